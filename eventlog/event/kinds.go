@@ -1,0 +1,105 @@
+package event
+
+import (
+	"maps"
+	"slices"
+)
+
+func (*TaskCreated) Kind() Kind       { return "task.created" }
+func (*TaskChanged) Kind() Kind       { return "task.changed" }
+func (*TaskCopied) Kind() Kind        { return "task.copied" }
+func (*MessageAdmitted) Kind() Kind   { return "message.admitted" }
+func (*MessageRetried) Kind() Kind    { return "message.retried" }
+func (*MessageWithdrawn) Kind() Kind  { return "message.withdrawn" }
+func (*MessageImported) Kind() Kind   { return "message.imported" }
+func (*SteerDelivered) Kind() Kind    { return "steer.delivered" }
+func (*QueueContinued) Kind() Kind    { return "queue.continued" }
+func (*RunStarted) Kind() Kind        { return "run.started" }
+func (*RunEnded) Kind() Kind          { return "run.ended" }
+func (*Notice) Kind() Kind            { return "notice" }
+func (*DelegateStarted) Kind() Kind   { return "delegate.started" }
+func (*StepStarted) Kind() Kind       { return "step.started" }
+func (*StepRetried) Kind() Kind       { return "step.retried" }
+func (*StepEnded) Kind() Kind         { return "step.ended" }
+func (*TextDelta) Kind() Kind         { return "text.delta" }
+func (*ThoughtDelta) Kind() Kind      { return "thought.delta" }
+func (*WindowMeasured) Kind() Kind    { return "window.measured" }
+func (*ContextCompacted) Kind() Kind  { return "context.compacted" }
+func (*ContextExcluded) Kind() Kind   { return "context.excluded" }
+func (*PlanUpdated) Kind() Kind       { return "plan.updated" }
+func (*CommandsUpdated) Kind() Kind   { return "commands.updated" }
+func (*ToolCalled) Kind() Kind        { return "tool.called" }
+func (*ToolStarted) Kind() Kind       { return "tool.started" }
+func (*ToolUpdated) Kind() Kind       { return "tool.updated" }
+func (*ToolDelta) Kind() Kind         { return "tool.delta" }
+func (*ToolEnded) Kind() Kind         { return "tool.ended" }
+func (*FileChanged) Kind() Kind       { return "file.changed" }
+func (*QuestionAsked) Kind() Kind     { return "question.asked" }
+func (*QuestionAnswered) Kind() Kind  { return "question.answered" }
+func (*QuestionWithdrawn) Kind() Kind { return "question.withdrawn" }
+func (*AgentConnected) Kind() Kind    { return "agent.connected" }
+func (*AgentConfigured) Kind() Kind   { return "agent.configured" }
+func (*AgentUpdated) Kind() Kind      { return "agent.updated" }
+func (*TraceRecorded) Kind() Kind     { return "trace.recorded" }
+
+type kindSpec struct {
+	zero    func() Data
+	durable bool
+}
+
+var kinds = map[Kind]kindSpec{}
+
+func init() {
+	const durable, plain = true, false
+	declare[TaskCreated](durable)
+	declare[TaskChanged](durable)
+	declare[TaskCopied](durable)
+	declare[MessageAdmitted](durable)
+	declare[MessageRetried](durable)
+	declare[MessageWithdrawn](durable)
+	declare[MessageImported](plain)
+	declare[SteerDelivered](durable)
+	declare[QueueContinued](durable)
+	declare[RunStarted](durable)
+	declare[RunEnded](durable)
+	declare[Notice](plain)
+	declare[DelegateStarted](plain)
+	declare[StepStarted](plain)
+	declare[StepRetried](plain)
+	declare[StepEnded](plain)
+	declare[TextDelta](plain)
+	declare[ThoughtDelta](plain)
+	declare[WindowMeasured](plain)
+	declare[ContextCompacted](plain)
+	declare[ContextExcluded](durable)
+	declare[PlanUpdated](plain)
+	declare[CommandsUpdated](plain)
+	declare[ToolCalled](plain)
+	declare[ToolStarted](durable)
+	declare[ToolUpdated](plain)
+	declare[ToolDelta](plain)
+	declare[ToolEnded](plain)
+	declare[FileChanged](durable)
+	declare[QuestionAsked](plain)
+	declare[QuestionAnswered](durable)
+	declare[QuestionWithdrawn](plain)
+	declare[AgentConnected](plain)
+	declare[AgentConfigured](plain)
+	declare[AgentUpdated](plain)
+	declare[TraceRecorded](plain)
+}
+
+func declare[T any, P interface {
+	*T
+	Data
+}](durable bool) {
+	kinds[P(nil).Kind()] = kindSpec{func() Data { return P(new(T)) }, durable}
+}
+
+// Kinds lists the kinds that this build knows, sorted.
+func Kinds() []Kind { return slices.Sorted(maps.Keys(kinds)) }
+
+// Durable reports whether an event of this kind is fsynced before anyone
+// hears of it: a person's decision, or the start or end of something that must
+// not happen twice.
+func (k Kind) Durable() bool { return kinds[k].durable }

@@ -1,0 +1,42 @@
+package config
+
+import (
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Env is a client's environment, as NAME=value entries. It is never stored or logged.
+type Env []string
+
+// Get returns the value of a variable, or "".
+func (e Env) Get(name string) string {
+	for _, entry := range slices.Backward(e) {
+		if sets(entry, name) {
+			return entry[len(name)+1:]
+		}
+	}
+	return ""
+}
+
+// Without returns a copy of e that lacks the named variables. It is never nil,
+// which os/exec would take to mean the host's own environment.
+func (e Env) Without(names ...string) Env {
+	return slices.DeleteFunc(append(Env{}, e...), func(entry string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return sets(entry, name) })
+	})
+}
+
+// With returns a copy of e with these variables set.
+func (e Env) With(values map[string]string) Env {
+	e = e.Without()
+	for name, value := range values {
+		e = append(e.Without(name), name+"="+value)
+	}
+	return e
+}
+
+func sets(entry, name string) bool {
+	key, _, ok := strings.Cut(entry, "=")
+	return ok && (key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name))
+}

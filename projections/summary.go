@@ -1,0 +1,74 @@
+package projections
+
+import (
+	"strings"
+	"time"
+
+	"taskhost/eventlog/event"
+)
+
+// Summary is a task's line in a list.
+type Summary struct {
+	Task     event.ID      `json:"task"`
+	Title    string        `json:"title"`
+	State    Activity      `json:"state"`
+	Folder   string        `json:"folder"`
+	Project  string        `json:"project"` // Folder, or the checkout that a worktree was made from
+	Parent   event.ID      `json:"parent,omitzero"`
+	Origin   event.ID      `json:"origin,omitzero"`
+	Created  time.Time     `json:"created"`
+	Updated  time.Time     `json:"updated"`
+	Engine   string        `json:"engine,omitempty"`
+	Model    string        `json:"model,omitempty"`
+	Messages int           `json:"messages"`
+	Queued   int           `json:"queued,omitempty"`
+	Held     int           `json:"held,omitempty"` // how many of Queued
+	Outcome  event.Outcome `json:"outcome,omitempty"`
+	// Damage says why part of the task's log cannot be read. The log sets it, not the fold.
+	Damage string `json:"damage,omitempty"`
+}
+
+// Summary returns the task's line in a list.
+func (s *State) Summary() Summary {
+	sum := Summary{
+		Task: s.Task, Title: s.Title, State: s.Activity(), Folder: s.Folder, Project: s.Project(),
+		Parent: s.Parent, Origin: s.Origin, Created: s.Created, Updated: s.Updated,
+		Engine: s.Options.Engine, Model: s.Options.Model, Messages: s.Messages, Queued: len(s.Queue),
+	}
+	for _, m := range s.Queue {
+		if m.Held {
+			sum.Held++
+		}
+	}
+	if s.Last != nil {
+		sum.Outcome = s.Last.End.Outcome
+	}
+	return sum
+}
+
+// Project returns the folder that the task is listed under.
+func (s *State) Project() string {
+	if s.Worktree != nil {
+		return s.Worktree.Repository
+	}
+	return s.Folder
+}
+
+const titleLength = 80
+
+// titleOf names a task after the first line of its first message.
+func titleOf(typ event.MessageType, blocks []event.Block) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(event.PlainText(blocks)), "\n")
+	line = line[:min(len(line), 8*titleLength)]
+	title := []rune(strings.Join(strings.Fields(strings.ToValidUTF8(line, "")), " "))
+	if len(title) > titleLength {
+		title = append(title[:titleLength-1], '…')
+	}
+	switch {
+	case typ == event.MessageShell:
+		return "!" + string(title)
+	case len(title) == 0:
+		return "Untitled"
+	}
+	return string(title)
+}
