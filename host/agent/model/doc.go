@@ -1,0 +1,14 @@
+// Package model is what the built-in engine knows of a model, whoever serves it.
+//
+// Each API is a [Format] in a package below this one, and package provider
+// sends their requests.
+//
+// Invariants:
+//
+//   - Encoding is pure: the same [Request] gives the same bytes, with no clock,
+//     randomness or I/O. A longer conversation repeats a shorter one's
+//     messages unchanged, so providers can cache the prefix.
+//   - Nothing here retries. An [*Error] says whether the caller may.
+//   - Every string that comes out is valid UTF-8.
+//   - A reply that did not arrive whole is an error and has no tool calls.
+package model

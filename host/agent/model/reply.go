@@ -1,0 +1,35 @@
+package model
+
+import (
+	"encoding/json"
+
+	"taskhost/eventlog/event"
+)
+
+// Delta is the next piece of a reply. Its text is never empty.
+type Delta struct {
+	Thought bool // reasoning, not the answer
+	Text    string
+}
+
+// Finish is why a reply ended.
+type Finish string
+
+// The ways that a reply ends.
+const (
+	FinishStop    Finish = "stop"
+	FinishCalls   Finish = "tool_calls"
+	FinishLength  Finish = "length" // at the output limit or the end of the window
+	FinishRefusal Finish = "refusal"
+)
+
+// Reply is what a whole response holds besides its deltas. It may have had none.
+type Reply struct {
+	Finish Finish
+	// Calls is non-empty exactly when Finish is [FinishCalls].
+	Calls []Call
+	// Usage is zero if the provider gave none. Cost is set only if the provider gave it.
+	Usage event.Usage
+	// Carry must come back in this reply's [Message]. It is unchanged by a trip through the log.
+	Carry json.RawMessage
+}
