@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/eventlog/event"
+)
+
+// optionFlags gives cmd --agent, --model and --mode, which fill in o. An option
+// that is not given stays empty, so that the task's or the config's applies.
+func (a *app) optionFlags(cmd *cobra.Command, o *event.Options) {
+	flags := cmd.Flags()
+	flags.StringVar(&o.Engine, "agent", "", "run on the external agent `NAME`, or on \"builtin\"")
+	flags.StringVar(&o.Model, "model", "", "use this `PROVIDER/MODEL`")
+	choiceFlag(cmd, &o.Mode, "mode", "what may be done without asking", event.Modes...)
+}
+
+// tuningFlags gives cmd --reasoning and --computer, which fill in o.
+func (a *app) tuningFlags(cmd *cobra.Command, o *event.Options) {
+	cmd.Flags().StringVar(&o.Reasoning, "reasoning", "", "how hard the model thinks: a `LEVEL` such as off, low, medium or high")
+	cmd.Flags().BoolFunc("computer", "let the agent see and use the screen (--computer=false to stop)", func(text string) error {
+		on, err := strconv.ParseBool(text)
+		o.Computer = &on
+		return err
+	})
+}
+
+// choiceFlag adds a flag that takes, and completes to, one of a few words.
+func choiceFlag[T ~string](cmd *cobra.Command, value *T, name, usage string, choices ...T) {
+	words := make([]string, len(choices))
+	for i, c := range choices {
+		words[i] = string(c)
+	}
+	list := strings.Join(words, ", ")
+	cmd.Flags().Func(name, fmt.Sprintf("%s; `%s` is one of %s", usage, strings.ToUpper(name), list), func(text string) error {
+		if !slices.Contains(words, text) {
+			return fmt.Errorf("use one of %s", list)
+		}
+		*value = T(text)
+		return nil
+	})
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+}

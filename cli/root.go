@@ -1,0 +1,100 @@
+// Package cli holds the commands of taskhost, a file for each.
+//
+// A command registers itself from its own file and does nothing until it runs,
+// because every invocation builds them all. Data goes to standard output and
+// everything else to standard error. Text that came from a model, a tool or a
+// file passes through [term.Safe] or [term.Line] on its way to either.
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+// app is what the commands of one invocation share.
+type app struct {
+	stdin, stdout, stderr *os.File
+
+	json bool // --json
+	yes  bool // --yes
+}
+
+// The groups under which help lists commands.
+const (
+	groupTasks   = "tasks"
+	groupHistory = "history"
+	groupClients = "clients"
+	groupSetup   = "setup"
+	groupHost    = "host"
+)
+
+type registration struct {
+	group string
+	build func(*app) *cobra.Command
+}
+
+var commands []registration
+
+// register adds a top-level command. Call it from init.
+func register(group string, build func(*app) *cobra.Command) {
+	commands = append(commands, registration{group, build})
+}
+
+// Main runs one command line and returns the exit code. The command's context
+// ends at the first interrupt, termination or hang-up.
+func Main(args []string) int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	ctx, stop := untilSignal(context.Background())
+	defer stop()
+
+	root := a.root()
+	root.SetArgs(args)
+	accepted := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateRequiredFlags()
+		if err == nil {
+			err = cmd.ValidateFlagGroups()
+		}
+		accepted = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !accepted {
+		err = usageError{err}
+	}
+	return a.exit(ctx, cmd, err)
+}
+
+func (a *app) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "taskhost",
+		Short: "Coding-agent tasks that outlive the window they started in",
+		Long: `taskhost runs coding-agent tasks in one local host, which the terminal, editors
+and the desktop share. Whatever you saw is saved, and closing a window only detaches.
+
+TASK is a task's id, or a unique start or end of it.`,
+		Example: `  taskhost run                        # start a conversation in this folder
+  taskhost run 'fix the failing test'  # run one prompt
+  taskhost ls                          # list tasks
+  taskhost attach TASK                 # pick one up again`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddGroup(
+		&cobra.Group{ID: groupTasks, Title: "Tasks:"},
+		&cobra.Group{ID: groupHistory, Title: "History:"},
+		&cobra.Group{ID: groupClients, Title: "Other interfaces:"},
+		&cobra.Group{ID: groupSetup, Title: "Set-up:"},
+		&cobra.Group{ID: groupHost, Title: "The host:"},
+	)
+	root.SetCompletionCommandGroupID(groupSetup)
+	root.SetHelpCommandGroupID(groupSetup)
+	for _, c := range commands {
+		cmd := c.build(a)
+		cmd.GroupID = c.group
+		root.AddCommand(cmd)
+	}
+	return root
+}

@@ -1,0 +1,7 @@
+//go:build unix
+
+package term
+
+import "os"
+
+func enableSequences(*os.File) bool { return true }
