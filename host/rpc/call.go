@@ -1,0 +1,103 @@
+package rpc
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+)
+
+// Start sends a request and returns its id. Unless Start fails, done is called
+// exactly once, on the read loop and so in order with the peer's other
+// messages, with the result, the peer's [*Error] or [ErrClosed].
+func (c *Conn) Start(method string, params any, done func(result json.RawMessage, err error)) (int64, error) {
+	c.mu.Lock()
+	if c.closed != nil {
+		c.mu.Unlock()
+		return 0, c.closed
+	}
+	c.lastID++
+	id := c.lastID
+	c.pending[id] = done
+	c.mu.Unlock()
+
+	line, err := appendRequest(nil, strconv.AppendInt(nil, id, 10), method, params)
+	if err == nil && len(line) > MaxLine {
+		err = ErrTooLong
+	}
+	if err == nil {
+		err = c.write(line)
+	}
+	if err != nil && c.take(id) != nil {
+		return 0, fmt.Errorf("%s: %w", method, err)
+	}
+	return id, nil
+}
+
+// Call sends a request and decodes its answer into result, which may be nil.
+// If ctx ends first the answer is abandoned, and the peer is not told.
+func (c *Conn) Call(ctx context.Context, method string, params, result any) error {
+	_, err := c.call(ctx, method, params, result)
+	return err
+}
+
+// CallOrCancel is [Conn.Call], but withdraws an abandoned request with ACP's $/cancel_request.
+func (c *Conn) CallOrCancel(ctx context.Context, method string, params, result any) error {
+	abandoned, err := c.call(ctx, method, params, result)
+	if abandoned != 0 {
+		// If this cannot be written, there is no peer left to tell.
+		_ = c.Notify("$/cancel_request", map[string]int64{"requestId": abandoned})
+	}
+	return err
+}
+
+func (c *Conn) call(ctx context.Context, method string, params, result any) (abandoned int64, err error) {
+	type answer struct {
+		raw json.RawMessage
+		err error
+	}
+	answered := make(chan answer, 1)
+	id, err := c.Start(method, params, func(raw json.RawMessage, err error) { answered <- answer{raw, err} })
+	if err != nil {
+		return 0, err
+	}
+	select {
+	case <-ctx.Done():
+		if c.take(id) == nil {
+			id = 0
+		}
+		return id, ctx.Err()
+	case a := <-answered:
+		if a.err != nil || result == nil {
+			return 0, a.err
+		}
+		if err := Unmarshal(a.raw, result); err != nil {
+			return 0, fmt.Errorf("answer to %s: %w", method, err)
+		}
+		return 0, nil
+	}
+}
+
+func (c *Conn) take(id int64) func(json.RawMessage, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	done := c.pending[id]
+	delete(c.pending, id)
+	return done
+}
+
+// answered completes a call. An answer that nobody waits for is dropped.
+func (c *Conn) answered(m *message) {
+	id, err := strconv.ParseInt(string(bytes.Trim(m.ID, `"`)), 10, 64)
+	if err != nil {
+		return
+	}
+	switch done := c.take(id); {
+	case done == nil:
+	case m.Error != nil:
+		done(nil, m.Error)
+	default:
+		done(m.Result, nil)
+	}
+}

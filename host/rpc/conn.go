@@ -1,0 +1,170 @@
+package rpc
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+)
+
+// MaxLine is the longest message, in bytes.
+const MaxLine = 64 << 20
+
+// Conn is one end of a connection. Closing the stream is up to its owner.
+type Conn struct {
+	// Tap, if set before use, sees every line read or written, without its
+	// newline. It must not keep the bytes.
+	Tap func(outgoing bool, line []byte)
+	// Junk, if set before use, gets each line that is not JSON-RPC in place of
+	// the peer getting an error. A line that is too long comes cut, with [ErrTooLong].
+	Junk func(line []byte, err error)
+
+	in *bufio.Reader
+
+	writing sync.Mutex
+	out     io.Writer
+
+	mu      sync.Mutex
+	lastID  int64
+	pending map[int64]func(json.RawMessage, error)
+	closed  error
+}
+
+// NewConn returns a connection that reads from r and writes to w.
+func NewConn(r io.Reader, w io.Writer) *Conn {
+	return &Conn{in: bufio.NewReaderSize(r, 32<<10), out: w, pending: map[int64]func(json.RawMessage, error){}}
+}
+
+// Request is an incoming request or notification. It may be kept after the handler returns.
+type Request struct {
+	ID     json.RawMessage // nil on a notification
+	Method string
+	Params json.RawMessage
+	conn   *Conn
+}
+
+// IsNotification reports whether the peer expects no reply.
+func (r *Request) IsNotification() bool { return r.ID == nil }
+
+// Decode reads the parameters into v. Its error is fit for [Request.Reply].
+func (r *Request) Decode(v any) error {
+	if err := Unmarshal(r.Params, v); err != nil {
+		return Errorf(CodeInvalidParams, "parameters of %s: %v", r.Method, err)
+	}
+	return nil
+}
+
+// Reply answers with err if it is not nil, and otherwise with result; a nil
+// result is {}. It does nothing for a notification.
+func (r *Request) Reply(result any, err error) error {
+	b := r.conn.Batch()
+	b.Reply(r, result, err)
+	return b.Flush()
+}
+
+// Serve handles incoming messages until the stream ends, then fails the calls
+// still waiting. It returns nil at the end of input.
+func (c *Conn) Serve(handle func(*Request)) error {
+	var err error
+	for err == nil {
+		var line []byte
+		if line, err = c.readLine(); errors.Is(err, ErrTooLong) {
+			c.refuse(line, CodeInvalidRequest, err)
+			err = nil
+		} else if line = bytes.TrimSpace(line); len(line) > 0 {
+			c.dispatch(line, handle)
+		}
+	}
+	closed := ErrClosed
+	if errors.Is(err, io.EOF) {
+		err = nil
+	} else {
+		closed = fmt.Errorf("%w: %w", ErrClosed, err)
+	}
+	c.mu.Lock()
+	pending := c.pending
+	c.pending, c.closed = nil, closed
+	c.mu.Unlock()
+	for _, done := range pending {
+		done(nil, closed)
+	}
+	return err
+}
+
+// Buffered reports whether another message has already begun to arrive. Only the handler may call it.
+func (c *Conn) Buffered() bool { return c.in.Buffered() > 0 }
+
+// readLine returns the next line, valid until the next call.
+func (c *Conn) readLine() ([]byte, error) {
+	line, err := c.in.ReadSlice('\n')
+	if !errors.Is(err, bufio.ErrBufferFull) {
+		return line, err
+	}
+	long := bytes.Clone(line)
+	for errors.Is(err, bufio.ErrBufferFull) {
+		if line, err = c.in.ReadSlice('\n'); len(long) <= MaxLine {
+			long = append(long, line...)
+		}
+	}
+	switch {
+	case len(long) <= MaxLine:
+		return long, err
+	case err != nil:
+		return nil, err
+	}
+	return long[:1<<10], ErrTooLong
+}
+
+func (c *Conn) dispatch(line []byte, handle func(*Request)) {
+	line = bytes.TrimPrefix(line, []byte("\ufeff"))
+	var m message
+	if err := Unmarshal(line, &m); err != nil {
+		code := CodeParse
+		if json.Valid(line) {
+			code = CodeInvalidRequest
+		}
+		c.refuse(line, code, err)
+		return
+	}
+	if string(m.ID) == "null" {
+		m.ID = nil
+	}
+	if m.Method == "" && m.ID == nil && m.Error == nil {
+		c.refuse(line, CodeInvalidRequest, errors.New("message has neither a method nor an id"))
+		return
+	}
+	if c.Tap != nil {
+		c.Tap(false, line)
+	}
+	if m.Method != "" {
+		handle(&Request{m.ID, m.Method, m.Params, c})
+	} else {
+		c.answered(&m)
+	}
+}
+
+func (c *Conn) refuse(line []byte, code int, err error) {
+	if c.Junk != nil {
+		c.Junk(line, err)
+		return
+	}
+	// A failed write means that the stream has ended, which the next read reports.
+	_ = c.write(appendResponse(nil, []byte("null"), nil, Errorf(code, "%v", err)))
+}
+
+func (c *Conn) write(lines []byte) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if c.Tap != nil {
+		for line := range bytes.Lines(lines) {
+			c.Tap(true, line[:len(line)-1])
+		}
+	}
+	if _, err := c.out.Write(lines); err != nil {
+		return fmt.Errorf("%w: %w", ErrClosed, err)
+	}
+	return nil
+}

@@ -1,0 +1,122 @@
+package rpc
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// The error codes of JSON-RPC, and the one that ACP adds for a cancelled request.
+const (
+	CodeParse          = -32700
+	CodeInvalidRequest = -32600
+	CodeMethodNotFound = -32601
+	CodeInvalidParams  = -32602
+	CodeInternal       = -32603
+	CodeCancelled      = -32800
+)
+
+// ErrClosed is wrapped by the error of every call or write that the end of the connection cut short.
+var ErrClosed = errors.New("connection closed")
+
+// ErrTooLong is wrapped by the error for a message of more than [MaxLine] bytes.
+var ErrTooLong = fmt.Errorf("message is longer than %d MiB", MaxLine>>20)
+
+// Error is a JSON-RPC error object.
+type Error struct {
+	Code    int             `json:"code"`
+	Message string          `json:"message"`
+	Data    json.RawMessage `json:"data,omitempty"`
+}
+
+// Errorf returns an [Error] with the given code.
+func Errorf(code int, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// message is any incoming line.
+type message struct {
+	ID     json.RawMessage `json:"id"`
+	Method string          `json:"method"`
+	Params json.RawMessage `json:"params"`
+	Result json.RawMessage `json:"result"`
+	Error  *Error          `json:"error"`
+}
+
+var tolerant = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+
+// Unmarshal decodes JSON in a single pass, several times faster than
+// encoding/json. Names are case-sensitive, and absent input leaves v as it is.
+func Unmarshal(data []byte, v any) error {
+	if len(data) == 0 {
+		return nil
+	}
+	return jsonv2.Unmarshal(data, v, tolerant)
+}
+
+// Appender is a value on a hot path that encodes itself, as compact JSON.
+type Appender interface {
+	AppendJSON(dst []byte) []byte
+}
+
+// AppendString appends s as a JSON string, for an [Appender].
+func AppendString(dst []byte, s string) []byte {
+	// The only error is for invalid UTF-8, which has been replaced by then.
+	dst, _ = jsontext.AppendQuote(dst, s)
+	return dst
+}
+
+// appendMember finishes the message in dst with its last member.
+func appendMember(dst []byte, name string, value any) ([]byte, error) {
+	dst = append(append(append(dst, `,"`...), name...), `":`...)
+	switch v := value.(type) {
+	case nil:
+		dst = append(dst, "{}"...)
+	case Appender:
+		dst = v.AppendJSON(dst)
+	default:
+		buf := bytes.NewBuffer(dst)
+		enc := json.NewEncoder(buf)
+		enc.SetEscapeHTML(false)
+		if err := enc.Encode(v); err != nil {
+			return nil, err
+		}
+		dst = buf.Bytes()[:buf.Len()-1]
+	}
+	return append(dst, "}\n"...), nil
+}
+
+const opening = `{"jsonrpc":"2.0"`
+
+func appendRequest(dst, id []byte, method string, params any) ([]byte, error) {
+	dst = append(dst, opening...)
+	if id != nil {
+		dst = append(append(dst, `,"id":`...), id...)
+	}
+	return appendMember(AppendString(append(dst, `,"method":`...), method), "params", params)
+}
+
+func appendResponse(dst, id []byte, result any, err error) []byte {
+	dst = append(append(dst, opening+`,"id":`...), id...)
+	if err == nil {
+		var line []byte
+		if line, err = appendMember(dst, "result", result); err == nil {
+			if len(line)-len(dst) < MaxLine-len(id)-len(opening)-8 {
+				return line
+			}
+			err = ErrTooLong
+		}
+	}
+	failure, ok := errors.AsType[*Error](err)
+	if !ok || failure.Data != nil && !json.Valid(failure.Data) {
+		failure = &Error{Code: CodeInternal, Message: err.Error()}
+	}
+	dst, _ = appendMember(dst, "error", failure) // its data was just checked
+	return dst
+}

@@ -1,0 +1,209 @@
+package projections
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"taskhost/eventlog/event"
+)
+
+// Span is a piece of a search snippet.
+type Span struct {
+	Text  string `json:"text"`
+	Match bool   `json:"match,omitempty"`
+}
+
+// Searchable returns the text by which a row can be found.
+func (r Row) Searchable() string {
+	switch r.Type {
+	case RowMessage:
+		return event.PlainText(r.Message.Blocks)
+	case RowText:
+		return r.Text
+	case RowTool:
+		return r.Tool.Title + "\n" + inputText(r.Tool.Input) + "\n" + r.Text
+	default:
+		return ""
+	}
+}
+
+// word is a unit of search: a folded run of letters and digits, or one
+// character of a script that is written without spaces.
+type word struct {
+	text       string
+	start, end int
+}
+
+func words(text string, yield func(word) bool) {
+	var folded []byte
+	start := 0
+	flush := func(end int) bool {
+		more := len(folded) == 0 || yield(word{string(folded), start, end})
+		folded = folded[:0]
+		return more
+	}
+	alone := false
+	for i, r := range text {
+		if r > unicode.MaxASCII && unicode.Is(unicode.Mn, r) {
+			continue
+		}
+		inWord := unicode.IsLetter(r) || unicode.IsNumber(r) || r > unicode.MaxASCII && unicode.IsMark(r)
+		unspaced := r >= 0xe00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.So)
+		if (alone || unspaced || !inWord) && !flush(i) {
+			return
+		}
+		if alone = unspaced; inWord || unspaced {
+			if len(folded) == 0 {
+				start = i
+			}
+			folded = appendFolded(folded, r)
+		}
+	}
+	flush(len(text))
+}
+
+// appendFolded appends r in lower case and without accents.
+func appendFolded(dst []byte, r rune) []byte {
+	if r <= unicode.MaxASCII {
+		return append(dst, byte(unicode.ToLower(r)))
+	}
+	for _, part := range norm.NFKD.String(string(r)) {
+		if !unicode.Is(unicode.Mn, part) && (part > unicode.MaxASCII || unicode.IsLetter(part) || unicode.IsDigit(part)) {
+			dst = append(dst, string(unicode.ToLower(part))...)
+		}
+	}
+	return dst
+}
+
+// IndexText returns the words of text, folded and separated by spaces. They
+// hold no ASCII punctuation.
+func IndexText(text string) string {
+	var b strings.Builder
+	b.Grow(len(text))
+	words(text, func(w word) bool {
+		b.WriteString(w.text)
+		b.WriteByte(' ')
+		return true
+	})
+	return b.String()
+}
+
+// Query is a search: phrases that must all occur. The last word of a phrase
+// also matches the start of a longer one.
+type Query [][]string
+
+// ParseQuery makes a phrase of each stretch of text between spaces, so
+// "foo-bar" finds foo followed by bar.
+func ParseQuery(text string) Query {
+	var q Query
+	for field := range strings.FieldsSeq(text) {
+		if phrase := strings.Fields(IndexText(field)); len(phrase) > 0 {
+			q = append(q, phrase)
+		}
+	}
+	return q
+}
+
+// The bytes of context in a snippet, before the first match and in all.
+const snippetLead, snippetLength = 50, 180
+
+// Snippet returns the part of text around the first match, on one line.
+func (q Query) Snippet(text string) []Span {
+	var seen []word
+	var marks [][2]int
+	words(text, func(w word) bool {
+		seen = append(seen, w)
+		if start, ok := q.endsAt(seen); ok {
+			if n := len(marks); n > 0 && start <= marks[n-1][1] {
+				marks[n-1][1] = w.end
+			} else {
+				marks = append(marks, [2]int{start, w.end})
+			}
+		}
+		return len(marks) == 0 || w.end < marks[0][0]+snippetLength-snippetLead
+	})
+	from := 0
+	if len(marks) > 0 {
+		from = max(0, marks[0][0]-snippetLead)
+	}
+	to := min(len(text), from+snippetLength)
+	var spans []Span
+	add := func(text string, match bool) {
+		if text = oneLine(text); text != "" {
+			spans = append(spans, Span{text, match})
+		}
+	}
+	lead := map[bool]string{true: "…"}[from > 0]
+	for _, m := range marks {
+		add(lead+text[from:m[0]], false)
+		add(text[m[0]:m[1]], true)
+		from, to, lead = m[1], max(to, m[1]), ""
+	}
+	add(text[from:to]+map[bool]string{true: "…"}[to < len(text)], false)
+	return spans
+}
+
+// endsAt reports where a phrase starts that ends with the last of seen.
+func (q Query) endsAt(seen []word) (int, bool) {
+next:
+	for _, phrase := range q {
+		if len(phrase) > len(seen) {
+			continue
+		}
+		tail := seen[len(seen)-len(phrase):]
+		for i, want := range phrase {
+			if tail[i].text != want && (i < len(phrase)-1 || !strings.HasPrefix(tail[i].text, want)) {
+				continue next
+			}
+		}
+		return tail[0].start, true
+	}
+	return 0, false
+}
+
+// oneLine turns each run of white space into a space, and drops characters cut in half.
+func oneLine(text string) string {
+	space := false
+	return strings.Map(func(r rune) rune {
+		was := space
+		switch space = unicode.IsSpace(r); {
+		case space && was:
+			return -1
+		case space:
+			return ' '
+		}
+		return r
+	}, strings.ToValidUTF8(text, ""))
+}
+
+// inputText returns a tool's arguments with JSON's escapes undone, so that
+// the n of \n does not join the next word.
+func inputText(input string) string {
+	var args any
+	if json.Unmarshal([]byte(input), &args) != nil {
+		return input
+	}
+	var b strings.Builder
+	var walk func(any)
+	walk = func(v any) {
+		switch v := v.(type) {
+		case string:
+			b.WriteString(v + "\n")
+		case []any:
+			for _, item := range v {
+				walk(item)
+			}
+		case map[string]any:
+			for _, key := range slices.Sorted(maps.Keys(v)) {
+				walk(v[key])
+			}
+		}
+	}
+	walk(args)
+	return b.String()
+}
