@@ -1,0 +1,236 @@
+package projections
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"taskhost/eventlog/event"
+)
+
+// Context is what a model knows of a task: the rows of the timeline since the
+// last compaction, behind its summary. The zero Context is ready for a task's
+// first event. Its size follows the model's window, not the task's history.
+type Context struct {
+	State State
+
+	summary Row
+	items   []item
+	step    *step           // the model request that is being answered
+	calls   map[string]bool // the call ids that items use
+}
+
+// step is one reply of the built-in engine's model.
+type step struct {
+	model, format string
+	carry         json.RawMessage
+}
+
+// item is a row with what the model's view of it depends on.
+type item struct {
+	Row
+	step  *step // nil unless the built-in engine's model wrote the row
+	shell bool  // the row belongs to a shell turn
+	// retried marks the tail of a run that was then run again.
+	retried bool
+	// call holds a tool call's id, name and input in a form that every provider accepts.
+	call Call
+}
+
+// Apply advances c by one event.
+func (c *Context) Apply(e event.Event) {
+	c.State.Apply(e, c.put)
+	switch d := e.Data.(type) {
+	case *event.StepStarted:
+		c.step = &step{model: d.Model, format: d.Format}
+	case *event.StepEnded:
+		if c.step != nil {
+			c.step.carry, c.step = d.Carry, nil
+		}
+	case *event.RunEnded, *event.TaskCopied:
+		c.step = nil
+	case *event.RunStarted:
+		if run := c.State.Run; run != nil && run.Message.Retry {
+			c.retry(run.Message)
+		}
+	case *event.ContextCompacted:
+		c.items = slices.Clone(c.items[len(c.through(d.Through)):])
+		clear(c.calls)
+		for _, it := range c.items {
+			if it.call.ID != "" {
+				c.calls[it.call.ID] = true
+			}
+		}
+	}
+}
+
+// put records a row that was added or altered.
+func (c *Context) put(row Row) {
+	if row.Type == RowTool && !row.Open {
+		row.Text = Clip(row.Text, maxResultBytes)
+	}
+	if known := c.through(row.ID); len(known) > 0 && known[len(known)-1].ID == row.ID {
+		known[len(known)-1].Row = row
+		return
+	}
+	if row.ID < c.newest() {
+		return // compacted while it was open
+	}
+	it := item{Row: row, step: c.step, shell: c.State.Run != nil && c.State.Run.Message.Type == event.MessageShell}
+	switch row.Type {
+	case RowSummary:
+		c.summary = row
+		return
+	case RowMessage:
+		if _, compacts := row.Message.Compacts(); compacts {
+			return
+		}
+		it.step = nil
+	case RowTool:
+		if it.step != nil {
+			it.call = c.strictCall(row)
+		}
+	case RowEnd:
+		if _, compacts := c.State.Run.Message.Compacts(); compacts {
+			return
+		}
+		it.step = nil
+	case RowText, RowThought:
+	default:
+		return
+	}
+	c.items = append(c.items, it)
+}
+
+func (c *Context) newest() int64 {
+	if len(c.items) == 0 {
+		return c.summary.ID
+	}
+	return max(c.summary.ID, c.items[len(c.items)-1].ID)
+}
+
+// through returns the items whose rows were added up to a revision.
+func (c *Context) through(revision int64) []item {
+	n, _ := slices.BinarySearchFunc(c.items, revision+1, func(it item, id int64) int { return cmp.Compare(it.ID, id) })
+	return c.items[:n]
+}
+
+// retry prepares for a message's second run, which has no row of its own.
+func (c *Context) retry(m Message) {
+	if _, compacts := m.Compacts(); compacts || m.Type == event.MessageShell {
+		return
+	}
+	var called *step
+	for i, it := range slices.Backward(c.items) {
+		if it.Type == RowMessage {
+			break
+		}
+		if it.Type == RowTool {
+			called = it.step
+			break
+		}
+		c.items[i].retried = true
+	}
+	// Text that came with tool calls is no loose end: their results follow it.
+	for i := len(c.items) - 1; called != nil && i >= 0 && c.items[i].retried; i-- {
+		c.items[i].retried = c.items[i].step != called
+	}
+}
+
+func (c *Context) strictCall(row Row) Call {
+	call := Call{ID: row.Tool.Call, Name: row.Tool.Name, Input: row.Tool.Input}
+	for n := row.ID; !isIdentifier(call.ID, maxCallID) || c.calls[call.ID]; n++ {
+		call.ID = "call_" + strconv.FormatInt(n, 10)
+	}
+	if c.calls == nil {
+		c.calls = map[string]bool{}
+	}
+	c.calls[call.ID] = true
+	if !isIdentifier(call.Name, MaxToolName) {
+		call.Name = "unknown"
+	}
+	if !strings.HasPrefix(strings.TrimSpace(call.Input), "{") || !json.Valid([]byte(call.Input)) {
+		call.Input = "{}"
+	}
+	return call
+}
+
+// The longest call id and tool name that every provider accepts.
+const (
+	maxCallID   = 40
+	MaxToolName = 64
+)
+
+// IsNameRune reports whether every provider accepts r in a tool's name or a call's id.
+func IsNameRune(r rune) bool {
+	return r == '_' || r == '-' || r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
+}
+
+func isIdentifier(s string, limit int) bool {
+	return s != "" && len(s) <= limit && !strings.ContainsFunc(s, func(r rune) bool { return !IsNameRune(r) })
+}
+
+// Command splits a message of the form "/name rest". The name is empty for any other.
+func (m Message) Command() (name, rest string) {
+	if m.Type == event.MessageShell || len(m.Blocks) == 0 || !strings.HasPrefix(m.Blocks[0].Text, "/") {
+		return "", ""
+	}
+	text := event.PlainText(m.Blocks)
+	name = strings.TrimPrefix(text, "/")
+	if end := strings.IndexFunc(name, unicode.IsSpace); end >= 0 {
+		return name[:end], strings.TrimSpace(name[end:])
+	}
+	return name, ""
+}
+
+// Compacts reports whether m asks for a compaction, and what it says to keep.
+func (m Message) Compacts() (keep string, ok bool) {
+	if m.Type == event.MessageCompact {
+		return event.PlainText(m.Blocks), true
+	}
+	name, rest := m.Command()
+	return rest, name == "compact"
+}
+
+// Cut returns the revision through which to compact so that about keep bytes
+// of the newest steps stay as they are, or 0 if nothing can be compacted. A
+// message of the open run that has no reply yet always stays.
+func (c *Context) Cut(keep int) int64 {
+	first, size, replied := len(c.items), 0, false
+	for i, it := range slices.Backward(c.items) {
+		size += it.size()
+		replied = replied || it.step != nil && !it.retried
+		opens := it.Type == RowMessage || it.step != nil && (i == 0 || c.items[i-1].step != it.step)
+		if opens && (size <= keep && i > 0 || !replied && it.Type == RowMessage && c.awaits(i)) {
+			first = i
+		}
+	}
+	if !slices.ContainsFunc(c.items[:first], func(it item) bool { return it.Type != RowEnd }) {
+		return 0
+	}
+	return c.items[first-1].ID
+}
+
+// awaits reports whether the message at index i is one that the open run answers.
+func (c *Context) awaits(i int) bool {
+	return c.State.Run != nil && !slices.ContainsFunc(c.items[i:], func(it item) bool { return it.Type == RowEnd && !it.retried })
+}
+
+func (it item) size() int {
+	size := len(it.Text)
+	var blocks []event.Block
+	if it.Message != nil {
+		blocks = it.Message.Blocks
+	} else if it.Tool != nil {
+		size, blocks = size+len(it.Tool.Input), it.Tool.Images
+	}
+	for _, b := range blocks {
+		if size += len(b.Text); b.Payload != nil {
+			size += imageSize
+		}
+	}
+	return size
+}
