@@ -1,0 +1,59 @@
+package proc
+
+import (
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+func selfPath() (string, error) { return os.Executable() }
+
+// adopt returns how to start the command. Its own process group keeps "kill 0"
+// off the supervisor. Orphans go to launchd, but stay in the supervisor's session.
+func adopt() (*syscall.SysProcAttr, error) { return &syscall.SysProcAttr{Setpgid: true}, nil }
+
+func hasUnadopted() bool { return len(targets()) > 0 }
+
+// unadoptedCheck wakes the supervisor, which is not told when an orphan ends.
+func unadoptedCheck() <-chan time.Time { return time.After(time.Second) }
+
+// identity tells a process from a later one with the same id.
+type identity struct {
+	pid     int32
+	started unix.Timeval
+}
+
+// known holds the members seen so far, so that one in another session is
+// still recognised after its parent has been killed.
+var known = map[identity]bool{}
+
+// targets lists the live processes in the supervisor's session and their descendants.
+func targets() []int {
+	const zombie = 5 // SZOMB
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	self := os.Getpid()
+	children := map[int32][]identity{}
+	var queue []identity
+	for i := range all {
+		p := &all[i]
+		id := identity{p.Proc.P_pid, p.Proc.P_starttime}
+		if p.Proc.P_stat == zombie || int(id.pid) == self || id.pid <= 1 {
+			continue
+		}
+		if session, err := unix.Getsid(int(id.pid)); known[id] || err == nil && session == self {
+			queue = append(queue, id)
+		} else {
+			children[p.Eproc.Ppid] = append(children[p.Eproc.Ppid], id)
+		}
+	}
+	clear(known)
+	var found []int
+	for i := 0; i < len(queue); i++ {
+		known[queue[i]] = true
+		found = append(found, int(queue[i].pid))
+		queue = append(queue, children[queue[i].pid]...)
+	}
+	return found
+}
