@@ -1,0 +1,47 @@
+package ipc
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/windows"
+)
+
+// startDetached starts a program with no console and, where that is allowed,
+// outside the starter's job, which an editor may end as it closes.
+func startDetached(argv, env []string, output *os.File) (wait func() string, err error) {
+	var cmd *exec.Cmd
+	for _, breakaway := range []uint32{windows.CREATE_BREAKAWAY_FROM_JOB, 0} {
+		cmd = &exec.Cmd{
+			Path: argv[0], Args: argv, Env: env, Stdout: output, Stderr: output,
+			Dir: filepath.VolumeName(argv[0]) + `\`,
+			SysProcAttr: &syscall.SysProcAttr{
+				CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP | breakaway,
+			},
+		}
+		if err = cmd.Start(); !errors.Is(err, windows.ERROR_ACCESS_DENIED) {
+			break
+		}
+	}
+	return func() string {
+		_ = cmd.Wait() // The state says it all.
+		return cmd.ProcessState.String()
+	}, err
+}
+
+// takeOutput returns standard output, having replaced it and closed standard error.
+func takeOutput() *os.File {
+	output := os.Stdout
+	if null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
+		_ = windows.SetStdHandle(windows.STD_OUTPUT_HANDLE, windows.Handle(null.Fd()))
+		_ = windows.SetStdHandle(windows.STD_ERROR_HANDLE, windows.Handle(null.Fd()))
+		if os.Stderr.Fd() != output.Fd() {
+			os.Stderr.Close()
+		}
+		os.Stdout, os.Stderr = null, null
+	}
+	return output
+}
