@@ -6,12 +6,13 @@ import (
 	"taskhost/eventlog/event"
 )
 
-// The methods about the host itself. Hello comes first on a connection; Status
-// and Stop also work after a Hello that failed as [Incompatible].
+// The methods about the host itself. Hello comes before any method but Status.
+// Stop also works after a Hello that was refused; it needs [Administer] unless
+// it is only for an idle host.
 var (
 	Hello  = Method[HelloRequest, Welcome]{"hello", ""}
 	Status = Method[None, HostStatus]{"host.status", ""}
-	Stop   = Method[StopRequest, StopResult]{"host.stop", Administer}
+	Stop   = Method[StopRequest, StopResult]{"host.stop", ""}
 
 	// Goodbye tells the host that the client is leaving on purpose.
 	Goodbye = Notification[None]{"goodbye"}

@@ -1,0 +1,172 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"taskhost/host/config"
+	"taskhost/host/ipc"
+	"taskhost/host/rpc"
+	"taskhost/host/wire"
+)
+
+// conn is one connection to a host.
+type conn struct {
+	rpc    *rpc.Conn
+	stream io.Closer
+	ended  chan struct{}
+	reason atomic.Pointer[wire.Error] // why the host said that it would hang up
+}
+
+// dial opens a connection and starts reading from it.
+func (c *Client) dial(ctx context.Context, start bool) (*conn, error) {
+	var stream io.ReadWriteCloser
+	var err error
+	switch {
+	case c.opts.Dial != nil:
+		stream, err = c.opts.Dial(ctx, start)
+	case start:
+		stream, err = ipc.Connect(ctx, c.profile, c.spawner())
+	default:
+		stream, err = ipc.Dial(ctx, c.profile)
+	}
+	if err != nil {
+		return nil, err
+	}
+	n := &conn{rpc: rpc.NewConn(stream, stream), stream: stream, ended: make(chan struct{})}
+	c.goroutines.Go(func() {
+		// However reading ends, the remedy is the same.
+		_ = n.rpc.Serve(func(r *rpc.Request) { c.notified(n, r) })
+		n.close()
+		close(n.ended)
+		c.reconnect(n)
+	})
+	return n, nil
+}
+
+func (c *Client) spawner() ipc.Spawner {
+	getenv := config.Env(c.opts.Env).Get
+	switch {
+	case c.opts.Spawner != nil:
+		return c.opts.Spawner
+	case isTaskhost():
+		return ipc.Spawn(getenv)
+	}
+	return ipc.SpawnProgram("taskhost", getenv)
+}
+
+func (c *Client) notified(n *conn, r *rpc.Request) {
+	switch r.Method {
+	case wire.Updated.Name:
+		var u wire.Update
+		if err := r.Decode(&u); err != nil {
+			n.reason.Store(wire.Errorf(wire.Incompatible, "the host sent an update that this build cannot read: %v", err))
+			n.close()
+			return
+		}
+		c.mu.Lock()
+		sub := c.subs[u.Subscription]
+		c.mu.Unlock()
+		if sub != nil {
+			sub.received(n, u, len(r.Params))
+		}
+	case wire.Alert.Name:
+		var notice wire.Notice
+		if r.Decode(&notice) != nil {
+			return
+		}
+		if notice.Code == wire.AccountChanged || notice.Code == wire.ShuttingDown {
+			n.reason.Store(&wire.Error{Code: notice.Code, Message: notice.Message})
+		}
+		if c.opts.OnNotice != nil {
+			c.opts.OnNotice(notice)
+		}
+	default:
+		_ = r.Reply(nil, rpc.Errorf(rpc.CodeMethodNotFound, "no method %q", r.Method)) // the read loop sees a broken stream
+	}
+}
+
+func (n *conn) close() { _ = n.stream.Close() } // nothing is buffered, so nothing can be lost
+
+// goodbyeWait bounds the goodbye to a host that is not reading.
+const goodbyeWait = time.Second
+
+// leave hangs up on purpose, so that the host does not wait for this client to return.
+func (n *conn) leave() {
+	stuck := time.AfterFunc(goodbyeWait, n.close)
+	defer stuck.Stop()
+	_ = n.rpc.Notify(wire.Goodbye.Name, wire.None{}) // without it the host only waits longer
+	n.close()
+}
+
+// call makes one request and gives a refusal its [wire.Code].
+func call[P, R any](ctx context.Context, n *conn, m wire.Method[P, R], params P) (R, error) {
+	var result R
+	err := n.rpc.Call(ctx, m.Name, params, &result)
+	if refusal, ok := errors.AsType[*rpc.Error](err); ok {
+		data := wire.ErrorData{Code: wire.Internal}
+		if refusal.Code == rpc.CodeMethodNotFound {
+			return result, wire.Errorf(wire.Unsupported, "the running host does not have %s; run `taskhost stop` so that this build can start its own", m.Name)
+		}
+		_ = rpc.Unmarshal(refusal.Data, &data) // an error without a code stays Internal
+		return result, &wire.Error{Code: data.Code, Message: refusal.Message}
+	}
+	if errors.Is(err, rpc.ErrTooLong) {
+		return result, &wire.Error{Code: wire.TooLarge, Message: err.Error()}
+	}
+	return result, err
+}
+
+func (c *Client) hello(ctx context.Context, n *conn, epoch string) (wire.Welcome, error) {
+	return call(ctx, n, wire.Hello, wire.HelloRequest{
+		Protocol: wire.Protocol, OldestProtocol: wire.OldestProtocol, Build: Version(), Profile: c.profile.Data,
+		Client: c.id, Name: c.opts.Name, Scopes: c.opts.Scopes, Answers: c.opts.Answers, Epoch: epoch,
+		Folder: c.opts.Folder, Env: c.opts.Env, LoginPath: c.opts.LoginPath,
+	})
+}
+
+// maxHosts bounds how many hosts in a row may go away during the handshake.
+const maxHosts = 20
+
+// greet returns a connection that a host has welcomed. When it may start a
+// host, it goes on to the successor of one that is stopping or out of date.
+func (c *Client) greet(ctx context.Context, start bool, epoch string) (*conn, wire.Welcome, error) {
+	replace := start
+	for hosts := 1; ; hosts++ {
+		n, err := c.dial(ctx, start)
+		if err != nil {
+			return nil, wire.Welcome{}, err
+		}
+		welcome, err := c.hello(ctx, n, epoch)
+		outdated := errors.Is(err, wire.Incompatible) || err == nil && welcome.Replaceable && olderBuild(welcome.Build)
+		if replace && outdated && c.retire(ctx, n) {
+			replace, err = false, wire.ShuttingDown
+		}
+		if err == nil {
+			return n, welcome, nil
+		}
+		n.leave()
+		switch gone := errors.Is(err, wire.ShuttingDown) || errors.Is(err, rpc.ErrClosed); {
+		case !gone:
+			return nil, welcome, err
+		case !start:
+			return nil, welcome, ErrNoHost
+		case hosts == maxHosts:
+			return nil, welcome, fmt.Errorf("the host keeps exiting (%w); see %s", err, c.profile.LogFile())
+		}
+	}
+}
+
+// retire stops an older host if nobody would notice, and reports whether it is going.
+func (c *Client) retire(ctx context.Context, n *conn) bool {
+	status, err := call(ctx, n, wire.Status, wire.None{})
+	if err != nil || status.Protocol >= wire.OldestProtocol && !olderBuild(status.Build) {
+		return false
+	}
+	result, err := call(ctx, n, wire.Stop, wire.StopRequest{IfIdle: true})
+	return result.Stopping || errors.Is(err, rpc.ErrClosed)
+}

@@ -1,0 +1,181 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"taskhost/host/rpc"
+	"taskhost/host/wire"
+)
+
+// ReconnectFor is how long a client tries to get its connection back.
+const ReconnectFor = 15 * time.Second
+
+const firstRetry, longestRetry = 10 * time.Millisecond, 250 * time.Millisecond
+
+// ErrLost is wrapped by the error of everything done while the link is [Lost]
+// for want of a host.
+var ErrLost = errors.New("lost the connection to the host")
+
+// LinkState is where a client stands with its host.
+type LinkState string
+
+// The states of a link.
+const (
+	Connected    LinkState = "connected"
+	Reconnecting LinkState = "reconnecting"
+	Lost         LinkState = "lost"
+)
+
+// Link describes a client's connection.
+type Link struct {
+	State LinkState
+	Err   error        // why it is not connected
+	Host  wire.Welcome // the host that it has, or last had
+}
+
+// Link returns the state of the connection, and a channel that is closed when that changes.
+func (c *Client) Link() (Link, <-chan struct{}) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.link, c.changed
+}
+
+// Reopen connects a client that is not connected, starting a host if there is
+// none, and under whichever account is active now. Subscriptions resume.
+func (c *Client) Reopen(ctx context.Context) error { return c.establish(ctx, true, "") }
+
+// setLink is called with c.mu held.
+func (c *Client) setLink(n *conn, link Link) {
+	if n == nil {
+		link.Host = c.link.Host
+	}
+	c.conn, c.link = n, link
+	close(c.changed)
+	c.changed = make(chan struct{})
+}
+
+// await returns the connection, waiting out a reconnection.
+func (c *Client) await(ctx context.Context) (*conn, error) {
+	for {
+		c.mu.Lock()
+		n, link, changed := c.conn, c.link, c.changed
+		c.mu.Unlock()
+		if link.State == Lost {
+			return nil, link.Err
+		}
+		if n != nil {
+			return n, nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// establish makes a connection, unless there is one, and resumes the subscriptions on it.
+func (c *Client) establish(ctx context.Context, start bool, epoch string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.life, cancel)()
+	select {
+	case c.dialing <- struct{}{}:
+		defer func() { <-c.dialing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	c.mu.Lock()
+	connected, subs := c.conn != nil, slices.Collect(maps.Values(c.subs))
+	c.mu.Unlock()
+	if c.life.Err() != nil {
+		return ErrClosed
+	} else if connected {
+		return nil
+	}
+
+	n, welcome, err := c.greet(ctx, start, epoch)
+	if err != nil {
+		return err
+	}
+	for _, sub := range subs {
+		if err := sub.open(ctx, n); errors.Is(err, rpc.ErrClosed) || ctx.Err() != nil {
+			n.close()
+			return errors.Join(err, ctx.Err())
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	select {
+	case <-n.ended:
+		return rpc.ErrClosed
+	case <-c.life.Done():
+		n.close()
+		return ErrClosed
+	default:
+		c.setLink(n, Link{State: Connected, Host: welcome})
+		return nil
+	}
+}
+
+// reconnect runs when a connection has ended.
+func (c *Client) reconnect(old *conn) {
+	lost := ErrLost
+	var err error
+	if reason := old.reason.Load(); reason != nil {
+		lost, err = fmt.Errorf("%w: %w", ErrLost, reason), reason
+	}
+	c.mu.Lock()
+	if c.conn != old {
+		c.mu.Unlock()
+		return
+	}
+	c.setLink(nil, Link{State: Reconnecting, Err: lost})
+	epoch, changed := c.link.Host.Epoch, c.changed
+	c.mu.Unlock()
+
+	ctx, cancel := context.WithTimeout(c.life, ReconnectFor)
+	defer cancel()
+	for delay := firstRetry; ctx.Err() == nil; delay = min(2*delay, longestRetry) {
+		if errors.Is(err, wire.AccountChanged) || errors.Is(err, wire.Incompatible) {
+			lost = err
+			break
+		}
+		if err = c.establish(ctx, false, epoch); err == nil {
+			return
+		}
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+		case <-changed: // reopened or closed
+			return
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.changed == changed {
+		c.setLink(nil, Link{State: Lost, Err: lost})
+	}
+}
+
+// awaitLoss waits until the client has noticed that n is broken.
+func (c *Client) awaitLoss(ctx context.Context, n *conn) {
+	n.close()
+	for ctx.Err() == nil {
+		c.mu.Lock()
+		current, changed := c.conn, c.changed
+		c.mu.Unlock()
+		if current != n {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
