@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/rpc"
 )
 
 // Content is a content block. Type says which fields are set.
@@ -31,6 +32,22 @@ type Resource struct {
 
 // Text returns a text block.
 func Text(text string) Content { return Content{Type: "text", Text: &text} }
+
+// Prompt is the content of a message.
+type Prompt []Content
+
+// UnmarshalJSON also takes a lone block or a bare string.
+func (p *Prompt) UnmarshalJSON(text []byte) error {
+	switch text[0] {
+	case '"':
+		*p = Prompt{Text("")}
+		return rpc.Unmarshal(text, (*p)[0].Text)
+	case '{':
+		*p = Prompt{{}}
+		return rpc.Unmarshal(text, &(*p)[0])
+	}
+	return rpc.Unmarshal(text, (*[]Content)(p))
+}
 
 // Fetch returns the bytes of a payload.
 type Fetch func(hash string) ([]byte, error)

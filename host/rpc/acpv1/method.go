@@ -36,8 +36,17 @@ const (
 	CodeNotFound     = -32002
 )
 
-// Flag is a capability that is signalled by an object. Nil means unsupported.
-type Flag = *struct{}
+// Flag is a capability that is signalled by an object, and otherwise omitted.
+type Flag bool
+
+// MarshalJSON implements [json.Marshaler].
+func (Flag) MarshalJSON() ([]byte, error) { return []byte("{}"), nil }
+
+// UnmarshalJSON also takes true, which can mean nothing else.
+func (f *Flag) UnmarshalJSON(text []byte) error {
+	*f = text[0] == '{' || text[0] == 't'
+	return nil
+}
 
 // Implementation names a client or an agent.
 type Implementation struct {
@@ -64,11 +73,11 @@ type ClientCapabilities struct {
 		Terminal bool `json:"terminal"`
 	} `json:"auth,omitzero"`
 	Session struct {
-		Notices    Flag `json:"notices,omitempty"`
-		Compaction Flag `json:"compaction,omitempty"`
+		Notices    Flag `json:"notices,omitzero"`
+		Compaction Flag `json:"compaction,omitzero"`
 	} `json:"session,omitzero"`
 	Elicitation struct {
-		Form Flag `json:"form,omitempty"`
+		Form Flag `json:"form,omitzero"`
 	} `json:"elicitation,omitzero"`
 }
 
@@ -92,11 +101,11 @@ type AgentCapabilities struct {
 		HTTP bool `json:"http"`
 	} `json:"mcpCapabilities"`
 	Session struct {
-		List        Flag `json:"list,omitempty"`
-		Resume      Flag `json:"resume,omitempty"`
-		Delete      Flag `json:"delete,omitempty"`
-		Title       Flag `json:"title,omitempty"`
-		Directories Flag `json:"additionalDirectories,omitempty"`
+		List        Flag `json:"list,omitzero"`
+		Resume      Flag `json:"resume,omitzero"`
+		Delete      Flag `json:"delete,omitzero"`
+		Title       Flag `json:"title,omitzero"`
+		Directories Flag `json:"additionalDirectories,omitzero"`
 	} `json:"sessionCapabilities"`
 }
 
@@ -133,6 +142,7 @@ type SetupRequest struct {
 	Cwd         string      `json:"cwd"`
 	Directories []string    `json:"additionalDirectories,omitempty"`
 	MCPServers  []MCPServer `json:"mcpServers"` // never nil when sent
+	Meta        Meta        `json:"_meta,omitzero"`
 }
 
 // SetupResult answers a [SetupRequest]. Only a new session's has SessionID.
@@ -140,6 +150,7 @@ type SetupResult struct {
 	SessionID     string         `json:"sessionId,omitempty"`
 	Modes         *Modes         `json:"modes,omitempty"`
 	ConfigOptions []ConfigOption `json:"configOptions,omitzero"`
+	Meta          Meta           `json:"_meta,omitzero"`
 }
 
 // ListRequest asks for a page of sessions.
@@ -163,6 +174,12 @@ type SessionInfo struct {
 	Meta      json.RawMessage `json:"_meta,omitempty"`
 }
 
+// Title is a session's title: with SessionID the request to set it, and without the answer.
+type Title struct {
+	SessionID string `json:"sessionId,omitempty"`
+	Title     string `json:"title"`
+}
+
 // SetModeRequest changes the mode, the way that came before config options.
 type SetModeRequest struct {
 	SessionID string `json:"sessionId"`
@@ -184,7 +201,7 @@ type SetOptionResult struct {
 // PromptRequest starts a turn or, as a [MethodSteer], joins one.
 type PromptRequest struct {
 	SessionID string     `json:"sessionId"`
-	Prompt    []Content  `json:"prompt"`
+	Prompt    Prompt     `json:"prompt"`
 	Meta      PromptMeta `json:"_meta,omitzero"`
 }
 

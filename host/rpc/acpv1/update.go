@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/rpc"
 )
 
 // The kinds of session update.
@@ -117,15 +118,20 @@ type Compaction struct {
 // *[ToolCall], *[Plan], *[Commands], *[Mode], *[Options], *[Info], *[Usage] or
 // *[Notice]. One of another kind, or that does not fit its kind, is a [json.RawMessage].
 func DecodeUpdate(params []byte) (session string, update any, err error) {
-	// Nearly every update is a chunk, so that guess saves a pass. A field of
-	// the wrong type does not stop the decoder from finding the kind.
+	// Nearly every update is a chunk, so that guess saves a pass.
 	var guess Notification[Chunk]
-	fits := json.Unmarshal(params, &guess) == nil
-	switch guess.Update.Update {
-	case UserChunk, AgentChunk, ThoughtChunk:
-		if fits {
-			return guess.SessionID, &guess.Update, nil
-		}
+	if rpc.Unmarshal(params, &guess) == nil && oneOf(guess.Update.Update, "", UserChunk, AgentChunk, ThoughtChunk) != "" {
+		return guess.SessionID, &guess.Update, nil
+	}
+	var raw Notification[json.RawMessage]
+	if err := rpc.Unmarshal(params, &raw); err != nil {
+		return "", nil, err
+	}
+	var kind struct {
+		Update string `json:"sessionUpdate"`
+	}
+	_ = rpc.Unmarshal(raw.Update, &kind) // an update with no kind is an unknown one
+	switch kind.Update {
 	case ToolCalled, ToolUpdated:
 		update = new(ToolCall)
 	case PlanUpdated:
@@ -143,11 +149,7 @@ func DecodeUpdate(params []byte) (session string, update any, err error) {
 	case Noticed:
 		update = new(Notice)
 	}
-	var raw Notification[json.RawMessage]
-	if err := json.Unmarshal(params, &raw); err != nil {
-		return "", nil, err
-	}
-	if update == nil || json.Unmarshal(raw.Update, update) != nil {
+	if update == nil || rpc.Unmarshal(raw.Update, update) != nil {
 		update = raw.Update
 	}
 	return raw.SessionID, update, nil
