@@ -1,0 +1,167 @@
+version: "2"
+
+run:
+  build-tags: [interop]
+
+linters:
+  default: standard
+  enable:
+    - asasalint
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - exptostd
+    - gocheckcompilerdirectives
+    - gocritic
+    - godox
+    - intrange
+    - makezero
+    - mirror
+    - modernize
+    - nilnesserr
+    - nolintlint
+    - reassign
+    - revive
+    - rowserrcheck
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+
+  settings:
+    gocritic:
+      disabled-checks: [ifElseChain, appendAssign]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      rules:
+        - name: blank-imports
+        - name: context-keys-type
+        - name: dot-imports
+        - name: error-naming
+        - name: error-return
+        - name: errorf
+        - name: exported
+          arguments: [disable-checks-on-methods, disable-stuttering-check]
+        - name: increment-decrement
+        - name: package-comments
+        - name: range
+        - name: receiver-naming
+        - name: time-equal
+        - name: unreachable-code
+        - name: var-declaration
+        - name: var-naming
+          arguments: [[], [], [{ skip-package-name-checks: true }]]
+
+    # Imports run one way: see docs/architecture.md. Of our own packages, each
+    # layer may import only those that its rule allows. "$" ends a whole name.
+    depguard:
+      rules:
+        event:
+          list-mode: lax
+          files: ["**/eventlog/event/*.go", "!$test"]
+          deny: &ours
+            - { pkg: taskhost/, desc: "imports run one way; see docs/architecture.md" }
+        projections:
+          list-mode: lax
+          files: ["**/projections/*.go", "!$test"]
+          allow: [taskhost/eventlog/event]
+          deny:
+            - { pkg: taskhost/, desc: "a projection knows only events" }
+            - { pkg: os, desc: "a projection does no I/O" }
+            - { pkg: net/http, desc: "a projection does no I/O" }
+            - { pkg: math/rand, desc: "a projection is deterministic" }
+            - { pkg: crypto/rand, desc: "a projection is deterministic" }
+        eventlog:
+          list-mode: lax
+          files: ["**/eventlog/*.go", "!$test"]
+          allow: [taskhost/eventlog/, taskhost/migrations, taskhost/projections]
+          deny: *ours
+        transport:
+          list-mode: lax
+          files: ["**/host/ipc/*.go", "**/host/rpc/*.go", "!$test"]
+          deny: *ours
+        contracts:
+          list-mode: lax
+          files: ["**/host/wire/*.go", "**/host/config/*.go", "!$test"]
+          allow: [taskhost/eventlog/event, taskhost/projections]
+          deny: *ours
+        client:
+          list-mode: lax
+          files: ["**/host/client/**", "!$test"]
+          allow: [taskhost/eventlog/event, taskhost/projections, taskhost/host/wire, taskhost/host/rpc, taskhost/host/ipc]
+          deny: *ours
+        tools:
+          list-mode: lax
+          files: ["**/host/tools/**", "**/host/engine/*.go", "!$test"]
+          allow: [taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/engine, taskhost/host/tools]
+          deny: *ours
+        engines:
+          list-mode: lax
+          files: ["**/host/agent/**", "**/host/external/**", "!$test"]
+          deny:
+            - { pkg: taskhost/eventlog$, desc: "an engine sees no SQL" }
+            - { pkg: taskhost/host$, desc: "an engine knows the host through host/engine" }
+            - { pkg: taskhost/host/client, desc: "an engine sees no socket" }
+            - { pkg: taskhost/host/ipc, desc: "an engine sees no socket" }
+            - { pkg: taskhost/cli, desc: "an engine knows no client" }
+        host:
+          list-mode: lax
+          files: ["**/host/*.go", "!$test"]
+          deny:
+            - { pkg: taskhost/cli, desc: "the host knows no client" }
+            - { pkg: taskhost/host/agent, desc: "serve wires the host to its engines" }
+            - { pkg: taskhost/host/external, desc: "serve wires the host to its engines" }
+        clients:
+          list-mode: lax
+          files:
+            - "**/cli/**"
+            - "!$test"
+            # These wire the host to its engines, run its children or read the log offline.
+            - "!**/cli/serve*.go"
+            - "!**/cli/driver*.go"
+            - "!**/cli/replay*.go"
+            - "!**/cli/verify*.go"
+          allow:
+            - taskhost/cli
+            - taskhost/eventlog/event
+            - taskhost/projections
+            - taskhost/host/client
+            - taskhost/host/config
+            - taskhost/host/ipc
+            - taskhost/host/rpc
+            - taskhost/host/wire
+          deny: *ours
+        sql:
+          list-mode: lax
+          files: ["!**/eventlog/*.go", "!**/migrations/*.go", "!**/fixtures/**", "!$test"]
+          deny:
+            - { pkg: database/sql, desc: "only eventlog holds SQL" }
+            - { pkg: modernc.org/sqlite, desc: "only eventlog holds SQL" }
+        fixtures:
+          list-mode: lax
+          files: ["!**/fixtures/**", "!$test"]
+          deny:
+            - { pkg: taskhost/fixtures, desc: "fixtures are for tests" }
+            - { pkg: testing, desc: "the program links no test code" }
+
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # Nothing can be done about a failed write to a terminal or a response.
+      - linters: [errcheck]
+        text: "fmt\\.Fp|io\\.WriteString"
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [taskhost]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

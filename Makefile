@@ -1,0 +1,61 @@
+# build, install and test need only Go. The other targets install what they need.
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+LDFLAGS := -s -w $(if $(VERSION),-X taskhost/host/client.Build=$(VERSION))
+TAGS    := interop
+# RUN picks tests by name, as in: make interop RUN=Wine
+RUN     ?= .
+
+export TASKHOST_RIGS ?= $(CURDIR)/.rigs
+RIGS    := sh fixtures/interop/install.sh
+OFFLINE := sh fixtures/interop/offline.sh
+
+.PHONY: build install test race lint cross interop bench torture fuzz clean
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cli/taskhost
+
+install:
+	CGO_ENABLED=0 go install -trimpath -ldflags '$(LDFLAGS)' ./cli/taskhost
+
+test:
+	go test -run '$(RUN)' ./...
+
+race:
+	$(RIGS) race
+	go test -race -timeout 30m -run '$(RUN)' ./...
+
+lint:
+	$(RIGS) lint
+	PATH="$(TASKHOST_RIGS)/lint:$$PATH" golangci-lint run --allow-parallel-runners
+	go mod tidy -diff
+
+# Builds and vets everything, tests included, for each system.
+cross:
+	set -e; for os in linux darwin windows; do \
+		CGO_ENABLED=0 GOOS=$$os go build ./...; \
+		CGO_ENABLED=0 GOOS=$$os go vet -tags '$(TAGS)' ./...; \
+	done
+
+# Runs taskhost against programs that others wrote, with no network but loopback.
+interop:
+	$(RIGS) offline acp agent aimock llama peers wine
+	go mod download
+	$(OFFLINE) go test -tags interop -count 1 -timeout 60m -run '$(RUN)' ./fixtures/interop
+
+bench:
+	$(RIGS) offline peers
+	go mod download
+	$(OFFLINE) go run ./fixtures/bench $(ARGS)
+
+# Runs every fuzz test in turn.
+FUZZTIME ?= 20s
+fuzz:
+	set -e; for package in $$(go list ./...); do \
+		for name in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			go test -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
+
+clean:
+	rm -rf bin dist
