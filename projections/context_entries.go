@@ -210,6 +210,8 @@ func (v *conversation) other(it item) {
 	switch {
 	case it.Type == RowMessage && gone:
 		v.note(removed("a message"))
+	case it.Type == RowTool && gone:
+		v.note(removed("a tool step"))
 	case gone || it.Type == RowThought || it.Type == RowText && blank(it.Text):
 	case it.Type == RowMessage && it.shell:
 		v.note("<shell run-by=\"the user\">\n" + event.PlainText(it.Message.Blocks) + "\n</shell>")
