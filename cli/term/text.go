@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/clipperhouse/displaywidth"
+	"github.com/charmbracelet/x/ansi"
 )
 
 // Safe returns text with every character that could command a terminal, or
@@ -32,10 +32,40 @@ func harmless(r rune) rune {
 // Line returns text made safe and joined into one line.
 func Line(text string) string { return Safe(strings.Join(strings.Fields(text), " ")) }
 
-// Width returns how many columns safe text of one line takes.
-func Width(text string) int { return displaywidth.String(text) }
+// Width returns how many columns safe text of one line takes, painted or not.
+func Width(text string) int { return ansi.StringWidth(text) }
 
 // Truncate shortens safe text of one line to at most width columns.
-func Truncate(text string, width int) string {
-	return displaywidth.TruncateString(text, max(width, 1), "…")
+func Truncate(text string, width int) string { return ansi.Truncate(text, max(width, 1), "…") }
+
+// untab replaces tabs, whose width depends on where they land.
+func untab(text string) string { return strings.ReplaceAll(text, "\t", "    ") }
+
+// wrap breaks a safe line into rows at spaces. Rows after the first start with
+// indent. A width of 0 is no limit.
+func wrap(line, indent string, width int) []string {
+	if width <= len(indent)+1 {
+		return []string{line}
+	}
+	var rows []string
+	row, used := "", 0
+	for word := range strings.SplitAfterSeq(untab(line), " ") {
+		size := Width(strings.TrimSuffix(word, " "))
+		// A link stays whole, for the terminal to fold and a person to click.
+		split := size > width-len(indent) && !strings.Contains(word, "://")
+		if size > 0 && used+size > width && used > len(indent) && (!split || used+2 > width) {
+			rows, row, used = append(rows, strings.TrimRight(row, " ")), indent, len(indent)
+		}
+		if row, used = row+word, used+Width(word); split {
+			broken := breakRows(row, width)
+			rows, row = append(rows, broken[:len(broken)-1]...), broken[len(broken)-1]
+			used = Width(row)
+		}
+	}
+	return append(rows, row)
+}
+
+// breakRows breaks a safe line wherever it reaches width.
+func breakRows(line string, width int) []string {
+	return strings.Split(ansi.Hardwrap(untab(line), width, true), "\n")
 }

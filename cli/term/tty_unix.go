@@ -2,6 +2,52 @@
 
 package term
 
-import "os"
+import (
+	"context"
+	"os"
+	"os/signal"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const terminalDevice = "/dev/tty"
 
 func enableSequences(*os.File) bool { return true }
+
+// foreground reports whether the terminal f is not in the hands of another job.
+func foreground(f *os.File) bool {
+	group, err := unix.IoctlGetInt(int(f.Fd()), unix.TIOCGPGRP)
+	return err != nil || int32(group) == int32(unix.Getpgrp()) //nolint:gosec // the ioctl fills in a C int
+}
+
+func discardInput(f *os.File) {
+	if state, err := unix.IoctlGetTermios(int(f.Fd()), getTermios); err == nil {
+		_ = unix.IoctlSetTermios(int(f.Fd()), setTermiosFlushing, state)
+	}
+}
+
+func watchSize(ctx context.Context, resized func()) {
+	changes := make(chan os.Signal, 1)
+	signal.Notify(changes, unix.SIGWINCH)
+	defer signal.Stop(changes)
+	for {
+		select {
+		case <-changes:
+			resized()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func suspend() {
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, unix.SIGCONT)
+	defer signal.Stop(continued)
+	_ = unix.Kill(0, unix.SIGTSTP)
+	select {
+	case <-continued:
+	case <-time.After(time.Second): // with no shell to continue it, the process is not stopped
+	}
+}

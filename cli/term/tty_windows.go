@@ -1,6 +1,7 @@
 package term
 
 import (
+	"context"
 	"os"
 
 	"golang.org/x/sys/windows"
@@ -13,3 +14,14 @@ func enableSequences(f *os.File) bool {
 	return windows.GetConsoleMode(console, &mode) == nil &&
 		windows.SetConsoleMode(console, mode|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) == nil
 }
+
+const terminalDevice = "CONIN$"
+
+func foreground(*os.File) bool { return true }
+
+func discardInput(f *os.File) { _ = windows.FlushConsoleInputBuffer(windows.Handle(f.Fd())) }
+
+// watchSize has nothing to do: a console reports its size among the keys.
+func watchSize(context.Context, func()) {}
+
+func suspend() {}

@@ -1,0 +1,259 @@
+package term
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"taskhost/eventlog/event"
+	"taskhost/projections"
+)
+
+// Dialog puts a question to a person: a permission request as one list of
+// choices, and a form a field at a time.
+type Dialog struct {
+	Question projections.Question
+
+	screen  *Screen
+	body    []string // what is being asked, until it moves to the transcript
+	fields  []Field
+	values  map[string]any
+	at      int // the field
+	option  int
+	marked  []int
+	editor  *Editor
+	problem string
+}
+
+// NewDialog returns a dialog for an open question, which must be closed.
+func NewDialog(screen *Screen, state *projections.State, q projections.Question) *Dialog {
+	d := &Dialog{Question: q, screen: screen, body: Asked(screen, state, q), values: map[string]any{}, editor: NewEditor()}
+	var err error
+	if q.IsForm() {
+		d.fields, err = Fields(q.Schema)
+	}
+	if len(d.fields) == 0 {
+		// The options of a field with no name are whole answers.
+		var options []Option
+		for _, c := range q.Choices {
+			options = append(options, Option{&event.Answer{Choice: c.ID}, c.Label})
+		}
+		if q.IsForm() {
+			options = []Option{{&event.Answer{Values: json.RawMessage("{}")}, "Accept"}, {&event.Answer{Declined: true}, "Decline"}}
+		}
+		if err != nil {
+			options, d.problem = options[1:], err.Error()
+		}
+		d.fields = []Field{{Options: options, Required: true}}
+	}
+	d.enter(0)
+	// Enter alone never grants more than once.
+	d.option = max(d.option, slices.IndexFunc(q.Choices, func(c event.Choice) bool { return c.Type == event.AllowOnce }))
+	return d
+}
+
+// Asked returns the text of a question, with all of what it would allow.
+func Asked(s *Screen, state *projections.State, q projections.Question) []string {
+	lines := s.paragraph(s.Yellow("? "), s.Bold, q.Text)
+	row := state.Call(q.Call)
+	if row == nil || q.IsForm() {
+		return lines
+	}
+	if t := row.Tool; len(t.Diffs) == 0 && !strings.Contains(q.Text, t.Title) {
+		lines = append(lines, s.paragraph("  ", plain, toolTitle(t))...)
+	}
+	for _, line := range changes(s.Style, state.Folder, row.Tool.Diffs) {
+		lines = append(lines, "  "+line)
+	}
+	return lines
+}
+
+// Close frees the dialog.
+func (d *Dialog) Close() { d.editor.Close() }
+
+// Retry starts the dialog again, after an answer that was refused.
+func (d *Dialog) Retry(problem error) {
+	d.enter(0)
+	d.problem = problem.Error()
+}
+
+func (d *Dialog) enter(field int) {
+	d.at, d.option, d.marked = field, 0, nil
+	d.editor.Reset()
+	f := &d.fields[field]
+	defaults, _ := f.Default.([]any)
+	for i, o := range f.Options {
+		same := func(value any) bool { return fmt.Sprint(value) == fmt.Sprint(o.Value) }
+		if slices.ContainsFunc(defaults, same) {
+			d.marked = append(d.marked, i)
+		} else if same(f.Default) {
+			d.option = i
+		}
+	}
+}
+
+// Key handles input, and returns the answer once it is complete.
+func (d *Dialog) Key(key Key) *event.Answer {
+	f, choices := &d.fields[d.at], d.Question.Choices
+	enter := key.Name == "enter" || key.Name == "ctrl+j"
+	switch {
+	case len(choices) > 0 && (key.Name == KeyLine || key.Name == "y" || key.Name == "n" || key.Name == "esc"):
+		c, err := Choose(choices, cmp.Or(strings.TrimSpace(key.Text), "deny"))
+		return d.accept(&event.Answer{Choice: c.ID}, err)
+	case key.Name == "esc", key.Name == KeyLine && key.Text == "/decline":
+		return &event.Answer{Declined: true}
+	case key.Name == KeyLine:
+		return d.accept(f.Parse(key.Text))
+	case key.Name == "shift+tab":
+		d.enter(max(d.at-1, 0))
+	case key.Name == "tab" && !f.Required:
+		return d.accept(nil, nil)
+	case len(f.Options) == 0 && key.Name != "enter":
+		d.editor.Key(key)
+	case len(f.Options) == 0:
+		value, err := f.Parse(d.editor.Take())
+		return d.accept(value, err)
+	case enter && f.Several():
+		values := []any{}
+		for _, i := range slices.Sorted(slices.Values(d.marked)) {
+			values = append(values, f.Options[i].Value)
+		}
+		return d.accept(f.list(values))
+	case enter:
+		return d.accept(f.Options[d.option].Value, nil)
+	default:
+		d.move(key)
+	}
+	return nil
+}
+
+func (d *Dialog) move(key Key) {
+	count := len(d.fields[d.at].Options)
+	number, _ := strconv.Atoi(key.Name)
+	switch {
+	case key.Name == "up" || key.Name == "ctrl+p":
+		d.option = (d.option + count - 1) % count
+	case key.Name == "down" || key.Name == "ctrl+n":
+		d.option = (d.option + 1) % count
+	case key.Name == "a":
+		if i := slices.IndexFunc(d.Question.Choices, func(c event.Choice) bool { return c.Type == event.AllowAlways }); i >= 0 {
+			d.option = i
+		}
+	case 1 <= number && number <= count:
+		d.option = number - 1
+		fallthrough
+	case key.Name == "space":
+		if i := slices.Index(d.marked, d.option); i >= 0 {
+			d.marked = slices.Delete(d.marked, i, i+1)
+		} else {
+			d.marked = append(d.marked, d.option)
+		}
+	}
+}
+
+func (d *Dialog) accept(value any, err error) *event.Answer {
+	if d.problem = ""; err != nil {
+		d.problem = err.Error()
+		return nil
+	}
+	if answer, whole := value.(*event.Answer); whole {
+		return answer
+	}
+	if name := d.fields[d.at].Name; value == nil {
+		delete(d.values, name)
+	} else {
+		d.values[name] = value
+	}
+	if d.at+1 < len(d.fields) {
+		d.enter(d.at + 1)
+		return nil
+	}
+	values, err := json.Marshal(d.values)
+	if err != nil {
+		return d.accept(nil, err)
+	}
+	return &event.Answer{Values: values}
+}
+
+// Frame draws the dialog in at most height rows. A question too long for that
+// moves to the transcript, so that all of it can be read before it is answered.
+func (d *Dialog) Frame(height int) Frame {
+	s := d.screen
+	field := d.field(height)
+	rows := len(field.Lines)
+	for _, line := range d.body {
+		rows += 1 + Width(line)/max(s.Width(), 1)
+	}
+	if rows > height || !s.capable {
+		s.Print(d.body...)
+		d.body = nil
+	}
+	frame := Frame{Lines: slices.Clone(d.body)}
+	frame.Add(field)
+	return frame
+}
+
+func (d *Dialog) field(height int) Frame {
+	s, f := d.screen, &d.fields[d.at]
+	var frame Frame
+	if f.Name != "" {
+		title := cmp.Or(f.Title, f.Name)
+		if len(d.fields) > 1 {
+			title += fmt.Sprintf(" (%d of %d)", d.at+1, len(d.fields))
+		}
+		frame.Lines = s.paragraph("  ", s.Cyan, title)
+	}
+	if f.Description != "" {
+		frame.Lines = append(frame.Lines, s.paragraph("  ", s.Dim, f.Description)...)
+	}
+	first, last := 0, len(f.Options)
+	if room := max(height-len(frame.Lines)-3, 3); s.capable && last > room {
+		first = min(max(d.option-room/2, 0), last-room)
+		last = first + room
+	}
+	for i := first; i < last; i++ {
+		pointer, paint, box := "  ", plain, ""
+		if i == d.option && s.capable {
+			pointer, paint, frame.Cursor = prompt, s.Cyan, &Point{Line: len(frame.Lines)}
+		}
+		if f.Several() && s.capable {
+			box = map[bool]string{true: "[x] ", false: "[ ] "}[slices.Contains(d.marked, i)]
+		}
+		frame.Lines = append(frame.Lines, s.paragraph(paint(fmt.Sprintf("%s%d. %s", pointer, i+1, box)), paint, f.Options[i].Label())...)
+	}
+	if len(f.Options) == 0 && s.capable {
+		var placeholder string
+		if f.Default != nil {
+			placeholder = Line(fmt.Sprint(f.Default))
+		}
+		frame.Add(d.editor.Frame(s, placeholder))
+	}
+	if d.problem != "" {
+		frame.Lines = append(frame.Lines, s.paragraph("  ", s.Red, d.problem)...)
+	}
+	frame.Lines = append(frame.Lines, s.Fit(s.Dim("  "+d.help())))
+	return frame
+}
+
+func (d *Dialog) help() string {
+	f := &d.fields[d.at]
+	switch form := d.Question.IsForm(); {
+	case !form && d.screen.capable:
+		return Join("y allow", "n deny", "↑↓ and enter choose")
+	case !form:
+		return "Type one of " + strings.Join(Words(d.Question.Choices), ", ")
+	case !d.screen.capable:
+		return "Type the answer, or /decline"
+	}
+	var mark, skip string
+	if f.Several() {
+		mark = "space marks"
+	}
+	if !f.Required {
+		skip = "tab skips"
+	}
+	return Join(mark, "enter accepts", skip, "esc declines")
+}

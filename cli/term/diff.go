@@ -1,0 +1,66 @@
+package term
+
+import (
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"taskhost/eventlog/event"
+)
+
+// Patch returns a unified diff made safe and coloured.
+func Patch(style Style, diff string) string {
+	lines := strings.Split(Safe(diff), "\n")
+	for i, line := range lines {
+		if strings.HasPrefix(line, "+++ ") || strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "diff ") {
+			lines[i] = style.Bold(line)
+		} else {
+			lines[i] = style.change(line)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (s Style) change(line string) string {
+	switch {
+	case strings.HasPrefix(line, "+"):
+		return s.Green(line)
+	case strings.HasPrefix(line, "-"):
+		return s.Red(line)
+	case strings.HasPrefix(line, "@@"):
+		return s.Dim(line)
+	}
+	return line
+}
+
+// changes returns the painted lines of a tool's diffs, each under its file's name.
+func changes(style Style, folder string, diffs []event.Diff) []string {
+	var lines []string
+	for _, d := range diffs {
+		name, old := Line(relative(folder, d.Path)), ""
+		if d.Old != nil {
+			old = *d.Old
+		} else {
+			name += " (new)"
+		}
+		lines = append(lines, style.Bold(name))
+		// A diff may be of an excerpt, whose line numbers would mislead.
+		_, hunks, _ := strings.Cut(udiff.Unified("a", "b", old, d.New), "@@\n")
+		for line := range strings.Lines(Safe(hunks)) {
+			switch line = untab(strings.TrimSuffix(line, "\n")); {
+			case strings.HasPrefix(line, "@@"):
+				lines = append(lines, style.Dim("⋮"))
+			case !strings.HasPrefix(line, `\`):
+				lines = append(lines, style.change(line))
+			}
+		}
+	}
+	return lines
+}
+
+func relative(folder, path string) string {
+	if rest, ok := within(folder, path); ok {
+		return rest
+	}
+	return path
+}

@@ -1,0 +1,199 @@
+package term
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"taskhost/eventlog/event"
+	"taskhost/projections"
+)
+
+func plain(text string) string { return text }
+
+// Message returns what a person would type to send m, with its attachments named.
+func Message(m *projections.Message) string {
+	text := event.PlainText(m.Blocks)
+	switch m.Type {
+	case event.MessageShell:
+		text = "!" + text
+	case event.MessageCompact:
+		text = strings.TrimSpace("/compact " + text)
+	default:
+	}
+	for _, b := range m.Blocks {
+		if b.Type != event.BlockText {
+			text += "\n" + attachment(b)
+		}
+	}
+	return strings.TrimLeft(text, "\n")
+}
+
+func attachment(b event.Block) string {
+	return "[" + strings.TrimSpace(string(b.Type)+" "+cmp.Or(b.Name, b.URI, b.MIME)) + "]"
+}
+
+// Actor says who did something.
+func Actor(by event.Actor) string {
+	if by.PID != 0 {
+		return fmt.Sprintf("%s (pid %d)", by.Client, by.PID)
+	}
+	return cmp.Or(by.Client, "the agent's own history")
+}
+
+// Options lists the choices that are set.
+func Options(o event.Options) string {
+	var computer string
+	if o.Computer != nil {
+		computer = map[bool]string{true: "on", false: "off"}[*o.Computer]
+	}
+	parts := []string{
+		strings.TrimPrefix(o.Engine, event.EngineBuiltin), strings.TrimSuffix(o.Model, "/"),
+		labelled("mode", string(o.Mode)), labelled("reasoning", o.Reasoning), labelled("computer", computer),
+	}
+	for id, value := range o.Agent {
+		parts = append(parts, labelled(id, value))
+	}
+	slices.Sort(parts[5:])
+	return Join(parts...)
+}
+
+func labelled(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + " " + value
+}
+
+// Join puts the parts that are not empty on one line.
+func Join(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), " · ")
+}
+
+// Usage says how many tokens were used and what they cost.
+func Usage(u event.Usage) string {
+	var text string
+	if u.Input+u.Output > 0 {
+		text = tokens(u.Input) + " in"
+		if u.CacheRead > 0 {
+			text += " (" + tokens(u.CacheRead) + " cached)"
+		}
+		text += ", " + tokens(u.Output) + " out"
+	}
+	if u.Cost > 0 {
+		return Join(text, fmt.Sprintf("$%.4f", u.Cost))
+	}
+	return text
+}
+
+func tokens(n int64) string { return scaled(n, "", "k", "M") }
+
+func duration(d time.Duration) string {
+	if d < time.Minute {
+		return fmt.Sprintf("%.1fs", max(d, 0).Seconds())
+	}
+	return d.Round(time.Second).String()
+}
+
+func toolTitle(t *projections.Tool) string {
+	title := cmp.Or(t.Title, t.Name, "tool")
+	if t.Category == "execute" && !strings.HasPrefix(title, "$") {
+		return "$ " + title
+	}
+	return title
+}
+
+// toolLine describes a settled call in one line of at most width columns.
+func toolLine(style Style, row projections.Row, width int) string {
+	mark, status := style.Green("✓"), ""
+	switch t := row.Tool; t.Status {
+	case event.ToolCompleted:
+	case event.ToolFailed:
+		mark, status = style.Red("✗"), "failed"
+	default:
+		mark, status = style.Yellow("!"), Line(strings.ReplaceAll(string(t.Status), "_", " "))
+	}
+	if took := row.Tool.Ended.Sub(row.Time); status == "" && took >= time.Second {
+		status = duration(took)
+	}
+	if status != "" {
+		status = " (" + status + ")"
+	}
+	title := Line(toolTitle(row.Tool))
+	if width > 0 {
+		title = Truncate(title, width-2-Width(status))
+	}
+	return mark + " " + title + style.Dim(status)
+}
+
+// lastLines returns up to n safe lines from the end of output, and whether there are more.
+func lastLines(output string, n int) (lines []string, more bool) {
+	const longest = 2000
+	output = strings.TrimRight(output, "\r\n ")
+	for output != "" && len(lines) < n {
+		tail := output[max(len(output)-longest, 0):]
+		start := strings.LastIndexByte(tail, '\n') + 1
+		line := strings.TrimRight(tail[start:], "\r")
+		line = line[strings.LastIndexByte(line, '\r')+1:] // what a progress bar shows last
+		lines = append(lines, untab(Safe(line)))
+		output = strings.TrimSuffix(output[:len(output)-len(tail)+start], "\n")
+	}
+	slices.Reverse(lines)
+	return lines, output != ""
+}
+
+// answerOf says how a question was settled.
+func answerOf(q *projections.Question, by func(event.Actor) string) string {
+	switch a := q.Answer; {
+	case a == nil:
+		return "withdrawn"
+	case a.Declined:
+		return "declined by " + by(a.By)
+	case q.IsForm():
+		return "answered by " + by(a.By) + ": " + string(a.Values)
+	}
+	i := slices.IndexFunc(q.Choices, func(c event.Choice) bool { return c.ID == q.Answer.Choice })
+	if i < 0 {
+		return "answered by " + by(q.Answer.By)
+	}
+	c, verdict := q.Choices[i], "denied"
+	if c.Type.Allows() {
+		verdict = "allowed"
+	}
+	if verdict += " by " + by(q.Answer.By); c.Type == event.AllowAlways || c.Type == event.RejectAlways {
+		verdict += ": " + c.Label
+	}
+	return verdict
+}
+
+func ending(end *projections.End, at time.Time, by func(event.Actor) string) string {
+	text := string(end.Outcome)
+	if end.By.Client != "" {
+		text += " by " + by(end.By)
+	}
+	if end.Reason != "" {
+		text += " (" + strings.ReplaceAll(string(end.Reason), "_", " ") + ")"
+	}
+	var took string
+	if end.Outcome != event.Interrupted { // that is recorded at the next start, which may be days later
+		took = duration(at.Sub(end.Started))
+	}
+	return Join(text, took, Usage(end.Usage))
+}
+
+func planLines(style Style, entries []event.PlanEntry) []string {
+	lines := []string{style.Bold("Plan")}
+	for _, e := range entries {
+		switch text := Line(e.Text); e.Status {
+		case "completed":
+			lines = append(lines, style.Dim("  [x] "+text))
+		case "in_progress":
+			lines = append(lines, style.Cyan("  [>] "+text))
+		default:
+			lines = append(lines, "  [ ] "+text)
+		}
+	}
+	return lines
+}

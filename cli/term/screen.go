@@ -1,0 +1,247 @@
+package term
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strings"
+
+	xterm "golang.org/x/term"
+)
+
+// Screen writes a transcript, which scrolls away like any output, and below it
+// a live region that each [Screen.Draw] replaces. Nothing is written between
+// draws unless much has gathered, so a burst of events costs one write.
+//
+// When standard output and standard error are both terminals the screen is
+// rich, and lays everything out on one. Otherwise a reply's text goes to
+// standard output as it came, and the rest to standard error.
+type Screen struct {
+	Style
+	text, notes *os.File
+	rich        bool
+	capable     bool // notes can have a live region
+	guard       bool // text may end up on a terminal
+	steady      bool // no other program shows text where the live region is
+
+	columns, height int
+	pending         bytes.Buffer
+	pendingFor      *os.File
+	live            string // what the live region shows
+	above           []int  // the widths of its rows above the cursor
+	column          int    // of the cursor
+	err             error
+}
+
+const flushAt = 64 << 10
+
+// NewScreen returns a screen on standard output and standard error.
+func NewScreen(stdout, stderr *os.File) *Screen {
+	s := &Screen{text: stdout, notes: stderr, capable: Capable(stderr) && foreground(stderr)}
+	info, err := stdout.Stat()
+	file := err == nil && info.Mode().IsRegular()
+	s.guard = Is(stdout) || Is(stderr) && !file
+	if s.rich = s.capable && Capable(stdout); s.rich {
+		s.notes = stdout
+	}
+	s.steady = s.rich || s.capable && file
+	s.Style = StyleFor(s.notes)
+	s.measure()
+	return s
+}
+
+// NewPage returns a screen with no live region, which writes everything to f.
+func NewPage(f *os.File) *Screen {
+	s := &Screen{Style: StyleFor(f), text: f, notes: f, guard: true}
+	s.measure()
+	return s
+}
+
+// Rich reports whether everything is laid out on one terminal.
+func (s *Screen) Rich() bool { return s.rich }
+
+// Capable reports whether the screen can have a live region.
+func (s *Screen) Capable() bool { return s.capable }
+
+// Steady reports whether the live region may stay up while text streams. It
+// may not when the text is piped to a program that could show it in the same place.
+func (s *Screen) Steady() bool { return s.steady }
+
+// Width returns how many columns a row may take, or 0 for no limit. The last
+// column stays empty, since terminals differ on where that leaves the cursor.
+func (s *Screen) Width() int { return max(s.columns-1, 0) }
+
+// Height returns how many rows the live region may take.
+func (s *Screen) Height() int { return max(s.height-1, 1) }
+
+func (s *Screen) measure() {
+	var err error
+	if s.columns, s.height, err = xterm.GetSize(int(s.notes.Fd())); err == nil && s.columns < 4 {
+		s.columns, s.height = 80, 24 // a terminal that nobody gave a size
+	}
+}
+
+// Print adds safe lines to the transcript.
+func (s *Screen) Print(lines ...string) {
+	for _, line := range lines {
+		s.erase()
+		s.write(s.notes, line+s.newline())
+	}
+}
+
+// Say adds any text to the transcript, wrapped and painted.
+func (s *Screen) Say(paint func(string) string, text string) {
+	s.Print(s.paragraph("", paint, text)...)
+}
+
+// paragraph lays out any text under a painted prefix.
+func (s *Screen) paragraph(prefix string, paint func(string) string, text string) []string {
+	var rows []string
+	indent := strings.Repeat(" ", Width(prefix))
+	for line := range strings.SplitSeq(Safe(strings.TrimRight(text, "\r\n")), "\n") {
+		for _, row := range wrap(line, "", s.Width()-len(indent)) {
+			rows, prefix = append(rows, prefix+paint(row)), indent
+		}
+	}
+	return rows
+}
+
+// Text adds a piece of a reply to standard output, on a screen that is not rich.
+func (s *Screen) Text(text string) {
+	if s.guard {
+		text = Safe(text)
+	}
+	s.erase()
+	s.write(s.text, text)
+}
+
+// newline suits the terminal whether or not it is in raw mode.
+func (s *Screen) newline() string {
+	if s.capable {
+		return "\r\n"
+	}
+	return "\n"
+}
+
+// Frame is the content of the live region.
+type Frame struct {
+	Lines []string
+	// Cursor is where typing goes, or nil.
+	Cursor *Point
+}
+
+// Point is a position in a [Frame], on a line that fits the screen.
+type Point struct{ Line, Column int }
+
+// Add appends another frame.
+func (f *Frame) Add(more Frame) {
+	if more.Cursor != nil {
+		f.Cursor = &Point{len(f.Lines) + more.Cursor.Line, more.Cursor.Column}
+	}
+	f.Lines = append(f.Lines, more.Lines...)
+}
+
+// Draw writes what has gathered and replaces the live region. A frame that is
+// too tall loses its top. Draw returns the first error of any write.
+func (s *Screen) Draw(frame Frame) error {
+	if s.capable {
+		s.measure()
+		s.place(frame)
+	}
+	s.flush()
+	return s.err
+}
+
+func (s *Screen) place(frame Frame) {
+	var rows []string
+	var cursor Point
+	for i, line := range frame.Lines {
+		if frame.Cursor != nil && frame.Cursor.Line == i {
+			cursor = Point{len(rows), frame.Cursor.Column}
+		}
+		rows = append(rows, breakRows(line, s.Width())...)
+	}
+	if len(rows) == 0 {
+		s.erase()
+		return
+	}
+	if frame.Cursor == nil {
+		cursor = Point{Line: len(rows) - 1, Column: Width(rows[len(rows)-1])}
+	}
+	cut := max(len(rows)-s.Height(), 0)
+	rows, cursor.Line = rows[cut:], max(cursor.Line-cut, 0)
+	live := strings.Join(rows, "\r\n")
+	if up := len(rows) - 1 - cursor.Line; up > 0 {
+		live += fmt.Sprintf("\x1b[%dA", up)
+	}
+	if live += fmt.Sprintf("\x1b[%dG", cursor.Column+1); live == s.live {
+		return
+	}
+	s.erase()
+	s.write(s.notes, live)
+	s.live, s.column = live, cursor.Column
+	for _, row := range rows[:cursor.Line] {
+		s.above = append(s.above, Width(row))
+	}
+}
+
+// erase removes the live region. A terminal that has become narrower has
+// folded its rows, so they are counted at the present width.
+func (s *Screen) erase() {
+	if s.live == "" {
+		return
+	}
+	s.measure()
+	columns := max(s.columns, 1)
+	up := s.column / columns
+	for _, width := range s.above {
+		up += 1 + max(width-1, 0)/columns
+	}
+	if up > 0 {
+		s.write(s.notes, fmt.Sprintf("\x1b[%dA", up))
+	}
+	// Erasing from the top left corner would make some terminals save the screen as history.
+	s.write(s.notes, "\x1b[2G\x1b[J"+eraseLine)
+	s.live, s.above = "", s.above[:0]
+}
+
+// Clear empties the terminal.
+func (s *Screen) Clear() {
+	if s.capable {
+		s.erase()
+		s.write(s.notes, "\x1b[H\x1b[2J")
+	}
+}
+
+// Bell asks for the person's attention.
+func (s *Screen) Bell() {
+	if s.capable {
+		s.write(s.notes, "\a")
+	}
+}
+
+// Prompt writes safe text with no newline, where there is no live region to type in.
+func (s *Screen) Prompt(text string) { s.write(s.notes, text) }
+
+func (s *Screen) write(f *os.File, text string) {
+	if f != s.pendingFor || s.pending.Len() > flushAt {
+		s.flush()
+	}
+	s.pendingFor = f
+	s.pending.WriteString(text)
+}
+
+func (s *Screen) flush() {
+	if s.pending.Len() == 0 {
+		return
+	}
+	if s.capable && s.pendingFor == s.notes {
+		// Terminals that know these show the change at once, without flicker.
+		s.pending.WriteString("\x1b[?2026l")
+		_, _ = s.notes.WriteString("\x1b[?2026h")
+	}
+	if _, err := s.pending.WriteTo(s.pendingFor); s.err == nil {
+		s.err = err
+	}
+	s.pending.Reset()
+}
