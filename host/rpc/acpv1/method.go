@@ -30,6 +30,9 @@ const (
 	MethodElicit     = "elicitation/create"
 )
 
+// MethodWithdraw is the notification by which either side takes back a request.
+const MethodWithdraw = "$/cancel_request"
+
 // The JSON-RPC error codes that ACP adds.
 const (
 	CodeAuthRequired = -32000

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/acp"
+	"taskhost/cli/term"
+)
+
+func init() { register(groupClients, acpCommand) }
+
+func acpCommand(a *app) *cobra.Command {
+	config := acp.Config{LoginArgs: []string{"--login"}}
+	var login bool
+	cmd := &cobra.Command{
+		Use:   "acp",
+		Short: "Serve an editor over the Agent Client Protocol",
+		Long: `Serve one editor over the Agent Client Protocol, on standard input and output.
+An editor runs this command itself. Its sessions are tasks, and closing it only
+detaches. The flags apply to the tasks that it creates.`,
+		Example: `  acpx --agent 'taskhost acp' 'hello'
+
+  # In Zed's settings.json:
+  {"agent_servers": {"taskhost": {"type": "custom", "command": "taskhost", "args": ["acp"]}}}`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if login {
+				return runLogin(cmd)
+			}
+			if term.Is(a.stdin) {
+				a.notef("taskhost acp waits for an editor's JSON-RPC. To talk to a task yourself, use `taskhost run`.")
+			}
+			// An editor that closes our output has detached; the signal would end us without a goodbye.
+			broken := make(chan os.Signal, 1)
+			signal.Notify(broken, syscall.SIGPIPE)
+			defer signal.Stop(broken)
+			return acp.Serve(cmd.Context(), a.stdin, a.stdout, config)
+		},
+	}
+	a.optionFlags(cmd, &config.Options)
+	cmd.Flags().BoolVar(&login, "login", false, "do what \"taskhost login\" does; an editor adds this to log in")
+	return cmd
+}
+
+func runLogin(from *cobra.Command) error {
+	login, _, err := from.Root().Find([]string{"login"})
+	if err != nil {
+		return err
+	}
+	login.SetContext(from.Context())
+	return login.RunE(login, nil)
+}

@@ -1,0 +1,302 @@
+package acp
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"slices"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/rpc"
+	"taskhost/host/rpc/acpv1"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+// pageRows is how many rows of history are read at a time.
+const pageRows = 1000
+
+// workspace is what an editor brings to a session.
+type workspace struct {
+	folder  string
+	folders []string
+	servers []wire.MCPServer
+}
+
+func workspaceOf(req acpv1.SetupRequest) (w workspace, err error) {
+	// A task that exists knows its folder.
+	if req.Cwd != "" || req.SessionID == "" {
+		if w.folder, err = folder(req.Cwd); err != nil {
+			return w, err
+		}
+	}
+	w.folders = make([]string, len(req.Directories))
+	for i, path := range req.Directories {
+		if w.folders[i], err = folder(path); err != nil {
+			return w, err
+		}
+	}
+	w.servers = make([]wire.MCPServer, len(req.MCPServers))
+	for i, server := range req.MCPServers {
+		if w.servers[i], err = server.Server(); err != nil {
+			return w, invalid("%v", err)
+		}
+	}
+	return w, nil
+}
+
+// create serves session/new.
+func (s *server) create(r *rpc.Request) error {
+	var req acpv1.SetupRequest
+	if err := r.Decode(&req); err != nil {
+		return err
+	}
+	req.SessionID = ""
+	w, err := workspaceOf(req)
+	if err != nil {
+		return err
+	}
+	s.serve(func() {
+		h, err := s.host()
+		if err == nil {
+			err = s.begin(h, r, w)
+		}
+		if err != nil {
+			reply(r, nil, err)
+		}
+	})
+	return nil
+}
+
+func (s *server) begin(h host, r *rpc.Request, w workspace) error {
+	settings := readSettings(h, wire.SettingsRequest{Options: s.Options})
+	state, err := call(h, wire.Create, wire.CreateRequest{NewTask: wire.NewTask{Folder: w.folder, Folders: w.folders}, Options: s.Options})
+	list, settingsErr := settings()
+	if err != nil {
+		return err
+	}
+	t, err := s.open(state.Task.String())
+	if err != nil {
+		return err
+	}
+	defer t.release()
+	t.turn.Lock()
+	defer t.turn.Unlock()
+	if err := cmp.Or(settingsErr, t.lend(h, w.servers)); err != nil {
+		_, _ = call(h, wire.Delete, wire.TaskRequest{Task: t.task}) // it is empty and unlisted either way
+		return err
+	}
+	t.show(func() {
+		t.view.begin(state)
+		t.answerSetup(r, list, acpv1.SetupResult{SessionID: t.encoder.session})
+	})
+	// After the answer, which it would only delay. If it fails, the next request attaches and says why.
+	if sub, err := h.Follow(h.up, wire.FollowRequest{Task: t.task, From: &state.Cursor}); err == nil {
+		t.follow(sub)
+	}
+	s.refreshSettings(h)
+	return nil
+}
+
+// restore serves session/load and session/resume.
+func (s *server) restore(r *rpc.Request) error {
+	var req acpv1.SetupRequest
+	if err := r.Decode(&req); err != nil {
+		return err
+	}
+	w, err := workspaceOf(req)
+	if err != nil {
+		return err
+	}
+	how := attachment{request: r, workspace: &w, replay: r.Method == acpv1.MethodLoad}
+	if text := req.Meta.Taskhost.Cursor; text != "" && !how.replay {
+		cursor, err := event.ParseCursor(text)
+		if err != nil {
+			return invalid("_meta.taskhost.cursor: %v", err)
+		}
+		how.from = &cursor
+	}
+	t, err := s.open(req.SessionID)
+	if err != nil {
+		return err
+	}
+	t.inTurn(func(h host) error { return t.attach(h, how) }, func(h host, err error) {
+		if err != nil {
+			reply(r, nil, err)
+			return
+		}
+		s.refreshSettings(h)
+	})
+	return nil
+}
+
+// attachment is how an editor joins a task. The zero value joins it as it stands.
+type attachment struct {
+	request   *rpc.Request // answered unless attaching fails
+	workspace *workspace
+	replay    bool          // show the history before the answer
+	from      *event.Cursor // continue from here, after the answer
+}
+
+// ready makes sure that a request's consequences will be shown, even to an
+// editor that never loaded the session, and that a new host has its MCP servers.
+func (t *session) ready(h host) error {
+	if !t.following() {
+		if err := t.attach(h, attachment{}); err != nil {
+			return err
+		}
+	}
+	return t.lend(h, t.lent)
+}
+
+// lend gives the task the editor's MCP servers, for as long as this connection to the host lasts.
+func (t *session) lend(h host, servers []wire.MCPServer) error {
+	if len(servers)+len(t.lent) == 0 {
+		return nil
+	}
+	_, err := call(h, wire.OfferMCP, wire.OfferMCPRequest{Task: t.task, Servers: servers})
+	if err == nil {
+		t.lent = servers
+	}
+	return err
+}
+
+// lendAgain follows a reconnection, so that turns started elsewhere have the servers too.
+func (t *session) lendAgain(h host) {
+	t.turn.Lock()
+	defer t.turn.Unlock()
+	_ = t.lend(h, t.lent) // the next prompt tries again, and reports a refusal
+}
+
+func (t *session) attach(h host, how attachment) error {
+	settings := readSettings(h, wire.SettingsRequest{Task: t.task})
+	snapshot, reset, err := t.locate(h, how)
+	list, settingsErr := settings()
+	if err = cmp.Or(err, settingsErr); err != nil {
+		return err
+	}
+	state := snapshot.State
+	if w := how.workspace; w != nil {
+		if err := t.adopt(h, *w, &state); err != nil {
+			return err
+		}
+	}
+	sub, err := h.Follow(h.up, wire.FollowRequest{Task: t.task, From: &state.Cursor})
+	if err != nil {
+		return h.explain(err)
+	}
+	t.unfollow()
+	t.show(func() {
+		t.withdrawQuestions(true)
+		t.view.begin(state)
+		result := acpv1.SetupResult{Meta: metaAt(state.Cursor)}
+		result.Meta.Taskhost.Reset = reset
+		if how.replay {
+			if err = t.replay(h, snapshot); err != nil {
+				return
+			}
+		}
+		t.answerSetup(how.request, list, result)
+		if !how.replay {
+			t.view.skip(how.from != nil)
+			t.view.showState()
+		}
+		if w := how.workspace; w != nil && w.elsewhere(&state) {
+			t.encoder.remark(0, warning, "This task works in "+state.Folder+".")
+		}
+		t.noteRun()
+		t.reconcile(h)
+		t.askQuestions()
+	})
+	if err != nil {
+		sub.Close()
+		return err
+	}
+	t.follow(sub)
+	return nil
+}
+
+// locate returns the point that a session continues from. A cursor that is not
+// in the log is a reset, and leads to the start.
+func (t *session) locate(h host, how attachment) (snapshot projections.Snapshot, reset bool, err error) {
+	req := wire.SnapshotRequest{Task: t.task}
+	if how.replay {
+		req.Rows = pageRows
+	}
+	if how.from == nil {
+		snapshot, err = call(h, wire.GetSnapshot, req)
+		return snapshot, false, err
+	}
+	if req.At = how.from.Revision; req.At != 0 {
+		snapshot, err = call(h, wire.GetSnapshot, req)
+		if err == nil && snapshot.State.Cursor == *how.from || err != nil && !errors.Is(err, wire.Invalid) && !errors.Is(err, wire.NotFound) {
+			return snapshot, false, err
+		}
+	}
+	reset, req.At = req.At != 0, 1 // the first event only creates the task
+	snapshot, err = call(h, wire.GetSnapshot, req)
+	return snapshot, reset, err
+}
+
+// adopt gives an existing task the editor's servers and further folders. The
+// task stays in its own folder: opening it somewhere else must not move it.
+func (t *session) adopt(h host, w workspace, state *projections.State) error {
+	if err := t.lend(h, w.servers); err != nil || slices.Equal(w.folders, state.Folders) {
+		return err
+	}
+	_, err := call(h, wire.Change, wire.ChangeRequest{Task: t.task, Folders: &w.folders})
+	return err
+}
+
+// elsewhere reports whether the editor has another folder open than the task works in.
+func (w *workspace) elsewhere(state *projections.State) bool {
+	if w.folder == "" || w.folder == state.Folder {
+		return false
+	}
+	theirs, _ := os.Stat(w.folder)
+	ours, _ := os.Stat(state.Folder)
+	return !os.SameFile(theirs, ours)
+}
+
+// replay shows the whole history, the editor's own messages included.
+func (t *session) replay(h host, snapshot projections.Snapshot) error {
+	t.mu.Lock()
+	clear(t.origins)
+	t.mu.Unlock()
+	if snapshot.More {
+		err := t.rows(h, 0, func(rows []projections.Row) bool {
+			t.view.replay(rows)
+			return len(snapshot.Rows) == 0 || t.view.newest < snapshot.Rows[0].ID
+		})
+		if err != nil {
+			return err
+		}
+	}
+	t.view.replay(snapshot.Rows)
+	t.view.showOpen(snapshot.State.Cursor.Revision)
+	t.view.showState()
+	t.encoder.mark(snapshot.State.Cursor)
+	return nil
+}
+
+// rows calls each with pages of the settled rows after an id, for as long as it says to go on.
+func (t *session) rows(h host, after int64, each func([]projections.Row) bool) error {
+	for {
+		page, err := call(h, wire.GetRows, wire.RowsRequest{Task: t.task, After: after, Limit: pageRows})
+		if err != nil || len(page.Rows) == 0 || !each(page.Rows) || !page.More {
+			return err
+		}
+		after = page.Rows[len(page.Rows)-1].ID
+	}
+}
+
+// answerSetup answers the request that set a session up, if one did. Editors
+// drop updates about a session that they have not been told of, so the commands follow.
+func (t *session) answerSetup(r *rpc.Request, settings []event.Setting, result acpv1.SetupResult) {
+	t.remember(settings)
+	if r != nil {
+		result.ConfigOptions, result.Modes = acpv1.FromSettings(settings), acpv1.FromModeSetting(setting(settings, wire.SettingMode))
+		t.encoder.reply(r, result, nil)
+	}
+	t.showCommands(true)
+}
