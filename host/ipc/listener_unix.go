@@ -20,6 +20,7 @@ const healDelay = 250 * time.Millisecond
 // listener is the profile's socket, which it makes again if that is removed.
 type listener struct {
 	profile Profile
+	user    int
 	path    string
 	folder  fs.FileInfo // tells this profile from a later one at the same path
 	stop    context.CancelFunc
@@ -35,7 +36,7 @@ func listen(p Profile) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{profile: p, path: filepath.Join(p.Data, socketName), folder: folder}
+	l := &listener{profile: p, user: os.Geteuid(), path: filepath.Join(p.Data, socketName), folder: folder}
 	if err := l.bind(); err != nil {
 		return nil, err
 	}
@@ -108,7 +109,7 @@ func (l *listener) Accept() (net.Conn, error) {
 		case err != nil && socket == l.current():
 			return nil, err
 		case err != nil:
-		case checkPeer(conn, os.Geteuid()) == nil:
+		case checkPeer(conn, l.user) == nil:
 			return conn, nil
 		default:
 			conn.Close()

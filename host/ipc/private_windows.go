@@ -1,7 +1,10 @@
 package ipc
 
 import (
+	"errors"
 	"os"
+	"path/filepath"
+	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
@@ -16,7 +19,7 @@ func currentUser() (*windows.SID, error) {
 
 // makePrivate leaves a folder that only this user can enter, and whose files inherit that.
 func makePrivate(folder string) error {
-	if err := os.MkdirAll(folder, 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(folder), 0o700); err != nil {
 		return err
 	}
 	user, err := currentUser()
@@ -25,6 +28,15 @@ func makePrivate(folder string) error {
 	}
 	want, err := windows.SecurityDescriptorFromString("D:PAI(A;OICI;FA;;;" + user.String() + ")")
 	if err != nil {
+		return err
+	}
+	name, err := windows.UTF16PtrFromString(folder)
+	if err != nil {
+		return err
+	}
+	attributes := windows.SecurityAttributes{SecurityDescriptor: want}
+	attributes.Length = uint32(unsafe.Sizeof(attributes))
+	if err := windows.CreateDirectory(name, &attributes); !errors.Is(err, windows.ERROR_ALREADY_EXISTS) {
 		return err
 	}
 	// Setting the list visits every file below the folder, so do it only once.

@@ -35,11 +35,16 @@ func viaShortPath(p Profile, use func(path string) error) error {
 	return use(filepath.Join(link, socketName))
 }
 
-func dial(ctx context.Context, p Profile) (conn net.Conn, err error) {
+func connectSocket(ctx context.Context, p Profile) (conn net.Conn, err error) {
 	err = viaShortPath(p, func(path string) (err error) {
 		conn, err = new(net.Dialer).DialUnix(ctx, "unix", nil, &net.UnixAddr{Name: path, Net: "unix"})
 		return err
 	})
+	return conn, err
+}
+
+func dial(ctx context.Context, p Profile) (net.Conn, error) {
+	conn, err := connectSocket(ctx, p)
 	if err == nil {
 		if err = checkPeer(conn, os.Geteuid()); err == nil {
 			return conn, nil
@@ -61,9 +66,9 @@ func PeerPID(conn net.Conn) int {
 	return pid
 }
 
-func checkPeer(conn net.Conn, want int) error {
+func checkPeer(conn net.Conn, user int) error {
 	uid, _, err := peer(conn)
-	if err == nil && uid != want {
+	if err == nil && uid != user {
 		return fmt.Errorf("it belongs to another user (uid %d)", uid)
 	}
 	return err

@@ -10,8 +10,9 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// startDetached starts a program with no console and, where that is allowed,
-// outside the starter's job, which an editor may end as it closes.
+// startDetached starts a program on a hidden console of its own, so that its
+// children open no windows, and, where that is allowed, outside the starter's
+// job, which an editor may end as it closes.
 func startDetached(argv, env []string, output *os.File) (wait func() string, err error) {
 	var cmd *exec.Cmd
 	for _, breakaway := range []uint32{windows.CREATE_BREAKAWAY_FROM_JOB, 0} {
@@ -19,7 +20,7 @@ func startDetached(argv, env []string, output *os.File) (wait func() string, err
 			Path: argv[0], Args: argv, Env: env, Stdout: output, Stderr: output,
 			Dir: filepath.VolumeName(argv[0]) + `\`,
 			SysProcAttr: &syscall.SysProcAttr{
-				CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP | breakaway,
+				CreationFlags: windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP | breakaway,
 			},
 		}
 		if err = cmd.Start(); !errors.Is(err, windows.ERROR_ACCESS_DENIED) {
