@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"taskhost/cli/term"
+	"taskhost/host/client"
 )
 
 // exitCode ends a command that has already said all there is to say.
@@ -39,8 +40,11 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 		return int(code)
 	}
 	sig, stopped := errors.AsType[signalled](context.Cause(ctx))
-	if !stopped || !errors.Is(err, context.Canceled) && !errors.Is(err, sig) {
+	if _, unknown := errors.AsType[*client.UnknownError](err); unknown || !stopped || !errors.Is(err, context.Canceled) && !errors.Is(err, sig) {
 		a.notef("taskhost: %s", strings.TrimSpace(term.Safe(err.Error())))
+	}
+	if unknown, ok := errors.AsType[*client.UnknownError](err); ok {
+		a.notef("Find out with: taskhost receipt %s", unknown.Receipt)
 	}
 	if _, ok := errors.AsType[usageError](err); ok {
 		a.notef("See '%s --help'.", cmd.CommandPath())

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/wire"
 )
 
 // optionFlags gives cmd --agent, --model and --mode, which fill in o. An option
@@ -18,9 +19,11 @@ func (a *app) optionFlags(cmd *cobra.Command, o *event.Options) {
 	flags.StringVar(&o.Engine, "agent", "", "run on the external agent `NAME`, or on \"builtin\"")
 	flags.StringVar(&o.Model, "model", "", "use this `PROVIDER/MODEL`")
 	choiceFlag(cmd, &o.Mode, "mode", "what may be done without asking", event.Modes...)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("agent", a.completeSetting(wire.SettingEngine)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("model", a.completeSetting(wire.SettingModel)))
 }
 
-// tuningFlags gives cmd --reasoning and --computer, which fill in o.
+// tuningFlags gives cmd --reasoning, --computer and --option, which fill in o.
 func (a *app) tuningFlags(cmd *cobra.Command, o *event.Options) {
 	cmd.Flags().StringVar(&o.Reasoning, "reasoning", "", "how hard the model thinks: a `LEVEL` such as off, low, medium or high")
 	cmd.Flags().BoolFunc("computer", "let the agent see and use the screen (--computer=false to stop)", func(text string) error {
@@ -28,6 +31,8 @@ func (a *app) tuningFlags(cmd *cobra.Command, o *event.Options) {
 		o.Computer = &on
 		return err
 	})
+	cmd.Flags().StringToStringVar(&o.Agent, "option", nil, "set an external agent's own option, as `ID=VALUE`")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("reasoning", a.completeSetting(wire.SettingReasoning)))
 }
 
 // choiceFlag adds a flag that takes, and completes to, one of a few words.

@@ -11,6 +11,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"taskhost/host/client"
 )
 
 // app is what the commands of one invocation share.
@@ -79,6 +81,7 @@ TASK is a task's id, or a unique start or end of it.`,
   taskhost run 'fix the failing test'  # run one prompt
   taskhost ls                          # list tasks
   taskhost attach TASK                 # pick one up again`,
+		Version:       client.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -11,6 +11,9 @@ import (
 	"taskhost/projections"
 )
 
+// Client is the name under which the log records what was done at a terminal.
+const Client = "terminal"
+
 func plain(text string) string { return text }
 
 // Message returns what a person would type to send m, with its attachments named.
@@ -41,6 +44,26 @@ func Actor(by event.Actor) string {
 		return fmt.Sprintf("%s (pid %d)", by.Client, by.PID)
 	}
 	return cmp.Or(by.Client, "the agent's own history")
+}
+
+// About describes a task, a row for each fact.
+func About(s *projections.State) [][]Cell {
+	var worktree, origin, parent string
+	if w := s.Worktree; w != nil {
+		worktree = "branch " + w.Branch + " of " + w.Repository
+	}
+	if !s.Origin.IsZero() {
+		origin = s.Origin.String()
+	}
+	if !s.Parent.IsZero() {
+		parent = s.Parent.String()
+	}
+	return slices.DeleteFunc([][]Cell{
+		Cells("Task", s.Task.String()), Cells("Title", s.Title), Cells("Folder", s.Folder),
+		Cells("Also", strings.Join(s.Folders, ", ")), Cells("Worktree", worktree),
+		Cells("Fork of", origin), Cells("Parent", parent),
+		Cells("Options", Options(s.Options)), Cells("Usage", Usage(s.Usage)),
+	}, func(row []Cell) bool { return row[1].Text == "" })
 }
 
 // Options lists the choices that are set.

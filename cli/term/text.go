@@ -38,6 +38,14 @@ func Width(text string) int { return ansi.StringWidth(text) }
 // Truncate shortens safe text of one line to at most width columns.
 func Truncate(text string, width int) string { return ansi.Truncate(text, max(width, 1), "…") }
 
+// TruncateLeft is like [Truncate], and keeps the end.
+func TruncateLeft(text string, width int) string {
+	if excess := Width(text) - width; excess > 0 {
+		return ansi.TruncateLeft(text, excess+1, "…")
+	}
+	return text
+}
+
 // untab replaces tabs, whose width depends on where they land.
 func untab(text string) string { return strings.ReplaceAll(text, "\t", "    ") }
 

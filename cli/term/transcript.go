@@ -152,7 +152,7 @@ func (t *Transcript) message(m *projections.Message) []string {
 	if m.Type == event.MessageSteer {
 		steer = "steer"
 	}
-	if m.By.Client != "terminal" {
+	if m.By.Client != Client {
 		from = labelled("from", Line(m.By.Client))
 	}
 	if note := Join(steer, from); note != "" {

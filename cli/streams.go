@@ -3,10 +3,11 @@ package cli
 import (
 	"bufio"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -19,13 +20,7 @@ func (a *app) jsonFlag(cmd *cobra.Command) {
 }
 
 // printJSON writes v to standard output as one line.
-func (a *app) printJSON(v any) error { return writeJSON(a.stdout, v) }
-
-func writeJSON(w io.Writer, v any) error {
-	enc := json.NewEncoder(w)
-	enc.SetEscapeHTML(false)
-	return enc.Encode(v)
-}
+func (a *app) printJSON(v any) error { return term.WriteJSON(a.stdout, v) }
 
 // printf writes a line of data to standard output.
 func (a *app) printf(format string, args ...any) error {
@@ -52,33 +47,35 @@ func (a *app) confirm(ctx context.Context, question string) error {
 	if !term.Is(a.stdin) {
 		return usagef("%s There is no terminal to ask on; confirm with --yes.", question)
 	}
-	_, _ = fmt.Fprintf(a.stderr, "%s [y/N] ", term.Safe(question))
-	line, err := interruptible(ctx, func() (string, error) { return bufio.NewReader(a.stdin).ReadString('\n') })
-	if err != nil {
-		a.notef("")
-	}
-	if line = strings.ToLower(strings.TrimSpace(line)); line == "y" || line == "yes" {
+	line, _ := a.ask(ctx, question+" [y/N]")
+	if line = strings.ToLower(line); line == "y" || line == "yes" {
 		return nil
 	}
 	a.notef("Nothing was changed.")
 	return exitCancelled
 }
 
-// interruptible runs a read of standard input, which nothing can unblock. If
-// ctx ends first the read is left to end with the process.
-func interruptible[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	var value T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = read()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-		var zero T
-		return zero, ctx.Err()
+// ask reads a line from the person at the terminal.
+func (a *app) ask(ctx context.Context, question string) (string, error) {
+	_, _ = fmt.Fprint(a.stderr, term.Safe(question), " ")
+	line, err := term.Interruptible(ctx, func() (string, error) { return bufio.NewReader(a.stdin).ReadString('\n') })
+	if err != nil {
+		a.notef("")
+		return "", exitCancelled
 	}
+	return strings.TrimSpace(line), nil
+}
+
+// readInput returns standard input, which must be text of at most limit bytes.
+func (a *app) readInput(ctx context.Context, limit int64) (string, error) {
+	data, err := term.Interruptible(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(a.stdin, limit+1)) })
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("reading standard input: %w", err)
+	case int64(len(data)) > limit:
+		return "", fmt.Errorf("standard input is longer than the limit of %s", term.Bytes(limit))
+	case !utf8.Valid(data):
+		return "", errors.New("standard input is not UTF-8 text")
+	}
+	return strings.TrimPrefix(string(data), "\ufeff"), nil
 }

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/term"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+)
+
+func init() { register(groupSetup, accountCommand) }
+
+func accountCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "account",
+		Short: "List accounts, or switch to another",
+		Long: `List accounts, or switch to another. An account is a named set of provider keys
+and the tasks made under it. Accounts cannot see each other's tasks.`,
+		Example: `  taskhost account
+  taskhost account switch work --create`,
+		Args: cobra.NoArgs,
+	}
+	a.jsonFlag(cmd)
+	cmd.AddCommand(switchCommand(a))
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		list, err := a.accounts(cmd.Context())
+		var rows [][]term.Cell
+		for _, account := range list.Accounts {
+			if a.json {
+				err = errors.Join(err, a.printJSON(account))
+			}
+			active := map[bool]string{true: "active"}[account.Active]
+			rows = append(rows, term.Cells(account.Name, active, strings.Join(account.Providers, ", ")))
+		}
+		if err != nil || a.json {
+			return err
+		}
+		return term.Table(a.stdout, []string{"ACCOUNT", "STATE", "KEYS"}, rows)
+	}
+	return cmd
+}
+
+func switchCommand(a *app) *cobra.Command {
+	var create bool
+	cmd := &cobra.Command{
+		Use:   "switch NAME",
+		Short: "Make another account the active one",
+		Long:  "Make another account the active one. The runs of the one that you leave stop, and its clients are disconnected.",
+		Args:  cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeAccounts(func(list wire.AccountList) (names []string) {
+			for _, account := range list.Accounts {
+				names = append(names, account.Name)
+			}
+			return names
+		}),
+	}
+	cmd.Flags().BoolVar(&create, "create", false, "create the account if it is new")
+	a.jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := a.connect(cmd.Context(), wire.Observe, wire.Administer)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		change, err := client.Call(cmd.Context(), c, wire.SwitchAccount, wire.SwitchRequest{Account: args[0], Create: create})
+		if err != nil {
+			return err
+		}
+		return a.printAccountChange("The active account is "+args[0], change)
+	}
+	return cmd
+}
+
+func (a *app) accounts(ctx context.Context) (wire.AccountList, error) {
+	c, err := a.connect(ctx, wire.Observe)
+	if err != nil {
+		return wire.AccountList{}, err
+	}
+	defer c.Close()
+	return client.Call(ctx, c, wire.Accounts, wire.None{})
+}
+
+func (a *app) printAccountChange(what string, change wire.AccountChange) error {
+	if a.json {
+		return a.printJSON(change)
+	}
+	if change.Runs+change.Clients > 0 {
+		what += ". Stopped " + term.Count(change.Runs, "run") + " and disconnected " + term.Count(change.Clients, "client")
+	}
+	a.notef("%s.", term.Line(what))
+	return nil
+}
+
+// completeAccounts completes a command's first argument from the list of accounts.
+func (a *app) completeAccounts(pick func(wire.AccountList) []string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		list, _ := a.accounts(ctx)
+		return pick(list), cobra.ShellCompDirectiveNoFileComp
+	}
+}

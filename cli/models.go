@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/term"
+	"taskhost/eventlog/event"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+)
+
+func init() { register(groupSetup, modelsCommand) }
+
+func modelsCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "models",
+		Short:             "List the models that your providers offer",
+		Example:           "  taskhost models | grep sonnet",
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	a.jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		progress := term.StartProgress(a.stderr, "Asking the providers")
+		models, problem, err := a.setting(cmd.Context(), wire.SettingModel, event.Options{Engine: event.EngineBuiltin}, true)
+		if progress.Stop(); err != nil {
+			return err
+		}
+		var rows [][]term.Cell
+		for _, m := range models.Values {
+			current := m.Value == models.Current
+			if a.json {
+				err = errors.Join(err, a.printJSON(map[string]any{"model": m.Value, "name": m.Name, "default": current}))
+			} else if row := term.Cells(m.Value, m.Description); current {
+				rows = append(rows, term.Cells(m.Value, term.Join("default", m.Description)))
+			} else {
+				rows = append(rows, row)
+			}
+		}
+		if problem != "" {
+			err = errors.Join(err, errors.New(problem))
+		}
+		return errors.Join(term.Table(a.stdout, nil, rows), err)
+	}
+	return cmd
+}
+
+// setting returns one of the choices for a new task, and why such a task could not run.
+func (a *app) setting(ctx context.Context, id string, options event.Options, refresh bool) (s event.Setting, problem string, err error) {
+	c, err := a.connect(ctx, wire.Observe)
+	if err != nil {
+		return s, "", err
+	}
+	defer c.Close()
+	result, err := client.Call(ctx, c, wire.Settings, wire.SettingsRequest{Options: options, Refresh: refresh})
+	for _, found := range result.Settings {
+		if found.ID == id {
+			s = found
+		}
+	}
+	return s, result.Problem, err
+}
+
+// completeSetting completes a flag to the values that the host knows already.
+func (a *app) completeSetting(id string) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, _ []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		s, _, _ := a.setting(ctx, id, event.Options{}, false)
+		var values []cobra.Completion
+		for _, v := range s.Values {
+			values = append(values, term.Line(v.Value))
+		}
+		return values, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+const completionTimeout = 5 * time.Second

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/term"
+	"taskhost/eventlog/event"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+func init() { register(groupTasks, queueCommand) }
+
+func queueCommand(a *app) *cobra.Command {
+	var remove []string
+	var empty, resume bool
+	cmd := &cobra.Command{
+		Use:   "queue TASK",
+		Short: "List, remove or continue the messages that wait",
+		Long: `List, remove or continue the messages that wait in a task's queue.
+
+A crash, a failed run or "taskhost stop" holds the queue until you continue it.
+A new message runs ahead of held ones and leaves them held.`,
+		Example: `  taskhost queue 7W9YB2CD
+  taskhost queue 7W9YB2CD --remove 4E8N6Z3V --continue`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeTask,
+	}
+	cmd.Flags().StringSliceVar(&remove, "remove", nil, "withdraw the message with this `RECEIPT`, or a unique start or end of it")
+	cmd.Flags().BoolVar(&empty, "clear", false, "withdraw every message")
+	cmd.Flags().BoolVar(&resume, "continue", false, "let the held messages run")
+	cmd.MarkFlagsMutuallyExclusive("remove", "clear")
+	a.jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		c, task, err := a.connectTask(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		state, err := stateOf(ctx, c, task)
+		if err != nil {
+			return err
+		}
+		if len(remove) == 0 && !empty && !resume {
+			return a.printQueue(&state)
+		}
+		var doomed []projections.Message
+		if empty {
+			doomed = state.Queue
+		}
+		for _, text := range remove {
+			m, err := named(text, "queued message", state.Queue, func(m projections.Message) event.ID { return m.ID })
+			if err != nil {
+				return err
+			}
+			doomed = append(doomed, m)
+		}
+		if err := a.withdraw(ctx, c, task, doomed); err != nil || !resume {
+			return err
+		}
+		if _, err = client.Call(ctx, c, wire.ContinueQueue, wire.TaskRequest{Task: task}); err == nil {
+			a.notef("The queue goes on. Follow it with: taskhost attach %s", term.ShortID(task))
+		}
+		return err
+	}
+	return cmd
+}
+
+func (a *app) withdraw(ctx context.Context, c *client.Client, task event.ID, messages []projections.Message) error {
+	for _, m := range messages {
+		result, err := client.Call(ctx, c, wire.Cancel, wire.CancelRequest{Task: task, Message: m.ID, IfQueued: true})
+		if err != nil {
+			return err
+		}
+		if result.Effect != wire.CancelWithdrawn {
+			return fmt.Errorf("message %s has already left the queue", m.ID)
+		}
+		a.notef("Withdrew: %s", term.Truncate(term.Line(term.Message(&m)), 60))
+	}
+	return nil
+}
+
+func (a *app) printQueue(state *projections.State) error {
+	var rows [][]term.Cell
+	for _, m := range state.Queue {
+		if !a.json {
+			rows = append(rows, term.Cells(term.ShortID(m.ID), term.QueueState(&m), m.By.Client, term.Message(&m)))
+		} else if err := a.printJSON(struct {
+			Task    event.ID `json:"task"`
+			Receipt event.ID `json:"receipt"`
+			projections.Message
+		}{state.Task, m.ID, m}); err != nil {
+			return err
+		}
+	}
+	switch {
+	case a.json:
+	case len(rows) == 0:
+		a.notef("The queue is empty.")
+	default:
+		return term.Table(a.stdout, []string{"RECEIPT", "STATE", "FROM", "MESSAGE"}, rows)
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/term"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+func init() { register(groupTasks, setCommand) }
+
+func setCommand(a *app) *cobra.Command {
+	var req wire.ChangeRequest
+	var folders []string
+	cmd := &cobra.Command{
+		Use:   "set TASK",
+		Short: "Show or change a task's title, folder and options",
+		Long: `Show or change a task's title, folder and options.
+A new mode applies at once, and the rest from the next run.`,
+		Example: `  taskhost set 7W9YB2CD --title 'Flaky upload test'
+  taskhost set 7W9YB2CD --mode edit
+  taskhost set 7W9YB2CD --cwd ~/src/moved`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeTask,
+	}
+	cmd.Flags().StringVar(&req.Title, "title", "", "rename the task to `TITLE`")
+	cmd.Flags().StringVar(&req.Folder, "cwd", "", "point the task at another `FOLDER`")
+	cmd.Flags().StringArrayVar(&folders, "also", nil, "replace the further folders that tools may use by each `FOLDER` given; \"\" for none")
+	a.optionFlags(cmd, &req.Options)
+	a.tuningFlags(cmd, &req.Options)
+	a.jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if req.Folder != "" {
+			if req.Folder, err = folderOf(req.Folder); err != nil {
+				return err
+			}
+		}
+		if folders != nil {
+			if folders, err = foldersOf(folders); err != nil {
+				return err
+			}
+			req.Folders = &folders
+		}
+		ctx := cmd.Context()
+		c, task, err := a.connectTask(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		var state projections.State
+		if req.Task = task; req.Title+req.Folder+term.Options(req.Options)+req.Options.Engine == "" && req.Folders == nil {
+			state, err = stateOf(ctx, c, task)
+		} else {
+			state, err = client.Call(ctx, c, wire.Change, req)
+		}
+		if err != nil {
+			return err
+		}
+		if a.json {
+			return a.printJSON(state.Summary())
+		}
+		return term.Table(a.stdout, nil, term.About(&state))
+	}
+	return cmd
+}
+
+// folderOf returns the absolute path of a folder that exists.
+func folderOf(path string) (string, error) {
+	folder, err := filepath.Abs(path)
+	if err == nil {
+		folder, err = filepath.EvalSymlinks(folder)
+	}
+	if info, statErr := os.Stat(folder); err != nil || statErr != nil || !info.IsDir() {
+		return "", fmt.Errorf("there is no folder %q", path)
+	}
+	return folder, nil
+}
+
+func foldersOf(paths []string) ([]string, error) {
+	folders := []string{}
+	for _, path := range paths {
+		if path == "" {
+			continue
+		}
+		folder, err := folderOf(path)
+		if err != nil {
+			return nil, err
+		}
+		folders = append(folders, folder)
+	}
+	return folders, nil
+}
