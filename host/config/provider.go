@@ -137,6 +137,8 @@ type Caller struct {
 	Env         Env
 	Config      *Config
 	Credentials map[string]Credential // the account's stored keys, by provider
+	// DataDir and ConfigDir are the profile's folders. Tools keep grants in the first, and out of both.
+	DataDir, ConfigDir string
 }
 
 // Endpoints returns the providers that the caller can use, by name.

@@ -1,0 +1,111 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/tools/proc"
+)
+
+const (
+	defaultTimeout = 2 * time.Minute
+	maxTimeout     = time.Hour
+	// maxScript is just under the longest argument that Linux passes to a program.
+	maxScript = 127 << 10
+	// settleTime is how long a command's children get to finish after it, before they count as a job.
+	settleTime = 200 * time.Millisecond
+)
+
+var bashBounds = Bounds{Head: 8 << 10, Tail: 22 << 10, Live: 128 << 10}
+
+type bashArgs struct {
+	Command    string `json:"command"`
+	Timeout    count  `json:"timeout"`
+	Background bool   `json:"background"`
+}
+
+func (b *Box) bash(args bashArgs) (Action, error) {
+	if err := checkScript(args.Command); err != nil {
+		return Action{}, err
+	}
+	run := func(ctx context.Context, call string) (Result, error) {
+		out := NewOutput(b.Mask(), bashBounds, func(text string) {
+			_ = b.task.Emit(&event.ToolDelta{Call: call, Text: text}) // tool.ended fails too, and is checked
+		})
+		timeout := min(cmp.Or(time.Duration(args.Timeout)*time.Second, defaultTimeout), maxTimeout)
+		ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf(
+			"stopped at its timeout of %s; give a longer one, or run it in the background", timeout))
+		defer cancel()
+		j, err := b.runScript(ctx, args.Command, out, args.Background)
+		text := out.Drain()
+		if j != nil {
+			text = addLine(text, j.status())
+		}
+		return Result{Output: text}, err
+	}
+	return Action{ToolDetail: describeScript(args.Command), Need: Need{Command: args.Command}, Run: run}, nil
+}
+
+func checkScript(script string) error {
+	switch {
+	case strings.TrimSpace(script) == "":
+		return errors.New("the command is empty")
+	case strings.ContainsRune(script, 0):
+		return errors.New("the command contains a NUL")
+	case len(script) > maxScript:
+		return fmt.Errorf("the command is over %d KiB; put it in a file and run that", maxScript>>10)
+	}
+	return nil
+}
+
+func describeScript(script string) event.ToolDetail {
+	title, _, more := strings.Cut(strings.TrimSpace(script), "\n")
+	if more {
+		title += " …"
+	}
+	return event.ToolDetail{Title: title, Category: "execute"}
+}
+
+// runScript runs a script in the task's folder. Whatever is still running when
+// the script ends, or at once if background is set, is returned as a job.
+func (b *Box) runScript(ctx context.Context, script string, out *Output, background bool) (*job, error) {
+	if background && b.runningJobs() >= maxJobs {
+		return nil, errTooManyJobs
+	}
+	c := proc.Shell(script, b.task.State().Folder, b.currentCaller().ToolEnv())
+	c.Stdout, c.Stderr = out, out
+	p, err := proc.Start(b.life, c)
+	if err != nil {
+		return nil, err
+	}
+	if !background {
+		select {
+		case <-p.Exited():
+		case <-ctx.Done():
+		}
+	}
+	select {
+	case <-p.Done():
+		out.Close()
+		return nil, p.Exit().Err()
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	case <-time.After(settleTime):
+		if b.runningJobs() < maxJobs {
+			out.Hide()
+			if !background {
+				err = p.Exit().Err()
+			}
+			return b.adopt(script, p, out), err
+		}
+		err = fmt.Errorf("the processes that it left running were stopped: %w", errTooManyJobs)
+	}
+	p.Kill()
+	out.Close()
+	return nil, err
+}

@@ -1,0 +1,80 @@
+package tools
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+)
+
+// prompts holds each built-in tool's description, NAME.md, and schema, NAME.json.
+//
+//go:embed prompts
+var prompts embed.FS
+
+// Builtins returns the built-in tools, always in the same order.
+func (b *Box) Builtins() []*Tool {
+	const parallel, serial = true, false
+	return []*Tool{
+		builtin("bash", serial, b.bash),
+		builtin("job", serial, b.job),
+		builtin("read", parallel, b.read),
+		builtin("write", serial, b.write),
+		builtin("edit", serial, b.edit),
+		builtin("ask", serial, b.ask),
+		builtin("plan", serial, b.plan),
+	}
+}
+
+func builtin[A any](name string, parallel bool, prepare func(A) (Action, error)) *Tool {
+	description, descriptionErr := prompts.ReadFile("prompts/" + name + ".md")
+	spaced, schemaErr := prompts.ReadFile("prompts/" + name + ".json")
+	var schema bytes.Buffer
+	if err := errors.Join(descriptionErr, schemaErr, json.Compact(&schema, spaced)); err != nil {
+		panic(err)
+	}
+	return &Tool{
+		Name: name, Description: string(bytes.TrimSpace(description)), Schema: schema.Bytes(), Parallel: parallel,
+		Prepare: func(input string) (Action, error) {
+			var args A
+			if err := Arguments(input, &args); err != nil {
+				return Action{}, err
+			}
+			return prepare(args)
+		},
+	}
+}
+
+// Arguments decodes a call's input into args, with an error that a model can act on.
+func Arguments(input string, args any) error {
+	err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(input), "{}")), args)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s cannot be this %s; see the tool's schema", cmp.Or(wrong.Field, "the input"), wrong.Value)
+	} else if err != nil {
+		return fmt.Errorf("the arguments are not valid JSON: %w", err)
+	}
+	return nil
+}
+
+func required(name string) error { return fmt.Errorf("the argument %q is required", name) }
+
+// count is a whole number that is not negative. Models also write one as "10" or 10.0.
+type count int
+
+func (c *count) UnmarshalJSON(text []byte) error {
+	if string(text) == "null" {
+		return nil
+	}
+	n, err := strconv.ParseFloat(strings.Trim(string(text), `"`), 64)
+	if err != nil || n < 0 || n != math.Trunc(n) {
+		return &json.UnmarshalTypeError{Value: fmt.Sprintf("value, %.20s", text), Type: reflect.TypeFor[count]()}
+	}
+	*c = count(min(n, math.MaxInt32))
+	return nil
+}

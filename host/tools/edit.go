@@ -1,0 +1,127 @@
+package tools
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+type editArgs struct {
+	Path       string  `json:"path"`
+	OldText    string  `json:"old_text"`
+	NewText    *string `json:"new_text"`
+	ReplaceAll bool    `json:"replace_all"`
+}
+
+func (b *Box) edit(args editArgs) (Action, error) {
+	switch {
+	case args.OldText == "":
+		return Action{}, required("old_text")
+	case args.NewText == nil:
+		return Action{}, required("new_text")
+	case args.OldText == *args.NewText:
+		return Action{}, errors.New("old_text and new_text are the same")
+	}
+	return b.rewrite("Edit", args.Path, func(f *File, was Version) ([]byte, string, error) {
+		switch {
+		case !was.Exists():
+			return nil, "", fmt.Errorf("%s does not exist; create it with write", f.Name)
+		case isBinary(was.Data):
+			return nil, "", notText(f)
+		case AddsLabel(was.Data, []byte(args.OldText)):
+			return nil, "", errors.New("old_text has a masked key's label, and the file has the key itself; edit around it")
+		}
+		text, n, err := substitute(string(was.Data), args.OldText, *args.NewText, args.ReplaceAll)
+		if err != nil {
+			return nil, "", fmt.Errorf("%s: %w", f.Name, err)
+		}
+		if n > 1 {
+			return []byte(text), fmt.Sprintf("Edited %s in %d places.", f.Name, n), nil
+		}
+		return []byte(text), "Edited " + f.Name + ".", nil
+	})
+}
+
+// substitute replaces from by to, and says in how many places. Unless they
+// spell out a carriage return, their newlines stand for either line ending.
+// No byte changes outside the part where the two differ.
+func substitute(text, from, to string, all bool) (string, int, error) {
+	view := text
+	if !strings.Contains(from, "\r") || !strings.Contains(text, from) {
+		view, from, to = toLF(text), toLF(from), toLF(to)
+	}
+	first := strings.Index(view, from)
+	if first < 0 {
+		return "", 0, notFound(view, from)
+	}
+	if next := strings.Index(view[first+1:], from); next >= 0 && !all {
+		return "", 0, fmt.Errorf("old_text is ambiguous: it matches more than once, first at lines %d and %d; "+
+			"include more of the text around it, or set replace_all", lineAt(view, first), lineAt(view, first+1+next))
+	}
+	n := strings.Count(view, from)
+	if len(text)+n*(len(to)-len(from)) > MaxFile {
+		return "", 0, fmt.Errorf("the result would be over %d MiB", MaxFile>>20)
+	}
+
+	same, sameEnd := commonEnds(from, to)
+	insert := to[same : len(to)-sameEnd]
+	var out strings.Builder
+	at := offsets{text: text, folded: len(view) != len(text)}
+	copied, searched := 0, 0
+	for range n {
+		match := searched + strings.Index(view[searched:], from)
+		searched = match + len(from)
+		start := at.advance(match + same)
+		out.WriteString(text[copied:start])
+		if at.onCRLF() {
+			out.WriteString(strings.ReplaceAll(insert, "\n", "\r\n"))
+		} else {
+			out.WriteString(insert)
+		}
+		copied = at.advance(searched - sameEnd)
+	}
+	return out.String() + text[copied:], n, nil
+}
+
+func toLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
+
+func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
+
+// offsets maps rising positions in a text whose CRLFs were folded to LFs back to the text.
+type offsets struct {
+	text      string
+	folded    bool
+	view, raw int
+	lineEnd   int // just past the newline that onCRLF last found
+	crlf      bool
+}
+
+func (o *offsets) advance(view int) int {
+	for ; o.view < view; o.view, o.raw = o.view+1, o.raw+1 {
+		if o.folded && strings.HasPrefix(o.text[o.raw:], "\r\n") {
+			o.raw++
+		}
+	}
+	return o.raw
+}
+
+// onCRLF reports whether the current line ends in CRLF, or the one before if this has no ending.
+func (o *offsets) onCRLF() bool {
+	if o.folded && o.raw >= o.lineEnd {
+		newline := o.raw + strings.IndexByte(o.text[o.raw:], '\n')
+		if o.lineEnd = newline + 1; newline < o.raw {
+			newline, o.lineEnd = strings.LastIndexByte(o.text, '\n'), len(o.text)+1
+		}
+		o.crlf = newline > 0 && o.text[newline-1] == '\r'
+	}
+	return o.crlf
+}
+
+// notFound names the usual cause when that is what went wrong.
+func notFound(text, from string) error {
+	squeeze := func(s string) string { return strings.Join(strings.Fields(s), " ") }
+	if loose := squeeze(from); loose != "" && len(text) < 1<<20 && strings.Contains(squeeze(text), loose) {
+		return errors.New("old_text was not found, though it matches with other whitespace; copy its tabs and spaces exactly")
+	}
+	return errors.New("old_text was not found; read the file and copy the text exactly, without the line numbers")
+}

@@ -1,0 +1,175 @@
+package tools
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"sync"
+	"unicode/utf8"
+)
+
+// Bounds say how much of a stream an [Output] keeps and shows, in bytes.
+type Bounds struct {
+	Head, Tail int
+	// Live is how much is shown as it arrives. Past that, only the tail follows, at the end.
+	Live int
+}
+
+// Output collects a command's output in bounded memory. Keys are masked and
+// characters kept whole however the stream is cut. It is safe for concurrent use.
+type Output struct {
+	mask   Mask
+	bounds Bounds
+
+	mu         sync.Mutex
+	show       func(string)
+	pending    []byte // may be the start of a key or of a character
+	head, tail []byte
+	total      int64
+	shown      int64
+}
+
+// NewOutput returns an empty Output. It calls show, unless nil, with the live text.
+func NewOutput(mask Mask, bounds Bounds, show func(text string)) *Output {
+	return &Output{mask: mask, bounds: bounds, show: show}
+}
+
+// Write never fails.
+func (o *Output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	data := p
+	if len(o.pending) > 0 {
+		o.pending = append(o.pending, p...)
+		data = o.pending
+	}
+	end := len(wholeRunes(data[:o.mask.settled(data)]))
+	o.take(data[:end])
+	o.pending = append(o.pending[:0], data[end:]...)
+	return len(p), nil
+}
+
+func (o *Output) take(data []byte) {
+	data = o.mask.Bytes(data)
+	if o.show != nil && o.shown == o.total {
+		live := cut(data, o.bounds.Live-int(o.shown))
+		if o.shown += int64(len(live)); len(live) > 0 {
+			o.show(validText(live))
+		}
+	}
+	fillingHead := int64(len(o.head)) == o.total
+	o.total += int64(len(data))
+	if fillingHead {
+		part := cut(data, o.bounds.Head-len(o.head))
+		o.head, data = append(o.head, part...), data[len(part):]
+	}
+	if len(o.tail) > 2*o.bounds.Tail {
+		o.tail = append(o.tail[:0], o.tail[len(o.tail)-o.bounds.Tail:]...)
+	}
+	o.tail = append(o.tail, data...)
+}
+
+// Close marks the end of the stream.
+func (o *Output) Close() {
+	o.mu.Lock()
+	o.take(o.pending)
+	o.pending = nil
+	o.mu.Unlock()
+	o.Hide()
+}
+
+// Hide ends the live text with the tail of what was not shown. The Output goes on collecting.
+func (o *Output) Hide() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if unseen := o.total - o.shown; o.show != nil && unseen > 0 {
+		end := lastBytes(o.tail, int(min(unseen, int64(o.bounds.Tail))))
+		o.show(omitted(unseen-int64(len(end))) + validText(end))
+	}
+	o.show = nil
+}
+
+// Text returns the head and the tail, with a note of what lay between.
+func (o *Output) Text() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text()
+}
+
+// Drain returns [Output.Text] and starts afresh.
+func (o *Output) Drain() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	text := o.text()
+	o.head, o.tail, o.total, o.shown = nil, nil, 0, 0
+	return text
+}
+
+// Tail returns only the tail, and whether anything came before it.
+func (o *Output) Tail() (text string, truncated bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	tail := lastBytes(o.tail, o.bounds.Tail)
+	// A replacement character is longer than the byte that it stands for.
+	valid := []byte(validText(tail))
+	kept := lastBytes(valid, o.bounds.Tail)
+	return string(kept), int64(len(tail)) < o.total || len(kept) < len(valid)
+}
+
+func (o *Output) text() string {
+	tail := lastBytes(o.tail, o.bounds.Tail)
+	return validText(o.head) + omitted(o.total-int64(len(o.head)+len(tail))) + validText(tail)
+}
+
+// clip shortens valid text to its head and tail, if it is over limit.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	head, tail := cut([]byte(text[:limit]), limit/2), lastBytes([]byte(text[len(text)-limit:]), limit/2)
+	return string(head) + omitted(int64(len(text)-len(head)-len(tail))) + string(tail)
+}
+
+func omitted(n int64) string {
+	if n == 0 {
+		return ""
+	}
+	return fmt.Sprintf("\n[… %d bytes omitted …]\n", n)
+}
+
+func validText(data []byte) string { return strings.ToValidUTF8(string(data), replacement) }
+
+// cut returns the first n bytes of data, or fewer so as not to split a character.
+func cut(data []byte, n int) []byte {
+	if len(data) <= n {
+		return data
+	}
+	return wholeRunes(data[:n])
+}
+
+// wholeRunes drops an unfinished character from the end of data.
+func wholeRunes(data []byte) []byte {
+	for i := len(data) - 1; i >= max(0, len(data)-utf8.UTFMax+1); i-- {
+		if utf8.RuneStart(data[i]) && !utf8.FullRune(data[i:]) {
+			return data[:i]
+		}
+	}
+	return data
+}
+
+// lastBytes returns the last n bytes of data, or fewer so as not to split a character.
+func lastBytes(data []byte, n int) []byte {
+	if len(data) < n {
+		return data
+	}
+	data = data[len(data)-n:]
+	for range utf8.UTFMax - 1 {
+		if len(data) > 0 && !utf8.RuneStart(data[0]) {
+			data = data[1:]
+		}
+	}
+	return data
+}
+
+// isBinary applies git's test: a NUL near the start.
+func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 }

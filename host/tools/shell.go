@@ -1,0 +1,51 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/engine"
+)
+
+var shellBounds = Bounds{Tail: 64 << 10, Live: 1 << 20}
+
+// Shell is the engine of "!command" turns. A person typed the command, so it
+// needs no permission and has no timeout. Its output is the turn's text.
+type Shell struct{}
+
+// Open implements [engine.Engine].
+func (Shell) Open(task engine.Task) engine.Worker { return shellWorker{Open(task)} }
+
+type shellWorker struct{ *Box }
+
+func (w shellWorker) Run(ctx context.Context, turn *engine.Turn) error {
+	w.Use(turn.Caller)
+	script := event.PlainText(turn.Message.Blocks)
+	if err := checkScript(script); err != nil {
+		return err
+	}
+	// The command is logged as a tool call, so that a crash leaves its outcome unknown.
+	called := &event.ToolCalled{Call: turn.Message.ID.String(), Name: event.EngineShell, ToolDetail: describeScript(script)}
+	called.Input = mustJSON(map[string]string{"command": script})
+	if _, err := w.task.Commit(called, &event.ToolStarted{Call: called.Call, Name: called.Name}); err != nil {
+		return err
+	}
+
+	out := NewOutput(w.Mask(), shellBounds, func(text string) {
+		_ = w.task.Emit(&event.TextDelta{Text: text}) // tool.ended fails too, and is checked
+	})
+	j, err := w.runScript(ctx, script, out, false)
+	ended := &event.ToolEnded{Call: called.Call, Status: event.ToolCompleted}
+	switch {
+	case err != nil && ctx.Err() != nil:
+		ended.Status = event.ToolCancelled
+	case err != nil:
+		ended.Status, ended.Output = event.ToolFailed, err.Error()
+	}
+	err = cmp.Or(w.task.Emit(ended), err)
+	if j != nil {
+		err = cmp.Or(w.task.Emit(&event.Notice{Text: "The command left processes running. They end when the host stops."}), err)
+	}
+	return err
+}

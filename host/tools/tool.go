@@ -1,0 +1,117 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"taskhost/eventlog/event"
+)
+
+// MaxResult is the most bytes of a tool's result that the model is given.
+const MaxResult = 64 << 10
+
+// Tool is something that the model can call.
+type Tool struct {
+	Name        string
+	Description string
+	Schema      json.RawMessage
+	// Parallel says that calls change nothing, so neighbouring ones may run together.
+	Parallel bool
+	// Prepare reads a call's arguments and says what it would do. It changes
+	// nothing, and is called again just before the call runs. Its error is for the model.
+	Prepare func(input string) (Action, error)
+}
+
+// Action is one call, ready to run.
+type Action struct {
+	event.ToolDetail
+	Need Need
+	// Run does the work. An error fails the call, and follows any output.
+	Run func(ctx context.Context, call string) (Result, error)
+}
+
+// Result is what a call tells the model. [Box.Execute] masks and bounds it.
+type Result struct {
+	Output string
+	Images []event.Block
+}
+
+// prepare takes nil for a tool that does not exist.
+func (b *Box) prepare(tool *Tool, name, input string) (action Action, err error) {
+	if tool == nil {
+		err = fmt.Errorf("there is no tool named %q", name)
+	} else {
+		action, err = tool.Prepare(input)
+	}
+	action.Title = b.Mask().Text(cmp.Or(action.Title, name))
+	action.Category, action.Input = cmp.Or(action.Category, "other"), strings.ToValidUTF8(input, replacement)
+	return action, err
+}
+
+// Describe returns the event that logs a call. Bad arguments, or a nil tool,
+// give a plain description and fail in [Box.Execute].
+func (b *Box) Describe(tool *Tool, call, name, input string) *event.ToolCalled {
+	action, _ := b.prepare(tool, name, input)
+	return &event.ToolCalled{Call: call, Name: name, ToolDetail: action.ToolDetail}
+}
+
+// Execute takes a logged call through permission, tool.started and its work,
+// and emits its tool.ended. It fails only if the log does.
+func (b *Box) Execute(ctx context.Context, tool *Tool, called *event.ToolCalled) (event.ToolStatus, error) {
+	result, started, err := b.attempt(ctx, tool, called)
+	status := event.ToolFailed
+	switch {
+	case err == nil:
+		status = event.ToolCompleted
+	case ctx.Err() != nil && !started:
+		status, err = event.ToolNeverStarted, errors.New("cancelled before it started")
+	case ctx.Err() != nil:
+		status, err = event.ToolCancelled, errors.New("cancelled before it finished")
+	case errors.Is(err, ErrDenied):
+		status = event.ToolDenied
+	}
+	if err != nil {
+		result.Output = addLine(result.Output, "Error: "+err.Error())
+	}
+	if result.Output == "" && len(result.Images) == 0 {
+		result.Output = "(no output)"
+	}
+	output := clip(b.Mask().Text(result.Output), MaxResult)
+	return status, b.task.Emit(&event.ToolEnded{Call: called.Call, Status: status, Output: output, Images: result.Images})
+}
+
+func (b *Box) attempt(ctx context.Context, tool *Tool, called *event.ToolCalled) (result Result, started bool, err error) {
+	if err := ctx.Err(); err != nil {
+		return Result{}, false, err
+	}
+	action, err := b.prepare(tool, called.Name, called.Input)
+	if err == nil && !reflect.DeepEqual(action.ToolDetail, called.ToolDetail) {
+		// An earlier call changed the files, and the person must be asked about what would happen now.
+		action.Input = ""
+		err = b.task.Emit(&event.ToolUpdated{Call: called.Call, ToolDetail: action.ToolDetail})
+	}
+	if err == nil {
+		err = cmp.Or(b.Permit(ctx, called.Call, action.Need), ctx.Err())
+	}
+	if err == nil {
+		_, err = b.task.Commit(&event.ToolStarted{Call: called.Call, Name: called.Name})
+	}
+	if err != nil {
+		return Result{}, false, err
+	}
+	result, err = action.Run(ctx, called.Call)
+	return result, true, err
+}
+
+// addLine appends a line to text, which may or may not end in a newline.
+func addLine(text, line string) string {
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	return text + line
+}

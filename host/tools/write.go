@@ -1,0 +1,80 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+)
+
+const bom = "\uFEFF"
+
+type writeArgs struct {
+	Path    string  `json:"path"`
+	Content *string `json:"content"`
+}
+
+func (b *Box) write(args writeArgs) (Action, error) {
+	if args.Content == nil {
+		return Action{}, required("content")
+	}
+	return b.rewrite("Write", args.Path, func(f *File, was Version) ([]byte, string, error) {
+		data := []byte(inStyleOf(was.Data, *args.Content))
+		switch {
+		case !was.Exists():
+			return data, "Created " + f.Name + ".", nil
+		case bytes.Equal(data, was.Data):
+			return data, f.Name + " already has this content.", nil
+		case !b.current(f, was):
+			return nil, "", stale(f)
+		}
+		return data, fmt.Sprintf("Replaced %s, which had %d bytes.", f.Name, len(was.Data)), nil
+	})
+}
+
+// rewrite is the action of a tool that computes a file's new content from its old.
+func (b *Box) rewrite(verb, path string, compute func(*File, Version) (data []byte, report string, err error)) (Action, error) {
+	f, err := b.Locate(path)
+	if err != nil {
+		return Action{}, err
+	}
+	attempt := func() (was Version, data []byte, report string, err error) {
+		if was, err = f.Load(); err == nil {
+			data, report, err = compute(f, was)
+		}
+		if err == nil {
+			err = checkContent(f, was, data)
+		}
+		return was, data, report, err
+	}
+	was, data, _, err := attempt()
+	if f.Outside {
+		err = nil // it would tell the model about a file that it may not see
+	}
+	return Action{
+		ToolDetail: b.describeChange(verb, f, was, data),
+		Need:       Need{Write: f},
+		Run: func(_ context.Context, call string) (Result, error) {
+			was, data, report, err := attempt() // a question may have taken hours
+			if err == nil {
+				err = b.change(call, f, was, data, b.current(f, was))
+			}
+			if err != nil {
+				return Result{}, err
+			}
+			return Result{Output: report}, nil
+		},
+	}, err
+}
+
+// inStyleOf gives content the byte-order mark and line endings of the text
+// that it replaces, since the read tool shows neither.
+func inStyleOf(old []byte, content string) string {
+	if 2*bytes.Count(old, []byte("\r\n")) > bytes.Count(old, []byte("\n")) && !strings.Contains(content, "\r") {
+		content = strings.ReplaceAll(content, "\n", "\r\n")
+	}
+	if bytes.HasPrefix(old, []byte(bom)) && !strings.HasPrefix(content, bom) {
+		content = bom + content
+	}
+	return content
+}
