@@ -46,8 +46,10 @@ func (f fold) task() {
 	case *event.TaskCreated:
 		f.Folder, f.Folders, f.Worktree, f.Parent = d.Folder, d.Folders, d.Worktree, d.Parent
 		f.Title, f.Options, f.Created = d.Title, d.Options, f.e.Time
+		f.Named = d.Title != ""
 	case *event.TaskChanged:
 		f.Title = cmp.Or(d.Title, f.Title)
+		f.Named = f.Named || d.Title != "" && d.By.Client != event.ByAgent
 		if d.Folder != "" {
 			f.Folder, f.Worktree = d.Folder, nil
 		}

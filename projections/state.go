@@ -20,6 +20,7 @@ type State struct {
 	Task     event.ID        `json:"task"`
 	Cursor   event.Cursor    `json:"cursor"`
 	Title    string          `json:"title,omitempty"`
+	Named    bool            `json:"named,omitempty"` // a person chose the title
 	Folder   string          `json:"folder"`
 	Folders  []string        `json:"folders,omitempty"`
 	Worktree *event.Worktree `json:"worktree,omitempty"`
@@ -141,11 +142,19 @@ func (s *State) Closing(started event.ToolStatus) []event.Data {
 		switch {
 		case row.Question != nil:
 			closing = append(closing, &event.QuestionWithdrawn{Question: row.Question.ID})
-		case row.Tool != nil && row.Tool.Status == event.ToolPending:
+		case row.Tool != nil && s.neverStarted(row.Tool):
 			closing = append(closing, &event.ToolEnded{Call: row.Tool.Call, Status: event.ToolNeverStarted})
 		case row.Tool != nil:
 			closing = append(closing, &event.ToolEnded{Call: row.Tool.Call, Status: started})
 		}
 	}
 	return closing
+}
+
+// neverStarted reports whether a call is known not to have run. An external
+// agent need not say when it starts one, so only its wait for permission shows that.
+func (s *State) neverStarted(t *Tool) bool {
+	external := s.Run != nil && s.Run.Profile != ""
+	return t.Status == event.ToolPending &&
+		(!external || slices.ContainsFunc(s.Questions(), func(q Question) bool { return q.Call == t.Call }))
 }

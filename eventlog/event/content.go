@@ -101,3 +101,6 @@ type Actor struct {
 	Client string `json:"client"` // "terminal", "desktop", "acp:zed", "host", ...
 	PID    int    `json:"pid,omitempty"`
 }
+
+// ByAgent is the [Actor.Client] of what a task's external agent did by itself.
+const ByAgent = "agent"
