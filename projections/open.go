@@ -52,7 +52,7 @@ func (f fold) stream(typ RowType, text string) {
 		f.update(i, func(r *Row) { r.grow(text) })
 		return
 	}
-	f.add(Row{Type: typ, Open: true, Text: text})
+	f.add(Row{Type: typ, Open: true, Text: text, Plain: f.Run != nil && f.Run.Message.Type == event.MessageShell})
 }
 
 // settleAll closes whatever a well-formed log would have closed by now.

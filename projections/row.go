@@ -32,6 +32,7 @@ type Row struct {
 	Open bool      `json:"open,omitempty"`
 
 	Text     string                 `json:"text,omitempty"`
+	Plain    bool                   `json:"plain,omitempty"` // Text is a shell turn's output, not Markdown
 	Warning  bool                   `json:"warning,omitempty"`
 	Message  *Message               `json:"message,omitempty"`
 	Tool     *Tool                  `json:"tool,omitempty"`
