@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Format is the API that a provider speaks.
@@ -26,6 +27,8 @@ type Provider struct {
 	// KeyEnv names the variable that holds the key for URL. Without it the key comes from login.
 	KeyEnv  string            `toml:"key_env"`
 	Headers map[string]string `toml:"headers"`
+	// StallSeconds is how long a reply may be silent. Zero is the default.
+	StallSeconds uint32 `toml:"stall_seconds"`
 }
 
 // Credential is a key stored by login, with the URL that it was checked against.
@@ -41,6 +44,7 @@ type Endpoint struct {
 	URL      string
 	Key      string
 	Headers  map[string]string
+	Stall    time.Duration
 }
 
 type knownProvider struct {
@@ -120,7 +124,7 @@ func (p Provider) at(name, base, key string) Endpoint {
 	if known.format == Responses && base != known.url {
 		known.format = Chat
 	}
-	return Endpoint{name, cmp.Or(p.Format, known.format, Chat), base, strings.TrimSpace(key), p.Headers}
+	return Endpoint{name, cmp.Or(p.Format, known.format, Chat), base, strings.TrimSpace(key), p.Headers, time.Duration(p.StallSeconds) * time.Second}
 }
 
 // KeyVariables names the environment variables that hold provider keys.

@@ -30,6 +30,6 @@ type Reply struct {
 	Calls []Call
 	// Usage is zero if the provider gave none. Cost is set only if the provider gave it.
 	Usage event.Usage
-	// Carry must come back in this reply's [Message]. It is unchanged by a trip through the log.
+	// Carry must come back in this reply's [Message].
 	Carry json.RawMessage
 }

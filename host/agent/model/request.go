@@ -1,7 +1,9 @@
 package model
 
 import (
+	"encoding/base64"
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -20,6 +22,11 @@ func (r *Request) Name() string {
 	return name
 }
 
+// HasImages reports whether any message holds an image.
+func (r *Request) HasImages() bool {
+	return slices.ContainsFunc(r.Messages, func(m Message) bool { return slices.ContainsFunc(m.Parts, Part.IsImage) })
+}
+
 // Params are the settings of a request. They are logged with each step.
 type Params struct {
 	// Reasoning is "off", "low", "medium" or "high". Anything else leaves it to the provider.
@@ -34,6 +41,17 @@ type Params struct {
 	Dialect Dialect `json:"dialect,omitempty"`
 }
 
+// Effort returns the reasoning level in the words of OpenAI's formats, or "" to leave it out.
+func (p Params) Effort() string {
+	switch p.Reasoning {
+	case "off":
+		return "none"
+	case "low", "medium", "high":
+		return p.Reasoning
+	}
+	return ""
+}
+
 // Dialect names a variant of a format. Empty is what most servers accept.
 type Dialect string
 
@@ -42,6 +60,7 @@ const (
 	OpenAI     Dialect = "openai"     // OpenAI's own servers
 	OpenRouter Dialect = "openrouter" // Chat Completions with OpenRouter's reasoning and cache fields
 	Adaptive   Dialect = "adaptive"   // Messages, for a model that takes an effort and no thinking budget
+	Thinker    Dialect = "thinker"    // as Adaptive, for a model that may refuse to turn thinking off
 )
 
 // Info describes a model. A size of zero is unknown.
@@ -56,7 +75,7 @@ type Info struct {
 type Tool struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
-	// Schema is the JSON Schema of the arguments. It is sent byte for byte.
+	// Schema is the JSON Schema of the arguments.
 	Schema json.RawMessage `json:"schema"`
 }
 
@@ -89,6 +108,14 @@ type Part struct {
 	Text string
 	MIME string
 	Data []byte
+}
+
+// IsImage reports whether p is an image and not text.
+func (p Part) IsImage() bool { return p.MIME != "" }
+
+// DataURL returns an image as a URL.
+func (p Part) DataURL() string {
+	return string(base64.StdEncoding.AppendEncode([]byte("data:"+p.MIME+";base64,"), p.Data))
 }
 
 // Call is a model's request to run a tool.

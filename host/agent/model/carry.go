@@ -1,0 +1,78 @@
+package model
+
+import (
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Origin says which requests a carry may be handed back in.
+type Origin struct {
+	Format string `json:"format"`
+	Model  string `json:"model"`
+	// Prefix, if not zero, is the checksum of the conversation that the reply
+	// followed. Some models refuse their reasoning once that has changed, as it
+	// does by a compaction or an exclusion.
+	Prefix uint32 `json:"prefix,omitzero"`
+}
+
+// carry is the content of [Reply.Carry]: the reply's layout, with the parts of it that the log has nowhere else.
+type carry struct {
+	Origin
+	Pieces []piece `json:"pieces"`
+}
+
+// piece is the next Text bytes of the answer, or the next call, or only Raw.
+type piece struct {
+	Text  int            `json:"text,omitzero"`
+	Phase string         `json:"phase,omitzero"`
+	Call  bool           `json:"call,omitzero"`
+	Raw   jsontext.Value `json:"raw,omitzero"`
+}
+
+func (p piece) isText() bool { return !p.Call && p.Raw == nil }
+
+// Item is one part of a reply that is being handed back: text, a call, or only Raw.
+type Item struct {
+	Text  string
+	Phase string
+	Call  *Call
+	// Raw is what the format kept, or the Extra of a call.
+	Raw jsontext.Value
+}
+
+// items lays a reply out as the provider sent it, if the carry is from origin
+// and still describes the reply. Otherwise the text comes first, then the calls.
+func items(text string, calls []Call, carried []byte, origin Origin) (laid []Item, kept bool) {
+	var c carry
+	kept = len(carried) > 0 && Unmarshal(carried, &c) == nil && c.Origin == origin && c.describes(text, calls)
+	if !kept {
+		c.Pieces = []piece{{Text: len(text)}}
+		for range calls {
+			c.Pieces = append(c.Pieces, piece{Call: true})
+		}
+	}
+	for _, p := range c.Pieces {
+		item := Item{Text: text[:p.Text], Phase: p.Phase, Raw: p.Raw}
+		if text = text[p.Text:]; p.Call {
+			item.Call, calls = &calls[0], calls[1:]
+		}
+		if !p.isText() || strings.TrimSpace(item.Text) != "" {
+			laid = append(laid, item)
+		}
+	}
+	return laid, kept
+}
+
+func (c carry) describes(text string, calls []Call) bool {
+	length, count := len(text), len(calls)
+	for _, p := range c.Pieces {
+		if p.Text < 0 || p.Text > length {
+			return false
+		}
+		if length -= p.Text; p.Call {
+			count--
+		}
+	}
+	return length == 0 && count == 0
+}

@@ -1,0 +1,116 @@
+package model
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+)
+
+// MaxBytes limits one event of a stream, and also the content of one reply.
+const MaxBytes = 64 << 20
+
+// Events reads server-sent events whose data is JSON. After each [Events.Next]
+// the embedded scanner stands before that event's value.
+type Events struct {
+	Scanner
+	in    *bufio.Reader
+	long  []byte // a line that outgrew the reader's buffer
+	data  []byte // the data lines of an unfinished event
+	count int
+	ended error
+}
+
+// NewEvents reads a response body.
+func NewEvents(body io.Reader) *Events {
+	return &Events{in: bufio.NewReaderSize(body, 32<<10)}
+}
+
+// Next moves to the next event. It returns false at the end, and after any failure.
+func (e *Events) Next() bool {
+	if e.err != nil {
+		return false
+	}
+	data := e.read()
+	if len(data) == 0 {
+		return false
+	}
+	e.count++
+	e.reset(data)
+	return true
+}
+
+// read returns the next event's data, or nothing at the end.
+func (e *Events) read() []byte {
+	e.data = e.data[:0]
+	for e.ended == nil {
+		line := e.line()
+		if e.count == 0 {
+			line = bytes.TrimPrefix(line, []byte("\ufeff"))
+			if bytes.HasPrefix(line, []byte("{")) {
+				return e.document(line)
+			}
+		}
+		value, isData := bytes.CutPrefix(line, []byte("data:"))
+		value = bytes.TrimSpace(value)
+		switch {
+		case !isData && len(value) == 0 && len(e.data) > 0:
+			return e.data
+		case !isData || len(value) == 0:
+		case string(value) == "[DONE]":
+			e.ended = io.EOF
+		case len(e.data) == 0 && value[0] == '{' && value[len(value)-1] == '}':
+			// A whole object does not wait for the blank line, which some servers leave out.
+			return value
+		default:
+			e.data = append(append(e.data, value...), '\n')
+			e.limit(e.data)
+		}
+	}
+	return e.data
+}
+
+// document reads a body that is one JSON value: some servers answer so even when asked to stream.
+func (e *Events) document(first []byte) []byte {
+	e.data = append(e.data, first...)
+	for e.ended == nil {
+		e.data = append(e.data, e.line()...)
+		e.limit(e.data)
+	}
+	return e.data
+}
+
+func (e *Events) line() []byte {
+	line, err := e.in.ReadSlice('\n')
+	if errors.Is(err, bufio.ErrBufferFull) {
+		e.long = append(e.long[:0], line...)
+		for errors.Is(err, bufio.ErrBufferFull) && len(e.long) <= MaxBytes {
+			line, err = e.in.ReadSlice('\n')
+			e.long = append(e.long, line...)
+		}
+		line = e.long
+	}
+	e.ended = err
+	e.limit(line)
+	return line
+}
+
+func (e *Events) limit(text []byte) {
+	if len(text) > MaxBytes {
+		e.ended = &Error{Message: fmt.Sprintf("an event of the reply is over %d MiB", MaxBytes>>20)}
+	}
+}
+
+// unfinished says why the events ended before the reply did.
+func (e *Events) unfinished() error {
+	switch {
+	case e.ended != nil && !errors.Is(e.ended, io.EOF):
+		return e.ended
+	case e.err != nil && e.ended == nil:
+		return &Error{Message: "the reply is malformed: " + e.err.Error()}
+	case e.count == 0:
+		return &Error{Message: "the reply holds no events; check the provider's URL and format"}
+	}
+	return &Error{Message: "the reply was cut off before its end"}
+}

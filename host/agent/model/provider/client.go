@@ -1,0 +1,200 @@
+// Package provider reaches model servers: it sends requests in the right
+// format and keeps each provider's list of models.
+//
+// Proxy and certificate settings come from the environment that is passed in,
+// and a key goes to its endpoint's own origin only.
+package provider
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"taskhost/host/agent/model"
+	"taskhost/host/agent/model/chat"
+	"taskhost/host/agent/model/messages"
+	"taskhost/host/agent/model/responses"
+	"taskhost/host/config"
+)
+
+const (
+	// defaultStall is long because a local model may read a prompt for minutes in silence.
+	defaultStall = 10 * time.Minute
+	// drainTime is how long the end of a body is awaited after its last event, to reuse the connection.
+	drainTime = 50 * time.Millisecond
+)
+
+type api struct {
+	model.Format
+	path string
+}
+
+func apiOf(format config.Format) (api, error) {
+	switch format {
+	case config.Chat:
+		return api{chat.Format{}, "/chat/completions"}, nil
+	case config.Responses:
+		return api{responses.Format{}, "/responses"}, nil
+	case config.Messages:
+		return api{messages.Format{}, "/messages"}, nil
+	}
+	return api{}, fmt.Errorf("this build does not know the model format %q", format)
+}
+
+// Encode returns the body of a request. It is pure.
+func Encode(format config.Format, r *model.Request) ([]byte, error) {
+	a, err := apiOf(format)
+	if err != nil {
+		return nil, err
+	}
+	return a.Encode(r)
+}
+
+// Client sends model requests over pooled connections. The zero value is ready, and safe for concurrent use.
+type Client struct{ pool pool }
+
+// Close drops the idle connections.
+func (c *Client) Close() { c.pool.close() }
+
+// Stream sends body, which [Encode] made of r, once. It passes each delta to emit as it arrives.
+// Its error is ctx's, emit's, or a [*model.Error].
+func (c *Client) Stream(ctx context.Context, env config.Env, e config.Endpoint, r *model.Request, body []byte, emit func(model.Delta) error) (*model.Reply, error) {
+	var emitErr error
+	reply, err := c.stream(ctx, env, e, r, body, func(d model.Delta) error {
+		emitErr = emit(d)
+		return emitErr
+	})
+	if err == nil {
+		return reply, nil
+	}
+	if err := cmp.Or(emitErr, ctx.Err()); err != nil {
+		return nil, err
+	}
+	return nil, explain(err, e, r)
+}
+
+func (c *Client) stream(ctx context.Context, env config.Env, e config.Endpoint, r *model.Request, body []byte, emit func(model.Delta) error) (*model.Reply, error) {
+	a, err := apiOf(e.Format)
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.send(ctx, env, e, a.path, body)
+	if err != nil {
+		return nil, err
+	}
+	defer response.close()
+	reply, err := a.Decode(r, model.NewEvents(response), emit)
+	if err == nil {
+		response.patience = drainTime
+		_, _ = io.ReadFull(response, make([]byte, 512))
+	}
+	return reply, err
+}
+
+// response is a body that fails when the server is silent for too long.
+// Only time spent waiting on the server counts, not time spent in emit.
+type response struct {
+	body     io.ReadCloser
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	watchdog *time.Timer
+	patience time.Duration
+}
+
+func (r *response) Read(p []byte) (int, error) {
+	r.watchdog.Reset(r.patience)
+	n, err := r.body.Read(p)
+	r.watchdog.Stop()
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = cmp.Or(context.Cause(r.ctx), fmt.Errorf("the reply was cut off before its end: %w", err))
+	}
+	return n, err
+}
+
+func (r *response) close() {
+	r.watchdog.Stop()
+	if r.body != nil {
+		_ = r.body.Close()
+	}
+	r.cancel(nil)
+}
+
+// send posts body, or gets the path if there is none, and returns a successful response.
+func (c *Client) send(ctx context.Context, env config.Env, e config.Endpoint, path string, body []byte) (*response, error) {
+	if err := config.CheckURL(e.URL); err != nil {
+		return nil, err
+	}
+	client, err := c.HTTP(env)
+	if err != nil {
+		return nil, err
+	}
+	stall := cmp.Or(e.Stall, defaultStall)
+	r := &response{patience: stall}
+	r.ctx, r.cancel = context.WithCancelCause(ctx)
+	r.watchdog = time.AfterFunc(stall, func() {
+		r.cancel(fmt.Errorf("the reply stalled: nothing came for %v; a slow server needs a higher stall_seconds in the config", stall))
+	})
+	if err := r.open(client, e, path, body); err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *response) open(client *http.Client, e config.Endpoint, path string, body []byte) error {
+	request, err := newRequest(r.ctx, e, path, body)
+	if err != nil {
+		return err
+	}
+	answer, err := client.Do(request) //nolint:bodyclose // close does
+	if err != nil {
+		return cmp.Or(context.Cause(r.ctx), unreachable(err))
+	}
+	if r.body = answer.Body; answer.StatusCode/100 != 2 {
+		r.patience = min(r.patience, 5*time.Second)
+		return refusal(answer, r)
+	}
+	return nil
+}
+
+func newRequest(ctx context.Context, e config.Endpoint, path string, body []byte) (*http.Request, error) {
+	base, query, hasQuery := strings.Cut(e.URL, "?")
+	base = strings.TrimRight(base, "/")
+	if e.Format == config.Messages {
+		base = strings.TrimSuffix(base, "/v1") + "/v1"
+	}
+	if hasQuery && strings.Contains(path, "?") {
+		path += "&" + query
+	} else if hasQuery {
+		path += "?" + query
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, base+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	h := request.Header
+	if body == nil {
+		request.Method = http.MethodGet
+	} else {
+		h.Set("Content-Type", "application/json")
+	}
+	h.Set("User-Agent", "taskhost")
+	switch {
+	case e.Format == config.Messages:
+		if h.Set("Anthropic-Version", "2023-06-01"); e.Key != "" {
+			h.Set("X-Api-Key", e.Key)
+		}
+	case e.Key != "":
+		h.Set("Authorization", "Bearer "+e.Key)
+	}
+	for name, value := range e.Headers {
+		h.Set(name, value)
+	}
+	return request, nil
+}
