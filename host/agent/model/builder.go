@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -157,7 +156,7 @@ func (b *Builder) finishCalls(reply *Reply) error {
 		}
 		d := b.calls[len(reply.Calls)]
 		if d.Name == "" {
-			return errors.New("the reply has a tool call without a name")
+			return &Error{Message: "the reply has a tool call without a name"}
 		}
 		if d.ID == "" || slices.ContainsFunc(reply.Calls, func(c Call) bool { return c.ID == d.ID }) {
 			d.ID = strings.ToLower(rand.Text()[:9])

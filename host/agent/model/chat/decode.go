@@ -191,8 +191,8 @@ func starts(old *model.Draft, id, name, arguments string) bool {
 	case name != old.Name || id != "" && old.ID != "" && id != old.ID:
 		return true
 	}
-	// A name that is sent again continues the call, unless the call is whole and the fragment is not its tail.
-	return (strings.HasPrefix(arguments, "{") || arguments == "" && id == "") && jsontext.Value(old.Arguments()).IsValid()
+	// A name that is sent again continues the call, unless that is whole and new arguments begin.
+	return strings.HasPrefix(arguments, "{") && jsontext.Value(old.Arguments()).IsValid()
 }
 
 func (d *decoder) function() (name, arguments string) {

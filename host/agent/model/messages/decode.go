@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -163,6 +164,6 @@ func (d *decoder) stop(index int) {
 func (d *decoder) addUsage() {
 	var u usage
 	if model.Unmarshal(d.in.Raw(), &u) == nil {
-		d.usage = usage{max(d.usage.Input, u.Input), max(d.usage.Output, u.Output), max(d.usage.Read, u.Read), max(d.usage.Write, u.Write)}
+		d.usage = usage{cmp.Or(u.Input, d.usage.Input), cmp.Or(u.Output, d.usage.Output), cmp.Or(u.Read, d.usage.Read), cmp.Or(u.Write, d.usage.Write)}
 	}
 }

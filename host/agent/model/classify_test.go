@@ -1,0 +1,48 @@
+package model_test
+
+import (
+	"testing"
+	"unicode/utf8"
+
+	"taskhost/host/agent/model"
+)
+
+var problems = []struct {
+	status  int
+	body    string
+	fault   model.Fault
+	window  int64
+	message string
+}{
+	{400, `{"type":"error","error":{"type":"invalid_request_error","message":"prompt is too long: 210000 tokens > 200000 maximum"}}`, model.Overflow, 200000, ""},
+	{400, `{"error":{"code":400,"message":"request (900 tokens) exceeds the available context size (512 tokens)","type":"exceed_context_size_error"}}`, model.Overflow, 512, ""},
+	{400, `[{"error":{"message":"The input token count (9) exceeds the maximum number of tokens allowed (8)."}}]`, model.Overflow, 8, ""},
+	{400, `{"error":{"message":"Provider returned error","metadata":{"raw":"Could not process image"}}}`, model.Attachment, 0, "Provider returned error: Could not process image"},
+	{413, "<html><body>nginx</body></html>", model.Overflow, 0, "Request Entity Too Large"},
+	{429, `{"error":{"message":"Too many tokens a minute; reduce the length"}}`, model.Refused, 0, ""},
+	{429, `{"error":{"code":"insufficient_quota","message":"Check your plan."}}`, model.Failed, 0, "Check your plan."},
+	{403, `{"error":{"message":"Your input was flagged"}}`, model.Failed, 0, ""},
+	{403, `{"detail":"Not authenticated"}`, model.Auth, 0, "Not authenticated"},
+	{422, `{"detail":[{"msg":"Field required"}]}`, model.Failed, 0, "Field required"},
+	{408, "", model.Refused, 0, "Request Timeout"},
+	{503, "Loading\n model", model.Refused, 0, "Loading model"},
+}
+
+func TestClassify(t *testing.T) {
+	for _, c := range problems {
+		if e := model.Classify(c.status, []byte(c.body)); e.Fault != c.fault || e.Window != c.window || c.message != "" && e.Message != c.message {
+			t.Errorf("%d %s: got %+v", c.status, c.body, *e)
+		}
+	}
+}
+
+func FuzzClassify(f *testing.F) {
+	for _, c := range problems {
+		f.Add(c.status, c.body)
+	}
+	f.Fuzz(func(t *testing.T, status int, body string) {
+		if e := model.Classify(status, []byte(body)); e.Message == "" || len(e.Message) > 2000 || !utf8.ValidString(e.Message) {
+			t.Errorf("got %+v", *e)
+		}
+	})
+}
