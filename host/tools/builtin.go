@@ -33,6 +33,12 @@ func (b *Box) Builtins() []*Tool {
 }
 
 func builtin[A any](name string, parallel bool, prepare func(A) (Action, error)) *Tool {
+	return Define(prompts, name, parallel, prepare)
+}
+
+// Define returns a tool whose arguments decode into an A. Its description and
+// schema are the embedded files prompts/NAME.md and prompts/NAME.json.
+func Define[A any](prompts embed.FS, name string, parallel bool, prepare func(A) (Action, error)) *Tool {
 	description, descriptionErr := prompts.ReadFile("prompts/" + name + ".md")
 	spaced, schemaErr := prompts.ReadFile("prompts/" + name + ".json")
 	var schema bytes.Buffer

@@ -1,0 +1,149 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/agent/guide"
+	"taskhost/host/agent/mcp"
+	"taskhost/host/agent/model"
+	"taskhost/host/tools"
+)
+
+//go:embed prompts/system.md
+var systemPrompt string
+
+//go:embed prompts
+var prompts embed.FS
+
+// briefing is the start of every request: the system prompt and the tools. It
+// changes as seldom as it can, so that providers find it in their caches.
+type briefing struct {
+	system        string
+	tools         []model.Tool
+	systemPayload *payload
+	toolsPayload  *payload
+
+	byName map[string]*tools.Tool
+	// What system and tools were made from.
+	setting setting
+	kit     kit
+}
+
+// setting is what the system prompt depends on.
+type setting struct {
+	guide         *guide.Guide
+	date, folders string
+}
+
+// kit is what the list of tools depends on.
+type kit struct {
+	skills, delegates bool
+	remote            []*mcp.Tool
+}
+
+func (b *briefing) size() int {
+	if b.toolsPayload == nil {
+		return len(b.system)
+	}
+	return len(b.system) + int(b.toolsPayload.Size)
+}
+
+// payload is bytes that many steps refer to and only the first one carries.
+type payload event.Payload
+
+func newPayload(data []byte) *payload { return (*payload)(event.NewPayload(data)) }
+
+// next returns the reference for a new event, which belongs to the log.
+func (p *payload) next() *event.Payload {
+	if p == nil {
+		return nil
+	}
+	return new(event.Payload(*p))
+}
+
+func (p *payload) stored() {
+	if p != nil {
+		p.Data = nil
+	}
+}
+
+// readGuide brings the instructions, the skills and the system prompt up to date, once a run.
+func (r *run) readGuide() error {
+	state := r.task.State()
+	places := guide.Places{Folder: state.Folder, Profile: r.ConfigDir, Home: cmp.Or(r.Env.Get("HOME"), r.Env.Get("USERPROFILE"))}
+	if r.guide == nil || r.guide.Places != places || r.guide.Stale() {
+		r.guide = guide.Read(places)
+		if err := r.warn(r.guide.Problems...); err != nil {
+			return err
+		}
+	}
+	if now := (setting{r.guide, time.Now().Format(time.DateOnly), strings.Join(state.Folders, ", ")}); now != r.briefing.setting {
+		r.briefing.setting, r.briefing.system = now, now.prompt()
+		r.briefing.systemPayload = newPayload([]byte(r.briefing.system))
+	}
+	if commands := commandsOf(r.guide); !slices.Equal(commands, state.Commands) {
+		return r.task.Emit(&event.CommandsUpdated{Commands: commands})
+	}
+	return nil
+}
+
+func (s setting) prompt() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "%s\n# Environment\n\nWorking folder: %s\n", systemPrompt, s.guide.Folder)
+	if s.folders != "" {
+		fmt.Fprintf(&text, "Further folders: %s\n", s.folders)
+	}
+	fmt.Fprintf(&text, "System: %s/%s\nDate: %s\n", runtime.GOOS, runtime.GOARCH, s.date)
+	if len(s.guide.Skills) > 0 {
+		text.WriteString("\n# Skills\n\nWhen one of these fits the work, load it with `skill` before you begin.\n\n")
+	}
+	for _, skill := range s.guide.Skills {
+		fmt.Fprintf(&text, "- %s: %s\n", skill.Name, skill.Description)
+	}
+	if len(s.guide.Instructions) > 0 {
+		text.WriteString("\n# Instructions\n\nFollow these. Where they disagree, a later file wins. A subfolder may have an AGENTS.md of its own: read it before you work there.\n")
+	}
+	for _, file := range s.guide.Instructions {
+		fmt.Fprintf(&text, "\n<file path=%q>\n%s\n</file>\n", file.Path, file.Text)
+	}
+	return strings.ToValidUTF8(text.String(), "\ufffd")
+}
+
+// equip brings the tools up to date. It runs before each step, since servers come and go.
+func (r *run) equip(ctx context.Context) error {
+	remote, problems := r.pool.Tools(ctx, r.servers(), r.steps == 0)
+	if err := cmp.Or(r.warn(problems...), ctx.Err()); err != nil {
+		return err
+	}
+	b, now := &r.briefing, kit{skills: len(r.guide.Skills) > 0, remote: remote}
+	if b.byName != nil && now.skills == b.kit.skills && now.delegates == b.kit.delegates && slices.Equal(now.remote, b.kit.remote) {
+		return nil
+	}
+	all := r.box.Builtins()
+	if now.skills {
+		all = append(all, r.skillTool())
+	}
+	for _, tool := range remote {
+		all = append(all, remoteTool(tool))
+	}
+	byName, described := map[string]*tools.Tool{}, make([]model.Tool, len(all))
+	for i, tool := range all {
+		byName[tool.Name], described[i] = tool, model.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema}
+	}
+	logged, err := json.Marshal(described)
+	if err != nil {
+		return err
+	}
+	// Requests take the schemas from the logged bytes, as a rebuilt one will.
+	b.kit, b.byName, b.tools, b.toolsPayload = now, byName, nil, newPayload(logged)
+	return json.Unmarshal(logged, &b.tools)
+}

@@ -1,0 +1,154 @@
+// Package guide reads what a person wrote for the model: AGENTS.md files and skills.
+//
+// A project's files are read through an [os.Root], so that opening a repository
+// cannot send a file from outside it to a provider by way of a symlink.
+package guide
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// MaxFileBytes bounds an AGENTS.md file and each file of a skill.
+const MaxFileBytes = 256 << 10
+
+// Places are the folders that a guide is read from. An empty one is skipped.
+type Places struct {
+	Folder  string // where the task works
+	Profile string // the folder of config.toml
+	Home    string
+}
+
+// Guide is the instructions and skills that apply in a folder.
+type Guide struct {
+	Places
+	Instructions []Instruction // the most general first
+	Skills       []Skill       // by name
+	// Problems says which files were left out, and why.
+	Problems []string
+
+	seen []stamp
+}
+
+// Instruction is one AGENTS.md file.
+type Instruction struct {
+	Path, Text string
+}
+
+// stamp is a path as it was when the guide was read. info is nil if nothing was there.
+type stamp struct {
+	path string
+	info fs.FileInfo
+}
+
+// Read returns the guide for a place: the person's own files, then those of
+// each folder from the project's root down to the working one.
+func Read(places Places) *Guide {
+	g := &Guide{Places: places}
+	if places.Home != "" {
+		g.readSkills("", filepath.Join(places.Home, ".agents", "skills"))
+	}
+	if places.Profile != "" {
+		g.readInstruction("", places.Profile)
+		g.readSkills("", filepath.Join(places.Profile, "skills"))
+	}
+	folders := lineage(places.Folder)
+	for _, folder := range folders {
+		g.readInstruction(folders[0], folder)
+		g.readSkills(folders[0], filepath.Join(folder, ".claude", "skills"))
+		g.readSkills(folders[0], filepath.Join(folder, ".agents", "skills"))
+	}
+	slices.SortFunc(g.Skills, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
+	return g
+}
+
+// Stale reports whether reading the guide again could give another result. It opens no file.
+func (g *Guide) Stale() bool {
+	return slices.ContainsFunc(g.seen, func(s stamp) bool {
+		now, err := os.Stat(s.path)
+		if err != nil || s.info == nil {
+			return (err != nil) != (s.info == nil)
+		}
+		return now.Size() != s.info.Size() || !now.ModTime().Equal(s.info.ModTime())
+	})
+}
+
+// watch returns what is at path, or nil, and makes a change to it stale the guide.
+func (g *Guide) watch(path string) fs.FileInfo {
+	info, err := os.Stat(path)
+	if err != nil {
+		info = nil
+	}
+	g.seen = append(g.seen, stamp{path, info})
+	return info
+}
+
+// lineage lists the folders from the repository's root down to folder. Outside a repository that is folder alone.
+func lineage(folder string) []string {
+	var folders []string
+	for at := folder; !slices.Contains(folders, at); at = filepath.Dir(at) {
+		folders = slices.Insert(folders, 0, at)
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+			return folders
+		}
+	}
+	return []string{folder}
+}
+
+func (g *Guide) readInstruction(fence, folder string) {
+	path := filepath.Join(folder, "AGENTS.md")
+	if text := g.read(fence, path); text != "" {
+		g.Instructions = append(g.Instructions, Instruction{path, text})
+	}
+}
+
+// read returns a file's text, or "" if it is absent or has a problem.
+func (g *Guide) read(fence, path string) string {
+	if g.watch(path) == nil {
+		return ""
+	}
+	text, err := readText(fence, path)
+	if err != nil {
+		g.Problems = append(g.Problems, fmt.Sprintf("%s is left out: %v.", path, err))
+	}
+	return text
+}
+
+// readText reads a file, which must lie inside the folder fence unless that is empty.
+func readText(fence, path string) (string, error) {
+	open := os.OpenFile
+	if fence != "" {
+		root, err := os.OpenRoot(fence)
+		if err != nil {
+			return "", err
+		}
+		defer root.Close()
+		if path, err = filepath.Rel(fence, path); err != nil {
+			return "", err
+		}
+		open = root.OpenFile
+	}
+	file, err := open(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // opening a FIFO must not wait
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return "", errors.New("it is not a regular file")
+	}
+	data, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
+	if err != nil {
+		return "", err
+	} else if len(data) > MaxFileBytes {
+		return "", fmt.Errorf("it is larger than %d KiB", MaxFileBytes>>10)
+	}
+	text := strings.TrimPrefix(strings.ToValidUTF8(string(data), "\ufffd"), "\ufeff")
+	return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), nil
+}

@@ -1,0 +1,158 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+var (
+	errWithdrawn = errors.New("it was withdrawn")
+	errStarting  = errors.New("it is still starting")
+)
+
+// server is one connection, from its start to its end. A restart makes a new one.
+type server struct {
+	pool *Pool
+	name string
+	spec Spec
+
+	ctx  context.Context // its cause says why the server ended
+	stop context.CancelCauseFunc
+	// ready is closed once session and tools are set, or the start has failed.
+	ready   chan struct{}
+	session *sdk.ClientSession
+	tools   []*Tool
+	changed atomic.Bool // the server says that its tools are different now
+	broken  atomic.Bool // it was launched and never became ready
+
+	// Only the run that is asking for tools uses these.
+	awaited  time.Time // until when a run waits for ready
+	reported string
+}
+
+// serve holds the connection open until either side ends it.
+func (s *server) serve() {
+	link, err := s.dial()
+	if err != nil {
+		s.stop(err)
+		close(s.ready)
+		return
+	}
+	defer link.close()
+	if err := s.connect(link.transport); err != nil {
+		s.broken.Store(true)
+		s.stop(link.explain(err))
+	}
+	close(s.ready)
+	if s.session == nil {
+		return
+	}
+	closed := make(chan struct{})
+	context.AfterFunc(s.ctx, func() {
+		_ = s.session.Close() // the cause is known already
+		close(closed)
+	})
+	s.stop(link.explain(cmp.Or(s.session.Wait(), errors.New("it closed the connection"))))
+	<-closed
+}
+
+func (s *server) connect(transport sdk.Transport) (err error) {
+	ctx, cancel := context.WithTimeout(s.ctx, startTimeout)
+	defer cancel()
+	client := sdk.NewClient(&sdk.Implementation{Name: "taskhost", Version: "1"}, &sdk.ClientOptions{
+		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { s.changed.Store(true) },
+		ElicitationHandler:     s.elicit,
+	})
+	root := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.spec.Folder), "/")}
+	client.AddRoots(&sdk.Root{URI: root.String(), Name: filepath.Base(s.spec.Folder)})
+	if s.session, err = client.Connect(ctx, transport, nil); err != nil {
+		return err
+	}
+	return s.fetch(ctx)
+}
+
+// fetch asks the server for its tools.
+func (s *server) fetch(ctx context.Context) error {
+	if has := s.session.InitializeResult().Capabilities; has != nil && has.Tools == nil {
+		return nil
+	}
+	var tools []*Tool
+	listed := 0
+	for tool, err := range s.session.Tools(ctx, nil) {
+		if err != nil {
+			return err
+		} else if listed++; listed > maxTools {
+			return fmt.Errorf("it lists more than %d tools", maxTools)
+		}
+		if s.spec.Only == nil || slices.Contains(s.spec.Only, tool.Name) {
+			tools = append(tools, s.describe(tool))
+		}
+	}
+	slices.SortFunc(tools, func(a, b *Tool) int { return strings.Compare(a.Name, b.Name) })
+	s.tools = tools
+	return nil
+}
+
+// list returns the server's tools, waiting a while for one that is starting.
+func (s *server) list(ctx context.Context) ([]*Tool, error) {
+	if !s.isReady() {
+		wait, cancel := context.WithDeadline(ctx, s.awaited)
+		defer cancel()
+		select {
+		case <-s.ready:
+		case <-wait.Done():
+			if s.awaited.IsZero() {
+				return nil, nil // the last failure was reported, and stands for now
+			}
+			return nil, errStarting
+		}
+	}
+	if s.ctx.Err() != nil {
+		return nil, context.Cause(s.ctx)
+	}
+	if s.changed.Swap(false) {
+		wait, cancel := context.WithTimeout(ctx, startWait)
+		defer cancel()
+		_ = s.fetch(wait) // the last list stands
+	}
+	return s.tools, nil
+}
+
+func (s *server) isReady() bool {
+	select {
+	case <-s.ready:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s *server) elicit(ctx context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.ctx, cancel)()
+	schema, err := json.Marshal(req.Params.RequestedSchema)
+	if err != nil {
+		return nil, err
+	}
+	values, err := s.pool.Ask(ctx, fmt.Sprintf("MCP server %q asks: %s", s.name, req.Params.Message), schema)
+	switch {
+	case err != nil:
+		return &sdk.ElicitResult{Action: "cancel"}, nil //nolint:nilerr // nobody could answer, which the protocol has a word for
+	case values == nil:
+		return &sdk.ElicitResult{Action: "decline"}, nil
+	}
+	result := &sdk.ElicitResult{Action: "accept"}
+	return result, json.Unmarshal(values, &result.Content)
+}

@@ -1,0 +1,88 @@
+package agent
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/agent/mcp"
+	"taskhost/host/tools"
+)
+
+// servers returns the MCP servers that the next step may use.
+func (r *run) servers() map[string]mcp.Spec {
+	lent, _ := r.task.MCP()
+	computer := r.Options.Computer != nil && *r.Options.Computer
+	if len(lent)+len(r.Config.MCP) == 0 && !computer {
+		return nil
+	}
+	if len(lent) > 0 {
+		r.watching.Do(func() { r.running.Go(r.watchLent) })
+	}
+	specs := map[string]mcp.Spec{}
+	for name, server := range lent {
+		specs[name] = mcp.Spec{MCPServer: server, Lent: true}
+	}
+	for name, server := range r.Config.MCP {
+		specs[name] = mcp.Spec{MCPServer: server}
+	}
+	if delete(specs, mcp.ComputerName); computer {
+		specs[mcp.ComputerName] = mcp.Computer(r.Config)
+	}
+	// A shell changes these between two commands, which is no reason to restart a server.
+	env := r.ToolEnv().Without("_", "PWD", "OLDPWD", "SHLVL")
+	slices.Sort(env)
+	for name, spec := range specs {
+		spec.Folder, spec.Base = r.guide.Folder, env
+		specs[name] = spec
+	}
+	return specs
+}
+
+// watchLent stops a lent server as soon as its client takes it back, between turns too.
+func (w *worker) watchLent() {
+	for {
+		lent, changed := w.task.MCP()
+		w.pool.Retain(func(name string, spec mcp.Spec) bool {
+			_, still := lent[name]
+			return still || !spec.Lent
+		})
+		select {
+		case <-changed:
+		case <-w.life.Done():
+			return
+		}
+	}
+}
+
+// remoteTool puts an MCP tool behind the permission rules. A server's claim
+// that a tool only reads lets calls run together, and allows nothing.
+func remoteTool(tool *mcp.Tool) *tools.Tool {
+	return &tools.Tool{
+		Name: tool.Name, Description: tool.Description, Schema: tool.Schema, Parallel: tool.ReadOnly,
+		Prepare: func(input string) (tools.Action, error) {
+			arguments := map[string]json.RawMessage{}
+			return tools.Action{
+				ToolDetail: event.ToolDetail{Title: tool.Title},
+				Need:       tools.Need{Tool: tool.Name},
+				Run: func(ctx context.Context, _ string) (tools.Result, error) {
+					result, err := tool.Call(ctx, arguments)
+					if err == nil && result.Failed {
+						err = errors.New("the tool reported a failure")
+					}
+					return tools.Result{Output: result.Text, Images: result.Images}, err
+				},
+			}, tools.Arguments(input, &arguments)
+		},
+	}
+}
+
+func (w *worker) askForm(ctx context.Context, text string, schema json.RawMessage) (json.RawMessage, error) {
+	answer, err := w.task.Ask(ctx, &event.QuestionAsked{Text: w.box.Mask().Text(text), Schema: schema})
+	if answer.Declined {
+		return nil, err
+	}
+	return answer.Values, err
+}

@@ -1,0 +1,151 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/agent/model"
+	"taskhost/host/agent/model/provider"
+	"taskhost/host/config"
+	"taskhost/host/engine"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+// params is what a step logs, besides its prompt and tools, to determine its request.
+type params struct {
+	model.Params
+	// At is the revision that the context was folded through. A person's
+	// exclusion may land between it and the step's own event.
+	At int64 `json:"at"`
+	// Through and Bytes bound the transcript that a compaction summarises.
+	Through int64 `json:"through,omitempty"`
+	Bytes   int   `json:"bytes,omitempty"`
+}
+
+// converse returns the messages of a request. It is the only way that the live
+// loop and [Rebuild] make them.
+func converse(c *projections.Context, p params, load func(hash string) ([]byte, error)) ([]model.Message, error) {
+	if p.Through != 0 {
+		text := "<conversation>\n" + c.Transcript(p.Through, p.Bytes) + "\n</conversation>\n\nWrite the summary now."
+		return []model.Message{{Role: model.User, Parts: []model.Part{{Text: text}}}}, nil
+	}
+	var failure error
+	parts := func(all []model.Part, pieces []projections.Piece) []model.Part {
+		for _, piece := range pieces {
+			part := model.Part{Text: piece.Text, MIME: piece.MIME}
+			if piece.Image != nil && failure == nil {
+				if part.Data, failure = load(piece.Image.Hash); failure != nil {
+					failure = fmt.Errorf("read an image of row %d: %w", piece.Part.Row, failure)
+				}
+			}
+			all = append(all, part)
+		}
+		return all
+	}
+	entries := c.Entries()
+	messages := make([]model.Message, 0, 2*len(entries))
+	for _, e := range entries {
+		if !e.Reply {
+			messages = append(messages, model.Message{Role: model.User, Parts: parts(nil, e.Pieces)})
+			continue
+		}
+		reply := model.Message{Role: model.Assistant, Carry: e.Carry}
+		if e.Text != "" {
+			reply.Parts = []model.Part{{Text: e.Text}}
+		}
+		for _, call := range e.Calls {
+			reply.Calls = append(reply.Calls, model.Call{ID: call.ID, Name: call.Name, Arguments: call.Input})
+		}
+		messages = append(messages, reply)
+		for _, call := range e.Calls {
+			result := parts([]model.Part{{Text: call.Output}}, call.Images)
+			messages = append(messages, model.Message{Role: model.Result, Call: call.ID, Failed: call.Failed, Parts: result})
+		}
+	}
+	return messages, failure
+}
+
+// Rebuild returns the body that the engine sent at a step, from the log alone,
+// after checking it against the hash that the step recorded.
+func Rebuild(log engine.Log, step int) (wire.ModelRequest, error) {
+	var started *event.StepStarted
+	var revision int64
+	steps := 0
+	err := readUntil(log, func(e event.Event) bool {
+		if s, ok := e.Data.(*event.StepStarted); ok {
+			if steps = s.Step; steps == step {
+				started, revision = s, e.Revision
+			}
+		}
+		return started != nil
+	})
+	if err != nil {
+		return wire.ModelRequest{}, err
+	} else if started == nil {
+		return wire.ModelRequest{}, wire.Errorf(wire.NotFound, "there is no step %d: the built-in engine made %d requests in this task", step, steps)
+	}
+	body, err := rebuild(log, started)
+	if err == nil && event.Hash(body) != started.Request {
+		err = errors.New("the result does not match the logged hash; the log was altered, or another version of taskhost made the request")
+	}
+	if err != nil {
+		return wire.ModelRequest{}, wire.Errorf(wire.Damaged, "rebuild the request of step %d: %v", step, err)
+	}
+	return wire.ModelRequest{Revision: revision, Model: started.Model, Format: started.Format, Hash: started.Request, Body: string(body)}, nil
+}
+
+func rebuild(log engine.Log, started *event.StepStarted) ([]byte, error) {
+	var p params
+	if err := json.Unmarshal(started.Params, &p); err != nil {
+		return nil, err
+	}
+	var c projections.Context
+	err := readUntil(log, func(e event.Event) bool {
+		if e.Revision <= p.At {
+			c.Apply(e)
+		}
+		return e.Revision >= p.At
+	})
+	if err != nil {
+		return nil, err
+	}
+	req := &model.Request{Model: started.Model, Params: p.Params}
+	if started.System != nil {
+		system, err := log.Payload(started.System.Hash)
+		if err != nil {
+			return nil, err
+		}
+		req.System = string(system)
+	}
+	if started.Tools != nil {
+		tools, err := log.Payload(started.Tools.Hash)
+		if err == nil {
+			err = json.Unmarshal(tools, &req.Tools)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if req.Messages, err = converse(&c, p, log.Payload); err != nil {
+		return nil, err
+	}
+	return provider.Encode(config.Format(started.Format), req)
+}
+
+var errFound = errors.New("found")
+
+func readUntil(log engine.Log, found func(event.Event) bool) error {
+	err := log.Read(0, func(e event.Event) error {
+		if found(e) {
+			return errFound
+		}
+		return nil
+	})
+	if errors.Is(err, errFound) {
+		return nil
+	}
+	return err
+}
