@@ -93,12 +93,12 @@ linters:
         client:
           list-mode: lax
           files: ["**/host/client/**", "!$test"]
-          allow: [taskhost/eventlog/event, taskhost/projections, taskhost/host/wire, taskhost/host/rpc, taskhost/host/ipc]
+          allow: [taskhost/eventlog/event, taskhost/projections, taskhost/host/wire, taskhost/host/rpc, taskhost/host/ipc, taskhost/host/bundle]
           deny: *ours
         tools:
           list-mode: lax
           files: ["**/host/tools/**", "**/host/engine/*.go", "!$test"]
-          allow: [taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/engine, taskhost/host/tools]
+          allow: [taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/tools]
           deny: *ours
         engines:
           list-mode: lax
@@ -123,7 +123,7 @@ linters:
             - "!$test"
             # These wire the host to its engines, run its children or read the log offline.
             - "!**/cli/serve*.go"
-            - "!**/cli/driver*.go"
+            - "!**/cli/taskhost/main.go"
             - "!**/cli/replay*.go"
             - "!**/cli/verify*.go"
           allow:

@@ -10,13 +10,24 @@ export TASKHOST_RIGS ?= $(CURDIR)/.rigs
 RIGS    := sh fixtures/interop/install.sh
 OFFLINE := sh fixtures/interop/offline.sh
 
-.PHONY: build install test race lint cross interop bench torture fuzz clean
+.PHONY: build install macos-app test race lint cross interop bench torture fuzz clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cli/taskhost
 
 install:
 	CGO_ENABLED=0 go install -trimpath -ldflags '$(LDFLAGS)' ./cli/taskhost
+
+# The app bundle, signed ad hoc. It needs macOS and Xcode's command-line tools.
+APP := dist/taskhost.app
+macos-app:
+	@test "$$(uname)" = Darwin || { echo 'make macos-app needs macOS' >&2; exit 1; }
+	CGO_ENABLED=1 go build -tags nsxpc -trimpath -ldflags '$(LDFLAGS)' -o dist/taskhost-nsxpc ./cli/taskhost
+	rm -rf $(APP)
+	go run ./host/bundle/macos-app dist/taskhost-nsxpc $(APP)
+	codesign --force --sign - $(APP)/Contents/XPCServices/*.xpc
+	codesign --force --sign - $(APP)
+	codesign --verify --deep --strict $(APP)
 
 test:
 	go test -run '$(RUN)' ./...
@@ -39,7 +50,7 @@ cross:
 
 # Runs taskhost against programs that others wrote, with no network but loopback.
 interop:
-	$(RIGS) offline acp agent aimock llama peers wine
+	$(RIGS) offline acp agent aimock llama objc peers wine
 	go mod download
 	$(OFFLINE) go test -tags interop -count 1 -timeout 60m -run '$(RUN)' ./fixtures/interop
 

@@ -6,6 +6,13 @@ import (
 	"os"
 
 	"taskhost/cli"
+	"taskhost/host/external/nsxpc"
+	"taskhost/host/tools/proc"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() {
+	// These return unless the process was started as one of the host's helpers.
+	proc.Main()
+	nsxpc.Main()
+	os.Exit(cli.Main(os.Args[1:]))
+}

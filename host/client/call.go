@@ -36,6 +36,7 @@ const readTries = 8
 
 // Call makes a request. A refusal by the host is a [*wire.Error].
 func Call[P, R any](ctx context.Context, c *Client, m wire.Method[P, R], params P) (R, error) {
+	c.requireTransport(&params)
 	for try := 1; ; try++ {
 		n, err := c.await(ctx)
 		if err != nil {

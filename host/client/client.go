@@ -78,6 +78,7 @@ func newClient(opts Options) (*Client, error) {
 	if opts.Env == nil {
 		opts.Env = os.Environ()
 	}
+	opts.Env = withBundle(opts.Env)
 	if opts.Scopes == nil {
 		opts.Scopes = []wire.Scope{wire.Observe, wire.Drive}
 	}

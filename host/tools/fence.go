@@ -35,6 +35,9 @@ type File struct {
 	potent bool
 }
 
+// Potent reports whether changing the file would run code or grant permission later.
+func (f *File) Potent() bool { return f.potent }
+
 // Locate resolves a path that is absolute or relative to the task's folder.
 func (b *Box) Locate(path string) (*File, error) {
 	return Locate(b.task.State(), b.currentCaller(), path)

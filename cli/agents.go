@@ -1,0 +1,216 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/term"
+	"taskhost/eventlog/event"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+)
+
+func init() { register(groupSetup, agentsCommand) }
+
+func agentsCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "agents",
+		Short: "List external agents and their sessions, or log in to one",
+		Long: `List the external agents that can run a task: those in config.toml, and the
+well-known ones on your PATH. Nothing is started or downloaded to find them.`,
+		Example: `  taskhost agents
+  taskhost run --agent claude 'fix the failing test'
+  taskhost agents sessions codex
+  taskhost run --agent codex --resume ID 'go on'`,
+		Args: cobra.NoArgs,
+	}
+	a.jsonFlag(cmd)
+	cmd.AddCommand(agentSessionsCommand(a), agentLoginCommand(a))
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		agents, err := a.agents(cmd.Context())
+		var rows [][]term.Cell
+		for _, agent := range agents {
+			if a.json {
+				err = errors.Join(err, a.printJSON(agent))
+			}
+			from := map[bool]string{true: "config", false: "PATH"}[agent.Configured]
+			rows = append(rows, term.Cells(agent.Name, from, term.Join(strings.Join(agent.Command, " "), agent.Transport, agent.Problem)))
+		}
+		if err != nil || a.json {
+			return err
+		}
+		if len(rows) == 0 {
+			a.notef("No agents found. Install one, such as claude-agent-acp, codex-acp or opencode, or add [agents.NAME] to config.toml.")
+			return nil
+		}
+		return term.Table(a.stdout, []string{"AGENT", "FROM", "COMMAND"}, rows)
+	}
+	return cmd
+}
+
+func (a *app) agents(ctx context.Context) ([]wire.AgentInfo, error) {
+	c, err := a.connect(ctx, wire.Observe)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	list, err := client.Call(ctx, c, wire.Agents, wire.None{})
+	return list.Agents, err
+}
+
+func (a *app) completeAgent(cmd *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
+		defer cancel()
+		agents, _ := a.agents(ctx)
+		for _, agent := range agents {
+			names = append(names, term.Line(agent.Name))
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+func agentSessionsCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:               "sessions AGENT",
+		Short:             "List an agent's own sessions in this folder",
+		Long:              "List an agent's own sessions in this folder. Continue one with `taskhost run --agent AGENT --resume ID`.",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeAgent,
+	}
+	a.jsonFlag(cmd)
+	cmd.RunE = a.withPrepared(func(ctx context.Context, c *client.Client, p wire.Preparation, _ []string) error {
+		sessions, truncated, err := listSessions(ctx, c, p, "")
+		var rows [][]term.Cell
+		for _, s := range sessions {
+			if a.json {
+				err = errors.Join(err, a.printJSON(s))
+			}
+			if updated, err := time.Parse(time.RFC3339, s.Updated); err == nil {
+				s.Updated = term.Ago(updated)
+			}
+			rows = append(rows, term.Cells(s.ID, s.Updated, s.Title))
+		}
+		if truncated {
+			defer a.notef("%s has more sessions than these %d.", term.Line(p.Agent), len(sessions))
+		}
+		if err != nil || a.json {
+			return err
+		}
+		if len(rows) == 0 {
+			a.notef("%s has no sessions in %s.", term.Line(p.Agent), term.Line(term.Path(p.Folder)))
+			return nil
+		}
+		return term.Table(a.stdout, []string{"SESSION", "UPDATED", "TITLE"}, rows)
+	})
+	return cmd
+}
+
+func agentLoginCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "login AGENT [METHOD]",
+		Short: "Have an agent log you in",
+		Long: `Have an agent log you in, by one of its own methods. Without METHOD they are
+listed. The agent keeps the login; taskhost takes no credentials.`,
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: a.completeAgent,
+	}
+	a.jsonFlag(cmd)
+	cmd.RunE = a.withPrepared(func(ctx context.Context, c *client.Client, p wire.Preparation, args []string) error {
+		if len(args) == 1 {
+			return a.printAuthMethods(p)
+		}
+		progress := term.StartProgress(a.stderr, "Waiting for "+term.Line(p.Agent)+" to log you in")
+		_, err := client.Call(ctx, c, wire.Authenticate, wire.AuthenticateRequest{Handle: p.Handle, Method: args[1]})
+		if progress.Stop(); err == nil {
+			a.notef("Logged in to %s. Run a message that failed again with `taskhost retry TASK`.", term.Line(p.Agent))
+		}
+		return err
+	})
+	return cmd
+}
+
+func (a *app) printAuthMethods(p wire.Preparation) (err error) {
+	var rows [][]term.Cell
+	for _, m := range p.AuthMethods {
+		if a.json {
+			err = errors.Join(err, a.printJSON(m))
+		}
+		if m.Type != wire.AuthByAgent {
+			m.Name += " (not through taskhost)"
+		}
+		rows = append(rows, term.Cells(m.ID, term.Join(m.Name, m.Description)))
+	}
+	if a.json {
+		return err
+	}
+	if slices.ContainsFunc(p.AuthMethods, func(m wire.AuthMethod) bool { return m.Type == wire.AuthByAgent }) {
+		defer a.notef("Pick one: taskhost agents login %s METHOD", term.Line(p.Agent))
+	} else {
+		err = fmt.Errorf("%s offers no login that taskhost can start; log in with its own command", p.Agent)
+	}
+	if len(rows) == 0 {
+		return err
+	}
+	return errors.Join(term.Table(a.stdout, []string{"METHOD", "DESCRIPTION"}, rows), err)
+}
+
+// withPrepared runs use on the agent that a command's first argument names.
+func (a *app) withPrepared(use func(context.Context, *client.Client, wire.Preparation, []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		c, err := a.connect(ctx)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		p, err := a.prepare(ctx, c, args[0], "")
+		if err != nil {
+			return err
+		}
+		err = use(ctx, c, p, args)
+		// Leaving closes it too, but only this waits for the agent to be gone.
+		_, _ = client.Call(ctx, c, wire.ClosePrepared, wire.HandleRequest{Handle: p.Handle})
+		return err
+	}
+}
+
+func (a *app) prepare(ctx context.Context, c *client.Client, agent, folder string) (wire.Preparation, error) {
+	defer term.StartProgress(a.stderr, "Starting "+term.Line(agent)).Stop()
+	return client.Call(ctx, c, wire.Prepare, wire.PrepareRequest{Agent: agent, Folder: folder})
+}
+
+// listSessions reads an agent's sessions, to the end or to the page that holds the wanted one.
+func listSessions(ctx context.Context, c *client.Client, p wire.Preparation, wanted string) (all []wire.AgentSession, truncated bool, err error) {
+	request, followed := wire.SessionsRequest{Handle: p.Handle}, map[string]bool{"": true}
+	for {
+		page, err := client.Call(ctx, c, wire.AgentSessions, request)
+		all = append(all, page.Sessions...)
+		if err != nil || followed[page.Next] || slices.ContainsFunc(page.Sessions, func(s wire.AgentSession) bool { return s.ID == wanted }) {
+			return all, page.Truncated, err
+		}
+		request.Cursor, followed[page.Next] = page.Next, true
+	}
+}
+
+// resumeSession makes a task of one of an agent's own sessions.
+func (a *app) resumeSession(ctx context.Context, c *client.Client, session string, task wire.NewTask, options event.Options) (event.ID, error) {
+	p, err := a.prepare(ctx, c, options.Engine, task.Folder)
+	if err == nil {
+		_, _, err = listSessions(ctx, c, p, session)
+	}
+	if err != nil {
+		return event.ID{}, err
+	}
+	defer term.StartProgress(a.stderr, "Importing the session").Stop()
+	state, err := client.Call(ctx, c, wire.Choose, wire.ChooseRequest{
+		Handle: p.Handle, Session: session, Title: task.Title, Worktree: task.Worktree, Options: options,
+	})
+	return state.Task, err
+}

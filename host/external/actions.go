@@ -1,0 +1,74 @@
+package external
+
+import (
+	"context"
+	"errors"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/tools"
+)
+
+// action is a write or a command that the host carries out for the agent. It
+// is shown in the agent's tool call for it or, if there is none, in its own.
+type action struct {
+	*toolCall
+	own      bool
+	approved bool // a person has just allowed the agent's call
+}
+
+// act finds the open call that announced an action, and makes it show what will really happen.
+func (s *session) act(name string, detail event.ToolDetail, announces func(event.ToolDetail) bool) action {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, c := range s.calls {
+		if !c.ended && !c.acted && announces(c.detail) {
+			s.revise(c, detail)
+			c.acted = true
+			return action{toolCall: c, approved: c.allowed}
+		}
+	}
+	c := &toolCall{id: event.NewID().String(), detail: detail, acted: true}
+	s.calls[c.id] = c
+	s.emit(&event.ToolCalled{Call: c.id, Name: name, ToolDetail: detail})
+	return action{toolCall: c, own: true}
+}
+
+// begin gets permission for an action and puts its start on disk.
+func (s *session) begin(ctx context.Context, a action, need tools.Need) error {
+	need.Approved = a.approved
+	if err := errors.Join(s.tools.Permit(ctx, a.id, need), ctx.Err()); err != nil {
+		return err
+	}
+	return s.markStarted(a.toolCall)
+}
+
+// markStarted returns once the log says that a call has started.
+func (s *session) markStarted(c *toolCall) error {
+	s.mu.Lock()
+	s.started(c)
+	s.mu.Unlock()
+	_, err := s.task.Commit()
+	return err
+}
+
+// finish ends an action's own call. The agent ends its own.
+func (s *session) finish(a action, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if a.denied = errors.Is(err, tools.ErrDenied); !a.own || a.ended {
+		return
+	}
+	status := event.ToolFailed
+	switch {
+	case err == nil:
+		status = event.ToolCompleted
+	case a.denied:
+		status = event.ToolDenied
+	case !a.running:
+		status = event.ToolNeverStarted
+	}
+	if err != nil && !a.terminal {
+		a.output = s.tools.Mask().Text(err.Error())
+	}
+	s.endCall(a.toolCall, status)
+}

@@ -1,0 +1,229 @@
+package external
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"taskhost/host/config"
+	"taskhost/host/external/trace"
+	"taskhost/host/external/transport"
+	"taskhost/host/rpc"
+	"taskhost/host/rpc/acpv1"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+const (
+	// answerTimeout bounds every request but a prompt and a login. It allows
+	// for a command that downloads its agent first.
+	answerTimeout = 2 * time.Minute
+	// cancelDeadline is how long an agent has to end a cancelled turn. With the
+	// time that killing it takes, it stays within the host's grace.
+	cancelDeadline = 2500 * time.Millisecond
+	maxError       = 8 << 10
+)
+
+// connection is one initialized agent process.
+type connection struct {
+	target
+	link  *transport.Link
+	rpc   *rpc.Conn
+	trace *trace.Recorder
+	agent acpv1.InitializeResult
+
+	session  atomic.Pointer[session] // nil while no task has the connection
+	overlong atomic.Bool
+	ended    chan struct{} // closed after the read loop
+}
+
+func (e *Engine) connect(ctx context.Context, caller config.Caller, t target, recorder *trace.Recorder) (*connection, error) {
+	secrets := trace.Secrets{}.With(caller.Secrets()...)
+	for _, entry := range t.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		secrets = secrets.WithNamed(name, value)
+	}
+	recorder.Hide(secrets)
+	link, err := transport.Open(ctx, t.transport, t.Launch)
+	if err != nil {
+		return nil, wire.Errorf(wire.AgentFailed, "%s cannot start: %s", t.name, secrets.Redact(err.Error()))
+	}
+	c := &connection{target: t, link: link, rpc: rpc.NewConn(link, link), trace: recorder, ended: make(chan struct{})}
+	c.rpc.Tap, c.rpc.Junk = c.tap, c.junk
+	go func() {
+		defer close(c.ended)
+		_ = c.rpc.Serve(c.handle) // the link says why it ended
+	}()
+
+	hello := acpv1.InitializeRequest{ProtocolVersion: acpv1.Version, Info: acpv1.Implementation{Name: "taskhost", Version: e.Build}}
+	offer := &hello.Capabilities
+	offer.FS.Read, offer.FS.Write, offer.Terminal, offer.Elicitation.Form, offer.Session.Notices = true, true, true, true, true
+	agent, err := call[acpv1.InitializeResult](ctx, c, acpv1.MethodInitialize, hello, nil)
+	if err == nil && agent.ProtocolVersion != acpv1.Version {
+		err = wire.Errorf(wire.AgentFailed, "%s speaks ACP version %d, and taskhost version %d", t.name, agent.ProtocolVersion, acpv1.Version)
+	}
+	if err != nil {
+		c.close()
+		return nil, err
+	}
+	c.agent = agent
+	return c, nil
+}
+
+func (c *connection) tap(outgoing bool, line []byte) {
+	if outgoing {
+		c.trace.Add(trace.Host, line)
+	} else {
+		c.trace.Add(trace.Agent, line)
+	}
+}
+
+// junk ends the connection for a frame that is too long, since it may be the answer that a turn waits for.
+func (c *connection) junk(line []byte, err error) {
+	if errors.Is(err, rpc.ErrTooLong) {
+		c.overlong.Store(true)
+		c.link.Close()
+		return
+	}
+	c.trace.Add(trace.Stdout, line)
+}
+
+func (c *connection) handle(r *rpc.Request) {
+	if s := c.session.Load(); s != nil {
+		s.handle(r)
+		return
+	}
+	_ = r.Reply(nil, rpc.Errorf(rpc.CodeInvalidRequest, "there is no session yet"))
+}
+
+func (c *connection) alive() bool {
+	select {
+	case <-c.ended:
+		return false
+	default:
+		return true
+	}
+}
+
+func (c *connection) close() {
+	c.link.Close()
+	<-c.ended
+}
+
+// answer is how a request ended. A failure is not yet explained.
+type answer[R any] struct {
+	result R
+	err    error
+}
+
+// start sends a request. If it succeeds, then, which may be nil, gets the
+// result in order with the agent's updates, even if nobody waits any more.
+func start[R any](c *connection, method string, params any, then func(R)) <-chan answer[R] {
+	answered := make(chan answer[R], 1)
+	_, err := c.rpc.Start(method, params, func(raw json.RawMessage, err error) {
+		a := answer[R]{err: err}
+		if err == nil {
+			a.err = rpc.Unmarshal(raw, &a.result)
+		}
+		if a.err == nil && then != nil {
+			then(a.result)
+		}
+		answered <- a
+	})
+	if err != nil {
+		answered <- answer[R]{err: err}
+	}
+	return answered
+}
+
+// call sends a request and waits until ctx's deadline or, if it has none, for [answerTimeout].
+func call[R any](ctx context.Context, c *connection, method string, params any, then func(R)) (result R, err error) {
+	if _, bounded := ctx.Deadline(); !bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, answerTimeout,
+			wire.Errorf(wire.AgentFailed, "%s did not answer %s within %s", c.name, method, answerTimeout))
+		defer cancel()
+	}
+	written := c.killIfStuck(ctx)
+	answered := start(c, method, params, then)
+	written()
+	select {
+	case a := <-answered:
+		return a.result, c.explain(method, a.err)
+	case <-ctx.Done():
+		return result, context.Cause(ctx)
+	}
+}
+
+// killIfStuck kills the agent unless release is called within [cancelDeadline]
+// of ctx's end. Nothing else unblocks a write that the agent does not read.
+func (c *connection) killIfStuck(ctx context.Context) (release func() (killed bool)) {
+	released, killed := make(chan struct{}), make(chan bool, 1)
+	stop := context.AfterFunc(ctx, func() {
+		select {
+		case <-released:
+			killed <- false
+		case <-time.After(cancelDeadline):
+			c.link.Close()
+			killed <- true
+		}
+	})
+	return func() bool {
+		close(released)
+		return !stop() && <-killed
+	}
+}
+
+// errRefused is wrapped by the error for a request that a living agent answered with an error.
+var errRefused = errors.New("refused")
+
+type refusal struct{ reason *wire.Error }
+
+func (r refusal) Error() string   { return r.reason.Message }
+func (r refusal) Unwrap() []error { return []error{r.reason, errRefused} }
+
+// explain turns the failure of a request into words for a person, without secrets.
+func (c *connection) explain(method string, err error) error {
+	if err == nil {
+		return nil
+	}
+	clean := func(text string) string {
+		secrets := c.trace.Secrets()
+		return secrets.Redact(projections.Clip(secrets.Hide(strings.ToValidUTF8(text, "\uFFFD")), maxError))
+	}
+	failure, answered := errors.AsType[*rpc.Error](err)
+	switch {
+	case answered && failure.Code == acpv1.CodeAuthRequired:
+		return refusal{wire.Errorf(wire.AuthRequired, "%s: %s; log in with `taskhost agents login %s`", c.name, clean(describe(failure)), c.name)}
+	case answered:
+		return refusal{wire.Errorf(wire.AgentFailed, "%s: %s", c.name, clean(describe(failure)))}
+	case !errors.Is(err, rpc.ErrClosed):
+		return wire.Errorf(wire.AgentFailed, "%s, %s: %s", c.name, method, clean(err.Error()))
+	case c.overlong.Load():
+		return wire.Errorf(wire.AgentFailed, "%s was stopped: its %v", c.name, rpc.ErrTooLong)
+	}
+	ending := c.link.Ending()
+	<-c.ended
+	c.trace.Add(trace.Stderr, []byte(ending))
+	return wire.Errorf(wire.AgentFailed, "%s stopped: %s", c.name, clean(ending))
+}
+
+// describe adds an error's data, where agents put the cause of an "Internal error".
+func describe(e *rpc.Error) string {
+	var data struct {
+		Message string `json:"message"`
+		Details string `json:"details"`
+	}
+	detail := ""
+	if rpc.Unmarshal(e.Data, &detail) != nil && rpc.Unmarshal(e.Data, &data) == nil {
+		detail = strings.TrimSpace(data.Message + " " + data.Details)
+	}
+	if strings.Contains(e.Message, detail) {
+		return e.Message
+	}
+	return fmt.Sprintf("%s (%s)", e.Message, detail)
+}

@@ -1,0 +1,6 @@
+//go:build !(darwin && nsxpc)
+
+package nsxpc
+
+// Main does nothing in this build.
+func Main() {}

@@ -1,0 +1,200 @@
+package external
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/engine"
+	"taskhost/host/rpc/acpv1"
+	"taskhost/host/wire"
+)
+
+// The categories of setting that have a meaning here.
+const (
+	categoryModel     = "model"
+	categoryReasoning = "thought_level"
+	categoryMode      = "mode"
+)
+
+// wish is a value that a person chose for one of the agent's settings, which is named by id or else by category.
+type wish struct{ category, id, value string }
+
+// wishesOf puts the model first, since the other settings depend on it.
+func wishesOf(o event.Options) []wish {
+	wishes := []wish{{category: categoryModel, value: o.Model}, {category: categoryReasoning, value: o.Reasoning}}
+	for _, id := range slices.Sorted(maps.Keys(o.Agent)) {
+		wishes = append(wishes, wish{id: id, value: o.Agent[id]})
+	}
+	return slices.DeleteFunc(wishes, func(w wish) bool { return w.value == "" })
+}
+
+func (w wish) as(value string) event.Options {
+	switch w.category {
+	case categoryModel:
+		return event.Options{Model: value}
+	case categoryReasoning:
+		return event.Options{Reasoning: value}
+	}
+	return event.Options{Agent: map[string]string{w.id: value}}
+}
+
+func (w wish) find(settings []event.Setting) int {
+	return slices.IndexFunc(settings, func(s event.Setting) bool {
+		return w.id != "" && s.ID == w.id || w.id == "" && (s.Category == w.category || s.ID == w.category)
+	})
+}
+
+// among returns the value that the wish means: by its id, or else by its name.
+func (w wish) among(setting event.Setting) (string, bool) {
+	i := slices.IndexFunc(setting.Values, func(v event.SettingValue) bool { return v.Value == w.value })
+	if i < 0 {
+		i = slices.IndexFunc(setting.Values, func(v event.SettingValue) bool { return strings.EqualFold(v.Name, w.value) })
+	}
+	if i < 0 {
+		return w.value, w.value == setting.Current
+	}
+	return setting.Values[i].Value, true
+}
+
+func (s *session) setting(w wish) (event.Setting, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := w.find(s.settings); i >= 0 {
+		return s.settings[i], true
+	}
+	return event.Setting{}, false
+}
+
+// set succeeds only if the agent acknowledges the value.
+func (s *session) set(ctx context.Context, w wish) error {
+	setting, ok := s.setting(w)
+	if !ok {
+		return wire.Errorf(wire.Unsupported, "%s has no option %.80q", s.name, w.category+w.id)
+	}
+	value, ok := w.among(setting)
+	if !ok {
+		var values []string
+		for _, v := range setting.Values[:min(len(setting.Values), 30)] {
+			values = append(values, v.Value)
+		}
+		return wire.Errorf(wire.Invalid, "%s has no %s %.80q; it offers %s", s.name, setting.ID, w.value, strings.Join(values, ", "))
+	}
+	if value == setting.Current {
+		return nil
+	}
+	s.mu.Lock()
+	method, request := acpv1.MethodSetOption, any(acpv1.SetOptionRequest{SessionID: s.id, ConfigID: setting.ID, Value: value})
+	if s.oldModes && setting.ID == categoryMode {
+		method, request = acpv1.MethodSetMode, acpv1.SetModeRequest{SessionID: s.id, ModeID: value}
+	}
+	s.changing = true
+	s.mu.Unlock()
+	_, err := call(ctx, s.connection, method, request, func(r acpv1.SetupResult) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.offered(r); method == acpv1.MethodSetMode {
+			s.modeBecame(value)
+		}
+	})
+	s.mu.Lock()
+	s.changing = false
+	s.mu.Unlock()
+	if now, _ := s.setting(w); err == nil && now.Current != value {
+		err = wire.Errorf(wire.AgentFailed, "%s kept its %s at %.80q", s.name, setting.ID, now.Current)
+	}
+	return err
+}
+
+// prepareOptions brings the agent to the task's options before a prompt. One
+// that it does not take fails this run and goes back to the agent's own value,
+// so that the next send works.
+func (s *session) prepareOptions(ctx context.Context, turn *engine.Turn) error {
+	for _, w := range wishesOf(turn.Options) {
+		err := s.set(ctx, w)
+		if errors.Is(err, wire.Unsupported) && !slices.Contains(wishesOf(turn.Message.Options), w) {
+			continue
+		}
+		if setting, ok := s.setting(w); ok && err != nil && s.alive() && ctx.Err() == nil && !errors.Is(err, wire.AuthRequired) {
+			s.emit(&event.TaskChanged{Options: w.as(setting.Current), By: event.Actor{Client: event.ByAgent}})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return s.matchMode(ctx, turn.Options)
+}
+
+// matchMode keeps the agent in its own read-only mode while the task is in
+// ours, since it need not ask before it uses its own tools.
+func (s *session) matchMode(ctx context.Context, options event.Options) error {
+	setting, _ := s.setting(wish{category: categoryMode})
+	harmless := func(v event.SettingValue) bool { return v.Value == "read-only" || v.Value == "plan" }
+	i, last := slices.IndexFunc(setting.Values, harmless), s.task.State().Last
+	wasReadOnly := last != nil && last.Options.Mode == event.ModeReadOnly
+	switch readOnly := options.Mode == event.ModeReadOnly; {
+	case readOnly && i < 0 && (s.fresh || !wasReadOnly):
+		s.emit(warning("%s has no read-only mode. What it asks to change is refused, but what it does without asking is up to it.", s.name))
+	case i < 0:
+	case readOnly && setting.Current != setting.Values[i].Value:
+		s.ownMode = setting.Current
+		return s.set(ctx, wish{id: setting.ID, value: setting.Values[i].Value})
+	case !readOnly && wasReadOnly && setting.Current == setting.Values[i].Value && options.Agent[setting.ID] == "":
+		// After a restart its earlier mode is unknown. Agents list the more careful ones first.
+		next := max(0, slices.IndexFunc(setting.Values, func(v event.SettingValue) bool { return !harmless(v) }))
+		return s.set(ctx, wish{id: setting.ID, value: cmp.Or(s.ownMode, setting.Values[next].Value)})
+	}
+	return nil
+}
+
+// offered takes in the settings that the agent reports.
+func (s *session) offered(r acpv1.SetupResult) {
+	if r.ConfigOptions == nil && r.Modes == nil {
+		return
+	}
+	settings, mode := acpv1.Settings(r.ConfigOptions), wish{category: categoryMode}
+	switch {
+	case mode.find(settings) >= 0:
+		s.oldModes = false
+	case r.Modes != nil:
+		settings, s.oldModes = append(settings, r.Modes.Setting()), true
+	case s.oldModes:
+		settings = append(settings, s.settings[mode.find(s.settings)])
+	}
+	s.replaceSettings(settings)
+}
+
+func (s *session) modeBecame(value string) {
+	if i := (wish{category: categoryMode}).find(s.settings); i >= 0 {
+		settings := slices.Clone(s.settings)
+		settings[i].Current = value
+		s.replaceSettings(settings)
+	}
+}
+
+func (s *session) replaceSettings(settings []event.Setting) {
+	if s.settings = settings; !reflect.DeepEqual(settings, s.logged) {
+		s.logged = settings
+		s.emit(&event.AgentConfigured{Settings: settings})
+	}
+}
+
+// followAgent keeps a change that the agent made in mid-turn, such as leaving
+// its plan mode, from being undone before the next.
+func (s *session) followAgent() {
+	if s.turn == nil || s.changing {
+		return
+	}
+	for _, w := range wishesOf(s.task.State().Options) {
+		if i := w.find(s.settings); i >= 0 {
+			if value, _ := w.among(s.settings[i]); value != s.settings[i].Current {
+				s.emit(&event.TaskChanged{Options: w.as(s.settings[i].Current), By: event.Actor{Client: event.ByAgent}})
+			}
+		}
+	}
+}

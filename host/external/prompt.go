@@ -1,0 +1,206 @@
+package external
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/engine"
+	"taskhost/host/rpc/acpv1"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+// maxTranscript is about 50,000 tokens, which leaves room in any current model.
+const maxTranscript = 200 << 10
+
+// promptResult adds the count of tokens, which is not yet stable in ACP.
+type promptResult struct {
+	acpv1.PromptResult
+	Usage struct {
+		Input      int64 `json:"inputTokens"`
+		Output     int64 `json:"outputTokens"`
+		CacheRead  int64 `json:"cachedReadTokens"`
+		CacheWrite int64 `json:"cachedWriteTokens"`
+		Total      int64 `json:"totalTokens"`
+	} `json:"usage"`
+}
+
+func (r promptResult) usage() event.Usage {
+	u := r.Usage
+	// Agents differ on whether the input includes what was cached. The total tells.
+	if cached := u.CacheRead + u.CacheWrite; u.Total == 0 || u.Input+cached+u.Output <= u.Total {
+		u.Input += cached
+	}
+	return event.Usage{Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite}
+}
+
+// prompt runs one turn.
+func (s *session) prompt(ctx context.Context, m projections.Message) error {
+	request, err := s.promptRequest(m)
+	if err != nil {
+		return err
+	}
+	wasFresh := s.fresh
+	if wasFresh {
+		if request.Prompt, err = s.handOver(request.Prompt); err != nil {
+			return err
+		}
+	}
+	if !s.announced {
+		s.announce(request.SessionID)
+		// Were the host to die with the session unrecorded, the agent would lose its own account of this turn.
+		if _, err := s.task.Commit(); err != nil {
+			return err
+		}
+	}
+	s.fresh = false
+
+	release := s.killIfStuck(ctx)
+	result, err := s.await(ctx, request)
+	switch {
+	case release():
+		s.emit(warning("%s ignored the cancel and was stopped.", s.name))
+		return ctx.Err()
+	case errors.Is(err, wire.AuthRequired) && wasFresh:
+		s.announce("") // it never took in the handover
+		return err
+	case err != nil:
+		return err
+	}
+	s.emit(&event.StepEnded{Finish: result.StopReason, Usage: result.usage()})
+	if reason := result.Reason(); reason != "" {
+		return &engine.Stop{Reason: reason}
+	}
+	return ctx.Err()
+}
+
+// await writes the prompt and waits for its answer, passing on steers and a cancel.
+func (s *session) await(ctx context.Context, request acpv1.PromptRequest) (promptResult, error) {
+	turn, endTurn := context.WithCancel(s.ctx)
+	s.mu.Lock()
+	s.turn, s.phase, s.message = turn, live, ""
+	clear(s.calls)
+	s.mu.Unlock()
+	defer func() {
+		endTurn()
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.turn = nil
+		s.endCalls()
+	}()
+
+	answered := start[promptResult](s.connection, acpv1.MethodPrompt, request, nil)
+	cancelled, steered, told := ctx.Done(), s.task.Steered(), map[event.ID]bool{}
+	for {
+		select {
+		case a := <-answered:
+			return a.result, s.explain(acpv1.MethodPrompt, a.err)
+		case <-steered:
+			s.steer(ctx, told)
+		case <-cancelled:
+			cancelled, steered = nil, nil
+			// If this cannot be written, the end of the connection answers the prompt.
+			_ = s.rpc.Notify(acpv1.MethodCancel, acpv1.SessionRequest{SessionID: request.SessionID})
+			endTurn()
+			s.stopTerminals(turn)
+		}
+	}
+}
+
+// steer delivers the waiting steers that the agent takes. It says once of each other that it waits.
+func (s *session) steer(ctx context.Context, told map[event.ID]bool) {
+	_, _ = s.task.Steer(func(m projections.Message) bool {
+		if told[m.ID] {
+			return false
+		}
+		err := s.inject(ctx, m)
+		if err != nil && ctx.Err() == nil {
+			told[m.ID] = true
+			s.emit(&event.Notice{Text: fmt.Sprintf("%v, so the steer is queued for after this turn.", err)})
+		}
+		return err == nil
+	})
+}
+
+func (s *session) inject(ctx context.Context, m projections.Message) error {
+	if !s.agent.Meta.Steering.Supported {
+		return fmt.Errorf("%s cannot be steered", s.name)
+	}
+	request, err := s.promptRequest(m)
+	if err != nil {
+		return err
+	}
+	request.Meta.Steering.IdleBehavior = acpv1.SteerPromptRequired
+	result, err := call[acpv1.SteerResult](ctx, s.connection, acpv1.MethodSteer, request, nil)
+	if err == nil && result.Outcome != acpv1.SteerInjected && result.Outcome != acpv1.SteerStartedNewTurn {
+		err = fmt.Errorf("%s could not be steered just now", s.name)
+	}
+	return err
+}
+
+// promptRequest converts a message to what the agent said it can take.
+func (s *session) promptRequest(m projections.Message) (acpv1.PromptRequest, error) {
+	request := acpv1.PromptRequest{SessionID: s.sessionID()}
+	blocks, can := m.Blocks, s.agent.Capabilities.Prompt
+	if m.Type == event.MessageCompact {
+		if !slices.ContainsFunc(s.task.State().Commands, func(c event.Command) bool { return c.Name == "compact" }) {
+			return request, fmt.Errorf("%s offers no /compact command", s.name)
+		}
+		blocks = event.Text(strings.TrimSpace("/compact " + event.PlainText(blocks)))
+	}
+	for _, b := range blocks {
+		switch embedded := b.Type == event.BlockResource; {
+		case b.Type == event.BlockImage && !can.Image, embedded && b.Payload != nil && !can.EmbeddedContext:
+			return request, fmt.Errorf("%s cannot take the attachment %s", s.name, cmp.Or(b.Name, b.URI, b.MIME))
+		case embedded && !can.EmbeddedContext:
+			b = event.Block{Type: event.BlockText, Text: "Content of " + b.URI + ":\n" + b.Text}
+		}
+		content, err := acpv1.FromBlock(b, s.task.Payload)
+		if err != nil {
+			return request, err
+		}
+		request.Prompt = append(request.Prompt, content)
+	}
+	return request, nil
+}
+
+func (s *session) sessionID() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.id
+}
+
+// handOver puts what the task held before this run, if anything, ahead of a new session's first prompt.
+func (s *session) handOver(prompt []acpv1.Content) ([]acpv1.Content, error) {
+	var history projections.Context
+	// A retried message is the prompt, so its earlier attempts are no history.
+	var attempt int64
+	retries := map[event.ID]bool{}
+	err := s.task.Read(0, func(e event.Event) error {
+		switch d := e.Data.(type) {
+		case *event.MessageRetried:
+			retries[e.Receipt] = true
+		case *event.RunStarted:
+			if !retries[d.Run] {
+				attempt = e.Revision
+			}
+		}
+		history.Apply(e)
+		return nil
+	})
+	transcript := history.Transcript(attempt-1, maxTranscript)
+	if err != nil || transcript == "" {
+		return prompt, err
+	}
+	s.mu.Lock()
+	s.handedOver = true
+	s.mu.Unlock()
+	s.emit(&event.Notice{Text: cmp.Or(s.lost, "This task is new to "+s.name) + ", so it was given the transcript."})
+	return slices.Insert(prompt, 0, acpv1.Text("You are taking over a conversation. This is its transcript so far; "+
+		"the actions in it have already happened.\n\n<transcript>\n"+transcript+"\n</transcript>\n\nThe user's next message follows.\n\n")), nil
+}

@@ -1,0 +1,151 @@
+package external
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/config"
+	"taskhost/host/engine"
+	"taskhost/host/rpc/acpv1"
+	"taskhost/host/tools"
+	"taskhost/host/wire"
+)
+
+// phase says what the agent's account of the conversation means just now.
+type phase int
+
+const (
+	live      phase = iota
+	replaying       // the log has it already
+	importing       // it is history that the log lacks, user messages included
+)
+
+// session binds a connection to a task.
+type session struct {
+	*connection
+	surroundings
+	task     engine.Task
+	caller   config.Caller
+	tools    *tools.Box
+	ctx      context.Context // ends when the session does
+	cancel   context.CancelFunc
+	requests sync.WaitGroup
+
+	// Only the worker uses these, one turn at a time.
+	fresh     bool   // the agent knows nothing of the task yet
+	lost      string // why it could not restore the session that it had
+	announced bool
+	ownMode   string // what the agent's mode was before read-only replaced it
+
+	mu         sync.Mutex
+	id         string
+	phase      phase
+	turn       context.Context // nil between turns; ends with the turn or its cancel
+	handedOver bool
+	message    string // the id of the message being streamed
+
+	settings []event.Setting
+	oldModes bool // the "mode" setting is not a config option
+	changing bool // we have asked for a change of settings
+
+	// These are as the log last had them.
+	logged   []event.Setting
+	commands []event.Command
+	window   event.WindowMeasured
+
+	imported     []event.Block // the user message being imported
+	importedSize int
+
+	calls     map[string]*toolCall
+	serving   map[string]context.CancelFunc // by request id
+	terminals map[string]*terminal
+}
+
+func (w *worker) bind(c *connection, caller config.Caller, around surroundings) *session {
+	state := w.task.State()
+	s := &session{
+		logged: state.Settings, commands: state.Commands, window: state.Window,
+		connection: c, surroundings: around, task: w.task, caller: caller, tools: tools.Open(w.task),
+		calls: map[string]*toolCall{}, serving: map[string]context.CancelFunc{}, terminals: map[string]*terminal{},
+	}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.tools.Use(caller)
+	c.session.Store(s)
+	return s
+}
+
+// emit logs an event. If that fails the host ends the run.
+func (s *session) emit(data event.Data) { _ = s.task.Emit(data) }
+
+// open restores the task's session if the agent can, and otherwise makes a new one.
+func (s *session) open(ctx context.Context) error {
+	before := s.task.State().Agent
+	if before == nil || before.Engine != s.name || before.Session == "" {
+		return s.setUp(ctx, acpv1.MethodNew, "", live)
+	}
+	var methods []string
+	if s.agent.Capabilities.Session.Resume {
+		methods = append(methods, acpv1.MethodResume)
+	}
+	if s.agent.Capabilities.Load {
+		methods = append(methods, acpv1.MethodLoad)
+	}
+	s.lost = s.name + " cannot restore its sessions"
+	for _, method := range methods {
+		err := s.setUp(ctx, method, before.Session, replaying)
+		if !errors.Is(err, errRefused) || errors.Is(err, wire.AuthRequired) {
+			return err
+		}
+		s.lost = "The earlier session could not be restored (" + err.Error() + ")"
+	}
+	return s.setUp(ctx, acpv1.MethodNew, "", live)
+}
+
+func (s *session) setUp(ctx context.Context, method, id string, phase phase) error {
+	request := s.setupRequest()
+	request.SessionID, s.fresh = id, id == ""
+	s.mu.Lock()
+	s.id, s.phase = id, phase
+	s.mu.Unlock()
+	result, err := call(ctx, s.connection, method, request, func(r acpv1.SetupResult) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.id = cmp.Or(id, r.SessionID)
+		s.endImport()
+		s.offered(r)
+	})
+	if err == nil && id == "" && result.SessionID == "" {
+		return wire.Errorf(wire.AgentFailed, "%s gave its new session no id", s.name)
+	}
+	return err
+}
+
+// announce records the session as the one to restore. One that has had no
+// prompt is not recorded: restoring it would skip the handover.
+func (s *session) announce(id string) {
+	s.announced = id != ""
+	s.emit(&event.AgentConnected{
+		Engine: s.name, Session: id, Profile: profilePrefix + s.transport, Steering: s.agent.Meta.Steering.Supported,
+		Name: cmp.Or(s.agent.Info.Title, s.agent.Info.Name), Version: s.agent.Info.Version,
+	})
+}
+
+// unbind ends all that the session does for its task, and leaves the connection as it is.
+func (s *session) unbind() {
+	s.session.Store(nil)
+	s.mu.Lock()
+	s.cancel()
+	s.mu.Unlock()
+	s.requests.Wait()
+	s.tools.Close()
+}
+
+func (s *session) close() {
+	var both sync.WaitGroup
+	both.Go(s.unbind)
+	s.connection.close()
+	both.Wait()
+}

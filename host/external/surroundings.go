@@ -1,0 +1,79 @@
+package external
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"taskhost/host/config"
+	"taskhost/host/external/trace"
+	"taskhost/host/rpc/acpv1"
+	"taskhost/host/tools/proc"
+	"taskhost/host/wire"
+)
+
+// surroundings is what a session is given when it is set up, and cannot be given later.
+type surroundings struct {
+	folder           string
+	folders          []string
+	configured, lent map[string]config.MCPServer
+}
+
+func (w *worker) surroundings(caller config.Caller) surroundings {
+	state := w.task.State()
+	lent, _ := w.task.MCP()
+	return surroundings{state.Folder, state.Folders, caller.Config.MCP, lent}
+}
+
+func (a surroundings) equal(b surroundings) bool {
+	return a.folder == b.folder && slices.Equal(a.folders, b.folders) &&
+		maps.EqualFunc(a.configured, b.configured, sameServer) && maps.EqualFunc(a.lent, b.lent, sameServer)
+}
+
+func sameServer(a, b config.MCPServer) bool { return reflect.DeepEqual(a, b) }
+
+// lostServers reports whether a client has taken back an MCP server that the agent was given.
+func (s *session) lostServers() bool {
+	now, _ := s.task.MCP()
+	for name, server := range s.lent {
+		if !sameServer(server, now[name]) {
+			return true
+		}
+	}
+	return false
+}
+
+// setupRequest holds as much of the surroundings as the agent can take, and says what it cannot.
+func (s *session) setupRequest() acpv1.SetupRequest {
+	request := acpv1.SetupRequest{Cwd: s.folder, MCPServers: []acpv1.MCPServer{}}
+	if s.agent.Capabilities.Session.Directories {
+		request.Directories = s.folders
+	}
+	var secrets trace.Secrets
+	for _, servers := range []map[string]config.MCPServer{s.configured, s.lent} {
+		for _, name := range slices.Sorted(maps.Keys(servers)) {
+			server := servers[name]
+			command := slices.Clone(server.Command)
+			if len(command) == 0 && !s.agent.Capabilities.MCP.HTTP {
+				s.emit(warning("%s cannot reach MCP servers over HTTP, so it runs without %q.", s.name, name))
+				continue
+			}
+			// ACP wants an absolute path. One that is not found is the agent's to report.
+			if len(command) > 0 {
+				if path, err := proc.LookPath(command[0], s.folder, s.Env); err == nil {
+					command[0] = path
+				}
+			}
+			for _, pairs := range []map[string]string{server.Env, server.Headers} {
+				for key, value := range pairs {
+					secrets = secrets.WithNamed(key, value)
+				}
+			}
+			request.MCPServers = append(request.MCPServers, acpv1.FromServer(wire.MCPServer{
+				Name: name, Command: command, Env: server.Env, URL: server.URL, Headers: server.Headers,
+			}))
+		}
+	}
+	s.trace.Hide(secrets)
+	return request
+}

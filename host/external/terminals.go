@@ -1,0 +1,201 @@
+package external
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/rpc"
+	"taskhost/host/rpc/acpv1"
+	"taskhost/host/tools"
+	"taskhost/host/tools/proc"
+	"taskhost/projections"
+)
+
+const (
+	maxTerminals = 64 // not yet released
+	liveOutput   = 128 << 10
+)
+
+// terminal is a command that the host runs for the agent.
+type terminal struct {
+	call    *toolCall
+	turn    context.Context // the one that started it, or nil
+	stop    context.CancelFunc
+	process *proc.Process
+	out     *tools.Output
+	done    chan struct{} // closed once the tree has gone and out is complete
+}
+
+type terminalRequest struct {
+	ID string `json:"terminalId"`
+}
+
+type commandRequest struct {
+	Command string      `json:"command"`
+	Args    []string    `json:"args"`
+	Env     acpv1.Pairs `json:"env"`
+	Cwd     string      `json:"cwd"`
+	Limit   *int        `json:"outputByteLimit"`
+}
+
+type exitStatus struct {
+	Code   *int    `json:"exitCode"`
+	Signal *string `json:"signal"`
+}
+
+func (s *session) createTerminal(r commandRequest) (work, error) {
+	if strings.TrimSpace(r.Command) == "" {
+		return nil, rpc.Errorf(rpc.CodeInvalidParams, "the command is empty")
+	}
+	if len(s.terminals) >= maxTerminals {
+		return nil, fmt.Errorf("the task has %d terminals; release one first", maxTerminals)
+	}
+	id, t := event.NewID().String(), &terminal{turn: s.turn, done: make(chan struct{})}
+	var life context.Context
+	life, t.stop = context.WithCancel(s.ctx)
+	s.terminals[id] = t // the agent cannot name it before it has started
+	return func(ctx context.Context) (any, error) {
+		err := s.startTerminal(ctx, life, t, r)
+		if err != nil {
+			t.stop()
+			s.mu.Lock()
+			delete(s.terminals, id)
+			s.mu.Unlock()
+		}
+		return terminalRequest{id}, err
+	}, nil
+}
+
+func (s *session) startTerminal(ctx, life context.Context, t *terminal, r commandRequest) error {
+	folder, err := s.tools.Locate(cmp.Or(r.Cwd, "."))
+	if err != nil {
+		return err
+	}
+	if folder.Outside {
+		return fmt.Errorf("%w: %s is outside the task's folders", tools.ErrDenied, folder.Name)
+	}
+	command, script := s.commandOf(r, folder)
+	detail := event.ToolDetail{Title: projections.Clip(s.tools.Mask().Text(script), maxError), Category: "execute"}
+	a := s.act("terminal", detail, r.announcedBy)
+	err = s.begin(ctx, a, tools.Need{Command: script})
+	if err == nil {
+		bounds := tools.Bounds{Tail: maxDetail, Live: liveOutput}
+		if r.Limit != nil {
+			bounds.Tail = max(0, min(*r.Limit, maxDetail))
+		}
+		t.out = tools.NewOutput(s.tools.Mask(), bounds, func(text string) { s.emit(&event.ToolDelta{Call: a.id, Text: text}) })
+		command.Stdout, command.Stderr = t.out, t.out
+		t.process, err = proc.Start(life, command)
+	}
+	if err != nil {
+		s.finish(a, err)
+		return err
+	}
+	s.mu.Lock()
+	t.call, a.terminal = a.toolCall, true
+	s.mu.Unlock()
+	release := s.task.Hold()
+	s.requests.Go(func() {
+		defer release()
+		err := t.process.Wait()
+		t.out.Close()
+		s.finish(a, err)
+		close(t.done)
+	})
+	return nil
+}
+
+// commandOf returns what to run, and all of that as a script for a person to
+// judge. Agents send a whole command line as well as a program with arguments.
+func (s *session) commandOf(r commandRequest, folder *tools.File) (proc.Command, string) {
+	env := s.caller.ToolEnv().With(r.Env)
+	command := proc.Command{Args: append([]string{r.Command}, r.Args...), Dir: folder.Path, Env: env}
+	script := tools.Script(command.Args)
+	if _, err := proc.LookPath(r.Command, folder.Path, env); err != nil && len(r.Args) == 0 {
+		command, script = proc.Shell(r.Command, folder.Path, env), r.Command
+	}
+	if len(r.Env) > 0 {
+		words := []string{"export"}
+		for _, name := range slices.Sorted(maps.Keys(r.Env)) {
+			words = append(words, s.trace.Secrets().Redact(name+"="+r.Env[name]))
+		}
+		script = tools.Script(words) + " && " + script
+	}
+	if folder.Name != "." {
+		script = tools.Script([]string{"cd", folder.Name}) + " && " + script
+	}
+	return command, script
+}
+
+// announcedBy reports whether a call showed this very command, as its title or among its arguments.
+func (r commandRequest) announcedBy(d event.ToolDetail) bool {
+	words := append([]string{r.Command}, r.Args...)
+	forms := []string{strings.Join(words, " ")}
+	if len(r.Args) == 2 && (r.Args[0] == "-c" || r.Args[0] == "-lc") && strings.HasSuffix(r.Command, "sh") {
+		forms = append(forms, r.Args[1])
+	}
+	var input struct{ Command string }
+	_ = json.Unmarshal([]byte(d.Input), &input) // input of another shape shows no command
+	return d.Category == "execute" && (slices.Contains(forms, strings.Trim(d.Title, "`")) || slices.Contains(forms, input.Command))
+}
+
+func (s *session) useTerminal(method, id string) (work, error) {
+	t := s.terminals[id]
+	if t == nil || t.call == nil {
+		return nil, rpc.Errorf(acpv1.CodeNotFound, "there is no terminal %.40q", id)
+	}
+	switch method {
+	case "terminal/output":
+		return t.output, nil
+	case "terminal/wait_for_exit":
+		return t.wait, nil
+	case "terminal/release":
+		delete(s.terminals, id)
+	}
+	t.stop()
+	return func(context.Context) (any, error) {
+		<-t.done
+		return nil, nil
+	}, nil
+}
+
+func (t *terminal) wait(ctx context.Context) (any, error) {
+	select {
+	case <-t.done:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	exit := t.process.Exit()
+	if exit.Signal != "" {
+		return exitStatus{Signal: &exit.Signal}, nil
+	}
+	return exitStatus{Code: &exit.Code}, nil
+}
+
+func (t *terminal) output(context.Context) (any, error) {
+	result := map[string]any{}
+	select {
+	case <-t.done: // before the output is read, so that an exit means that it is complete
+		result["exitStatus"], _ = t.wait(context.Background())
+	default:
+	}
+	result["output"], result["truncated"] = t.out.Tail()
+	return result, nil
+}
+
+// stopTerminals ends the commands of a turn that was cancelled.
+func (s *session) stopTerminals(turn context.Context) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range s.terminals {
+		if t.turn == turn {
+			t.stop()
+		}
+	}
+}

@@ -1,0 +1,145 @@
+// Package transport carries line frames between the host and an external agent.
+//
+// Each connection has its own driver: the supervisor of package proc, which
+// owns the agent's process tree and gives it the connection's pipes, so that
+// no frame is copied on its way. Only the driver's parent differs:
+//
+//	stdio   host ── driver ── agent
+//	nsxpc   host ── bridge ═ frame pipe ═ service ── driver ── agent
+//
+// Whichever of these ends, even by SIGKILL, the agent's tree ends with it.
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"taskhost/host/config"
+	"taskhost/host/tools/proc"
+	"taskhost/host/wire"
+)
+
+const (
+	// exitGrace is how long an agent has to leave by itself once its input closes.
+	exitGrace = 500 * time.Millisecond
+	// drainGrace ends the reading of output that a process outside the tree holds open.
+	drainGrace = 5 * time.Second
+	stderrTail = 4 << 10
+)
+
+// Launch says what agent to run.
+type Launch struct {
+	Command []string   `json:"command"`
+	Folder  string     `json:"folder"`
+	Env     config.Env `json:"env"`
+}
+
+// Link is a running agent. Reading ends when the agent does.
+type Link struct {
+	io.Reader
+	io.Writer
+
+	process *proc.Process
+	stderr  tail
+	bridged bool
+	closed  chan struct{}
+	watched chan struct{}
+	closing sync.Once
+}
+
+// Open starts an agent over the named transport and no other. ctx bounds only the start.
+func Open(ctx context.Context, name string, launch Launch) (*Link, error) {
+	switch name {
+	case wire.TransportStdio:
+		return start(launch)
+	case wire.TransportNSXPC:
+		return openBridged(ctx, launch)
+	}
+	return nil, refusal(name, errors.New("this host does not know it"))
+}
+
+func refusal(name string, cause error) error {
+	return fmt.Errorf("the transport %.40q is required, but %w; refusing a silent stdio fallback", name, cause)
+}
+
+func start(launch Launch) (*Link, error) {
+	l := &Link{closed: make(chan struct{}), watched: make(chan struct{})}
+	p, err := proc.Start(context.Background(), proc.Command{
+		Args: launch.Command, Dir: launch.Folder, Env: launch.Env, Stderr: &l.stderr, Piped: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.process, l.Reader, l.Writer = p, p.Stdout, p.Stdin
+	go func() {
+		defer close(l.watched)
+		_ = p.Wait() // Ending reports it
+		select {
+		case <-l.closed:
+		case <-time.After(drainGrace):
+		}
+		_ = p.Stdout.Close()
+	}()
+	return l, nil
+}
+
+// Close ends the agent and its tree, waits for them, and unblocks reads and writes.
+func (l *Link) Close() {
+	l.closing.Do(func() {
+		_ = l.process.Stdin.Close()
+		grace := exitGrace
+		if l.bridged {
+			grace += proc.Grace + exitGrace // the service does the same first
+		}
+		select {
+		case <-l.process.Exited():
+		case <-time.After(grace):
+		}
+		l.process.Kill()
+		close(l.closed)
+		<-l.watched
+	})
+}
+
+// Ending closes the link and says how the agent ended, with the end of its standard error.
+func (l *Link) Ending() string {
+	l.Close()
+	exit, said := l.process.Exit(), l.stderr.String()
+	switch {
+	case l.bridged && said != "":
+		return said // the service's own Ending, or the loss of the service
+	case l.bridged:
+		return "the bridge ended: " + exit.Error()
+	}
+	// The status comes last, to survive the cut that the bridge's own tail makes.
+	return strings.TrimSpace(said + "\n" + exit.Error())
+}
+
+// tail keeps the end of a stream. It is read only after the writer has finished.
+type tail struct {
+	text []byte
+	cut  bool
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.text = append(t.text, p...)
+	if over := len(t.text) - stderrTail; over > 0 {
+		t.text, t.cut = append(t.text[:0], t.text[over:]...), true
+	}
+	return len(p), nil
+}
+
+// String starts at a word, since part of a secret could not be recognized.
+func (t *tail) String() string {
+	text := string(t.text)
+	if t.cut {
+		text = strings.TrimLeftFunc(text, func(r rune) bool { return !unicode.IsSpace(r) })
+	}
+	return strings.TrimSpace(strings.ToValidUTF8(text, "\uFFFD"))
+}

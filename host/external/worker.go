@@ -1,0 +1,179 @@
+package external
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/config"
+	"taskhost/host/engine"
+	"taskhost/host/external/trace"
+	"taskhost/host/wire"
+)
+
+// worker keeps one task's session between its turns.
+type worker struct {
+	engine *Engine
+	task   engine.Task
+
+	// busy is held to use the fields below, but not while a prompt is open.
+	busy     chan struct{}
+	session  *session
+	trace    *trace.Recorder
+	turning  bool
+	watchers sync.WaitGroup
+}
+
+func (w *worker) lock(ctx context.Context) error {
+	select {
+	case w.busy <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (w *worker) unlock() { <-w.busy }
+
+// Run implements [engine.Worker].
+func (w *worker) Run(ctx context.Context, turn *engine.Turn) error {
+	if err := w.lock(ctx); err != nil {
+		return err
+	}
+	defer w.unlock()
+	recorder := w.recorder()
+	recorder.Begin(func(lines []byte) {
+		// A failure to store ends the run by itself.
+		_ = w.task.Emit(&event.TraceRecorded{Run: turn.Message.ID, Frames: event.NewPayload(lines)})
+	})
+	defer recorder.End()
+
+	err := w.turn(ctx, turn)
+	needsLogin := errors.Is(err, wire.AuthRequired)
+	// An agent reads its login when it starts.
+	if s := w.session; s != nil && (needsLogin || !s.alive() || s.lostServers()) {
+		w.drop()
+	}
+	if needsLogin {
+		return &engine.Stop{Reason: event.ReasonAuthRequired, Err: err}
+	}
+	return err
+}
+
+func (w *worker) turn(ctx context.Context, turn *engine.Turn) error {
+	if err := w.fit(ctx, turn.Caller, turn.Options.Engine, turn.Message.Transport); err != nil {
+		return err
+	}
+	s := w.session
+	if err := s.prepareOptions(ctx, turn); err != nil {
+		return err
+	}
+	w.turning = true
+	w.unlock()
+	defer func() {
+		w.busy <- struct{}{}
+		w.turning = false
+	}()
+	return s.prompt(ctx, turn.Message)
+}
+
+// Configure implements [engine.Configurable].
+func (w *worker) Configure(ctx context.Context, caller config.Caller, change event.Options) error {
+	if len(wishesOf(change)) == 0 {
+		return nil
+	}
+	if err := w.lock(ctx); err != nil {
+		return err
+	}
+	defer w.unlock()
+	state := w.task.State()
+	name := state.Options.With(change).Engine
+	if s := w.session; !w.turning && (s == nil || !s.alive() || s.name != name) {
+		required := ""
+		if state.Agent != nil {
+			required = strings.TrimPrefix(state.Agent.Profile, profilePrefix)
+		}
+		if err := w.fit(ctx, caller, name, required); err != nil {
+			return err
+		}
+	}
+	for _, wish := range wishesOf(change) {
+		if err := w.session.set(ctx, wish); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close implements [engine.Worker].
+func (w *worker) Close() {
+	w.busy <- struct{}{}
+	w.drop()
+	w.unlock()
+	w.watchers.Wait()
+}
+
+func (w *worker) recorder() *trace.Recorder {
+	if w.trace == nil {
+		w.trace = new(trace.Recorder)
+	}
+	return w.trace
+}
+
+// fit leaves the worker with a living session that is the one this caller would start.
+func (w *worker) fit(ctx context.Context, caller config.Caller, name, transport string) error {
+	state := w.task.State()
+	t, err := w.engine.target(caller, name, transport, state.Folder)
+	if err != nil {
+		return err
+	}
+	wanted := w.surroundings(caller)
+	if s := w.session; s != nil && s.alive() && s.sameProcess(t) && s.surroundings.equal(wanted) {
+		return nil
+	}
+	w.drop()
+	c, err := w.engine.connect(ctx, caller, t, w.recorder())
+	if err != nil {
+		return err
+	}
+	s := w.bind(c, caller, wanted)
+	if err := s.open(ctx); err != nil {
+		s.close()
+		return err
+	}
+	w.keep(s)
+	return nil
+}
+
+// keep makes s the worker's session, until it dies or a client takes back an
+// MCP server that it uses. Then the next turn connects again.
+func (w *worker) keep(s *session) {
+	w.session = s
+	w.watchers.Go(func() {
+		for _, changed := w.task.MCP(); s.alive() && !s.lostServers(); _, changed = w.task.MCP() {
+			select {
+			case <-changed:
+			case <-s.ended:
+			}
+		}
+		w.busy <- struct{}{}
+		defer w.unlock()
+		if w.session == s && !w.turning {
+			w.drop()
+		}
+	})
+}
+
+func (w *worker) drop() {
+	if w.session != nil {
+		w.session.close()
+		w.session = nil
+	}
+}
+
+func warning(format string, args ...any) *event.Notice {
+	return &event.Notice{Warning: true, Text: fmt.Sprintf(format, args...)}
+}
