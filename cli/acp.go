@@ -9,6 +9,7 @@ import (
 
 	"taskhost/cli/acp"
 	"taskhost/cli/term"
+	"taskhost/host/wire"
 )
 
 func init() { register(groupClients, acpCommand) }
@@ -29,7 +30,7 @@ detaches. The flags apply to the tasks that it creates.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if login {
-				return runLogin(cmd)
+				return a.login(cmd.Context(), wire.LoginRequest{})
 			}
 			if term.Is(a.stdin) {
 				a.notef("taskhost acp waits for an editor's JSON-RPC. To talk to a task yourself, use `taskhost run`.")
@@ -44,13 +45,4 @@ detaches. The flags apply to the tasks that it creates.`,
 	a.optionFlags(cmd, &config.Options)
 	cmd.Flags().BoolVar(&login, "login", false, "do what \"taskhost login\" does; an editor adds this to log in")
 	return cmd
-}
-
-func runLogin(from *cobra.Command) error {
-	login, _, err := from.Root().Find([]string{"login"})
-	if err != nil {
-		return err
-	}
-	login.SetContext(from.Context())
-	return login.RunE(login, nil)
 }
