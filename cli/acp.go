@@ -15,7 +15,7 @@ import (
 func init() { register(groupClients, acpCommand) }
 
 func acpCommand(a *app) *cobra.Command {
-	config := acp.Config{LoginArgs: []string{"--login"}}
+	var config acp.Config
 	var login bool
 	cmd := &cobra.Command{
 		Use:   "acp",
@@ -43,6 +43,6 @@ detaches. The flags apply to the tasks that it creates.`,
 		},
 	}
 	a.optionFlags(cmd, &config.Options)
-	cmd.Flags().BoolVar(&login, "login", false, "do what \"taskhost login\" does; an editor adds this to log in")
+	cmd.Flags().BoolVar(&login, acp.LoginFlag, false, "do what \"taskhost login\" does; an editor adds this to log in")
 	return cmd
 }

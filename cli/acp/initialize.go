@@ -3,6 +3,7 @@ package acp
 import (
 	"cmp"
 	"encoding/json"
+	"os"
 	"strings"
 
 	"taskhost/host/client"
@@ -10,6 +11,9 @@ import (
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/wire"
 )
+
+// LoginFlag is the flag that an editor adds to the adapter's command to log in on a terminal.
+const LoginFlag = "login"
 
 // The ids of the ways to log in.
 const (
@@ -52,17 +56,33 @@ func (s *server) introduce() acpv1.InitializeResult {
 	can.Load, can.Prompt.Image, can.Prompt.EmbeddedContext, can.MCP.HTTP = true, true, true, true
 	can.Session.List, can.Session.Resume, can.Session.Delete, can.Session.Title, can.Session.Directories = true, true, true, true, true
 	result.Meta.Steering.Supported = true
-	if s.editor.Auth.Terminal && s.LoginArgs != nil {
-		result.AuthMethods = append(result.AuthMethods, acpv1.AuthMethod{
-			ID: authTerminal, Type: "terminal", Args: s.LoginArgs,
-			Name: "Log in", Description: "Store a model provider's API key.",
-		})
+	if login, ok := s.terminalLogin(); ok {
+		result.AuthMethods = append(result.AuthMethods, login)
 	}
 	result.AuthMethods = append(result.AuthMethods, acpv1.AuthMethod{
 		ID: authRecheck, Name: "Check again",
 		Description: "Run `taskhost login` in a terminal, or name a model or an agent in config.toml; then check again.",
 	})
 	return result
+}
+
+// terminalLogin returns the method that logs in on a terminal, if the editor has one.
+func (s *server) terminalLogin() (acpv1.AuthMethod, bool) {
+	login := acpv1.AuthMethod{ID: authTerminal, Name: "Log in", Description: "Store a model provider's API key."}
+	switch {
+	case s.editor.Auth.Terminal:
+		login.Type, login.Args = "terminal", []string{"--" + LoginFlag}
+		return login, true
+	case s.editor.Meta.TerminalAuth:
+		program, err := os.Executable()
+		command := map[string]any{"label": "taskhost login", "command": program, "args": []string{"acp", "--" + LoginFlag}}
+		if home := os.Getenv("TASKHOST_HOME"); home != "" {
+			command["env"] = map[string]string{"TASKHOST_HOME": home}
+		}
+		login.Meta, _ = json.Marshal(map[string]any{"terminal-auth": command}) // strings always encode
+		return login, err == nil
+	}
+	return login, false
 }
 
 // authenticate takes no credentials. It succeeds once a task could run.

@@ -32,8 +32,6 @@ type Config struct {
 	Client client.Options
 	// Options are the choices that new tasks begin with.
 	Options event.Options
-	// LoginArgs, after the adapter's own command line, log in on a terminal.
-	LoginArgs []string
 }
 
 // errDetached ends a connection that the editor has left.

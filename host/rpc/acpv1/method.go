@@ -82,6 +82,10 @@ type ClientCapabilities struct {
 	Elicitation struct {
 		Form Flag `json:"form,omitzero"`
 	} `json:"elicitation,omitzero"`
+	Meta struct {
+		// TerminalAuth is how Zed offered a terminal before Auth.Terminal existed.
+		TerminalAuth bool `json:"terminal-auth"`
+	} `json:"_meta,omitzero"`
 }
 
 // InitializeResult accepts a connection.
@@ -122,11 +126,12 @@ type AgentMeta struct {
 // AuthMethod is a way to log in. With no Type, or "agent", it goes to
 // [MethodAuthenticate]; with "terminal" the client reruns the agent's command with Args appended.
 type AuthMethod struct {
-	ID          string   `json:"id"`
-	Name        string   `json:"name"`
-	Description string   `json:"description,omitempty"`
-	Type        string   `json:"type,omitempty"`
-	Args        []string `json:"args,omitempty"`
+	ID          string          `json:"id"`
+	Name        string          `json:"name"`
+	Description string          `json:"description,omitempty"`
+	Type        string          `json:"type,omitempty"`
+	Args        []string        `json:"args,omitempty"`
+	Meta        json.RawMessage `json:"_meta,omitempty"`
 }
 
 // AuthenticateRequest logs in by an advertised method.
