@@ -53,6 +53,7 @@ type server struct {
 
 	mu       sync.Mutex
 	sessions map[event.ID]*session
+	closing  bool
 }
 
 // Serve talks to an editor until its input ends, ctx does, or the account that
@@ -71,7 +72,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, config Config) erro
 		s.end(err)
 	}()
 	<-s.life.Done()
-	s.mu.Lock() // no goroutine starts after this
+	s.mu.Lock()
+	s.closing = true
 	s.mu.Unlock()
 	s.link.close()
 	wait(context.Background(), &s.background, abandonAfter)
@@ -108,7 +110,7 @@ func wait(ctx context.Context, group *sync.WaitGroup, limit time.Duration) {
 func (s *server) spawn(work func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.life.Err() == nil {
+	if !s.closing {
 		s.background.Go(work)
 	}
 }

@@ -224,7 +224,7 @@ func (t *session) rewind(update wire.Update) {
 	t.encoder.mark(t.view.state.Cursor)
 	t.withdrawQuestions(false)
 	t.noteRun()
-	t.answerPrompts(func(p *prompt) bool { return !t.waits(p.receipt) }, errors.New(text))
+	t.answerPrompts(func(p *prompt) bool { return !t.waits(p.receipt) }, errors.New("the task's log no longer holds the end of this prompt's turn"))
 }
 
 // noteRun records the run that a cancel would name.

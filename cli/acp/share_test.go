@@ -146,13 +146,13 @@ func TestResumeFromEveryCursor(t *testing.T) {
 		equal(t, "frames up to the answer", len(r.Frames), 2)
 		return r, result
 	}
-	seen := ""
+	var seen strings.Builder
 	for _, f := range e.Frames {
 		chunk := f.Get("params.update.sessionUpdate").Str == "agent_message_chunk"
-		if seen += f.Get("params.update.content.text").Str; seen != "abc" && (chunk || f.Get("params.update.toolCallId").Exists()) {
+		if seen.WriteString(f.Get("params.update.content.text").Str); seen.String() != "abc" && (chunk || f.Get("params.update.toolCallId").Exists()) {
 			r, _ := resume(f.Get("params._meta.taskhost.cursor").Str)
 			r.Await(update, `"text":"c"`)
-			equal(t, "text before and after "+f.Raw, seen+r.Text("agent_message"), "abc")
+			equal(t, "text before and after "+f.Raw, seen.String()+r.Text("agent_message"), "abc")
 		}
 	}
 	for _, cursor := range []string{"0", "3:" + event.NewID().String(), "9999:" + event.NewID().String()} {

@@ -155,7 +155,7 @@ func TestLongTextIsSplitBetweenCharactersWithTheCursorLast(t *testing.T) {
 	e.chunk(acpv1.AgentChunk, 1, text)
 	e.mark(event.Cursor{Revision: 1, Receipt: event.NewID()})
 	e.flush()
-	var joined string
+	var joined strings.Builder
 	for line := range bytes.Lines(out.Bytes()) {
 		var frame struct {
 			Params acpv1.Notification[acpv1.Chunk]
@@ -163,9 +163,9 @@ func TestLongTextIsSplitBetweenCharactersWithTheCursorLast(t *testing.T) {
 		if err := json.Unmarshal(line, &frame); err != nil || len(line) > chunkSize+1000 {
 			t.Fatalf("a line of %d bytes: %v", len(line), err)
 		}
-		joined += *frame.Params.Update.Content.Text
-		if marked := frame.Params.Meta.Taskhost.Cursor != ""; marked != (joined == text) {
-			t.Errorf("after %d of %d bytes, the cursor is there: %v", len(joined), len(text), marked)
+		joined.WriteString(*frame.Params.Update.Content.Text)
+		if marked := frame.Params.Meta.Taskhost.Cursor != ""; marked != (joined.String() == text) {
+			t.Errorf("after %d of %d bytes, the cursor is there: %v", joined.Len(), len(text), marked)
 		}
 	}
 }
