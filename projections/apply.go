@@ -26,7 +26,6 @@ func (s *State) Apply(e event.Event, changed func(Row)) {
 		f.update(s.callIndex(d.Call), func(r *Row) { r.grow(d.Text) })
 	case *event.Unknown:
 	default:
-		s.Updated = e.Time
 		f.task()
 		f.queue()
 		f.engine()
@@ -45,7 +44,7 @@ func (f fold) task() {
 	switch d := f.e.Data.(type) {
 	case *event.TaskCreated:
 		f.Folder, f.Folders, f.Worktree, f.Parent = d.Folder, d.Folders, d.Worktree, d.Parent
-		f.Title, f.Options, f.Created = d.Title, d.Options, f.e.Time
+		f.Title, f.Options, f.Created, f.Updated = d.Title, d.Options, f.e.Time, f.e.Time
 		f.Named = d.Title != ""
 	case *event.TaskChanged:
 		f.Title = cmp.Or(d.Title, f.Title)
@@ -62,7 +61,7 @@ func (f fold) task() {
 		f.Queue, f.Run, f.Agent, f.Settings, f.Parent = nil, nil, nil, nil, event.ID{}
 		f.choose(d.Options)
 		if !d.Imported {
-			f.Origin = d.From
+			f.Origin, f.Updated = d.From, f.e.Time
 			f.add(Row{Type: RowNotice, Text: fmt.Sprintf("Forked from %s at revision %d.", d.From, d.Revision)})
 		}
 	case *event.ContextExcluded:
@@ -115,6 +114,7 @@ func (f fold) queue() {
 
 func (f fold) count(typ event.MessageType, blocks []event.Block) {
 	f.Messages++
+	f.Updated = f.e.Time
 	if f.Title == "" {
 		f.Title = titleOf(typ, blocks)
 	}
@@ -165,7 +165,7 @@ func (f fold) end(d *event.RunEnded) {
 	if run.End = d; d.Outcome == event.Completed {
 		run.Message.Blocks = nil // needed only for a retry
 	}
-	f.Run, f.Last = nil, &run
+	f.Run, f.Last, f.Updated = nil, &run, f.e.Time
 	f.hold(func(m Message) bool {
 		return m.Held || d.Hold || m.Type == event.MessageSteer && d.Outcome == event.Cancelled
 	})

@@ -27,7 +27,7 @@ type State struct {
 	Parent   event.ID        `json:"parent,omitzero"`
 	Origin   event.ID        `json:"origin,omitzero"` // the task that this one was forked from
 	Created  time.Time       `json:"created"`
-	Updated  time.Time       `json:"updated"` // the last event that was not a delta
+	Updated  time.Time       `json:"updated"` // the last message or end of a run
 	Options  event.Options   `json:"options,omitzero"`
 	Messages int             `json:"messages,omitempty"`
 

@@ -51,7 +51,7 @@ var kinds = map[Kind]kindSpec{}
 
 func init() {
 	const durable, plain = true, false
-	declare[TaskCreated](durable)
+	declare[TaskCreated](plain)
 	declare[TaskChanged](durable)
 	declare[TaskCopied](durable)
 	declare[MessageAdmitted](durable)

@@ -90,6 +90,7 @@ type TaskChanged struct {
 type TaskCopied struct {
 	From     ID      `json:"from"`
 	Revision int64   `json:"revision"`
+	At       int64   `json:"at,omitempty"` // the revision asked for, which Revision may precede
 	Imported bool    `json:"imported,omitempty"`
 	Options  Options `json:"options,omitzero"`
 	By       Actor   `json:"by"`
@@ -112,6 +113,8 @@ type MessageAdmitted struct {
 	Type    MessageType `json:"type"`
 	Blocks  []Block     `json:"blocks"`
 	Options Options     `json:"options,omitzero"`
+	// Creates says that the same admission created the task.
+	Creates bool `json:"creates,omitempty"`
 	// Transport is what an external agent must be reached over, if the sender requires one.
 	Transport string `json:"transport,omitempty"`
 	By        Actor  `json:"by"`

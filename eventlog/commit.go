@@ -1,0 +1,246 @@
+package eventlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"taskhost/eventlog/event"
+	"taskhost/projections"
+)
+
+// Entry is an event before it has a revision.
+type Entry struct {
+	// Receipt is a client's, and is recorded for [Reader.Lookup]. If zero, the log mints one.
+	Receipt event.ID
+	Data    event.Data
+}
+
+// request is one entry in the queue.
+type request struct {
+	Entry
+	payloads []event.Payload // taken out of Data
+	stream   *Stream
+	result   *[]event.Event // of the call that waits for it, if one does
+}
+
+// queueBound is the weight at which a producer has to commit the queue itself.
+const queueBound = 1 << 20
+
+// enqueue adds requests that commit together, and reports whether the queue is full.
+func (l *Log) enqueue(requests ...request) (full bool) {
+	size := 0
+	for _, r := range requests {
+		size += weight(r.Data)
+		for _, p := range r.payloads {
+			size += len(p.Data)
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.queue = append(l.queue, requests...)
+	l.queued += size
+	return l.queued >= queueBound
+}
+
+func (l *Log) commitEmitted(ctx context.Context) {
+	for {
+		select {
+		case <-l.emitted:
+			l.flush()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// flush returns once everything queued before it has committed or failed.
+// Whoever gets the writer commits for all who wait.
+func (l *Log) flush() {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	l.mu.Lock()
+	batch := l.queue
+	l.queue, l.queued = l.spare, 0
+	l.mu.Unlock()
+	if len(batch) > 0 {
+		l.commit(batch)
+	}
+	clear(batch)
+	l.spare = batch[:0]
+}
+
+func (l *Log) commit(batch []request) {
+	now := fromMillis(time.Now().UnixMilli())
+	var changes []*change
+	durable := false
+	for i, r := range batch {
+		t := r.stream.task
+		if t.stored.deleted {
+			r.stream.fail(deleted(t.ref.id))
+		}
+		if r.stream.Err() != nil {
+			continue
+		}
+		if t.stored.change == nil {
+			t.stored.change = newChange(t)
+			if len(changes) == 0 {
+				t.stored.change.events = make([]event.Event, 0, len(batch)-i)
+			}
+			changes = append(changes, t.stored.change)
+		}
+		e := t.stored.change.add(r, now)
+		if r.result != nil {
+			*r.result = append(*r.result, e)
+		}
+		durable = durable || event.DeltaOf(e.Data) == nil && e.Data.Kind().Durable()
+	}
+	if len(changes) == 0 {
+		return
+	}
+	for _, c := range changes {
+		c.task.stored.change = nil
+		c.fold()
+	}
+	err := l.w.transact(durable, len(changes) == 1 && changes[0].oneRow(), func() error {
+		for _, c := range changes {
+			if err := c.store(&l.w); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		l.opts.Logger.Error("commit failed", "error", err)
+		for _, r := range batch {
+			r.stream.fail(err)
+		}
+		return
+	}
+	for _, c := range changes {
+		c.publish()
+	}
+}
+
+// change is what one commit does to one task.
+type change struct {
+	task     *Task
+	n        int64
+	stored   stored
+	state    projections.State
+	events   []event.Event
+	receipts []event.Cursor
+	payloads []event.Payload
+	rows     []settledRow
+	summary  projections.Summary
+	quiet    bool // there are only deltas
+	listed   bool // the summary changed
+}
+
+func newChange(t *Task) *change {
+	return &change{task: t, n: t.ref.n, stored: t.stored, state: *t.State(), quiet: true}
+}
+
+func (c *change) add(entry request, now time.Time) event.Event {
+	e := event.Event{
+		Task: c.task.ref.id, Revision: c.state.Cursor.Revision + int64(len(c.events)) + 1,
+		Receipt: entry.Receipt, Time: now, Data: entry.Data,
+	}
+	delta := event.DeltaOf(e.Data) != nil
+	switch {
+	case !e.Receipt.IsZero():
+		c.receipts = append(c.receipts, e.Cursor())
+	case delta && !c.stored.lastDelta.IsZero():
+		e.Receipt = c.stored.lastDelta.Next()
+	default:
+		e.Receipt = event.NewID()
+	}
+	if c.stored.lastDelta = e.Receipt; !delta {
+		c.stored.lastDelta, c.quiet = event.ID{}, false
+		c.payloads = append(c.payloads, entry.payloads...)
+	}
+	c.events = append(c.events, e)
+	return e
+}
+
+func (c *change) fold() {
+	c.rows = fold(&c.state, event.Merge(c.events))
+	c.stored.unsaved += rowWeight * len(c.events)
+	if !c.quiet {
+		c.summary = c.state.Summary()
+		c.listed = c.summary != c.task.State().Summary()
+	}
+}
+
+func (c *change) oneRow() bool {
+	return c.quiet && c.stored.pending && len(c.rows) == 0 && stretchLength(c.events) == len(c.events)
+}
+
+// A state is stored once the events since the last one outweigh it, so its
+// cost is spread over them and loading a task folds only a short tail.
+const (
+	rowWeight      = 128
+	minStateWeight = 64 << 10
+)
+
+func (c *change) store(w *writer) (err error) {
+	if c.state.Cursor.Revision >= maxRevision {
+		return errors.New("the task has reached the last revision")
+	}
+	if c.n == 0 {
+		if c.n, err = w.addTask(c.task.ref.id, c.task.account, statusLive); err != nil {
+			return err
+		}
+	}
+	if err := w.putHistory(c.n, c.events, c.payloads, c.rows); err != nil {
+		return err
+	}
+	for _, at := range c.receipts {
+		if err := w.putReceipt(c.n, at); err != nil {
+			return err
+		}
+	}
+	if c.listed || !c.stored.pending {
+		c.stored.pending = true
+		if err := w.putSummary(c.n, c.state.Summary()); err != nil {
+			return err
+		}
+	}
+	if !c.quiet && c.stored.unsaved >= max(minStateWeight, c.stored.stateSize) {
+		c.stored.unsaved = 0
+		c.stored.stateSize, err = w.putState(c.n, &c.state)
+	}
+	return err
+}
+
+func (w *writer) putHistory(task int64, events []event.Event, payloads []event.Payload, rows []settledRow) error {
+	for _, p := range payloads {
+		if err := w.putPayload(task, p); err != nil {
+			return fmt.Errorf("payload: %w", err)
+		}
+	}
+	if err := w.putEvents(task, events); err != nil {
+		return err
+	}
+	return w.putRows(task, rows)
+}
+
+func (c *change) publish() {
+	t, l := c.task, c.task.log
+	state := c.state
+	t.stored = c.stored
+	t.publish(c.n, &state, c.events)
+	if c.listed && l.opts.OnSummary != nil {
+		l.opts.OnSummary(t.account, c.summary)
+	}
+	if state.Run == nil || !c.quiet && slices.ContainsFunc(c.events, endsRun) {
+		signal(l.untidy)
+	}
+}
+
+func endsRun(e event.Event) bool {
+	_, ends := e.Data.(*event.RunEnded)
+	return ends
+}

@@ -1,0 +1,17 @@
+// Package eventlog stores tasks in SQLite. It is the only package with SQL.
+//
+// Invariants:
+//
+//   - An event is numbered, folded and stored by one commit, with its receipt,
+//     its payloads and the projections that it changes. A commit that fails
+//     leaves no trace, in the database or in memory.
+//   - Nothing is visible through a [Task] before its commit. A commit that
+//     holds an event of a durable kind is fsynced first.
+//   - A commit takes everything queued since the previous one, and waits on no timer.
+//   - No read transaction outlives one page of results, or spans a callback.
+//   - Packing changes how deltas are stored, never what a read returns.
+//   - A row that cannot be read fails its own task with [ErrDamaged], and nothing else.
+//
+// One process at a time may [Open] a database; the caller holds that lock. Any
+// number may use [OpenReader] beside it.
+package eventlog

@@ -1,0 +1,151 @@
+package eventlog
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"sync"
+
+	"modernc.org/sqlite"
+
+	"taskhost/eventlog/event"
+	"taskhost/projections"
+)
+
+// Options connect a log to its owner.
+type Options struct {
+	Logger *slog.Logger
+	// OnSummary is called after each commit that changes a task's summary, in
+	// order. It must not block or call the log.
+	OnSummary func(account string, summary projections.Summary)
+}
+
+// Log is the database as its one owner sees it. It is safe for concurrent use.
+type Log struct {
+	*Reader
+	opts       Options
+	pool       *sql.DB
+	stop       context.CancelFunc
+	goroutines sync.WaitGroup
+
+	// Locks are taken in this order.
+	upkeep  sync.Mutex // one of packing, indexing, scrubbing and rebuilding at a time
+	writing sync.Mutex // the writer, and each task's stored field
+	w       writer
+	spare   []request // the previous queue, to be used again
+	mu      sync.Mutex
+	queue   []request
+	queued  int // the weight of queue
+	loaded  map[event.ID]*Task
+
+	emitted chan struct{} // the queue has events that nobody waits for
+	untidy  chan struct{} // a task has gone idle
+}
+
+// Open opens or creates a log, migrating it if it is older than this build.
+func Open(ctx context.Context, path string, opts Options) (*Log, error) {
+	// SQLite gives its side files the mode of this one.
+	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
+		if err := os.WriteFile(path, nil, 0o600); err != nil {
+			return nil, err
+		}
+	}
+	_, _ = sqlite.Fdatasync(true) // as durable and cheaper, where the system has it
+	pool, err := openPool(path, "rw")
+	if err != nil {
+		return nil, err
+	}
+	if opts.Logger == nil {
+		opts.Logger = slog.New(slog.DiscardHandler)
+	}
+	l := &Log{opts: opts, pool: pool, loaded: map[event.ID]*Task{}, emitted: make(chan struct{}, 1), untidy: make(chan struct{}, 1)}
+	if err := l.open(ctx, path); err != nil {
+		return nil, errors.Join(err, l.close())
+	}
+	background, stop := context.WithCancel(context.WithoutCancel(ctx))
+	l.stop = stop
+	l.goroutines.Go(func() { l.commitEmitted(background) })
+	l.goroutines.Go(func() { l.keepTidy(background) })
+	return l, nil
+}
+
+func (l *Log) open(ctx context.Context, path string) (err error) {
+	if err := upgrade(ctx, l.pool, path); err != nil {
+		return err
+	}
+	if l.w.conn, err = l.pool.Conn(ctx); err != nil {
+		return err
+	}
+	l.w.on = l.w.conn
+	// A backup made by VACUUM INTO comes back in another journal mode.
+	if _, err := l.w.conn.ExecContext(ctx, `PRAGMA journal_mode = WAL; `+writerSettings); err != nil {
+		return fmt.Errorf("open %s: %w", path, err)
+	}
+	// Whatever was being staged when the last owner went will never be finished.
+	staged, err := column[int64](&l.w.db, `SELECT n FROM tasks WHERE status IN (1, 2) AND status = 1`)
+	for _, n := range staged {
+		l.discard(n)
+	}
+	if err == nil {
+		l.Reader, err = newReader(path)
+	}
+	return err
+}
+
+// Close commits what is queued, tidies for a moment and closes the database.
+func (l *Log) Close() error {
+	l.stop()
+	l.goroutines.Wait()
+	l.flush()
+	ctx, cancel := context.WithTimeout(context.Background(), lastTidy)
+	defer cancel()
+	l.tidyOrLog(ctx)
+	return l.close()
+}
+
+// close ends with the writer, which as the last connection folds the WAL into the database.
+func (l *Log) close() error {
+	var errs []error
+	if l.Reader != nil {
+		errs = append(errs, l.Reader.Close())
+	}
+	if l.w.conn != nil {
+		errs = append(errs, l.w.close(), l.w.conn.Close())
+	}
+	return errors.Join(append(errs, l.pool.Close())...)
+}
+
+// write runs fn in a transaction of its own.
+func (l *Log) write(durable bool, fn func(w *writer) error) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	return l.w.transact(durable, false, func() error { return fn(&l.w) })
+}
+
+// Probe reports whether the log can be written, by changing a page and changing it back.
+func (l *Log) Probe() error {
+	return l.write(true, func(w *writer) error {
+		if err := w.exec(`INSERT INTO payloads VALUES ('probe', zeroblob(65536))`); err != nil {
+			return err
+		}
+		return w.exec(`DELETE FROM payloads WHERE hash = 'probe'`)
+	})
+}
+
+// Pending lists the tasks that may have been left with open work. It reads no history.
+func (l *Log) Pending() ([]event.ID, error) {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	// The writer's connection is open already, which matters at start-up.
+	return ids(&l.w.db, `SELECT id FROM summaries JOIN tasks ON n = task WHERE pending AND status = 0 AND damage IS NULL`)
+}
+
+func signal(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,107 @@
+package eventlog
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"taskhost/eventlog/event"
+	"taskhost/projections"
+)
+
+// maxPageBytes ends a page of rows early.
+const maxPageBytes = 8 << 20
+
+// State returns a task as of its last event.
+func (r *Reader) State(id event.ID) (*projections.State, error) {
+	task, _, err := r.find(id)
+	if err != nil {
+		return nil, err
+	}
+	return r.state(task)
+}
+
+// state folds the events after the stored state, or all of them if that is missing or unusable.
+func (r *Reader) state(task ref) (*projections.State, error) {
+	var block []byte
+	found, err := r.db.one(`SELECT states.data FROM states JOIN summaries USING (task) WHERE task = ? AND version = ?`,
+		[]any{task.n, projections.Version}, &block)
+	state := new(projections.State)
+	if found && err == nil {
+		if _, err := decompressJSON(block, state); err != nil {
+			state = new(projections.State)
+		}
+	}
+	err = r.scan(task, span{state.Cursor.Revision, maxRevision, true}, func(e event.Event) error {
+		state.Apply(e, nil)
+		return nil
+	})
+	if err == nil && state.Cursor.Revision == 0 {
+		err = damaged(task.id, 1, errors.New("it has no events"))
+	}
+	return state, err
+}
+
+// SnapshotAt returns a task as it stood at a revision, with up to limit of its newest settled rows.
+func (r *Reader) SnapshotAt(id event.ID, revision int64, limit int) (projections.Snapshot, error) {
+	var s projections.Snapshot
+	task, _, err := r.find(id)
+	if err != nil {
+		return s, err
+	}
+	err = r.scan(task, span{0, revision, true}, func(e event.Event) error {
+		s.State.Apply(e, nil)
+		return nil
+	})
+	if err != nil {
+		return s, err
+	}
+	return r.snapshot(task, &s.State, limit)
+}
+
+// snapshot may find rows that settled after state was taken, and leaves them out.
+func (r *Reader) snapshot(task ref, state *projections.State, limit int) (projections.Snapshot, error) {
+	page, err := r.rows(task, 0, state.Cursor.Revision+1, limit, true)
+	page.Rows = slices.DeleteFunc(page.Rows, func(row projections.Row) bool {
+		return slices.ContainsFunc(state.Open, func(open projections.Row) bool { return open.ID == row.ID })
+	})
+	return projections.Snapshot{State: *state, Page: page}, err
+}
+
+// rows returns settled rows whose ids lie strictly between two: the newest of them, or the oldest.
+func (r *Reader) rows(task ref, after, before int64, limit int, newest bool) (projections.Page, error) {
+	query := `SELECT data FROM timeline WHERE key > ? AND key < ? ORDER BY key`
+	if newest {
+		query += ` DESC`
+	}
+	page := projections.Page{Rows: []projections.Row{}}
+	var block sql.RawBytes
+	total := 0
+	err := r.db.each(query, []any{key(task.n, after), key(task.n, before)}, []any{&block}, func() error {
+		if page.More = len(page.Rows) >= limit || total >= maxPageBytes; page.More {
+			return errEnough
+		}
+		var row projections.Row
+		size, err := decompressJSON(block, &row)
+		page.Rows, total = append(page.Rows, row), total+size
+		return err
+	})
+	if errors.Is(err, errMalformed) {
+		err = fmt.Errorf("the stored timeline of task %s %w; `taskhost verify --rebuild` repairs it", task.id, ErrDamaged)
+	}
+	if newest {
+		slices.Reverse(page.Rows)
+	}
+	return page, err
+}
+
+func decompressJSON(block []byte, v any) (int, error) {
+	raw, err := decompress(block)
+	if err != nil || json.Unmarshal(raw, v) != nil {
+		return 0, errMalformed
+	}
+	return len(raw), nil
+}

@@ -1,0 +1,81 @@
+package eventlog
+
+import (
+	"sync/atomic"
+
+	"taskhost/eventlog/event"
+)
+
+// Stream appends to a task in order. Once one of its events fails to commit,
+// so do all that follow: the log never holds the later half of a reply without
+// the earlier. It is safe for concurrent use.
+//
+// An event belongs to the log once it is passed, and has its payloads' bytes taken out.
+type Stream struct {
+	task   *Task
+	failed func(error)
+	err    atomic.Pointer[error]
+}
+
+// Stream returns a new stream. Its first failure is passed to failed, which
+// may be nil and must not block or call the log.
+func (t *Task) Stream(failed func(error)) *Stream { return &Stream{task: t, failed: failed} }
+
+// Err returns why the stream has failed, or nil.
+func (s *Stream) Err() error {
+	if err := s.err.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+func (s *Stream) fail(err error) {
+	if s.err.CompareAndSwap(nil, &err) && s.failed != nil {
+		s.failed(err)
+	}
+}
+
+// Emit queues an event. It waits only while the log is behind.
+func (s *Stream) Emit(data event.Data) error {
+	if err := s.Err(); err != nil {
+		return err
+	}
+	payloads, err := prepare(data)
+	if err != nil {
+		return err
+	}
+	s.task.emitted.Store(true)
+	if l := s.task.log; l.enqueue(request{Entry{Data: data}, payloads, s, nil}) {
+		l.flush()
+	} else {
+		signal(l.emitted)
+	}
+	return nil
+}
+
+// Append commits entries together, after everything queued before them.
+func (s *Stream) Append(entries ...Entry) ([]event.Event, error) {
+	events, requests := make([]event.Event, 0, len(entries)), make([]request, len(entries))
+	for i, entry := range entries {
+		payloads, err := prepare(entry.Data)
+		if err != nil {
+			return nil, err
+		}
+		requests[i] = request{entry, payloads, s, &events}
+	}
+	s.task.log.enqueue(requests...)
+	s.task.log.flush()
+	if err := s.Err(); err != nil {
+		return nil, err
+	}
+	return events, nil
+}
+
+// Entries wraps events whose receipts the log is to mint.
+func Entries(data ...event.Data) []Entry {
+	entries := make([]Entry, len(data))
+	for i, d := range data {
+		entries[i].Data = d
+	}
+	return entries
+}
