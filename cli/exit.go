@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"taskhost/cli/follow"
 	"taskhost/cli/term"
 	"taskhost/host/client"
 )
@@ -43,9 +44,6 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 	if _, unknown := errors.AsType[*client.UnknownError](err); unknown || !stopped || !errors.Is(err, context.Canceled) && !errors.Is(err, sig) {
 		a.notef("taskhost: %s", strings.TrimSpace(term.Safe(err.Error())))
 	}
-	if unknown, ok := errors.AsType[*client.UnknownError](err); ok {
-		a.notef("Find out with: taskhost receipt %s", unknown.Receipt)
-	}
 	if _, ok := errors.AsType[usageError](err); ok {
 		a.notef("See '%s --help'.", cmd.CommandPath())
 		return int(exitUsage)
@@ -60,6 +58,10 @@ func (a *app) exit(ctx context.Context, cmd *cobra.Command, err error) int {
 type signalled syscall.Signal
 
 func (s signalled) Error() string { return syscall.Signal(s).String() }
+
+func (s signalled) Is(target error) bool {
+	return target == follow.ErrInterrupt && syscall.Signal(s) == syscall.SIGINT
+}
 
 // untilSignal returns a context that ends at the first signal. A second one
 // has its usual effect, so a command that hangs on its way out can be ended.

@@ -45,7 +45,7 @@ A new mode applies at once, and the rest from the next run.`,
 			if folders, err = foldersOf(folders); err != nil {
 				return err
 			}
-			req.Folders = &folders
+			req.Folders = new(append([]string{}, folders...)) // an empty list, unlike none, clears them
 		}
 		ctx := cmd.Context()
 		c, task, err := a.connectTask(ctx, args[0])
@@ -54,7 +54,7 @@ A new mode applies at once, and the rest from the next run.`,
 		}
 		defer c.Close()
 		var state projections.State
-		if req.Task = task; req.Title+req.Folder+term.Options(req.Options)+req.Options.Engine == "" && req.Folders == nil {
+		if req.Task = task; req.IsEmpty() {
 			state, err = stateOf(ctx, c, task)
 		} else {
 			state, err = client.Call(ctx, c, wire.Change, req)
@@ -83,7 +83,7 @@ func folderOf(path string) (string, error) {
 }
 
 func foldersOf(paths []string) ([]string, error) {
-	folders := []string{}
+	var folders []string
 	for _, path := range paths {
 		if path == "" {
 			continue

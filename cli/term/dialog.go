@@ -36,7 +36,7 @@ func NewDialog(screen *Screen, state *projections.State, q projections.Question)
 		d.fields, err = Fields(q.Schema)
 	}
 	if len(d.fields) == 0 {
-		// The options of a field with no name are whole answers.
+		// These options are whole answers.
 		var options []Option
 		for _, c := range q.Choices {
 			options = append(options, Option{&event.Answer{Choice: c.ID}, c.Label})
@@ -73,12 +73,6 @@ func Asked(s *Screen, state *projections.State, q projections.Question) []string
 
 // Close frees the dialog.
 func (d *Dialog) Close() { d.editor.Close() }
-
-// Retry starts the dialog again, after an answer that was refused.
-func (d *Dialog) Retry(problem error) {
-	d.enter(0)
-	d.problem = problem.Error()
-}
 
 func (d *Dialog) enter(field int) {
 	d.at, d.option, d.marked = field, 0, nil

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
 	xterm "golang.org/x/term"
 )
 
@@ -30,6 +31,7 @@ type Screen struct {
 	live            string // what the live region shows
 	above           []int  // the widths of its rows above the cursor
 	column          int    // of the cursor
+	redrawing       bool
 	err             error
 }
 
@@ -89,11 +91,6 @@ func (s *Screen) Print(lines ...string) {
 	}
 }
 
-// Say adds any text to the transcript, wrapped and painted.
-func (s *Screen) Say(paint func(string) string, text string) {
-	s.Print(s.paragraph("", paint, text)...)
-}
-
 // paragraph lays out any text under a painted prefix.
 func (s *Screen) paragraph(prefix string, paint func(string) string, text string) []string {
 	var rows []string
@@ -113,6 +110,12 @@ func (s *Screen) Text(text string) {
 	}
 	s.erase()
 	s.write(s.text, text)
+}
+
+// JSON adds a line of JSON to standard output.
+func (s *Screen) JSON(v any) error {
+	s.write(s.text, "")
+	return WriteJSON(&s.pending, v)
 }
 
 // newline suits the terminal whether or not it is in raw mode.
@@ -197,7 +200,8 @@ func (s *Screen) erase() {
 	for _, width := range s.above {
 		up += 1 + max(width-1, 0)/columns
 	}
-	if up > 0 {
+	s.write(s.notes, ansi.SetModeSynchronizedOutput) // against flicker, where it is understood
+	if s.redrawing = true; up > 0 {
 		s.write(s.notes, fmt.Sprintf("\x1b[%dA", up))
 	}
 	// Erasing from the top left corner would make some terminals save the screen as history.
@@ -235,10 +239,9 @@ func (s *Screen) flush() {
 	if s.pending.Len() == 0 {
 		return
 	}
-	if s.capable && s.pendingFor == s.notes {
-		// Terminals that know these show the change at once, without flicker.
-		s.pending.WriteString("\x1b[?2026l")
-		_, _ = s.notes.WriteString("\x1b[?2026h")
+	if s.redrawing {
+		s.redrawing = false
+		s.pending.WriteString(ansi.ResetModeSynchronizedOutput)
 	}
 	if _, err := s.pending.WriteTo(s.pendingFor); s.err == nil {
 		s.err = err

@@ -48,6 +48,16 @@ func (t *Transcript) Skip() {
 	}
 }
 
+// Forget prepares for rows whose ids start over.
+func (t *Transcript) Forget() { t.textRow, t.shell = 0, false }
+
+// Started says that a command is running, where no live region shows that.
+func (t *Transcript) Started(row projections.Row) {
+	if !t.screen.steady && row.Tool.Category == "execute" {
+		t.print(row.Type, []string{t.screen.Fit(t.screen.Dim("· " + Line(toolTitle(row.Tool))))})
+	}
+}
+
 // Row prints what is new in a row that was added or changed.
 func (t *Transcript) Row(row projections.Row) {
 	s := t.screen

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"reflect"
+
 	"taskhost/eventlog/event"
 	"taskhost/projections"
 )
@@ -126,6 +128,11 @@ type ChangeRequest struct {
 	Folder  string        `json:"folder,omitempty"`
 	Folders *[]string     `json:"folders,omitempty"`
 	Options event.Options `json:"options,omitzero"`
+}
+
+// IsEmpty reports whether r would change nothing.
+func (r ChangeRequest) IsEmpty() bool {
+	return reflect.ValueOf(ChangeRequest{Title: r.Title, Folder: r.Folder, Folders: r.Folders, Options: r.Options}).IsZero()
 }
 
 // ExcludeRequest takes a part out of the model's context, or puts it back.

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/follow"
+	"taskhost/cli/term"
+	"taskhost/eventlog/event"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+)
+
+func init() { register(groupTasks, attachCommand) }
+
+func attachCommand(a *app) *cobra.Command {
+	var w follow.Watching
+	cmd := &cobra.Command{
+		Use:   "attach TASK",
+		Short: "Follow a task and, on a terminal, talk to it",
+		Long: `Show a task's latest turns, follow it and, on a terminal, talk to it.
+Leaving only detaches. With --json it prints every event from the first.`,
+		Example: `  taskhost attach 7W9YB2CD
+  taskhost attach 7W9YB2CD --until-idle && notify-send done
+  taskhost attach 7W9YB2CD --json --from 42:01JGXQ4E8N6Z3V5T7W9YB2CDKM`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeTask,
+	}
+	cmd.Flags().Func("from", "start after this `CURSOR`: an event's REVISION:RECEIPT, or 0 for the start", func(text string) error {
+		cursor, err := event.ParseCursor(text)
+		w.From = &cursor
+		return err
+	})
+	cmd.Flags().BoolVar(&w.UntilIdle, "until-idle", false, "only follow, and leave once the task has nothing left to run")
+	a.jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		view, task, err := a.viewTask(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		defer view.Client.Close()
+		if w.Task = task; a.interactive() && !w.UntilIdle {
+			return view.Converse(cmd.Context(), follow.Conversation{Watching: w})
+		}
+		if err = view.Watch(cmd.Context(), w); err == nil && w.UntilIdle && view.Interrupted {
+			return exitCancelled
+		}
+		return err
+	}
+	return cmd
+}
+
+// interactive reports whether a person types at this command and reads its output.
+func (a *app) interactive() bool {
+	return !a.json && term.Is(a.stdin) && term.Is(a.stdout) && term.Is(a.stderr)
+}
+
+// view joins the host as a client that shows a task live.
+func (a *app) view(ctx context.Context) (*follow.View, error) {
+	notices := make(chan wire.Notice, 16)
+	opts, asks := clientOptions(), !a.json && term.Is(a.stderr)
+	opts.Answers = wire.Answers{Permissions: asks, Forms: asks}
+	opts.OnNotice = func(n wire.Notice) {
+		select {
+		case notices <- n:
+		default:
+		}
+	}
+	c, err := client.Connect(ctx, opts)
+	return &follow.View{Client: c, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, JSON: a.json, Notices: notices}, err
+}
+
+// viewTask is [app.view] for a TASK argument.
+func (a *app) viewTask(ctx context.Context, text string) (view *follow.View, task event.ID, err error) {
+	if view, err = a.view(ctx); err == nil {
+		if task, err = resolve(ctx, view.Client, text); err != nil {
+			view.Client.Close()
+		}
+	}
+	return view, task, err
+}

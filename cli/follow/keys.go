@@ -1,0 +1,74 @@
+package follow
+
+import (
+	"time"
+
+	"taskhost/cli/term"
+	"taskhost/eventlog/event"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+)
+
+// interrupt is Ctrl-C: it cancels what this client started, and otherwise leaves.
+func (v *View) interrupt() {
+	v.Interrupted = true
+	message := v.state.Run.ID()
+	if v.goal != nil {
+		message = v.goal.message
+	}
+	link, _ := v.Client.Link()
+	switch {
+	case v.leaving:
+		v.requests = nil
+	case v.mine[message] && v.cancelling != message && link.State != client.Lost:
+		v.cancel(message)
+	default:
+		v.leaving = true
+	}
+}
+
+// cancel names the run that was shown, so it can never stop the one after.
+func (v *View) cancel(message event.ID) {
+	v.cancelling = message
+	call(v, wire.Cancel, wire.CancelRequest{Task: v.state.Task, Message: message}, func(result wire.CancelResult) {
+		if g := v.goal; g != nil && g.run != g.message && result.Effect == wire.CancelNothing {
+			v.leaving = true // a steer that has joined someone else's run
+		}
+	})
+}
+
+// listen takes the keyboard while there is a use for it. Another program in a
+// pipeline may want it the rest of the time.
+func (v *View) listen() {
+	switch {
+	case v.keyboard == nil:
+	case v.talk != nil:
+		v.fail(v.keyboard.Grab())
+	case v.dialog != nil, v.screen.Rich():
+		v.keyboard.Discard()
+		v.fail(v.keyboard.Grab())
+	default:
+		v.keyboard.Release()
+	}
+}
+
+func (v *View) key(key term.Key) {
+	switch {
+	case key.Name == term.KeyResize:
+	case key.Name == term.KeyClosed:
+		v.leaving = true
+	case key.Name == "ctrl+z":
+		v.fail(v.keyboard.Suspend())
+	case key.Name == "ctrl+c" && (v.talk == nil || v.answering() || v.talk.editor.Text() == ""):
+		v.interrupt()
+	case key.Name == "ctrl+d" && (v.talk == nil || v.talk.editor.Text() == ""):
+		v.leaving = true
+	case v.leaving:
+	case v.answering():
+		v.answer(key)
+	case v.talk != nil:
+		v.typed(key)
+	default:
+		v.lastTyped = time.Now()
+	}
+}

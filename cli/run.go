@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/follow"
+	"taskhost/eventlog/event"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+)
+
+func init() { register(groupTasks, runCommand) }
+
+func runCommand(a *app) *cobra.Command {
+	var s sending
+	var latest bool
+	cmd := &cobra.Command{
+		Use:   "run [PROMPT]",
+		Short: "Start a task and stream its run, or start a conversation",
+		Long: `Start a task in this folder and stream its run. With no prompt, start a conversation.
+
+A prompt of "-" reads standard input, and "!command" runs a command without a model.
+The reply goes to standard output and progress to standard error. Ctrl-C cancels
+the run; closing the terminal only detaches from it.`,
+		Example: `  taskhost run
+  taskhost run 'why does make test fail?'
+  git diff | taskhost run --mode read-only 'review this change:' -
+  taskhost run --continue 'now add a test for it'
+  taskhost run --worktree --mode auto --detach 'upgrade the dependencies'
+  taskhost run --attach screenshot.png 'why is this button cut off?'`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&s.New.Folder, "cwd", "C", "", "work in this `FOLDER`")
+	flags.StringArrayVar(&s.New.Folders, "also", nil, "let tools use this `FOLDER` too")
+	flags.StringVar(&s.New.Title, "title", "", "call the task `TITLE`")
+	flags.BoolVar(&s.New.Worktree, "worktree", false, "give the task its own git worktree and branch")
+	flags.BoolVarP(&latest, "continue", "c", false, "go on with this folder's latest task")
+	a.messageFlags(cmd, &s)
+	for _, name := range []string{"also", "title", "worktree"} {
+		cmd.MarkFlagsMutuallyExclusive("continue", name)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		ctx := cmd.Context()
+		talk := len(args) == 0
+		if talk && (!a.interactive() || s.detach || !s.Receipt.IsZero()) {
+			return usagef(`give a prompt, or "-" to read one from standard input; a conversation needs a terminal`)
+		}
+		folder, err := folderOf(s.New.Folder)
+		if err != nil {
+			return err
+		}
+		if talk || s.New.Folder != "" { // what was not chosen is no part of a receipt's content
+			s.New.Folder = folder
+		}
+		if s.New.Folders, err = foldersOf(s.New.Folders); err != nil {
+			return err
+		}
+		if err := a.compose(ctx, &s, args); err != nil {
+			return err
+		}
+		view, err := a.view(ctx)
+		if err != nil {
+			return err
+		}
+		defer view.Client.Close()
+		if latest {
+			if s.Task, err = latestTask(ctx, view.Client, folder); err != nil {
+				return err
+			}
+		}
+		if talk {
+			return view.Converse(ctx, follow.Conversation{Watching: follow.Watching{Task: s.Task}, New: s.New, Options: s.Options, Attachments: s.Blocks})
+		}
+		return a.send(ctx, view, &s)
+	}
+	return cmd
+}
+
+// latestTask returns the task that a person last worked on in a folder.
+func latestTask(ctx context.Context, c *client.Client, folder string) (event.ID, error) {
+	for req := (wire.ListRequest{Project: folder}); ; {
+		page, err := client.Call(ctx, c, wire.List, req)
+		if err != nil {
+			return event.ID{}, err
+		}
+		for _, t := range page.Tasks {
+			if t.Parent.IsZero() {
+				return t.Task, nil
+			}
+		}
+		if req.After = page.Next; req.After == "" {
+			return event.ID{}, fmt.Errorf("there is no task in %s to continue", folder)
+		}
+	}
+}

@@ -1,0 +1,161 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/follow"
+	"taskhost/cli/term"
+	"taskhost/eventlog/event"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+func init() { register(groupTasks, sendCommand) }
+
+func sendCommand(a *app) *cobra.Command {
+	var s sending
+	var steer bool
+	cmd := &cobra.Command{
+		Use:   "send TASK PROMPT",
+		Short: "Send a task its next message and stream the run",
+		Long: `Send a task its next message and stream the run. If the task is busy the message
+waits its turn, or with --steer reaches the model at the next step of the run.
+
+A prompt of "-" reads standard input, "!command" runs a command without a model,
+and "/compact" summarizes the context. Options stay with the task.`,
+		Example: `  taskhost send 7W9YB2CD 'now update the changelog'
+  taskhost send 7W9YB2CD --steer 'leave the vendored code alone'
+  taskhost send 7W9YB2CD '!go test ./...'`,
+		Args:              cobra.MinimumNArgs(2),
+		ValidArgsFunction: a.completeTask,
+	}
+	cmd.Flags().BoolVar(&steer, "steer", false, "join the run under way instead of queueing")
+	a.messageFlags(cmd, &s)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		if err := a.compose(ctx, &s, args[1:]); err != nil {
+			return err
+		}
+		if steer {
+			if s.Type != event.MessagePrompt {
+				return usagef("only a prompt can steer a run")
+			}
+			s.Type = event.MessageSteer
+		}
+		view, task, err := a.viewTask(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		defer view.Client.Close()
+		s.Task = task
+		return a.send(ctx, view, &s)
+	}
+	return cmd
+}
+
+// sending is a message as the command line describes it.
+type sending struct {
+	wire.SendRequest
+	files  []string
+	detach bool
+}
+
+func (a *app) messageFlags(cmd *cobra.Command, s *sending) {
+	cmd.Flags().StringArrayVarP(&s.files, "attach", "f", nil, "attach an image or another `FILE`")
+	a.runFlags(cmd, s)
+}
+
+// runFlags gives cmd the flags of every command that leads to a run.
+func (a *app) runFlags(cmd *cobra.Command, s *sending) {
+	a.optionFlags(cmd, &s.Options)
+	a.tuningFlags(cmd, &s.Options)
+	receiptFlag(cmd, &s.Receipt)
+	cmd.Flags().BoolVarP(&s.detach, "detach", "d", false, "print the task's id and return without waiting")
+	a.jsonFlag(cmd)
+}
+
+// compose makes the message from its words and files. What comes from standard
+// input is always a prompt, whatever it starts with.
+func (a *app) compose(ctx context.Context, s *sending, words []string) error {
+	text := strings.Join(words, " ")
+	if i := slices.Index(words, "-"); i < 0 || strings.HasPrefix(text, "!") {
+		s.Type, text = follow.Typed(text)
+	} else {
+		input, err := a.readInput(ctx, wire.MaxMessageBytes)
+		if err != nil {
+			return err
+		}
+		parts := []string{strings.Join(words[:i], " "), input, strings.Join(words[i+1:], " ")}
+		s.Type, text = event.MessagePrompt, strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "\n\n")
+	}
+	var attachments []event.Block
+	for _, path := range s.files {
+		block, err := follow.Attachment(path)
+		if err != nil {
+			return err
+		}
+		attachments = append(attachments, block)
+	}
+	switch s.Blocks = follow.Blocks(text, attachments); {
+	case !utf8.ValidString(text):
+		return usagef("the prompt is not UTF-8 text")
+	case s.Type != event.MessagePrompt && len(attachments) > 0:
+		return usagef("only a prompt can have attachments")
+	case len(s.Blocks) == 0 && len(words) > 0 && s.Type != event.MessageCompact:
+		return usagef("the prompt is empty")
+	}
+	return nil
+}
+
+func (a *app) send(ctx context.Context, view *follow.View, s *sending) error {
+	if !s.Task.IsZero() {
+		s.New = wire.NewTask{}
+	}
+	return a.startRun(ctx, view, s, func(ctx context.Context) (wire.Admission, error) {
+		return client.Admit(ctx, view.Client, wire.Send, s.SendRequest)
+	})
+}
+
+// startRun admits a message and follows its run, unless told to detach.
+func (a *app) startRun(ctx context.Context, view *follow.View, s *sending, admit func(context.Context) (wire.Admission, error)) error {
+	var before projections.State
+	if !s.Task.IsZero() && !s.detach {
+		// If the task cannot be read, the admission gives the better reason.
+		before, _ = stateOf(ctx, view.Client, s.Task)
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// A signal waits a moment for the answer, so that Ctrl-C knows what there is to cancel.
+	patient, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(3*time.Second, giveUp) })()
+	admitted, err := admit(patient)
+	switch {
+	case err != nil:
+		return err
+	case s.detach && a.json:
+		return a.printJSON(admitted)
+	case s.detach:
+		if err = a.printf("%s", admitted.Task); term.Is(a.stderr) {
+			a.notef("Follow it with: taskhost attach %s", term.ShortID(admitted.Task))
+		}
+		return err
+	}
+	switch outcome, err := view.Message(ctx, before, admitted); {
+	case err != nil:
+		return err
+	case outcome == event.Cancelled, outcome == "" && view.Interrupted:
+		return exitCancelled
+	case outcome == event.Completed, outcome == "":
+		return nil
+	}
+	return exitFailed
+}
