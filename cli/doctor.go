@@ -109,6 +109,9 @@ func (d *doctor) checkConfig(p ipc.Profile) {
 			d.checkProgram("mcp", command[0], problem, "mcp."+name+" needs it")
 		}
 	}
+	if _, configured := conf.MCP[config.ComputerServer]; !configured {
+		d.checkProgram("computer", conf.Computer().Command[0], note, "--computer needs it")
+	}
 	if len(conf.Notify) > 0 {
 		d.checkProgram("notify", conf.Notify[0], problem, "notify needs it")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/agent/mcp"
+	"taskhost/host/config"
 	"taskhost/host/tools"
 )
 
@@ -28,8 +29,8 @@ func (r *run) servers() map[string]mcp.Spec {
 	for name, server := range r.Config.MCP {
 		specs[name] = mcp.Spec{MCPServer: server}
 	}
-	if delete(specs, mcp.ComputerName); computer {
-		specs[mcp.ComputerName] = mcp.Computer(r.Config)
+	if delete(specs, config.ComputerServer); computer {
+		specs[config.ComputerServer] = mcp.Computer(r.Config)
 	}
 	// A shell changes these between two commands, which is no reason to restart a server.
 	env := r.ToolEnv().Without("_", "PWD", "OLDPWD", "SHLVL")

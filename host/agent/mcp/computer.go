@@ -6,16 +6,9 @@ import (
 	"taskhost/host/config"
 )
 
-// ComputerName is the server behind computer use. It runs only for a task that turns that on.
-const ComputerName = "computer"
-
-// Computer returns the preset for computer use: cua-driver, or what the config
-// has under [ComputerName], kept to looking, clicking and typing.
+// Computer returns the preset for computer use, which is kept to looking, clicking and typing.
 func Computer(c *config.Config) Spec {
-	server, configured := c.MCP[ComputerName]
-	if !configured {
-		server.Command = []string{"cua-driver", "mcp"}
-	}
+	server := c.Computer()
 	env := map[string]string{
 		"CUA_DRIVER_RS_TELEMETRY_ENABLED": "false",
 		"CUA_DRIVER_RS_UPDATE_CHECK":      "false",
