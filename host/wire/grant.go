@@ -1,0 +1,43 @@
+package wire
+
+// The methods about standing permissions.
+var (
+	Grants = Method[GrantsRequest, GrantList]{"grant.list", Observe}
+	Allow  = Method[AllowRequest, Grant]{"grant.add", Administer}
+	// Revoke answers with the grants that it removed.
+	Revoke = Method[RevokeRequest, GrantList]{"grant.revoke", Administer}
+)
+
+// Grant is a standing permission in one project.
+type Grant struct {
+	ID      string `json:"id"`
+	Project string `json:"project"`
+	Kind    string `json:"kind"` // "command", "prefix", "read", "write" or "tool"
+	Rule    string `json:"rule"`
+	Text    string `json:"text"` // what it allows, for a person
+}
+
+// GrantsRequest lists a project's grants, or with no Project everyone's.
+type GrantsRequest struct {
+	Project string `json:"project,omitempty"`
+}
+
+// GrantList holds grants, oldest first.
+type GrantList struct {
+	Grants []Grant `json:"grants"`
+}
+
+// AllowRequest grants a shell command in a project.
+type AllowRequest struct {
+	Project string `json:"project"`
+	Command string `json:"command"`
+	// Prefix lets any literal arguments follow the command's words.
+	Prefix bool `json:"prefix,omitempty"`
+}
+
+// RevokeRequest removes the grants with these ids, and all of Project's. An
+// unknown id is [NotFound], and then nothing is removed.
+type RevokeRequest struct {
+	IDs     []string `json:"ids,omitempty"`
+	Project string   `json:"project,omitempty"`
+}
