@@ -30,6 +30,7 @@ require (
 )
 
 require (
+	github.com/bmatcuk/doublestar/v4 v4.10.9 // indirect
 	github.com/charmbracelet/colorprofile v0.4.3 // indirect
 	github.com/charmbracelet/x/term v0.2.2 // indirect
 	github.com/charmbracelet/x/termios v0.1.1 // indirect

@@ -27,6 +27,8 @@ func (b *Box) Builtins() []*Tool {
 		builtin("read", parallel, b.read),
 		builtin("write", serial, b.write),
 		builtin("edit", serial, b.edit),
+		builtin("grep", parallel, b.grep),
+		builtin("glob", parallel, b.glob),
 		builtin("ask", serial, b.ask),
 		builtin("plan", serial, b.plan),
 	}

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/tools/search"
 )
 
 const (
@@ -28,7 +29,7 @@ func (b *Box) Read(f *File) (string, error) {
 	case !v.Exists():
 		b.see(f, "")
 		return "", plain(f.Name, fs.ErrNotExist)
-	case isBinary(v.Data):
+	case search.IsBinary(v.Data):
 		return "", notText(f)
 	}
 	b.see(f, event.Hash(v.Data))

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"taskhost/host/tools/search"
 )
 
 type editArgs struct {
@@ -26,7 +28,7 @@ func (b *Box) edit(args editArgs) (Action, error) {
 		switch {
 		case !was.Exists():
 			return nil, "", fmt.Errorf("%s does not exist; create it with write", f.Name)
-		case isBinary(was.Data):
+		case search.IsBinary(was.Data):
 			return nil, "", notText(f)
 		case AddsLabel(was.Data, []byte(args.OldText)):
 			return nil, "", errors.New("old_text has a masked key's label, and the file has the key itself; edit around it")

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"sync"
@@ -170,6 +169,3 @@ func lastBytes(data []byte, n int) []byte {
 	}
 	return data
 }
-
-// isBinary applies git's test: a NUL near the start.
-func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 }

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/tools/search"
 )
 
 const (
@@ -55,14 +56,14 @@ func (b *Box) show(ctx context.Context, f *File, first, limit int) (Result, erro
 	}
 	defer func() { _ = file.Close() }()
 	if info.IsDir() {
-		return list(file, limit)
+		return showFolder(file, limit)
 	}
 	hash := sha256.New()
 	in := bufio.NewReaderSize(io.TeeReader(file, hash), 64<<10)
 	start, _ := in.Peek(8000) // an error comes again with the next read
 	if mime := http.DetectContentType(start); slices.Contains(imageTypes, mime) {
 		return image(f, mime, in)
-	} else if isBinary(start) {
+	} else if search.IsBinary(start) {
 		return Result{}, notText(f)
 	}
 	if bytes.HasPrefix(start, []byte(bom)) {
@@ -123,7 +124,7 @@ func image(f *File, mime string, in io.Reader) (Result, error) {
 	return Result{Output: fmt.Sprintf("%s (%s, %d bytes)", f.Name, mime, len(data)), Images: []event.Block{block}}, nil
 }
 
-func list(folder *os.File, limit int) (Result, error) {
+func showFolder(folder *os.File, limit int) (Result, error) {
 	entries, err := folder.ReadDir(-1)
 	names := make([]string, len(entries))
 	for i, entry := range entries {

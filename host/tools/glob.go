@@ -1,0 +1,108 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/tools/search"
+)
+
+const (
+	globLimit = 500
+	maxFound  = 5000 // the highest limit of a search
+)
+
+type globArgs struct {
+	Pattern string `json:"pattern"`
+	Path    string `json:"path"`
+	Limit   count  `json:"limit"`
+}
+
+func (b *Box) glob(args globArgs) (Action, error) {
+	if args.Pattern == "" {
+		return Action{}, required("pattern")
+	}
+	return b.searching("Find "+args.Pattern, args.Path, args.Pattern, func(_ context.Context, in listing) (string, error) {
+		names := make([]string, min(len(in.files), cmp.Or(int(args.Limit), globLimit), maxFound))
+		for i := range names {
+			names[i] = in.prefix + in.files[i].Name
+		}
+		text, fitted := fit(names, "No files match.")
+		if fitted < len(in.files) {
+			text = addLine(text, fmt.Sprintf("[%d more match. Narrow the pattern.]", len(in.files)-fitted))
+		}
+		return text, nil
+	})
+}
+
+// listing is the files that a search covers. The model knows them by prefix and name.
+type listing struct {
+	root, prefix string
+	files        []search.Entry
+}
+
+// searching is the action of a tool that looks through the files at path which match glob.
+func (b *Box) searching(title, path, glob string, look func(context.Context, listing) (string, error)) (Action, error) {
+	if path != "" {
+		title += " in " + path
+	}
+	// A glob's leading folders are part of the place, so the fence sees them and the walk starts there.
+	if glob = filepath.ToSlash(glob); strings.Contains(glob, "/") {
+		base, rest := doublestar.SplitPattern(glob)
+		if glob = "./" + cmp.Or(rest, "*"); filepath.IsAbs(base) {
+			path = ""
+		}
+		path = filepath.Join(path, base)
+	}
+	f, err := b.Locate(cmp.Or(path, "."))
+	if err != nil {
+		return Action{}, err
+	}
+	return Action{
+		ToolDetail: event.ToolDetail{Title: title, Category: "search"},
+		Need:       Need{Read: f},
+		Run: func(ctx context.Context, _ string) (Result, error) {
+			in, err := b.list(ctx, f, glob)
+			if err != nil {
+				return Result{}, err
+			}
+			text, err := look(ctx, in)
+			return Result{Output: text}, err
+		},
+	}, nil
+}
+
+func (b *Box) list(ctx context.Context, f *File, glob string) (listing, error) {
+	info, err := os.Stat(f.Path)
+	if err != nil {
+		return listing{}, plain(f.Name, err)
+	}
+	if !info.IsDir() {
+		folder, name := filepath.Split(f.Path)
+		return listing{folder, strings.TrimSuffix(f.Name, name), []search.Entry{{Name: name, Regular: info.Mode().IsRegular()}}}, nil
+	}
+	caller := b.currentCaller()
+	tree := search.Tree{Root: f.Path, Glob: glob, Skip: realPaths(caller.DataDir, caller.ConfigDir)}
+	if home := cmp.Or(caller.Env.Get("HOME"), caller.Env.Get("USERPROFILE")); home != "" {
+		tree.GlobalIgnore = filepath.Join(cmp.Or(caller.Env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "ignore")
+	}
+	in := listing{root: f.Path, prefix: strings.TrimPrefix(strings.TrimSuffix(f.Name, "/")+"/", "./")}
+	in.files, err = search.Files(ctx, tree)
+	return in, err
+}
+
+// fit joins as many lines as a result has room for, and says how many.
+func fit(lines []string, none string) (string, int) {
+	n := 0
+	for size := 0; n < len(lines) && size < pageBytes; n++ {
+		size += len(lines[n]) + 1
+	}
+	return cmp.Or(strings.Join(lines[:n], "\n"), none), n
+}

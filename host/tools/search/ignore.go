@@ -1,0 +1,144 @@
+package search
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+const maxIgnoreFile = 1 << 20
+
+// ignoreFile is one file of gitignore(5) rules, in front of those that it overrides. Nil ignores nothing.
+type ignoreFile struct {
+	rules []rule
+	scope
+	outer *ignoreFile
+}
+
+// scope turns a path from the search's root into one from the ignore file's folder.
+type scope struct {
+	strip int    // for a file at or below the root
+	add   string // for one above it
+}
+
+type rule struct {
+	match                          func(string) bool
+	negated, foldersOnly, anchored bool
+}
+
+func (f *ignoreFile) ignore(path, name string, isDir bool) bool {
+	for ; f != nil; f = f.outer {
+		whole := f.add + path[f.strip:]
+		for _, r := range slices.Backward(f.rules) {
+			subject := name
+			if r.anchored {
+				subject = whole
+			}
+			if (isDir || !r.foldersOnly) && r.match(subject) {
+				return !r.negated
+			}
+		}
+	}
+	return false
+}
+
+// with adds the rules of a file, if it has any.
+func (f *ignoreFile) with(path string, s scope) *ignoreFile {
+	if rules := parseIgnore(smallFile(path)); len(rules) > 0 {
+		return &ignoreFile{rules, s, f}
+	}
+	return f
+}
+
+// smallFile returns a regular file's text, or nothing.
+func smallFile(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxIgnoreFile {
+		return ""
+	}
+	text, _ := os.ReadFile(path)
+	return string(text)
+}
+
+func parseIgnore(text string) []rule {
+	var rules []rule
+	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
+		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
+		pattern := strings.TrimRight(line, " ")
+		if escapes := len(pattern) - len(strings.TrimRight(pattern, `\`)); escapes%2 == 1 && pattern != line {
+			pattern += " "
+		}
+		var r rule
+		pattern, r.negated = strings.CutPrefix(pattern, "!")
+		pattern, r.foldersOnly = strings.CutSuffix(pattern, "/")
+		r.anchored = strings.Contains(pattern, "/")
+		pattern = fromGit(strings.TrimPrefix(pattern, "/"))
+		if pattern == "" || line[0] == '#' || !doublestar.ValidatePattern(pattern) {
+			continue
+		}
+		if r.match = matcher(pattern); r.anchored {
+			r.match = func(path string) bool { return doublestar.MatchUnvalidated(pattern, path) }
+		}
+		rules = append(rules, r)
+	}
+	return rules
+}
+
+// fromGit rewrites what git means otherwise than doublestar: braces are plain
+// text, there are named classes, and "a/**" is what lies in a but not a itself.
+func fromGit(pattern string) string {
+	if strings.ContainsAny(pattern, "{}:") {
+		pattern = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`,
+			"[:alpha:]", "a-zA-Z", "[:digit:]", "0-9", "[:alnum:]", "a-zA-Z0-9", "[:upper:]", "A-Z",
+			"[:lower:]", "a-z", "[:xdigit:]", "0-9a-fA-F", "[:space:]", " \t").Replace(pattern)
+	}
+	if strings.HasSuffix(pattern, "/**") {
+		pattern += "/*"
+	}
+	return pattern
+}
+
+// repositoryIgnores returns the rules that hold throughout the checkout at top.
+func repositoryIgnores(top, global string, s scope) *ignoreFile {
+	follow := func(from, to string) string {
+		if to = strings.TrimSpace(to); filepath.IsAbs(to) {
+			return to
+		}
+		return filepath.Join(from, to)
+	}
+	store := filepath.Join(top, ".git")
+	if linked, ok := strings.CutPrefix(smallFile(store), "gitdir:"); ok { // a worktree or a submodule
+		store = follow(top, linked)
+		store = follow(store, smallFile(filepath.Join(store, "commondir")))
+	}
+	return (*ignoreFile)(nil).with(global, s).with(filepath.Join(store, "info", "exclude"), s)
+}
+
+// inherited returns the rules from the folders between the root and the top of
+// its checkout. If they ignore the root itself, it was asked for on purpose and they are dropped.
+func inherited(tree Tree) *ignoreFile {
+	var names []string
+	top := tree.Root
+	for {
+		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
+			break
+		} else if filepath.Dir(top) == top {
+			return nil
+		}
+		top, names = filepath.Dir(top), slices.Insert(names, 0, filepath.Base(top))
+	}
+	ignores, prefix := repositoryIgnores(top, tree.GlobalIgnore, scope{}), ""
+	for _, name := range names {
+		ignores = ignores.with(filepath.Join(top, prefix, ".gitignore"), scope{strip: len(prefix)})
+		if ignores.ignore(prefix+name, name, true) {
+			return nil
+		}
+		prefix += name + "/"
+	}
+	for f := ignores; f != nil; f = f.outer {
+		f.scope = scope{add: prefix[f.strip:]}
+	}
+	return ignores
+}
