@@ -168,7 +168,7 @@ func TestCutAtEveryByte(t *testing.T) {
 		for n := range body {
 			o := decode(format, bytes.NewReader(body[:n]))
 			whole := o.err == nil && o.text == "é😀" && len(o.Calls) == 1 && o.Calls[0].Arguments == `{"command":"rm -r build/tmp"}`
-			if !whole && (o.err == nil || !strings.HasPrefix("é😀", o.text)) {
+			if !whole && (o.err == nil || o.text != "" && o.text != "é😀") {
 				t.Fatalf("cut at %d: %q, %+v, %v", n, o.text, o.Reply, o.err)
 			}
 		}

@@ -37,13 +37,13 @@ func (o *outcome) message() model.Message {
 	return model.Message{Role: model.Assistant, Parts: []model.Part{{Text: o.text}}, Calls: o.Calls, Carry: o.Carry}
 }
 
-func (o *outcome) failure(t *testing.T, fault model.Fault, words string) *model.Error {
+func (o *outcome) failure(t *testing.T, fault model.Fault, words string) model.Error {
 	t.Helper()
 	failure, ok := errors.AsType[*model.Error](o.err)
 	if !ok || o.Reply != nil || failure.Fault != fault || !strings.Contains(failure.Message, words) {
 		t.Fatalf("got %+v and %#v, want fault %d with %q", o.Reply, o.err, fault, words)
 	}
-	return failure
+	return *failure
 }
 
 func user(text string) model.Message {
