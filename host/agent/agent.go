@@ -43,6 +43,7 @@ type worker struct {
 	guide    *guide.Guide
 	briefing briefing
 	gauge    gauge
+	current  *run
 
 	life     context.Context
 	close    context.CancelFunc
@@ -69,7 +70,12 @@ func (w *worker) Close() {
 // Run implements [engine.Worker].
 func (w *worker) Run(ctx context.Context, turn *engine.Turn) error {
 	w.box.Use(turn.Caller)
-	r := &run{worker: w, Turn: turn}
+	r := &run{worker: w, Turn: turn, crew: newCrew(ctx, w.task)}
+	w.current = r
+	defer func() {
+		r.crew.close()
+		w.current = nil
+	}()
 	err := r.chooseModel(ctx)
 	if err == nil {
 		err = r.perform(ctx)

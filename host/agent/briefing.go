@@ -124,13 +124,16 @@ func (r *run) equip(ctx context.Context) error {
 	if err := cmp.Or(r.warn(problems...), ctx.Err()); err != nil {
 		return err
 	}
-	b, now := &r.briefing, kit{skills: len(r.guide.Skills) > 0, remote: remote}
+	b, now := &r.briefing, kit{skills: len(r.guide.Skills) > 0, delegates: r.delegator() != nil, remote: remote}
 	if b.byName != nil && now.skills == b.kit.skills && now.delegates == b.kit.delegates && slices.Equal(now.remote, b.kit.remote) {
 		return nil
 	}
 	all := r.box.Builtins()
 	if now.skills {
 		all = append(all, r.skillTool())
+	}
+	if now.delegates {
+		all = append(all, r.delegateTool())
 	}
 	for _, tool := range remote {
 		all = append(all, remoteTool(tool))

@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
@@ -11,6 +12,7 @@ import (
 	"taskhost/host/agent/model"
 	"taskhost/host/config"
 	"taskhost/host/engine"
+	"taskhost/host/tools"
 	"taskhost/projections"
 )
 
@@ -31,6 +33,7 @@ type run struct {
 	info      model.Info
 	maxOutput int64
 
+	crew   *crew
 	steps  int
 	tokens int64
 	// stuck says that a compaction failed, so the run goes on without until it must have one.
@@ -68,7 +71,11 @@ func (r *run) perform(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		due = len(calls) > 0
+		if due = len(calls) > 0; !due {
+			if due, err = r.collect(ctx); err != nil {
+				return err
+			}
+		}
 	}
 }
 
@@ -192,4 +199,19 @@ func (r *run) execute(ctx context.Context, calls []*event.ToolCalled) error {
 		}
 	}
 	return together.Wait()
+}
+
+// callUnasked makes a call that the model did not. It is a tool step like any
+// other, so its result reaches the model through the log.
+func (r *run) callUnasked(ctx context.Context, tool *tools.Tool, args any) error {
+	input, err := json.Marshal(args)
+	if err != nil {
+		return err
+	}
+	called := r.box.Describe(tool, event.NewID().String(), tool.Name, string(input))
+	if err := r.task.Emit(called); err != nil {
+		return err
+	}
+	_, err = r.box.Execute(ctx, tool, called)
+	return err
 }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"taskhost/eventlog/event"
@@ -46,22 +45,11 @@ func (w *worker) skillTool() *tools.Tool {
 	})
 }
 
-// invoke loads the skill that a message of the form "/name ..." asks for. It is
-// a tool step like any other, so the skill's text reaches the model through the log.
+// invoke loads the skill that a message of the form "/name ..." asks for.
 func (r *run) invoke(ctx context.Context, m projections.Message) error {
 	name, _ := m.Command()
 	if r.guide.Skill(name) == nil {
 		return nil
 	}
-	input, err := json.Marshal(skillArgs{Name: name})
-	if err != nil {
-		return err
-	}
-	tool := r.skillTool()
-	called := r.box.Describe(tool, m.ID.String(), tool.Name, string(input))
-	if err := r.task.Emit(called); err != nil {
-		return err
-	}
-	_, err = r.box.Execute(ctx, tool, called)
-	return err
+	return r.callUnasked(ctx, r.skillTool(), skillArgs{Name: name})
 }

@@ -1,0 +1,198 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/engine"
+	"taskhost/projections"
+)
+
+const (
+	maxProgressLine = 200 // bytes
+	maxBacklog      = 100 // lines of progress that no call has shown yet
+)
+
+// crew follows the delegates of one run. None outlives the run.
+type crew struct {
+	task    engine.Task
+	life    context.Context
+	dismiss context.CancelFunc
+	running sync.WaitGroup
+
+	mu      sync.Mutex
+	members []*delegate
+	steered chan struct{} // closed when a steer should cut every wait short
+}
+
+// delegate is a child's run, as its parent sees it.
+type delegate struct {
+	task   event.ID
+	cancel context.CancelFunc
+	done   chan struct{}
+
+	mu       sync.Mutex
+	show     func(line string)
+	backlog  []string
+	answer   string
+	end      *event.RunEnded
+	reported bool
+}
+
+func newCrew(ctx context.Context, task engine.Task) *crew {
+	c := &crew{task: task, steered: make(chan struct{})}
+	c.life, c.dismiss = context.WithCancel(ctx)
+	return c
+}
+
+// close cancels the delegates that still run, and waits for them.
+func (c *crew) close() {
+	c.dismiss()
+	c.running.Wait()
+}
+
+// join follows a child's run in the background.
+func (c *crew) join(delegation engine.Delegation) *delegate {
+	ctx, cancel := context.WithCancel(c.life)
+	d := &delegate{task: delegation.Task, cancel: cancel, done: make(chan struct{})}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.members = append(c.members, d)
+	c.running.Go(func() {
+		defer close(d.done)
+		defer cancel()
+		end, err := delegation.Follow(ctx, d.observe)
+		if err != nil {
+			end = &event.RunEnded{Outcome: event.Failed, Error: err.Error()}
+		}
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.end = end
+	})
+	return d
+}
+
+// find returns the newest delegate that matches, or nil.
+func (c *crew) find(match func(*delegate) bool) *delegate {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, d := range slices.Backward(c.members) {
+		if match(d) {
+			return d
+		}
+	}
+	return nil
+}
+
+// wait shows a delegate's progress as a call's output until the delegate ends or the person steers.
+func (c *crew) wait(ctx context.Context, d *delegate, call string) error {
+	d.watch(func(line string) {
+		_ = c.task.Emit(&event.ToolDelta{Call: call, Text: line + "\n"}) // the call's end will fail too
+	})
+	defer d.watch(nil)
+	c.mu.Lock()
+	steered := c.steered
+	c.mu.Unlock()
+	for !c.steerWaits() {
+		select {
+		case <-d.done:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-steered:
+			return nil
+		case <-c.task.Steered():
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	close(c.steered)
+	c.steered = make(chan struct{})
+	return nil
+}
+
+func (c *crew) steerWaits() bool {
+	next := c.task.State().Next()
+	if next == nil || next.Type != event.MessageSteer {
+		return false
+	}
+	_, compacts := next.Compacts()
+	return !compacts
+}
+
+func (d *delegate) watch(show func(line string)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.show = show; show != nil {
+		for _, line := range d.backlog {
+			show(line)
+		}
+		d.backlog = nil
+	}
+}
+
+// observe turns a child's settled rows into a line of progress each.
+func (d *delegate) observe(row projections.Row) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var line string
+	switch {
+	case row.Type == projections.RowText:
+		if d.answer = row.Text; !row.Open {
+			line = row.Text
+		}
+	case row.Type == projections.RowTool && !row.Open:
+		line = fmt.Sprintf("%s (%s)", cmp.Or(row.Tool.Title, row.Tool.Name), row.Tool.Status)
+	}
+	line, _, _ = strings.Cut(strings.TrimSpace(line), "\n")
+	switch line = strings.ToValidUTF8(line[:min(len(line), maxProgressLine)], ""); {
+	case line == "":
+	case d.show != nil:
+		d.show(line)
+	default:
+		d.backlog = append(d.backlog[max(0, len(d.backlog)-maxBacklog+1):], line)
+	}
+}
+
+// report tells the model where the delegate stands.
+func (d *delegate) report() string {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.end == nil {
+		return fmt.Sprintf("Delegate %s is still running.", d.task)
+	}
+	d.reported = true
+	text := fmt.Sprintf("Delegate %s: %s.", d.task, d.end.Outcome)
+	if why := cmp.Or(d.end.Error, string(d.end.Reason)); why != "" {
+		text += " " + why
+	}
+	if d.answer != "" {
+		text += "\n\n" + d.answer
+	}
+	return text
+}
+
+// news returns the report of an end that the model has not heard of, or "".
+func (d *delegate) news() string {
+	if !d.ended() || d.heard() {
+		return ""
+	}
+	return d.report() + "\n\n"
+}
+
+func (d *delegate) ended() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.end != nil
+}
+
+func (d *delegate) heard() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.reported
+}
