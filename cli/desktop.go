@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/desktop"
+	"taskhost/cli/term"
+)
+
+func init() { register(groupClients, desktopCommand) }
+
+// desktopLinger outlasts a reload and a page's attempts to reconnect.
+const desktopLinger = 30 * time.Second
+
+func desktopCommand(a *app) *cobra.Command {
+	var noOpen bool
+	var port uint16
+	cmd := &cobra.Command{
+		Use:   "desktop",
+		Short: "Open every task in a window",
+		Long: `Open every task in a window: live conversations, an inbox, Compare and the debugger.
+
+The page is served on loopback, at an address that holds this launch's secret.
+Closing the window only detaches; running work goes on.`,
+		Example: `  taskhost desktop
+  taskhost desktop --no-open --port 7777   # for ssh -L 7777:127.0.0.1:7777`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			opts := desktop.Options{Port: int(port), Linger: desktopLinger}
+			if noOpen {
+				opts.Linger = 0
+			}
+			d, err := desktop.Listen(cmd.Context(), opts)
+			if err != nil {
+				return err
+			}
+			var window sync.WaitGroup
+			defer window.Wait()
+			ctx, cancel := context.WithCancel(cmd.Context())
+			defer cancel()
+			if err := a.printf("%s", d.URL()); err != nil {
+				cancel()
+			} else if !noOpen {
+				window.Go(func() {
+					if err := desktop.OpenWindow(ctx, d.URL()); err != nil {
+						a.notef("No window could be opened (%s). Open the address above in a browser.", term.Line(err.Error()))
+					}
+				})
+			}
+			return d.Serve(ctx)
+		},
+	}
+	cmd.Flags().BoolVar(&noOpen, "no-open", false, "only print the address, and serve until stopped")
+	cmd.Flags().Uint16Var(&port, "port", 0, "serve on this `PORT` of 127.0.0.1 (default: a free one)")
+	return cmd
+}

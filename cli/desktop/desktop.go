@@ -1,0 +1,98 @@
+package desktop
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+
+	"taskhost/host/client"
+	"taskhost/host/wire"
+)
+
+// Options configure a desktop.
+type Options struct {
+	// Client says how to find the host. The desktop fills in who it is.
+	Client client.Options
+	// Port is the port on loopback, or 0 for a free one.
+	Port int
+	// Linger, if not zero, ends the desktop that long after its last page has gone.
+	Linger time.Duration
+}
+
+// Desktop serves the page.
+type Desktop struct {
+	opts     Options
+	listener net.Listener
+	secret   string
+	host     *link
+	drafts   attachments
+	sending  admissions
+
+	quit     context.CancelFunc
+	handlers sync.WaitGroup
+
+	mu    sync.Mutex
+	pages int
+	empty *time.Timer // runs while there is no page, once there has been one
+}
+
+// Listen joins the host, starting one if there is none, and takes a port. An
+// incompatible host is no failure: the page explains it. Call [Desktop.Serve] next.
+func Listen(ctx context.Context, opts Options) (*Desktop, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(opts.Port)))
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve the desktop: %w", err)
+	}
+	d := &Desktop{opts: opts, listener: listener, secret: rand.Text(), host: newLink(opts.Client)}
+	if err := d.host.reopen(ctx); err != nil && !errors.Is(err, wire.Incompatible) {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return d, nil
+}
+
+// URL returns the page's address. Whoever has it can do all that its owner can.
+func (d *Desktop) URL() string { return "http://" + d.listener.Addr().String() + "/" + d.secret + "/" }
+
+// Serve runs until ctx ends or the person quits, and then detaches from the host.
+func (d *Desktop) Serve(ctx context.Context) error {
+	ctx, d.quit = context.WithCancel(ctx)
+	server := &http.Server{
+		Handler:           d.guard(d.routes()),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second,
+	}
+	d.handlers.Go(func() {
+		<-ctx.Done()
+		// This lets the reply to Quit out. Connections that a browser opened in advance are not waited for.
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 200*time.Millisecond)
+		defer cancel()
+		_ = server.Shutdown(grace)
+		_ = server.Close()
+	})
+	err := server.Serve(d.listener)
+	d.quit()
+	d.host.close()
+	d.handlers.Wait()
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+// countPages notes that a page came or went.
+func (d *Desktop) countPages(change int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.empty != nil {
+		d.empty.Stop()
+	}
+	if d.pages += change; d.pages == 0 && d.opts.Linger > 0 {
+		d.empty = time.AfterFunc(d.opts.Linger, d.quit)
+	}
+}

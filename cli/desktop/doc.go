@@ -1,0 +1,17 @@
+// Package desktop is the desktop client: a server on loopback, and the page
+// that it serves.
+//
+//	page <--frames and requests--> desktop <--wire--> host
+//
+// Events are folded here and the page only presents: it gets rows and state,
+// with text as patches to HTML. A frame carries its cursor, so a page whose
+// socket was cut goes on from there.
+//
+// Invariants:
+//
+//   - Every address begins with this launch's secret. The secret is in no
+//     cookie, which other ports would be sent, and on no command line, which
+//     other users can read.
+//   - Only launching the desktop and pressing Reopen start a host.
+//   - Nothing is ever sent again on the page's behalf.
+package desktop

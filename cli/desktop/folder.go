@@ -1,0 +1,55 @@
+package desktop
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"taskhost/host/client"
+	"taskhost/host/wire"
+)
+
+const maxSuggestions = 50
+
+type folderRequest struct {
+	Path string `json:"path"`
+	// Complete asks for the folders whose paths start with Path, which need not exist.
+	Complete bool `json:"complete"`
+}
+
+type folderView struct {
+	Path       string   `json:"path"`
+	Repository bool     `json:"repository"` // it is in a git checkout
+	Folders    []string `json:"folders"`
+}
+
+// describeFolder resolves a path as a person typed it.
+func describeFolder(_ context.Context, _ *client.Client, request folderRequest) (view folderView, err error) {
+	path := request.Path
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")) {
+		path = home + path[1:]
+	}
+	if request.Complete {
+		parent, start := filepath.Split(path)
+		entries, _ := os.ReadDir(parent) // half a path suggests nothing
+		for _, entry := range entries {
+			rest, matches := strings.CutPrefix(entry.Name(), start)
+			if matches && entry.IsDir() && (start != "" || rest[0] != '.') && len(view.Folders) < maxSuggestions {
+				view.Folders = append(view.Folders, request.Path+rest)
+			}
+		}
+		return view, nil
+	}
+	if view.Path, err = filepath.Abs(path); err != nil {
+		return view, err
+	}
+	if info, err := os.Stat(view.Path); err != nil || !info.IsDir() {
+		return view, wire.Errorf(wire.NotFound, "there is no folder at %s", view.Path)
+	}
+	for below, folder := "", view.Path; folder != below && !view.Repository; below, folder = folder, filepath.Dir(folder) {
+		_, err := os.Stat(filepath.Join(folder, ".git"))
+		view.Repository = err == nil
+	}
+	return view, nil
+}

@@ -1,0 +1,66 @@
+package markup
+
+import (
+	"html"
+	"path"
+	"strconv"
+	"strings"
+)
+
+// maxDiffLines is how much of one file's diff is drawn. All of it is counted.
+const maxDiffLines = 5000
+
+// File is the change to one file.
+type File struct {
+	Path    string `json:"path"`
+	Added   int    `json:"added"`
+	Removed int    `json:"removed"`
+	HTML    string `json:"html"`
+}
+
+// Diff renders the unified diff of one file as numbered, highlighted lines.
+func Diff(name, unified string) File {
+	file := File{Path: name}
+	language := syntaxOf(strings.TrimPrefix(path.Ext(name), "."))
+	var out strings.Builder
+	var before, after, lines int
+	for line := range strings.Lines(unified) {
+		line = strings.TrimRight(line, "\r\n")
+		class, number := "", after
+		switch {
+		case strings.HasPrefix(line, "@@ "):
+			before, after = hunkStart(line, " -"), hunkStart(line, " +")
+			if lines++; lines <= maxDiffLines && max(before, after) > 1 {
+				out.WriteString(`<div class="gap">` + html.EscapeString(line) + "</div>")
+			}
+			continue
+		case lines == 0 || line == "" || line[0] == '\\':
+			continue
+		case line[0] == '+':
+			class, after, file.Added = ` class="ins"`, after+1, file.Added+1
+		case line[0] == '-':
+			class, number, before, file.Removed = ` class="del"`, before, before+1, file.Removed+1
+		default:
+			before, after = before+1, after+1
+		}
+		if lines++; lines <= maxDiffLines {
+			out.WriteString(`<div` + class + ` data-line="` + strconv.Itoa(number) + `">`)
+			language.highlight(&out, line[1:])
+			out.WriteString("</div>")
+		}
+	}
+	if lines > maxDiffLines {
+		out.WriteString(`<div class="gap">` + strconv.Itoa(lines-maxDiffLines) + " more lines: taskhost diff prints them all</div>")
+	} else if lines == 0 {
+		out.WriteString(`<div class="gap">No lines to show</div>`)
+	}
+	file.HTML = out.String()
+	return file
+}
+
+// hunkStart reads the first line number of one side from a hunk's header.
+func hunkStart(header, side string) int {
+	_, rest, _ := strings.Cut(header, side)
+	n, _ := strconv.Atoi(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))])
+	return n
+}

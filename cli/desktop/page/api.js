@@ -1,0 +1,153 @@
+// Requests and feeds between the page and the desktop process.
+
+/** How long a cut feed keeps trying. */
+const patience = 15000;
+
+export class Refusal extends Error {
+  /** @param {string} code @param {string} message */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** @param {unknown} error */
+export const codeOf = (error) => (error instanceof Refusal ? error.code : "");
+
+/**
+ * @template {keyof Replies} P
+ * @param {P} path @param {object} [request]
+ * @returns {Promise<Replies[P]>}
+ */
+export async function post(path, request = {}) {
+  let reply;
+  try {
+    // A preparation must be released even as the page goes away.
+    const keepalive = path === "call/agent.close";
+    const response = await fetch(path, { method: "POST", keepalive, body: request instanceof Blob ? request : JSON.stringify(request) });
+    reply = await response.json();
+  } catch {
+    throw new Refusal("disconnected", "The desktop did not answer.");
+  }
+  if (reply.error) throw new Refusal(reply.error.code, reply.error.message);
+  return reply.result;
+}
+
+/** Mints a ULID. */
+export function newReceipt() {
+  const time = Date.now().toString(32).padStart(10, "0").split("").map((digit) => Number.parseInt(digit, 32));
+  return [...time, ...crypto.getRandomValues(new Uint8Array(16))].map((n) => "0123456789ABCDEFGHJKMNPQRSTVWXYZ"[n % 32]).join("");
+}
+
+/**
+ * Makes a request that happens once. If its reply is lost, its receipt says what became of it.
+ * @param {"task.send" | "task.retry" | "task.answer" | "task.fork"} method @param {object} request
+ */
+export async function admit(method, request, receipt = newReceipt()) {
+  try {
+    return await post(`admit/${method}`, { ...request, receipt });
+  } catch (error) {
+    if (codeOf(error) !== "disconnected") throw error;
+    return settle(receipt);
+  }
+}
+
+/** Waits until the host can say whether a request arrived. It never sends it again. @param {string} receipt */
+export async function settle(receipt) {
+  for (;;) {
+    try {
+      const { admission, deleted } = await post("settle", { receipt });
+      if (admission && !deleted) return admission;
+      throw deleted ? new Refusal("deleted", "The task was deleted.") : new Refusal("not_sent", "That did not reach the host. Send it again.");
+    } catch (error) {
+      if (codeOf(error) !== "disconnected") throw error;
+    }
+    do await new Promise((resolve) => setTimeout(resolve, 250));
+    while (Feed.worst() !== "live");
+  }
+}
+
+/** Frames from the desktop, over a socket that is opened again when it is cut. @template {Frame} F */
+export class Feed {
+  /** @type {Set<Feed<any>>} */ static #all = new Set();
+  /** Fires "change" when any feed's status does. */
+  static events = new EventTarget();
+
+  /** @type {"opening" | "live" | "behind" | "cut" | "lost"} */ #status = "opening";
+  /** @type {WebSocket | undefined} */ #socket;
+  #deadline = 0;
+  #timer = 0;
+  #path;
+  #receive;
+
+  /** @param {() => string} path @param {(frame: F) => void} receive */
+  constructor(path, receive) {
+    this.#path = path;
+    this.#receive = receive;
+  }
+
+  /**
+   * @template {Frame} T
+   * @param {() => string} path says where to go on from @param {(frame: T) => void} receive @param {AbortSignal} [signal]
+   */
+  static follow(path, receive, signal) {
+    const feed = new Feed(path, receive);
+    Feed.#all.add(feed);
+    signal?.addEventListener("abort", () => feed.#close());
+    feed.#open();
+  }
+
+  /** The status of the feed that is furthest from being up to date again. */
+  static worst() {
+    const statuses = new Set(Array.from(Feed.#all, (feed) => feed.#status));
+    return /** @type {const} */ (["lost", "cut", "behind"]).find((status) => statuses.has(status)) ?? "live";
+  }
+
+  static reopen() {
+    for (const feed of Feed.#all) if (feed.#status === "lost") feed.#open();
+  }
+
+  static closeAll() {
+    for (const feed of Feed.#all) feed.#close();
+  }
+
+  #open() {
+    if (this.#status === "lost") this.#set("cut");
+    const socket = new WebSocket(new URL(this.#path(), location.href).href.replace("http", "ws"));
+    this.#socket = socket;
+    socket.addEventListener("message", ({ data }) => {
+      if (!Feed.#all.has(this)) return;
+      const frame = /** @type {F} */ (JSON.parse(data));
+      this.#deadline = 0;
+      this.#receive(frame);
+      if (frame.end) this.#close();
+      else if (frame.live) this.#set("live");
+      else if (this.#status !== "opening" && !("link" in frame && this.#status === "live")) this.#set("behind");
+    });
+    socket.addEventListener("close", () => {
+      if (!Feed.#all.has(this)) return;
+      this.#deadline ||= Date.now() + patience;
+      const left = this.#deadline - Date.now();
+      if (left > 0) this.#timer = setTimeout(() => this.#open(), Math.min(left, 1000, 100 + (patience - left) / 2));
+      else this.#deadline = 0;
+      this.#set(left > 0 ? "cut" : "lost");
+    });
+  }
+
+  #close() {
+    clearTimeout(this.#timer);
+    Feed.#all.delete(this);
+    const socket = this.#socket;
+    // Browsers log an error for a socket that is closed while it opens.
+    if (socket?.readyState === WebSocket.CONNECTING) socket.addEventListener("open", () => socket.close());
+    else socket?.close();
+    Feed.events.dispatchEvent(new Event("change"));
+  }
+
+  /** @param {"live" | "behind" | "cut" | "lost"} status */
+  #set(status) {
+    if (status === this.#status) return;
+    this.#status = status;
+    Feed.events.dispatchEvent(new Event("change"));
+  }
+}

@@ -1,0 +1,72 @@
+// One task, live: its transcript, its tray and, where there is room, its composer.
+
+import { Feed, post } from "./api.js";
+import { Composer } from "./composer.js";
+import { attempt, fill, h } from "./dom.js";
+import { amount, dotted, duration, usage } from "./format.js";
+import { onLink } from "./home.js";
+import { Pickers } from "./pickers.js";
+import { Transcript } from "./transcript.js";
+import { Tray } from "./tray.js";
+
+/**
+ * @param {string} task
+ * @param {{label?: string, compose?: boolean, reveal?: number, changed?: (state: State) => void}} options
+ * @param {AbortSignal} signal
+ */
+export function conversation(task, { label = "Conversation", compose = true, reveal, changed }, signal) {
+  /** @type {State | undefined} */ let state;
+  let cursor = "";
+  const stop = () => state?.run && post("call/task.cancel", { task, message: state.run.message.id });
+  const transcript = new Transcript(task, label, signal);
+  const pickers = new Pickers({ subject: () => ({ task }), choose: (options) => post("call/task.change", { task, options }) });
+  const meter = h("span", "meter");
+  const composer = compose ? new Composer({
+    key: task, task, stop, placeholder: "Reply, or ! to run a command", controls: [pickers.el, meter],
+    requests: (message) => [{ task, ...message }], sent: () => transcript.pin(),
+  }, signal) : undefined;
+  const tray = new Tray(composer && ((message) => composer.take(message)));
+  const status = h("span", { role: "status" });
+  const elapsed = h("span", "when");
+  const spinner = h("span", "spinner");
+  const el = h("div", "conversation", transcript.el, h("div", "dock", tray.el, composer?.el));
+
+  const tick = () => (elapsed.textContent = state?.run ? duration(state.run.started) : "");
+  const timer = setInterval(() => state?.run && tick(), 1000);
+  signal.addEventListener("abort", () => clearInterval(timer));
+  if (composer) onLink(() => state && pickers.load(false), signal);
+
+  /** @param {State} next */
+  function show(next) {
+    const choices = (/** @type {State | undefined} */ of) => JSON.stringify(of && [of.options, of.settings]);
+    if (composer && choices(next) !== choices(state)) pickers.load(false);
+    state = next;
+    const focused = tray.el.contains(document.activeElement);
+    tray.show(next, () => Array.from(transcript.views.values(), (view) => view.row));
+    if (focused && document.activeElement === document.body) composer?.focus();
+    composer?.show(next);
+    const doing = next.questions ? "Waiting for you" : next.run ? "Working" : "";
+    if (status.textContent !== doing) status.textContent = doing;
+    fill(transcript.foot, next.run && !next.questions && spinner, status, elapsed);
+    tick();
+    showMeter(meter, next);
+    changed?.(next);
+  }
+
+  Feed.follow(() => `task/${task}?from=${cursor}`, (/** @type {TaskFrame} */ frame) => {
+    if (frame.end) return fill(el, h("div", "empty", h("h2", "", "This task cannot be shown"), h("p", "", frame.end.message)));
+    const first = !state;
+    cursor = frame.cursor ?? cursor;
+    transcript.apply(frame);
+    if (frame.state) show(frame.state);
+    if (first && state && reveal) void attempt(() => transcript.reveal(reveal));
+  }, signal);
+  return { el, stop, transcript, focus: () => composer?.focus() };
+}
+
+/** How full the context is, and what the task has used. @param {HTMLElement} el @param {State} state */
+function showMeter(el, { window: { used, size, cost, currency } = { used: 0 }, usage: total }) {
+  el.title = dotted(used > 0 && `Context: ${amount(used)}${size ? ` of ${amount(size)}` : ""} tokens`, usage(total));
+  fill(el, Boolean(size) && h("meter", { value: used, max: size, "aria-label": "Context used" }),
+    dotted(used > 0 && (size ? `${Math.round((100 * used) / size)}%` : `${amount(used)} tokens`), cost ? `${cost.toFixed(2)} ${currency ?? ""}` : usage({ cost: total?.cost })));
+}

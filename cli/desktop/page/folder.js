@@ -1,0 +1,50 @@
+// Choosing the folder that a task works in.
+
+import { post } from "./api.js";
+import { ask, field } from "./dialog.js";
+import { attempt, button, fill, h, icon, newest } from "./dom.js";
+import { baseName } from "./format.js";
+import { home, recall, recentTasks, remember, shortPath } from "./home.js";
+
+/** @param {string} current @param {(folder: Folder) => unknown} chosen */
+export function chooseFolder(current, chosen) {
+  const suggestions = h("datalist", { id: "folders" });
+  const input = h("input", { value: shortPath(current), required: true, list: "folders", spellcheck: "false", autocomplete: "off" });
+  input.addEventListener("input", () => suggest(input.value));
+  const suggest = newest(async (/** @type {string} */ text) => {
+    const { folders } = await post("folder", { path: text, complete: true });
+    fill(suggestions, ...(folders ?? []).map((value) => h("option", { value })));
+  });
+  const pick = async (/** @type {string} */ path) => chosen(await post("folder", { path }));
+  const recent = Array.from(new Set([home.place.folder, ...recentTasks().map((task) => task.project)])).slice(0, 6);
+  const el = ask("Project folder", "Use folder", () => pick(input.value), [field("Path", input), suggestions,
+    h("div", "options", ...recent.map((path) => button("quiet", async () => (await pick(path), el.close()),
+      icon("folder"), baseName(path), h("span", "name muted", shortPath(path)))))]);
+}
+
+/** The button that says where new tasks will work. */
+export class Project {
+  /** @type {Folder} */ folder = { path: recall("folder", home.place.folder), repository: false, folders: [] };
+  el = button("small", () => chooseFolder(this.folder.path, (folder) => this.#set(folder)));
+  #changed;
+
+  /** @param {() => void} changed */
+  constructor(changed) {
+    this.#changed = changed;
+    this.#draw();
+    void attempt(async () => this.#set(await post("folder", { path: this.folder.path })));
+  }
+
+  /** @param {Folder} folder */
+  #set(folder) {
+    this.folder = folder;
+    remember("folder", folder.path);
+    this.#draw();
+    this.#changed();
+  }
+
+  #draw() {
+    this.el.title = `Change the project folder (${shortPath(this.folder.path)})`;
+    fill(this.el, icon("folder"), h("span", "name", baseName(this.folder.path)));
+  }
+}

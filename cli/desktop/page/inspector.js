@@ -1,0 +1,98 @@
+// The debugger's tabs: the timeline, the model request and the ACP trace.
+
+import { post } from "./api.js";
+import { button, fill, h, Kept, newest, reason } from "./dom.js";
+import { clock, count, dotted, duration } from "./format.js";
+import { parse } from "./markup.js";
+
+export class Inspector {
+  #task;
+  #go;
+  #tab = "Timeline";
+  /** What the panel holds, so that it is not fetched again for each revision. */ #shown = "";
+  /** @type {Span[]} */ #spans = [];
+  #revision = 0;
+  #kept = new Kept();
+  #panel = h("div", { class: "panel", role: "tabpanel", tabindex: 0 });
+  #tabs = ["Timeline", "Request", "ACP trace"].map((name) => h("button", { role: "tab", onclick: () => ((this.#tab = name), this.#draw()) }, name));
+  el = h("div", "tabbed", h("div", { role: "tablist", onkeydown: (event) => this.#key(event) }, ...this.#tabs), this.#panel);
+
+  /** @param {string} task @param {(revision: number) => void} go */
+  constructor(task, go) {
+    this.#task = task;
+    this.#go = go;
+  }
+
+  /** @param {Map<number, Span>} spans @param {number} revision */
+  show(spans, revision) {
+    this.#spans = Array.from(spans.values());
+    this.#revision = revision;
+    this.#draw();
+  }
+
+  /** @param {KeyboardEvent} event */
+  #key({ key }) {
+    const step = { ArrowRight: 1, ArrowLeft: -1 }[key];
+    const tab = step && this.#tabs.at((this.#tabs.findIndex((each) => each.textContent === this.#tab) + step) % this.#tabs.length);
+    if (!tab) return;
+    tab.focus();
+    tab.click();
+  }
+
+  #draw() {
+    for (const tab of this.#tabs) tab.ariaSelected = String(tab.textContent === this.#tab);
+    this.#panel.ariaLabel = this.#tab;
+    const latest = (/** @type {string} */ type) => this.#spans.findLast((span) => span.type === type && span.start <= this.#revision);
+    const [run, step] = [latest("run"), latest("step")];
+    if (this.#tab === "Timeline") return this.#timeline(run);
+    const wanted = this.#tab === "Request" ? `request ${step?.step}` : `trace ${run?.run} ${run?.end}`;
+    if (wanted === this.#shown) return;
+    this.#shown = wanted;
+    this.#fetch({ wanted, build: () => (wanted.startsWith("request") ? this.#request(step) : this.#trace(run)) });
+  }
+
+  #fetch = newest(async (/** @type {{wanted: string, build: () => Promise<Child[]>}} */ { wanted, build }) => {
+    const children = await build().catch((error) => [h("p", "problem", reason(error))]);
+    if (wanted === this.#shown) fill(this.#panel, ...children);
+  });
+
+  /** Every run, and the steps and tools of the current one along its time. @param {Span} [current] */
+  #timeline(current) {
+    this.#shown = "";
+    this.#kept.begin();
+    const within = this.#spans.filter((span) => span.run === current?.run);
+    const from = Date.parse(current?.began ?? "");
+    const length = within.reduce((most, span) => Math.max(most, Date.parse(span.ended ?? span.began) - from), 1);
+    fill(this.#panel, !this.#spans.length && h("p", "muted", "Nothing has run yet."),
+      ...this.#spans.filter((span) => span.type === "run" || span.run === current?.run).map((span) => {
+        const el = this.#kept.get(span, () => button(`quiet span ${span.type} ${span.status ?? ""}`, () => this.#go(span.end ?? span.start),
+          h("span", "name", span.label), h("span", "track", h("span", "bar")), h("span", "when", span.ended ? duration(span.began, span.ended) : "open")));
+        const place = (/** @type {string | undefined} */ time) => (time ? (100 * (Date.parse(time) - from)) / length : 100);
+        el.style.setProperty("--from", `${place(span.began)}%`);
+        el.style.setProperty("--width", `${place(span.ended) - place(span.began)}%`);
+        el.classList.toggle("other", span.run !== current?.run);
+        el.ariaCurrent = span.start <= this.#revision && this.#revision <= (span.end ?? Infinity) ? "step" : null;
+        return el;
+      }));
+  }
+
+  /** @param {Span} [step] */
+  async #request(step) {
+    if (!step) return [h("p", "muted", "The built-in engine had made no model request by this revision.")];
+    const { html, bytes } = await post("request", { task: this.#task, step: step.step });
+    return [h("p", "muted", dotted(step.label, count(bytes, "byte"), "rebuilt from the log")), parse(html)];
+  }
+
+  /** @param {Span} [run] */
+  async #trace(run) {
+    const frames = run && (await post("call/task.trace", { task: this.#task, run: run.run })).frames;
+    if (!frames?.length) return [h("p", "muted", "This run has no trace. One is kept, with secrets redacted, when an external agent's run ends.")];
+    return frames.map(({ time, from, frame, text }) => {
+      const what = text ?? frame?.method ?? `${frame?.error ? "error" : "result"} for ${JSON.stringify(frame?.id)}`;
+      /** @type {HTMLElement} */
+      const el = h("details", { class: "frame", ontoggle: () => fill(el, el.firstChild, h("pre", "", text ?? JSON.stringify(frame, null, 2))) },
+        h("summary", "", h("span", "badge", from), h("span", "name mono", what), h("span", "when", clock(time))));
+      return el;
+    });
+  }
+}

@@ -1,0 +1,54 @@
+// The page presents what the desktop process sends it. It folds no events.
+
+import { compareSetup, compareView } from "./compare.js";
+import { connectionBanner } from "./connection.js";
+import { debugView } from "./debugger.js";
+import { fill, h, toasts } from "./dom.js";
+import { home, onTasks, watchHome } from "./home.js";
+import { announce } from "./notify.js";
+import { search, showSidebar, sidebar } from "./sidebar.js";
+import { startView } from "./start.js";
+import { taskView } from "./task.js";
+
+const banner = connectionBanner();
+const main = h("main", "", banner);
+/** @type {AbortController | undefined} ends what the current view started */
+let shown;
+
+/** @param {AbortSignal} signal */
+function view(signal) {
+  const [, name, ids = "", row] = location.hash.split("/");
+  const tasks = ids.split(",").filter((id) => /^\w{26}$/.test(id));
+  const [task] = tasks;
+  if (name === "compare") return task ? compareView(tasks, signal) : compareSetup(signal);
+  if (name === "debug") return task ? debugView(task, signal) : startView("debug", signal);
+  return task ? taskView(task, Number(row ?? 0), signal) : startView("task", signal);
+}
+
+function route() {
+  shown?.abort();
+  shown = new AbortController();
+  const { el, focus } = view(shown.signal);
+  fill(main, banner, el);
+  focus();
+}
+
+addEventListener("keydown", (event) => {
+  if (!(event.ctrlKey || event.metaKey) || document.querySelector("dialog")) return;
+  const key = event.key.toLowerCase();
+  if (key === "k" && !event.shiftKey) {
+    showSidebar(true);
+    search.select();
+    search.focus();
+  } else if (key === "o" && event.shiftKey) {
+    location.hash = "#/";
+  } else {
+    return;
+  }
+  event.preventDefault();
+});
+
+addEventListener("hashchange", () => home.loaded && route());
+onTasks(() => home.loaded && !shown && route());
+document.body.append(sidebar(), main, toasts);
+watchHome(announce);

@@ -1,0 +1,50 @@
+// Telling a person about tasks that wait or end out of their sight.
+
+import { h, iconButton, toast } from "./dom.js";
+import { home, onTasks } from "./home.js";
+import { outcomes } from "./rows.js";
+
+/** The tasks that ended since the person last looked at them. @type {Set<string>} */
+export const unseen = new Set();
+
+const permission = () => globalThis.Notification?.permission;
+
+/** @param {string} task */
+const inSight = (task) => document.hasFocus() && location.hash.includes(task);
+
+/** @param {Summary | undefined} before @param {Summary} task */
+export function announce(before, task) {
+  if (task.state === (before?.state ?? "idle") || task.state === "running" || task.parent || inSight(task.task)) return;
+  const what = task.state === "waiting" ? "Waiting for you" : (outcomes[task.outcome ?? ""] ?? "Done");
+  const href = `#/task/${task.task}`;
+  if (task.state === "idle") unseen.add(task.task);
+  if (!document.hasFocus() && permission() === "granted") {
+    new Notification(what, { body: task.title, tag: task.task }).addEventListener("click", () => {
+      focus();
+      location.hash = href;
+    });
+  } else if (!location.hash.includes(task.task)) {
+    toast(h("a", { class: "name", href }, `${what}: ${task.title}`));
+  }
+}
+
+/** The button that asks the browser for leave to notify, while there is something to ask. */
+export function notificationSwitch() {
+  const el = iconButton("bell", "Turn on notifications", async () => {
+    await Notification.requestPermission();
+    el.hidden = permission() !== "default";
+  });
+  el.hidden = permission() !== "default";
+  return el;
+}
+
+/** The window's title counts what needs a look. */
+function count() {
+  for (const task of unseen) if (inSight(task) || !home.tasks.has(task)) unseen.delete(task);
+  const total = unseen.size + Array.from(home.tasks.values()).filter((task) => task.state === "waiting").length;
+  document.title = total ? `(${total}) taskhost` : "taskhost";
+}
+
+onTasks(count);
+addEventListener("hashchange", count);
+addEventListener("focus", count);

@@ -1,0 +1,67 @@
+// The cards for permission requests and forms.
+
+import { admit, codeOf } from "./api.js";
+import { field, form } from "./dialog.js";
+import { button, h, icon } from "./dom.js";
+
+/** @param {string} task @param {Question} question */
+export function questionCard(task, question) {
+  const answer = async (/** @type {Answer} */ reply) => {
+    try {
+      await admit("task.answer", { task, question: question.id, ...reply });
+    } catch (error) {
+      if (codeOf(error) !== "settled") throw error;
+    }
+  };
+  const { choices } = question;
+  return h("section", { class: "card question", role: "group", "aria-label": choices ? "Permission request" : "Question" },
+    h("p", "line heading", icon("shield"), choices ? "Permission needed" : "Your answer is needed"),
+    h("p", "words", question.text),
+    choices
+      ? h("div", "buttons start", ...choices.map(({ id, label, type }) => button(type === "allow_once" ? "primary" : "", () => answer({ choice: id }), label)))
+      : questionForm(question, answer));
+}
+
+/** @param {Question} question @param {(reply: Answer) => Promise<void>} answer */
+function questionForm({ schema = {} }, answer) {
+  const inputs = Object.entries(schema.properties ?? {}).map(([name, spec]) => ({ name, ...input(spec.title ?? name, spec, schema.required?.includes(name) ?? false) }));
+  return form(() => answer({ values: Object.fromEntries(inputs.map(({ name, value }) => [name, value()])) }),
+    ...inputs.map(({ el }) => el),
+    h("div", "buttons start", h("button", "primary", "Answer"), button("", () => answer({ declined: true }), "Decline")));
+}
+
+/**
+ * One field of a form. Its value is undefined while it is left empty.
+ * @param {string} label @param {Field} spec @param {boolean} required
+ * @returns {{el: HTMLElement, value: () => unknown}}
+ */
+function input(label, spec, required) {
+  const many = spec.type === "array";
+  /** @type {Choice[] | undefined} */
+  const choices = spec.oneOf ?? spec.items?.anyOf ?? (spec.enum ?? spec.items?.enum)?.map((value) => ({ const: value }));
+  if (choices) {
+    const name = crypto.randomUUID();
+    const boxes = choices.map((choice) =>
+      h("input", { type: many ? "checkbox" : "radio", name, required: required && !many, checked: [spec.default].flat().includes(choice.const) }));
+    const picked = () => choices.flatMap((choice, i) => (boxes[i]?.checked ? choice.const : []));
+    return {
+      el: h("fieldset", "field", h("legend", "", label), spec.description && h("small", "", spec.description),
+        ...choices.map((choice, i) => h("label", "line", boxes[i], choice.title ?? choice.const))),
+      value: () => (many ? (required || picked().length ? picked() : undefined) : picked()[0]),
+    };
+  }
+  if (spec.type === "boolean") {
+    const box = h("input", { type: "checkbox", checked: spec.default === true });
+    return { el: h("label", { class: "line", title: spec.description }, box, label), value: () => box.checked };
+  }
+  const numeric = spec.type === "number" || spec.type === "integer";
+  const type = numeric ? "number" : ({ email: "email", uri: "url", date: "date", "date-time": "datetime-local" }[spec.format ?? ""] ?? "text");
+  const box = h("input", {
+    type, required, min: spec.minimum, max: spec.maximum, minlength: spec.minLength, maxlength: spec.maxLength, step: spec.type === "number" && "any",
+    value: (typeof spec.default === "string" || typeof spec.default === "number") && spec.default,
+  });
+  return {
+    el: field(label, box, spec.description),
+    value: () => (!box.value ? undefined : numeric ? box.valueAsNumber : type === "datetime-local" ? new Date(box.value).toISOString() : box.value),
+  };
+}

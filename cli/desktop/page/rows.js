@@ -1,0 +1,181 @@
+// How each type of row looks.
+
+import { admit, post } from "./api.js";
+import { diffStat, fileDiff } from "./changes.js";
+import { fill, h, icon, iconButton, isIcon, toast } from "./dom.js";
+import { dotted, duration, typed, usage } from "./format.js";
+import { Streamed } from "./markup.js";
+
+/** What to say of a tool that did not simply complete. @type {Record<string, string>} */
+export const toolTroubles = {
+  failed: "Failed", denied: "Denied", cancelled: "Cancelled", never_started: "Never started", outcome_unknown: "Outcome unknown",
+};
+
+/** @type {Record<string, string>} */
+export const outcomes = { completed: "Done", cancelled: "Stopped", failed: "Failed", interrupted: "Interrupted" };
+
+/** @type {Record<string, string>} */
+const reasons = { max_tokens: "token limit reached", max_steps: "step limit reached", refusal: "the model refused", host_stopped: "the host stopped" };
+
+/** One row of a transcript. */
+export class RowView {
+  /** @type {Streamed | undefined} */ #body;
+  /** @type {HTMLDetailsElement | undefined} */ #fold;
+  #summary = h("summary");
+  #touched = false;
+  /** @type {Set<number>} the parts that the model is not shown; 0 is the whole row */ #excluded = new Set();
+  #task;
+
+  /** @param {string} task @param {Row} row */
+  constructor(task, row) {
+    this.#task = task;
+    this.row = row;
+    this.el = h("div", { class: `row ${row.type}`, "data-row": row.id });
+    this.#summary.addEventListener("click", () => (this.#touched = true));
+    if (row.body) this.#body = new Streamed(row.plain || row.tool ? "output" : "prose");
+    this.#take(row);
+    this.#draw();
+  }
+
+  /** Applies a change, which leaves out what stayed the same. @param {Row} change */
+  update(change) {
+    const redraw = change.tool ?? change.question ?? !change.open;
+    this.row = { ...this.row, ...change, open: change.open, files: change.tool ? change.files : this.row.files };
+    this.#take(change);
+    if (redraw) this.#draw();
+    else if (this.#fold?.open ?? true) this.#body?.paint();
+  }
+
+  /** @param {number[]} blocks */
+  exclude(blocks) {
+    this.#excluded = new Set(blocks);
+    this.el.classList.toggle("excluded", this.#excluded.has(0));
+    this.#draw();
+  }
+
+  unfold() {
+    this.#touched = true;
+    this.#draw(true);
+  }
+
+  /** @param {Row} row */
+  #take({ body }) {
+    if (body) this.#body?.take(body);
+  }
+
+  /** @param {boolean} [unfold] */
+  #draw(unfold) {
+    const { row } = this;
+    if (row.tool || row.type === "thought" || row.type === "summary") return this.#drawFolded(unfold);
+    this.#body?.paint();
+    const { message, end, question, delegate } = row;
+    fill(this.el,
+      this.#body?.el,
+      message && this.#message(message),
+      end && this.#end(end),
+      question && !row.open && answered(question),
+      delegate && h("a", { class: "aside", href: `#/task/${delegate.task}` }, icon("branch"), `Delegated to ${delegate.engine}`),
+      row.type === "notice" && h("p", row.warning ? "aside warn" : "aside", row.warning && icon("warning"), row.text));
+  }
+
+  /** A folded row builds its content only once it is opened. @param {boolean} [unfold] */
+  #drawFolded(unfold) {
+    const { tool, type, open, time, files } = this.row;
+    const fold = (this.#fold ??= h("details", { ontoggle: () => this.#drawInside() }, this.#summary));
+    if (tool) {
+      const trouble = toolTroubles[tool.status];
+      fill(this.#summary,
+        tool.status === "running" ? h("span", { class: "spinner", role: "img", "aria-label": "Running" }) : icon(tool.category && isIcon(tool.category) ? tool.category : "other"),
+        h("span", tool.category === "execute" ? "name mono" : "name", tool.title || tool.name),
+        files && diffStat(files),
+        trouble && h("span", `badge ${tool.status === "failed" ? "bad" : "warn"}`, trouble),
+        this.#excluded.has(0) && h("span", "badge", "Excluded"),
+        h("span", "when", time && tool.ended && !trouble && duration(time, tool.ended)));
+    } else {
+      fill(this.#summary, icon(type === "summary" ? "history" : "think"),
+        h("span", "name", type === "summary" ? "Earlier messages were summarized" : open ? "Thinking…" : "Reasoning"));
+    }
+    if (unfold) fold.open = true;
+    else if (tool && !this.#touched) fold.open = Boolean(files) || tool.status === "failed" || (Boolean(open) && tool.category === "execute");
+    fill(this.el, fold);
+    this.#drawInside();
+  }
+
+  #drawInside() {
+    if (!this.#fold?.open) return;
+    const { tool, files, open } = this.row;
+    this.#body?.paint();
+    if (tool && this.#body) this.#body.el.tabIndex = 0;
+    const inside = this.#fold.querySelector(".inside") ?? this.#fold.appendChild(h("div", "inside"));
+    fill(inside,
+      tool?.input && !files && !repeats(tool) && h("pre", { class: "input", tabindex: 0 }, tool.input),
+      ...(files ?? []).map((file) => fileDiff(file, files?.length !== 1)),
+      !(files && tool?.status === "completed") && this.#body?.el,
+      tool?.images && h("div", "attachments", ...tool.images.map((block, i) => this.#attachment(block, i + 1))),
+      tool && !open && h("div", "actions", this.#excluder(0, "result")));
+  }
+
+  /** @param {Message} message */
+  #message(message) {
+    const text = typed(message);
+    const attachments = (message.blocks ?? []).map((block, i) => block.type !== "text" && this.#attachment(block, i + 1)).filter(Boolean);
+    const client = message.by?.client;
+    return h("div", "said",
+      h("div", "bubble", attachments.length > 0 && h("div", "attachments", ...attachments), text && h("div", message.type === "shell" ? "words mono" : "words", text)),
+      h("div", "byline",
+        h("span", "actions", iconButton("copy", "Copy message", () => copy(text)), this.#excluder(0, "message")),
+        dotted(this.#excluded.has(0) && "Excluded from context", message.type === "steer" && "Steer", client !== "desktop" && client && `from ${client}`)));
+  }
+
+  /** @param {Block} block @param {number} index */
+  #attachment(block, index) {
+    const source = block.type === "image" && block.payload && `payload/${this.#task}/${block.payload.hash}`;
+    return h("figure", this.#excluded.has(index) ? "excluded" : "",
+      source ? h("img", { src: source, alt: block.name ?? "Attached image", loading: "lazy" }) : h("span", "chip", icon("read"), block.name ?? block.uri),
+      h("span", "actions", this.#excluder(index, "attachment")));
+  }
+
+  /** @param {number} block @param {string} noun */
+  #excluder(block, noun) {
+    const excluded = !this.#excluded.has(block);
+    return iconButton("hide", excluded ? `Exclude ${noun} from context` : `Put ${noun} back in context`,
+      () => post("call/task.exclude", { task: this.#task, row: this.row.id, block, excluded }));
+  }
+
+  /** @param {NonNullable<Row["end"]>} end */
+  #end(end) {
+    const by = end.by?.client;
+    return h("div", end.outcome,
+      end.error && h("p", "problem", end.error),
+      h("div", "byline",
+        dotted(outcomes[end.outcome] ?? end.outcome, reasons[end.reason ?? ""], by !== "desktop" && by !== "host" && by && `by ${by}`, duration(end.started, this.row.time), usage(end.usage)),
+        h("span", "actions", iconButton("branch", "Fork from here", () => fork(this.#task, this.row.id)))));
+  }
+}
+
+/** Whether a tool's title already says all that its input does. @param {Tool} tool */
+function repeats({ input = "", title = "" }) {
+  try {
+    return Object.values(JSON.parse(input)).every((value) => typeof value === "string" && value.length < 80 && title.includes(value));
+  } catch {
+    return false;
+  }
+}
+
+/** @param {Question} question */
+function answered({ text, answer, choices, call }) {
+  const chosen = choices?.find((choice) => choice.id === answer?.choice)?.label;
+  const said = answer && (chosen ?? (answer.declined ? "Declined" : Object.values(answer.values ?? {}).join(", ")));
+  return h("p", "aside", icon("shield"), dotted(!(call && chosen) && text, said ?? "No longer asked", answer && `answered in ${answer.by.client}`));
+}
+
+/** @param {string} text */
+export async function copy(text) {
+  await navigator.clipboard.writeText(text);
+  toast("Copied.");
+}
+
+/** @param {string} task @param {number} [at] */
+export async function fork(task, at) {
+  location.hash = `#/task/${(await admit("task.fork", { task, at })).task}`;
+}

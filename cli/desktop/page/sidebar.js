@@ -1,0 +1,91 @@
+// The list of tasks, the inbox and the search.
+
+import { post } from "./api.js";
+import { quit } from "./connection.js";
+import { stepFocus } from "./dialog.js";
+import { button, fill, h, icon, iconButton, Kept, newest, toast } from "./dom.js";
+import { ago, baseName, dotted, engineName } from "./format.js";
+import { home, loadOlderTasks, onTasks, recentTasks, shortPath } from "./home.js";
+import { notificationSwitch, unseen } from "./notify.js";
+import { providerLogin } from "./setup.js";
+
+export const search = h("input", { type: "search", placeholder: "Search tasks", "aria-label": "Search tasks" });
+
+/** On a narrow window the sidebar is a drawer. @param {boolean} open */
+export function showSidebar(open) {
+  document.body.classList.toggle("drawer", open);
+  document.querySelector("main")?.toggleAttribute("inert", open && matchMedia("(width < 760px)").matches);
+}
+
+/** The top of a view. @param {...Child} children */
+export function header(...children) {
+  return h("header", "top", h("span", "narrow", iconButton("menu", "Show tasks", () => (showSidebar(true), search.focus()))), ...children);
+}
+
+export function sidebar() {
+  const kept = new Kept();
+  const list = h("div", "tasks");
+  const hits = h("div", "tasks hits");
+  const older = button("quiet small", loadOlderTasks, "Show older tasks");
+  const places = /** @type {const} */ ([["", "plus", "New task"], ["compare", "compare", "Compare"], ["debug", "debug", "Debugger"]])
+    .map(([path, picture, name]) => h("a", { class: "item", href: `#/${path}` }, icon(picture), name));
+
+  function draw() {
+    const tasks = recentTasks();
+    const waiting = tasks.filter((task) => task.state === "waiting");
+    const group = (/** @type {string} */ path, /** @type {Summary[]} */ members) => {
+      const name = path ? baseName(path) : "Waiting for you";
+      const el = kept.get(path, () => h("details", { open: true, class: !path && "inbox", "aria-label": name }, h("summary", { title: shortPath(path) }, h("span", "name", name))));
+      fill(el, el.firstChild, ...members.map((task) => {
+        const item = kept.get([path, task.task], () => h("a", { class: "item", href: `#/task/${task.task}` }));
+        drawTask(item, task);
+        return item;
+      }));
+      return el;
+    };
+    kept.begin();
+    fill(list, waiting.length > 0 && group("", waiting), ...Array.from(Map.groupBy(tasks, (task) => task.project), ([path, members]) => group(path, members)),
+      home.loaded && !tasks.length && h("p", "muted", "Tasks from the terminal, your editor and this window appear here."), Boolean(home.next) && older);
+    for (const place of places) place.ariaCurrent = place.getAttribute("href") === (location.hash || "#/") ? "page" : null;
+  }
+
+  const find = newest(async (/** @type {string} */ text) => {
+    const found = text ? await post("call/history.search", { text, limit: 50 }) : { hits: [], more: false };
+    const titled = text ? recentTasks().filter((task) => task.title.toLowerCase().includes(text.toLowerCase()) && !found.hits?.some((hit) => hit.task === task.task)) : [];
+    list.hidden = Boolean(text);
+    hits.hidden = !text;
+    fill(hits, ...titled.map((task) => h("a", { class: "item", href: `#/task/${task.task}` }, h("span", "name", task.title))),
+      ...(found.hits ?? []).map((hit) => h("a", { class: "item", href: `#/task/${hit.task}/${hit.revision}` },
+        h("span", "name", hit.title), h("small", "", ...(hit.snippet ?? []).map((span) => (span.match ? h("mark", "", span.text) : span.text))))),
+      h("p", { class: "muted", role: "status" }, found.more ? "There are more. Add a word to narrow them down." : !titled.length && !found.hits?.length && "Nothing matches."));
+  });
+  search.addEventListener("input", () => find(search.value.trim()));
+  hits.hidden = true;
+  onTasks(draw);
+  addEventListener("hashchange", draw);
+  addEventListener("focus", draw);
+  setInterval(draw, 60000);
+
+  const el = h("nav", { class: "sidebar", "aria-label": "Tasks" },
+    h("div", "brand", h("img", { src: "icon.svg", alt: "" }), h("span", "name", "taskhost"), h("span", "narrow", iconButton("close", "Hide tasks", () => showSidebar(false)))),
+    h("label", "search", icon("search"), search, h("kbd", { "aria-hidden": "true" }, navigator.userAgent.includes("Mac") ? "⌘K" : "Ctrl K")),
+    h("div", "", ...places), list, hits,
+    h("div", "line end", button("quiet small", async () => (await providerLogin()) && toast("Connected."), icon("key"), "Models"),
+      h("span", "spacer"), notificationSwitch(), iconButton("power", "Quit", quit)));
+  el.addEventListener("keydown", (event) => (event.key === "Escape" && !search.value ? showSidebar(false) : stepFocus(event, el.querySelectorAll("input, a"))));
+  el.addEventListener("click", ({ target }) => target instanceof Element && target.closest("a") && showSidebar(false));
+  return el;
+}
+
+/** @param {HTMLElement} el @param {Summary} task */
+function drawTask(el, task) {
+  const troubled = task.damage ? "damaged" : ["failed", "interrupted"].find((outcome) => outcome === task.outcome);
+  const state = task.state === "idle" ? (troubled ?? (unseen.has(task.task) ? "finished" : "")) : task.state;
+  const parts = [state, task.title, task.queued ? `${task.queued} queued` : ago(task.updated), task.folder === task.project && !task.parent ? "" : engineName(task)];
+  el.ariaCurrent = location.hash.includes(task.task) && !location.hash.includes(",") ? "page" : null;
+  if (el.dataset.shows === parts.join()) return;
+  el.dataset.shows = parts.join();
+  el.title = dotted(task.title, engineName(task), task.damage);
+  fill(el, h("span", state ? { class: state === "running" ? "spinner" : `dot ${state}`, role: "img", "aria-label": state } : "dot"),
+    h("span", "name", task.title, parts[3] && h("small", "", parts[3])), h("span", "when", parts[2]));
+}

@@ -1,0 +1,69 @@
+// The view that starts a task, for the conversation and for the debugger alike.
+
+import { Composer } from "./composer.js";
+import { button, fill, h, icon, Kept } from "./dom.js";
+import { Project } from "./folder.js";
+import { isAgent } from "./format.js";
+import { onLink, recall, recentTasks, remember } from "./home.js";
+import { changed, Pickers } from "./pickers.js";
+import { chooseSession } from "./sessions.js";
+import { setupCard } from "./setup.js";
+import { header } from "./sidebar.js";
+
+const words = {
+  task: ["New task", "What should we work on?", "Whatever you see is saved. Close the window, and the work goes on."],
+  debug: ["Debugger", "Watch a run, event by event", "Start one here, or choose Debug on any task."],
+};
+
+/** @param {"task" | "debug"} destination @param {AbortSignal} signal */
+export function startView(destination, signal) {
+  /** @type {Options} */ let options = recall("options", {});
+  const [name, question, hint] = words[destination];
+  const kept = new Kept();
+  const setup = h("div");
+  const worktree = h("input", { type: "checkbox" });
+  const isolate = h("label", { class: "line muted", hidden: true, title: "Work on a branch and in a folder of its own" }, worktree, "Worktree");
+  const project = new Project(() => (isolate.hidden = !project.folder.repository));
+  const inWorktree = () => worktree.checked && !isolate.hidden;
+  const open = (/** @type {string | undefined} */ task) => (location.hash = `#/${destination}/${task}`);
+  const choose = (/** @type {Options} */ change) => remember("options", (options = changed(options, change)));
+
+  const sessions = button("small", async () => {
+    const state = await chooseSession(pickers.current("engine"), project.folder.path, { options, worktree: inWorktree() });
+    if (!state) return;
+    composer.moveTo(state.task);
+    open(state.task);
+  }, icon("history"), "Choose session");
+  sessions.hidden = true;
+
+  const pickers = new Pickers({
+    subject: () => ({ options }),
+    choose,
+    loaded() {
+      const { problem } = pickers.settings;
+      const last = recentTasks().find(({ engine, model }) => model ?? isAgent(engine));
+      if (problem && last && !options.engine && !options.model) {
+        // With no default in the config, go on with what was used last.
+        choose({ engine: last.engine, model: last.model });
+        return pickers.load(false);
+      }
+      sessions.hidden = !isAgent(pickers.current("engine"));
+      const models = pickers.settings.settings?.find(({ id }) => id === "model")?.values?.length;
+      kept.begin();
+      fill(setup, problem && (models && !pickers.current("model")
+        ? h("p", "muted", "Choose a model above to begin.")
+        : kept.get(problem, () => setupCard(problem, (change) => (choose(change), pickers.load(true))))));
+    },
+  });
+  const composer = new Composer({
+    key: destination, placeholder: "Describe a task, or ! to run a command", controls: [pickers.el],
+    requests: (message) => [{ ...message, options, new: { folder: project.folder.path, worktree: inWorktree() } }],
+    sent: ([admission]) => open(admission?.task),
+  }, signal);
+  onLink(() => pickers.load(false), signal);
+
+  const el = h("div", "view", header(h("h1", "name", name)), h("div", "opening", h("div", "",
+    h("h2", "", question), h("p", "muted", hint),
+    h("div", "line wrap", project.el, sessions, h("span", "spacer"), isolate), composer.el, setup)));
+  return { el, focus: () => composer.focus() };
+}

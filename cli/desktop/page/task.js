@@ -1,0 +1,64 @@
+// The view of one task.
+
+import { post } from "./api.js";
+import { showChanges } from "./changes.js";
+import { siblingsOf } from "./compare.js";
+import { conversation } from "./conversation.js";
+import { ask, dialog, field, menu } from "./dialog.js";
+import { button, fill, h, icon } from "./dom.js";
+import { chooseFolder } from "./folder.js";
+import { baseName } from "./format.js";
+import { home, shortPath } from "./home.js";
+import { copy, fork } from "./rows.js";
+import { header } from "./sidebar.js";
+
+/** @param {string} task @param {number} row a row to scroll to, or 0 @param {AbortSignal} signal */
+export function taskView(task, row, signal) {
+  /** @type {State | undefined} */ let state;
+  const title = h("h1", "name", home.tasks.get(task)?.title ?? "Task");
+  const place = h("span", "place");
+  const talk = conversation(task, {
+    reveal: row,
+    changed(next) {
+      state = next;
+      const { folder, worktree, parent } = next;
+      title.textContent = next.title ?? "New task";
+      fill(place,
+        h("span", { class: "chip", title: shortPath(folder) }, icon("folder"), baseName(worktree?.repository ?? folder)),
+        worktree && h("span", "chip", icon("branch"), worktree.branch),
+        parent && h("a", { class: "chip", href: `#/task/${parent}` }, "Parent task"));
+    },
+  }, signal);
+  const actions = menu("Task actions", () => [
+    ["Rename", () => rename(task, state?.title ?? "")],
+    ["Fork", () => fork(task)],
+    siblingsOf(task).length > 1 && ["Open comparison", () => (location.hash = `#/compare/${siblingsOf(task).join(",")}`)],
+    ["Move to another folder", () => chooseFolder(state?.folder ?? "", ({ path }) => post("call/task.change", { task, folder: path }))],
+    ["Export as Markdown", () => h("a", { href: `export/${task}.md`, download: true }).click()],
+    ["Export as archive", () => h("a", { href: `export/${task}.jsonl`, download: true }).click()],
+    ["Copy task id", () => copy(task)],
+    ["Delete", () => remove(task, state?.title ?? "")],
+  ]);
+  const el = h("div", "view", header(title, place, h("span", "spacer"),
+    button("quiet", () => showChanges(task), icon("diff"), h("span", "label", "Changes")),
+    h("a", { class: "button quiet", href: `#/debug/${task}` }, icon("debug"), h("span", "label", "Debug")), actions), talk.el);
+  return { el, focus: talk.focus };
+}
+
+/** @param {string} task @param {string} title */
+function rename(task, title) {
+  const input = h("input", { value: title, required: true });
+  ask("Rename task", "Rename", () => post("call/task.change", { task, title: input.value.trim() }), [field("Title", input)]);
+  input.select();
+}
+
+/** @param {string} task @param {string} title */
+function remove(task, title) {
+  ask("Delete this task?", "Delete", async () => {
+    const { tasks = [], backups = [], worktree } = await post("call/task.delete", { task });
+    sessionStorage.removeItem(`draft ${task}`);
+    location.hash = "#/";
+    const left = [...tasks.map((id) => `The task “${home.tasks.get(id)?.title ?? id}”`), ...backups.map((path) => `The backup ${path}`), ...(worktree ? [`The worktree ${worktree}`] : [])];
+    if (left.length) dialog("Deleted", h("p", "", "These may still hold some of it:"), h("ul", "prose", ...left.map((what) => h("li", "", what))));
+  }, [h("p", "", `“${title}” and its whole history will be erased. This cannot be undone.`)], "danger");
+}

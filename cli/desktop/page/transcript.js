@@ -1,0 +1,159 @@
+// A task's rows, in a pane that follows the newest until the person scrolls or selects.
+
+import { post } from "./api.js";
+import { button, h, iconButton } from "./dom.js";
+import { RowView } from "./rows.js";
+
+/** Rows are laid out in groups, so that the browser can skip those out of sight. */
+const groupSize = 50;
+
+export class Transcript {
+  /** @type {Map<number, RowView>} */ views = new Map();
+  /** Goes after the last row. */ foot = h("div", "foot");
+  #task;
+  #older = 0;
+  /** @type {Promise<void> | undefined} */ #loading;
+  /** @type {Part[]} */ #excluded = [];
+  #pinned = true;
+  #top = 0;
+  #groups = h("div");
+  #more = button("quiet earlier", () => this.#loadOlder(), "Show earlier messages");
+  #scroller = h("div", { class: "scroller", tabindex: 0, role: "region" }, h("div", "", this.#more, this.#groups, this.foot));
+  #latest = iconButton("down", "Jump to the latest", () => this.pin());
+  el = h("div", "transcript", this.#scroller, this.#latest);
+
+  /** @param {string} task @param {string} label @param {AbortSignal} signal */
+  constructor(task, label, signal) {
+    this.#task = task;
+    this.#scroller.ariaLabel = label;
+    this.#more.hidden = this.#latest.hidden = true;
+    this.#scroller.addEventListener("scroll", () => {
+      this.#notePosition();
+      if (this.#older && !this.#pinned && this.#top < 2 * this.#scroller.clientHeight) this.#more.click();
+    }, { passive: true });
+    this.#scroller.addEventListener("click", ({ target }) => {
+      // What a person unfolds stays where it is.
+      if (target instanceof Element && target.closest("summary")) this.#pinned = false;
+    });
+    const observer = new ResizeObserver(() => this.#follow());
+    for (const el of [this.#scroller, ...this.#scroller.children]) observer.observe(el);
+    signal.addEventListener("abort", () => observer.disconnect());
+  }
+
+  /** @param {TaskFrame} frame */
+  apply(frame) {
+    if (frame.reset) {
+      this.views.clear();
+      this.#groups.replaceChildren();
+      this.#setOlder(frame);
+      this.#excluded = [];
+      this.#pinned = true;
+    }
+    for (const row of frame.rows ?? []) {
+      const view = this.views.get(row.id);
+      if (view) view.update(row);
+      else this.#append(this.#view(row));
+    }
+    if (frame.state) this.#exclude(frame.state.excluded ?? []);
+    if (frame.reset) this.pin();
+  }
+
+  pin() {
+    this.#pinned = true;
+    this.#scroller.scrollTop = this.#scroller.scrollHeight;
+    this.#top = this.#scroller.scrollTop;
+    this.#latest.hidden = true;
+  }
+
+  /** Scrolls to a row, loading what lies between. @param {number} id */
+  async reveal(id) {
+    while (this.#older > id) await this.#loadOlder(2000);
+    const view = this.views.get(id);
+    if (!view) return;
+    this.#pinned = false;
+    view.unfold();
+    view.el.classList.add("found");
+    view.el.scrollIntoView({ block: "center" });
+  }
+
+  #notePosition() {
+    const { scrollTop, scrollHeight, clientHeight } = this.#scroller;
+    if (scrollHeight - scrollTop - clientHeight < 4) this.#pinned = true;
+    else if (scrollTop < this.#top) this.#pinned = false;
+    this.#top = scrollTop;
+    this.#latest.hidden = this.#pinned;
+  }
+
+  #follow() {
+    const selection = getSelection();
+    if (selection && !selection.isCollapsed && this.#scroller.contains(selection.anchorNode)) this.#pinned = false;
+    this.#notePosition();
+    if (this.#pinned) this.pin();
+  }
+
+  /** @param {Row} row */
+  #view(row) {
+    const view = new RowView(this.#task, row);
+    this.views.set(row.id, view);
+    if (this.#excluded.some((part) => part.row === row.id)) this.#mark(row.id);
+    return view;
+  }
+
+  /** @param {RowView} view */
+  #append(view) {
+    let group = this.#groups.lastElementChild;
+    if (!group || group.childElementCount >= groupSize) {
+      if (group) rest(group);
+      group = this.#groups.appendChild(h("div", "group"));
+    }
+    group.append(view.el);
+  }
+
+  /** @param {TaskFrame} frame */
+  #setOlder({ older = 0 }) {
+    this.#older = older;
+    this.#more.hidden = !older;
+  }
+
+  #loadOlder(limit = 2 * groupSize) {
+    this.#loading ??= this.#prepend(limit).finally(() => (this.#loading = undefined));
+    return this.#loading;
+  }
+
+  /** @param {number} limit */
+  async #prepend(limit) {
+    const before = this.#older;
+    const page = await post("rows", { task: this.#task, before, limit });
+    if (before !== this.#older) return;
+    for (const row of page.rows ?? []) if (!this.views.has(row.id)) this.#view(row);
+    // A row that was still open when the task was shown may belong among these.
+    const views = Array.from(this.views.values()).filter(({ row }) => row.id < before && row.id >= (page.older ?? 0)).toSorted((a, b) => a.row.id - b.row.id);
+    const anchor = this.#groups.firstElementChild;
+    const offset = () => anchor?.getBoundingClientRect().top ?? 0;
+    const was = offset();
+    const groups = Array.from({ length: Math.ceil(views.length / groupSize) }, (_, i) =>
+      h("div", "group", ...views.slice(i * groupSize, (i + 1) * groupSize).map((view) => view.el)));
+    this.#groups.prepend(...groups);
+    this.#setOlder(page);
+    this.#scroller.scrollTop += offset() - was;
+    groups.forEach(rest);
+  }
+
+  /** @param {Part[]} parts */
+  #exclude(parts) {
+    if (JSON.stringify(parts) === JSON.stringify(this.#excluded)) return;
+    const touched = new Set([...parts, ...this.#excluded].map((part) => part.row));
+    this.#excluded = parts;
+    for (const id of touched) this.#mark(id);
+  }
+
+  /** @param {number} id */
+  #mark(id) {
+    this.views.get(id)?.exclude(this.#excluded.flatMap((part) => (part.row === id ? (part.block ?? 0) : [])));
+  }
+}
+
+/** Lets the browser skip a group once it has been laid out, and so knows its height. @param {Element} group */
+function rest(group) {
+  requestAnimationFrame(() => requestAnimationFrame(() => group.classList.add("resting")));
+}

@@ -1,0 +1,81 @@
+// What stands between the transcript and the composer: questions, trouble, the queue and the plan.
+
+import { admit, post } from "./api.js";
+import { button, fill, h, icon, iconButton, Kept, toast } from "./dom.js";
+import { count, isAgent, typed } from "./format.js";
+import { questionCard } from "./question.js";
+import { toolTroubles } from "./rows.js";
+import { agentLogin } from "./sessions.js";
+import { providerLogin } from "./setup.js";
+
+export class Tray {
+  el = h("div", "tray");
+  #kept = new Kept();
+  #plan = h("details", "card plan");
+  #planSummary = h("summary");
+  #edit;
+
+  /** @param {(message: Message) => void} [edit] takes a message out of the queue into a composer */
+  constructor(edit) {
+    this.#edit = edit;
+  }
+
+  /** @param {State} state @param {() => Row[]} rows */
+  show(state, rows) {
+    const { task, run, last, queue, plan, questions = [] } = state;
+    const trouble = !run && ["failed", "interrupted"].includes(last?.end?.outcome ?? "") && last;
+    this.#kept.begin();
+    fill(this.el,
+      plan && (run || plan.some((entry) => entry.status !== "completed")) && this.#showPlan(plan),
+      queue && this.#kept.get([queue, Boolean(run)], () => this.#queue(state, queue)),
+      trouble && this.#kept.get(trouble.message.id, () => recovery(state, trouble, rows())),
+      ...questions.map((question) => this.#kept.get(question.id, () => questionCard(task, question))));
+  }
+
+  /** @param {NonNullable<State["plan"]>} plan */
+  #showPlan(plan) {
+    const done = plan.filter((entry) => entry.status === "completed");
+    const now = plan.find((entry) => entry.status === "in_progress") ?? plan.find((entry) => entry.status !== "completed");
+    fill(this.#planSummary, h("span", "heading", "Plan"), h("span", "name", now?.text), h("span", "when", `${done.length} of ${plan.length}`));
+    fill(this.#plan, this.#planSummary, h("ol", "", ...plan.map(({ text, status }) =>
+      h("li", `line ${status}`, h("span", { class: "mark", role: "img", "aria-label": status.replace("_", " ") }, status === "completed" && icon("check")), text))));
+    return this.#plan;
+  }
+
+  /** @param {State} state @param {Message[]} queue */
+  #queue({ task }, queue) {
+    const withdraw = async (/** @type {Message} */ message) => {
+      const { effect } = await post("call/task.cancel", { task, message: message.id, if_queued: true });
+      if (effect !== "withdrawn") toast("That message has left the queue already.");
+      return effect === "withdrawn";
+    };
+    const held = queue.some((message) => message.held);
+    const edit = this.#edit;
+    return h("section", { class: "card queue", role: "group", "aria-label": "Queue" },
+      h("div", "line", h("span", "heading name", `${count(queue.length, "message")} ${held ? "held" : "queued"}`),
+        held && button("small", () => post("call/queue.continue", { task }), "Continue queue")),
+      h("ol", "", ...queue.map((message) => h("li", "line",
+        message.type === "steer" && h("span", "badge", "Steer"),
+        h("span", "name", typed(message) || "Attachment"),
+        edit && iconButton("edit", "Edit queued message", async () => (await withdraw(message)) && edit(message)),
+        iconButton("close", "Remove queued message", () => withdraw(message))))));
+  }
+}
+
+/** Offers the way on from a run that failed or was cut short. @param {State} state @param {Run} run @param {Row[]} rows */
+function recovery({ task, folder }, { end, options, message }, rows) {
+  const retry = () => admit("task.retry", { task });
+  const login = async () => {
+    if (await (isAgent(options.engine) ? agentLogin(options.engine ?? "", folder) : providerLogin())) await retry();
+  };
+  const needsLogin = end?.reason === "auth_required";
+  const interrupted = end?.outcome === "interrupted";
+  const resume = () => admit("task.send", { task, blocks: [{ type: "text", text: "Continue from where you were interrupted." }] });
+  const open = rows.flatMap(({ run, tool }) => (run === message.id && tool && ["never_started", "outcome_unknown"].includes(tool.status) ? tool : []));
+  return h("section", { class: "card", role: "group", "aria-label": "Unfinished run" },
+    h("div", "line wrap",
+      h("span", "line heading name", icon("warning"), needsLogin ? "A login is needed" : interrupted ? "This run was interrupted. Nothing was run again." : "This run failed"),
+      needsLogin && button("small primary", login, "Log in and retry"),
+      interrupted && message.type !== "shell" ? button("small primary", resume, "Continue") : button("small", retry, "Retry")),
+    open.length > 0 && h("ul", "", ...open.map((tool) => h("li", "line", h("span", "name mono", tool.title || tool.name), h("span", "badge warn", toolTroubles[tool.status])))));
+}

@@ -1,0 +1,152 @@
+package desktop
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+// firstRows is how many rows a task opens with. The page asks for older ones as it is scrolled.
+const firstRows = 60
+
+// taskFrame brings a page up to Cursor.
+type taskFrame struct {
+	progress
+	Reset  bool          `json:"reset,omitempty"`
+	Cursor *event.Cursor `json:"cursor,omitempty"`
+	State  *stateView    `json:"state,omitempty"` // unless only text grew
+	Rows   []rowView     `json:"rows,omitempty"`
+	Older  int64         `json:"older,omitempty"` // with a page: there are rows before this one
+}
+
+// stateView is a task's state without its open rows, which travel as rows.
+type stateView struct {
+	projections.State
+	Questions []projections.Question `json:"questions,omitempty"`
+}
+
+// transcript folds one task for one page. It keeps the open rows, and no settled ones.
+type transcript struct {
+	state   projections.State
+	shown   map[int64]*shownRow
+	changed map[int64]projections.Row
+	coming  taskFrame
+	stale   bool // the page's state is
+}
+
+func newTranscript(state projections.State) *transcript {
+	return &transcript{state: state, shown: map[int64]*shownRow{}, changed: map[int64]projections.Row{}}
+}
+
+// transcriptOf starts a page afresh from a snapshot.
+func transcriptOf(snapshot projections.Snapshot) *transcript {
+	t := newTranscript(snapshot.State)
+	t.coming, t.stale = taskFrame{Reset: true}, true
+	t.page(snapshot.Page)
+	for _, row := range snapshot.State.Open {
+		t.changed[row.ID] = row
+	}
+	return t
+}
+
+func (t *transcript) page(page projections.Page) {
+	for _, row := range page.Rows {
+		t.changed[row.ID] = row
+	}
+	if page.More && len(page.Rows) > 0 {
+		t.coming.Older = page.Rows[0].ID
+	}
+}
+
+func (t *transcript) take(_ context.Context, u wire.Update) error {
+	if u.Snapshot != nil {
+		*t = *transcriptOf(*u.Snapshot)
+	}
+	for _, e := range u.Events {
+		t.state.Apply(e, func(row projections.Row) { t.changed[row.ID] = row })
+		t.stale = t.stale || event.DeltaOf(e.Data) == nil
+	}
+	return nil
+}
+
+func (t *transcript) frame(p progress) any { return t.flush(p) }
+
+func (t *transcript) flush(p progress) taskFrame {
+	frame := t.coming
+	frame.progress = p
+	if t.state.Cursor.Revision > 0 {
+		frame.Cursor = new(t.state.Cursor)
+	}
+	if t.stale {
+		frame.State = &stateView{t.state, t.state.Questions()}
+		frame.State.Open = nil
+		// A run's message is a row already, and may be long.
+		for _, run := range []**projections.Run{&frame.State.Run, &frame.State.Last} {
+			if *run != nil {
+				*run = new(**run)
+				(*run).Message.Blocks = nil
+			}
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(t.changed)) {
+		row, shown := t.changed[id], t.shown[id]
+		if shown == nil {
+			shown = new(shownRow)
+		}
+		frame.Rows = append(frame.Rows, shown.view(row))
+		if t.shown[id] = shown; !row.Open {
+			delete(t.shown, id)
+		}
+	}
+	t.coming, t.stale, t.changed = taskFrame{}, false, map[int64]projections.Row{}
+	return frame
+}
+
+// task is the feed of one task, from the page's cursor if it has a valid one.
+func (d *Desktop) task(ctx context.Context, r *http.Request, send sender) error {
+	task, err := taskIn(r.PathValue("task"))
+	if err != nil {
+		return err
+	}
+	c, err := d.host.await(ctx)
+	if err != nil {
+		return err
+	}
+	request, t := wire.FollowRequest{Task: task, Rows: firstRows}, newTranscript(projections.State{})
+	if from, err := event.ParseCursor(r.FormValue("from")); err == nil && from.Revision > 0 {
+		then, err := client.Call(ctx, c, wire.GetSnapshot, wire.SnapshotRequest{Task: task, At: from.Revision})
+		if _, refused := errors.AsType[*wire.Error](err); err != nil && !refused {
+			return err
+		}
+		if then.State.Cursor == from {
+			request.From, t = &from, newTranscript(then.State)
+		}
+	}
+	sub, err := c.Follow(ctx, request)
+	if err != nil {
+		return err
+	}
+	return relay(ctx, c, sub, t, send)
+}
+
+func olderRows(ctx context.Context, c *client.Client, request wire.RowsRequest) (taskFrame, error) {
+	page, err := client.Call(ctx, c, wire.GetRows, request)
+	t := newTranscript(projections.State{})
+	t.page(page)
+	return t.flush(progress{}), err
+}
+
+func taskIn(text string) (event.ID, error) {
+	task, err := event.ParseID(text)
+	if err != nil {
+		return task, wire.Errorf(wire.Invalid, "%v", err)
+	}
+	return task, nil
+}
