@@ -19,13 +19,13 @@ type folderRequest struct {
 }
 
 type folderView struct {
-	Path       string   `json:"path"`
-	Repository bool     `json:"repository"` // it is in a git checkout
-	Folders    []string `json:"folders"`
+	Path string `json:"path"`
+	wire.FolderInfo
+	Folders []string `json:"folders"`
 }
 
 // describeFolder resolves a path as a person typed it.
-func describeFolder(_ context.Context, _ *client.Client, request folderRequest) (view folderView, err error) {
+func describeFolder(ctx context.Context, c *client.Client, request folderRequest) (view folderView, err error) {
 	path := request.Path
 	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")) {
 		path = home + path[1:]
@@ -47,9 +47,6 @@ func describeFolder(_ context.Context, _ *client.Client, request folderRequest) 
 	if info, err := os.Stat(view.Path); err != nil || !info.IsDir() {
 		return view, wire.Errorf(wire.NotFound, "there is no folder at %s", view.Path)
 	}
-	for below, folder := "", view.Path; folder != below && !view.Repository; below, folder = folder, filepath.Dir(folder) {
-		_, err := os.Stat(filepath.Join(folder, ".git"))
-		view.Repository = err == nil
-	}
-	return view, nil
+	view.FolderInfo, err = client.Call(ctx, c, wire.InspectFolder, wire.FolderRequest{Folder: view.Path})
+	return view, err
 }

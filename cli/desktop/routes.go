@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"net/http"
 	"path"
-	"strings"
 
 	"taskhost/host/client"
 	"taskhost/host/wire"
@@ -25,7 +24,6 @@ func (d *Desktop) routes() http.Handler {
 	mux.Handle("GET /task/{task}", d.feed(d.task))
 	mux.Handle("GET /outline/{task}", d.feed(d.outline))
 	mux.Handle("GET /payload/{task}/{hash}", d.download(d.image))
-	mux.Handle("GET /export/{file}", d.download(export))
 
 	for name, handler := range map[string]reply{
 		"admit/task.send":   ask(d, admit(d, wire.Send)),
@@ -137,19 +135,6 @@ func (d *Desktop) download(serve func(http.ResponseWriter, *http.Request, *clien
 			panic(http.ErrAbortHandler)
 		}
 	}
-}
-
-func export(w http.ResponseWriter, r *http.Request, c *client.Client) error {
-	id, format, _ := strings.Cut(r.PathValue("file"), ".")
-	task, err := taskIn(id)
-	if err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", "application/octet-stream")
-	if format == "md" {
-		return client.ExportMarkdown(r.Context(), c, task, w)
-	}
-	return client.Export(r.Context(), c, task, w)
 }
 
 func (d *Desktop) reopen(_ http.ResponseWriter, r *http.Request) (any, error) {

@@ -31,7 +31,7 @@ func Diff(name, unified string) File {
 		case strings.HasPrefix(line, "@@ "):
 			before, after = hunkStart(line, " -"), hunkStart(line, " +")
 			if lines++; lines <= maxDiffLines && max(before, after) > 1 {
-				out.WriteString(`<div class="gap">` + html.EscapeString(line) + "</div>")
+				out.WriteString(Gap(line))
 			}
 			continue
 		case lines == 0 || line == "" || line[0] == '\\':
@@ -50,13 +50,16 @@ func Diff(name, unified string) File {
 		}
 	}
 	if lines > maxDiffLines {
-		out.WriteString(`<div class="gap">` + strconv.Itoa(lines-maxDiffLines) + " more lines: taskhost diff prints them all</div>")
+		out.WriteString(Gap(strconv.Itoa(lines-maxDiffLines) + " more lines: taskhost diff prints them all"))
 	} else if lines == 0 {
-		out.WriteString(`<div class="gap">No lines to show</div>`)
+		out.WriteString(Gap("No lines to show"))
 	}
 	file.HTML = out.String()
 	return file
 }
+
+// Gap returns a line of a diff that stands for what is not shown.
+func Gap(why string) string { return `<div class="gap">` + html.EscapeString(why) + "</div>" }
 
 // hunkStart reads the first line number of one side from a hunk's header.
 func hunkStart(header, side string) int {

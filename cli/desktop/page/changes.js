@@ -21,14 +21,12 @@ export function fileDiff(file, named) {
     h("summary", "", h("span", "name mono", shortPath(file.path)), diffStat([file])), lines);
 }
 
-/** @param {string} task */
-export const changesOf = async (task) => (await post("changes", { task })).files ?? [];
-
 /** @param {FileDiff[]} files */
 export const changeSummary = (files) => (files.length ? [`${count(files.length, "file")} changed`, diffStat(files)] : ["No files changed"]);
 
 /** @param {string} task */
 export async function showChanges(task) {
-  const files = await changesOf(task);
-  dialog("Changes", h("p", "line muted", ...changeSummary(files)), ...files.map((file) => fileDiff(file, true))).classList.add("wide");
+  const { files, unrecorded = 0 } = await post("changes", { task });
+  dialog("Changes", h("p", "line muted", ...changeSummary(files)), ...files.map((file) => fileDiff(file, true)),
+    unrecorded > 0 && h("small", "", `${count(unrecorded, "step")}, such as shell commands, may have changed files without a record.`)).classList.add("wide");
 }

@@ -1,6 +1,7 @@
 // One prompt, given to several engines side by side.
 
-import { changesOf, changeSummary, fileDiff } from "./changes.js";
+import { post } from "./api.js";
+import { changeSummary, fileDiff } from "./changes.js";
 import { Composer } from "./composer.js";
 import { conversation } from "./conversation.js";
 import { button, fill, h, icon, iconButton, newest } from "./dom.js";
@@ -31,15 +32,15 @@ export function compareSetup(signal) {
     project.folder.repository ? options : { ...(!isAgent(options.engine) && options), engine: "builtin", mode: "read-only" };
 
   function draw() {
-    const { repository, path } = project.folder;
+    const { repository, uncommitted, path } = project.folder;
     for (const entrant of entrants) if (entrant.session?.folder !== path) delete entrant.session;
     save();
     pickers = [];
     fill(list, ...entrants.map(entrantRow));
     add.hidden = entrants.length >= most;
     note.textContent = repository
-      ? "Each engine gets its own git worktree, so your checkout stays as it is."
-      : "This folder is not in a git repository, so only the built-in engine can be compared, read-only.";
+      ? `Each engine gets its own git worktree${uncommitted ? ", without your uncommitted changes" : ", so your checkout stays as it is"}.`
+      : "This folder is not in a git repository with a commit, so only the built-in engine can be compared, read-only.";
   }
 
   /** @param {Entrant} entrant @param {number} index */
@@ -106,7 +107,7 @@ function lane(task, number, shown, signal) {
   const changes = h("details", "result");
   let measured = "";
   const measure = newest(async () => {
-    const files = await changesOf(task);
+    const { files } = await post("changes", { task });
     fill(changes, h("summary", "", ...changeSummary(files)), h("div", "", ...files.map((file) => fileDiff(file, true))));
   });
   const talk = conversation(task, {

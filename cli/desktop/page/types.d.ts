@@ -66,7 +66,7 @@ interface Setting { id: string; name: string; current: string; values: { value: 
 interface Settings { settings: Setting[] | null; problem?: string }
 interface Admission { task: string; revision: number; receipt: string }
 interface Hit { task: string; title: string; revision: number; time: string; snippet: { text: string; match?: boolean }[] | null }
-interface Folder { path: string; repository: boolean; folders: string[] | null }
+interface Folder { path: string; repository: boolean; uncommitted?: boolean; folders: string[] | null }
 interface AgentSession { id: string; title?: string; updated?: string }
 interface Preparation {
   handle: string; can_list: boolean; can_restore: boolean;
@@ -101,7 +101,7 @@ interface Replies {
   rows: TaskFrame;
   moment: TaskFrame & { event: LogEvent; data: string };
   request: { html: string; bytes: number };
-  changes: { files: FileDiff[] | null };
+  changes: { files: FileDiff[]; unrecorded?: number };
   folder: Folder;
   attachments: Block;
   reopen: object;
