@@ -31,8 +31,7 @@ type File struct {
 
 	root    string // an existing folder that access cannot leave
 	profile bool
-	// potent says that changing it would run code or grant permission later.
-	potent bool
+	potent  bool
 }
 
 // Potent reports whether changing the file would run code or grant permission later.
@@ -71,8 +70,8 @@ func Locate(task *projections.State, caller config.Caller, path string) (*File, 
 		f.root = filepath.Dir(existing)
 	}
 	for _, fence := range slices.Backward(append(realPaths(task.Folders...), folder)) {
-		if rest, ok := below(fence, f.Path); ok {
-			asked, _ := below(task.Folder, path)
+		if rest, ok := Below(fence, f.Path); ok {
+			asked, _ := Below(task.Folder, path)
 			f.root, f.Outside, f.potent = fence, false, isPotent(rest) || isPotent(asked)
 			if fence == folder {
 				f.Name = filepath.ToSlash(rest)
@@ -82,12 +81,18 @@ func Locate(task *projections.State, caller config.Caller, path string) (*File, 
 	}
 	// A task's own worktree may lie in the profile, and is not part of it.
 	for _, private := range realPaths(caller.DataDir, caller.ConfigDir) {
-		rest, own := below(private, f.root)
-		if _, in := below(foldCase(private), foldCase(f.Path)); in && (f.Outside || !own || rest == ".") {
+		rest, own := Below(private, f.root)
+		if _, in := Below(foldCase(private), foldCase(f.Path)); in && (f.Outside || !own || rest == ".") {
 			f.Outside, f.profile, f.Name = true, true, f.Path
 		}
 	}
 	return f, nil
+}
+
+// Resolve follows every link in an absolute path, which need not exist.
+func Resolve(path string) (string, error) {
+	existing, missing, err := resolve(filepath.Clean(path))
+	return filepath.Join(existing, missing), err
 }
 
 // resolve splits a clean absolute path into its real existing part and the rest.
@@ -125,8 +130,8 @@ func realPaths(paths ...string) []string {
 	return found
 }
 
-// below returns path relative to folder, if it is folder or lies in it.
-func below(folder, path string) (string, bool) {
+// Below returns path relative to folder, if it is folder or lies in it.
+func Below(folder, path string) (string, bool) {
 	rest, err := filepath.Rel(folder, path)
 	if err != nil || !filepath.IsLocal(rest) {
 		return "", false

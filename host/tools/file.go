@@ -136,7 +136,7 @@ func (f *File) commit(root *os.Root, name string, was Version, record, change fu
 	}
 	committing.Lock()
 	defer committing.Unlock()
-	if existing, missing, err := resolve(f.Path); err != nil || filepath.Join(existing, missing) != f.Path {
+	if path, err := Resolve(f.Path); err != nil || path != f.Path {
 		return errChanged
 	}
 	now, err := root.Lstat(name)

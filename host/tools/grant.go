@@ -140,7 +140,7 @@ func (s Grants) allow(wanted Grant) (bool, error) {
 		return coversScript(grants, wanted.Rule), err
 	case wanted.Kind == GrantRead:
 		return slices.ContainsFunc(grants, func(g Grant) bool {
-			_, in := below(g.Rule, wanted.Rule)
+			_, in := Below(g.Rule, wanted.Rule)
 			return g.Kind == GrantRead && in
 		}), err
 	}

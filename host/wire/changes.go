@@ -19,8 +19,8 @@ const (
 // Changes selects changes made through the file tools: with only Task, all of them.
 type Changes struct {
 	Task event.ID `json:"task"`
-	// Run selects one run's changes, or one revert's.
-	Run event.ID `json:"run,omitzero"`
+	// Run selects one run's changes, or one revert's, by its id or a unique start or end of that.
+	Run string `json:"run,omitempty"`
 	// LastRun and LastRevert select the newest one that changed a file.
 	LastRun    bool `json:"last_run,omitempty"`
 	LastRevert bool `json:"last_revert,omitempty"`
@@ -59,6 +59,8 @@ type FileDiff struct {
 	// Patch is a unified diff with its header lines, or empty if Omitted says why not.
 	Patch   string `json:"patch,omitempty"`
 	Omitted string `json:"omitted,omitempty"`
+	// Exact holds the patch's own bytes when they are not UTF-8, so that Patch only resembles them.
+	Exact   []byte `json:"exact,omitempty"`
 	Added   int    `json:"added"` // lines
 	Removed int    `json:"removed"`
 }
