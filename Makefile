@@ -10,7 +10,7 @@ export TASKHOST_RIGS ?= $(CURDIR)/.rigs
 RIGS    := sh fixtures/interop/install.sh
 OFFLINE := sh fixtures/interop/offline.sh
 
-.PHONY: build install macos-app test race lint cross interop bench torture fuzz clean
+.PHONY: build install macos-app test race lint cross interop bench desktop desktop-rig bench-desktop screenshot torture fuzz clean
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cli/taskhost
@@ -58,6 +58,25 @@ bench:
 	$(RIGS) offline peers
 	go mod download
 	$(OFFLINE) go run ./fixtures/bench $(ARGS)
+
+# Checks the desktop's scripts, then drives its page in Chromium.
+MODULES := $(TASKHOST_RIGS)/desktop/node_modules
+NODE    := PATH="$(TASKHOST_RIGS)/node/bin:$(MODULES)/.bin:$$PATH"
+desktop: desktop-rig
+	$(NODE) tsc --project cli/desktop/page
+	$(NODE) tsc --project fixtures/desktop --typeRoots '$(MODULES)/@types,$(MODULES)'
+	$(NODE) oxlint --deny-warnings cli/desktop/page fixtures/desktop
+	$(OFFLINE) node --test --test-reporter spec --test-timeout 1200000 --test-name-pattern '$(RUN)' fixtures/desktop/*.test.mjs
+
+bench-desktop: desktop-rig
+	$(OFFLINE) node --test-reporter spec fixtures/desktop/bench.mjs
+
+screenshot: desktop-rig
+	$(OFFLINE) node --test-reporter spec fixtures/desktop/screenshot.mjs
+
+desktop-rig:
+	$(RIGS) offline desktop
+	CGO_ENABLED=0 go build -o bin/desktop/ ./cli/taskhost ./fixtures/scripted/serve ./fixtures/acpagent/scripted-agent
 
 # Runs every fuzz test in turn.
 FUZZTIME ?= 20s
