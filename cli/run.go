@@ -17,6 +17,7 @@ func init() { register(groupTasks, runCommand) }
 func runCommand(a *app) *cobra.Command {
 	var s sending
 	var latest bool
+	var session string
 	cmd := &cobra.Command{
 		Use:   "run [PROMPT]",
 		Short: "Start a task and stream its run, or start a conversation",
@@ -39,15 +40,22 @@ the run; closing the terminal only detaches from it.`,
 	flags.StringVar(&s.New.Title, "title", "", "call the task `TITLE`")
 	flags.BoolVar(&s.New.Worktree, "worktree", false, "give the task its own git worktree and branch")
 	flags.BoolVarP(&latest, "continue", "c", false, "go on with this folder's latest task")
+	flags.StringVar(&session, "resume", "", "go on with the --agent's own session `ID`, importing its history")
 	a.messageFlags(cmd, &s)
-	for _, name := range []string{"also", "title", "worktree"} {
+	for _, name := range []string{"also", "title", "worktree", "resume"} {
 		cmd.MarkFlagsMutuallyExclusive("continue", name)
 	}
+	// Choosing a session is not one admission with the message, so it cannot be repeated safely.
+	cmd.MarkFlagsMutuallyExclusive("resume", "receipt")
+	cmd.MarkFlagsMutuallyExclusive("resume", "also")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		ctx := cmd.Context()
 		talk := len(args) == 0
 		if talk && (!a.interactive() || s.detach || !s.Receipt.IsZero()) {
 			return usagef(`give a prompt, or "-" to read one from standard input; a conversation needs a terminal`)
+		}
+		if session != "" && s.Options.Engine == "" {
+			return usagef("--resume needs --agent, to say whose session it is")
 		}
 		folder, err := folderOf(s.New.Folder)
 		if err != nil {
@@ -68,9 +76,12 @@ the run; closing the terminal only detaches from it.`,
 		}
 		defer view.Client.Close()
 		if latest {
-			if s.Task, err = latestTask(ctx, view.Client, folder); err != nil {
-				return err
-			}
+			s.Task, err = latestTask(ctx, view.Client, folder)
+		} else if session != "" {
+			s.Task, err = a.resumeSession(ctx, view.Client, session, s.New, s.Options)
+		}
+		if err != nil {
+			return err
 		}
 		if talk {
 			return view.Converse(ctx, follow.Conversation{Watching: follow.Watching{Task: s.Task}, New: s.New, Options: s.Options, Attachments: s.Blocks})

@@ -134,7 +134,7 @@ func (v *View) promptPlainly() {
 	ready := v.state.Run == nil && v.state.Next() == nil && v.dialog == nil && len(v.requests) == 0 &&
 		!v.leaving && (v.live || v.state.Task.IsZero())
 	if ready && !v.talk.prompted {
-		v.screen.Prompt("> ")
+		v.screen.Write("> ")
 	}
 	v.talk.prompted = ready
 }

@@ -65,6 +65,10 @@ func Asked(s *Screen, state *projections.State, q projections.Question) []string
 	if t := row.Tool; len(t.Diffs) == 0 && !strings.Contains(q.Text, t.Title) {
 		lines = append(lines, s.paragraph("  ", plain, toolTitle(t))...)
 	}
+	// Nothing but its arguments says what another program's tool would do.
+	if t := row.Tool; len(t.Diffs) == 0 && t.Input != "" && !strings.Contains(q.Text, t.Input) && cmp.Or(t.Category, "other") == "other" {
+		lines = append(lines, s.paragraph("  ", s.Dim, t.Input)...)
+	}
 	for _, line := range changes(s.Style, state.Folder, row.Tool.Diffs) {
 		lines = append(lines, "  "+line)
 	}

@@ -85,6 +85,7 @@ func (e *Editor) press(key keys.Code) {
 }
 
 // binding returns the readline key that does what the named key should.
+// Ctrl-T is left out, because undoing it makes the library panic.
 func binding(name string) keys.Code {
 	switch name {
 	case "left", "ctrl+b":
@@ -111,8 +112,6 @@ func binding(name string) keys.Code {
 		return keys.CtrlU
 	case "ctrl+y":
 		return keys.CtrlY
-	case "ctrl+t":
-		return keys.CtrlT
 	case "ctrl+_":
 		return keys.CtrlUnderbar
 	}
@@ -272,7 +271,7 @@ func (e *Editor) Frame(s *Screen, placeholder string) Frame {
 			rows, used = append(rows, ""), 0
 		} else {
 			rows[len(rows)-1] += text
-			used += Width(text)
+			used = Width(rows[len(rows)-1]) // cells may join into one character
 		}
 	}
 	for i := range rows {

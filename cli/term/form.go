@@ -182,14 +182,15 @@ func between(n float64, least, most *float64, what string) error {
 	return nil
 }
 
-// Choose returns the choice that a word means: its id, its number, or allow, always, deny or never.
+// Choose returns the choice that a word means: allow, always, deny or never, else
+// its number, else its id. An agent picks the ids, so they must not change what the others mean.
 func Choose(choices []event.Choice, word string) (event.Choice, error) {
-	i := slices.IndexFunc(choices, func(c event.Choice) bool { return c.ID == word })
-	if n, err := strconv.Atoi(word); i < 0 && err == nil && n <= len(choices) {
+	i := slices.IndexFunc(choices, func(c event.Choice) bool { return c.Type == meaning(word) })
+	if n, err := strconv.Atoi(word); err == nil && n <= len(choices) {
 		i = n - 1
 	}
-	if i < 0 {
-		i = slices.IndexFunc(choices, func(c event.Choice) bool { return c.Type == meaning(word) })
+	if i < 0 && meaning(word) == event.ChoiceType(strings.ToLower(word)) {
+		i = slices.IndexFunc(choices, func(c event.Choice) bool { return c.ID == word })
 	}
 	if i < 0 {
 		return event.Choice{}, fmt.Errorf("%q is not a choice; use one of %s", word, strings.Join(Words(choices), ", "))
@@ -214,13 +215,12 @@ func meaning(word string) event.ChoiceType {
 // Words returns for each choice the plainest word that [Choose] takes for it.
 func Words(choices []event.Choice) []string {
 	words := make([]string, len(choices))
-	for i, c := range choices {
+	for i := range choices {
 		words[i] = strconv.Itoa(i + 1)
-		for _, word := range []string{"allow", "always", "deny", "never"} {
-			first := slices.IndexFunc(choices, func(o event.Choice) bool { return o.Type == meaning(word) })
-			if taken := slices.ContainsFunc(choices, func(o event.Choice) bool { return o.ID == word && o != c }); first == i && !taken {
-				words[i] = word
-			}
+	}
+	for _, word := range []string{"allow", "always", "deny", "never"} {
+		if i := slices.IndexFunc(choices, func(c event.Choice) bool { return c.Type == meaning(word) }); i >= 0 {
+			words[i] = word
 		}
 	}
 	return words

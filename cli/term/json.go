@@ -5,10 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"unicode/utf8"
 )
 
-// WriteJSON writes v as one line that is safe to show. JSON escapes the C0
-// controls; the C1 controls, which some terminals obey too, are escaped here.
+// WriteJSON writes v as one line that is safe to show: whatever [Safe] would
+// replace is escaped, which is more than JSON requires.
 func WriteJSON(w io.Writer, v any) error {
 	var line bytes.Buffer
 	enc := json.NewEncoder(&line)
@@ -17,18 +18,16 @@ func WriteJSON(w io.Writer, v any) error {
 		return err
 	}
 	text := line.Bytes()
-	if bytes.IndexByte(text, 0xc2) >= 0 {
-		var escaped []byte
-		for i := 0; i < len(text); i++ {
-			if text[i] == 0xc2 && text[i+1] < 0xa0 {
-				i++
-				escaped = fmt.Appendf(escaped, `\u%04x`, text[i])
-			} else {
-				escaped = append(escaped, text[i])
-			}
+	for {
+		i := bytes.IndexFunc(text, func(r rune) bool { return r >= 0x7f && harmless(r) != r })
+		if i < 0 {
+			_, err := w.Write(text)
+			return err
 		}
-		text = escaped
+		r, size := utf8.DecodeRune(text[i:])
+		if _, err := fmt.Fprintf(w, `%s\u%04x`, text[:i], r); err != nil {
+			return err
+		}
+		text = text[i+size:]
 	}
-	_, err := w.Write(text)
-	return err
 }

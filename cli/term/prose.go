@@ -44,6 +44,9 @@ func (p *prose) add(text string, width int) []string {
 			end = cutPoint(p.raw, hold)
 			laid := p.layOut(p.raw[:end], width)
 			rows, p.row, p.raw = append(rows, laid[:len(laid)-1]...), laid[len(laid)-1], p.raw[end:]
+			if len(p.row) > codeHold { // of spaces, marks or a link, which never fill a row
+				rows, p.row = append(rows, p.row), ""
+			}
 		default:
 			return rows
 		}

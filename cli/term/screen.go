@@ -155,6 +155,9 @@ func (s *Screen) Draw(frame Frame) error {
 	return s.err
 }
 
+// Err returns the first error of any write.
+func (s *Screen) Err() error { return s.err }
+
 func (s *Screen) place(frame Frame) {
 	var rows []string
 	var cursor Point
@@ -224,8 +227,8 @@ func (s *Screen) Bell() {
 	}
 }
 
-// Prompt writes safe text with no newline, where there is no live region to type in.
-func (s *Screen) Prompt(text string) { s.write(s.notes, text) }
+// Write adds safe text with no newline, on a screen that has no live region.
+func (s *Screen) Write(text string) { s.write(s.notes, text) }
 
 func (s *Screen) write(f *os.File, text string) {
 	if f != s.pendingFor || s.pending.Len() > flushAt {

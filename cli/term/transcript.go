@@ -154,10 +154,7 @@ func (t *Transcript) text(row projections.Row) {
 func (t *Transcript) message(m *projections.Message) []string {
 	const most = 20
 	s := t.screen
-	lines := s.paragraph(s.Cyan(prompt), s.Bold, Message(m))
-	if len(lines) > most {
-		lines = append(lines[:most-1], s.Dim(fmt.Sprintf("  … %d more lines", len(lines)-most+1)))
-	}
+	lines := s.abridged(s.paragraph(s.Cyan(prompt), s.Bold, Message(m)), most)
 	var steer, from string
 	if m.Type == event.MessageSteer {
 		steer = "steer"
@@ -180,10 +177,7 @@ func (t *Transcript) tool(row projections.Row) []string {
 		if len(tool.Diffs) == 1 {
 			diff = diff[1:] // the title names the file
 		}
-		if len(diff) > diffLines {
-			diff = append(diff[:diffLines-1], s.Dim(fmt.Sprintf("… %d more lines", len(diff)-diffLines+1)))
-		}
-		lines = append(lines, s.margined(plain, diff)...)
+		lines = append(lines, s.margined(plain, s.abridged(diff, diffLines))...)
 	case tool.Status == event.ToolFailed, tool.Category == "execute" && tool.Status == event.ToolCompleted:
 		output, more := lastLines(row.Text, outputLines)
 		if more {
@@ -192,6 +186,13 @@ func (t *Transcript) tool(row projections.Row) []string {
 		lines = append(lines, s.margined(s.Dim, output)...)
 	}
 	return lines
+}
+
+func (s *Screen) abridged(lines []string, most int) []string {
+	if len(lines) <= most {
+		return lines
+	}
+	return append(lines[:most-1], s.Dim(fmt.Sprintf("… %d more lines", len(lines)-most+1)))
 }
 
 // margined sets safe lines of detail under a tool, a row for each.
