@@ -1,6 +1,7 @@
 package ipc
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -12,11 +13,13 @@ import (
 	"sync"
 )
 
-// A started host reports on its standard output and error, which are one pipe,
-// and then closes them. Anything that does not end in readyWord is a failure,
-// so even a panic reaches the starter.
+// A started host reports on its standard output and error, which are one pipe.
+// Anything that does not end in readyWord is a failure, so even a panic reaches
+// the starter. The report has an end mark because on Windows the host's console
+// may hold the pipe open.
 const (
 	readyWord   = "host: listening\n"
+	reportEnd   = "\x00"
 	reportLimit = 16 << 10
 )
 
@@ -51,8 +54,8 @@ func SpawnProgram(program string, getenv func(string) string) Spawner {
 		go func() { ended <- wait() }()
 		read := make(chan string, 1)
 		go func() {
-			text, _ := io.ReadAll(io.LimitReader(report, reportLimit))
-			read <- string(text)
+			text, _ := bufio.NewReader(io.LimitReader(report, reportLimit)).ReadString(reportEnd[0])
+			read <- strings.TrimSuffix(text, reportEnd)
 		}()
 		select {
 		case <-ctx.Done():
@@ -112,7 +115,7 @@ func Ready(err error) {
 			text = err.Error()
 		}
 		if starter := takeOutput(); starter != nil {
-			_, _ = starter.WriteString(text) // A starter that has gone needs no answer.
+			_, _ = starter.WriteString(text + reportEnd) // A starter that has gone needs no answer.
 			starter.Close()
 		}
 	})
