@@ -90,7 +90,7 @@ func (c *Client) stream(ctx context.Context, env config.Env, e config.Endpoint, 
 	}
 	defer response.close()
 	reply, err := a.Decode(r, model.NewEvents(response), emit)
-	if err == nil {
+	if err == nil && response.reusable {
 		response.patience = drainTime
 		_, _ = io.ReadFull(response, make([]byte, 512))
 	}
@@ -105,6 +105,7 @@ type response struct {
 	cancel   context.CancelCauseFunc
 	watchdog *time.Timer
 	patience time.Duration
+	reusable bool
 }
 
 func (r *response) Read(p []byte) (int, error) {
@@ -156,7 +157,7 @@ func (r *response) open(client *http.Client, e config.Endpoint, path string, bod
 	if err != nil {
 		return cmp.Or(context.Cause(r.ctx), unreachable(err))
 	}
-	if r.body = answer.Body; answer.StatusCode/100 != 2 {
+	if r.body, r.reusable = answer.Body, !request.Close; answer.StatusCode/100 != 2 {
 		r.patience = min(r.patience, 5*time.Second)
 		return refusal(answer, r)
 	}
@@ -178,6 +179,10 @@ func newRequest(ctx context.Context, e config.Endpoint, path string, body []byte
 	if err != nil {
 		return nil, err
 	}
+	// A request lost on a connection that the server was just closing cannot be told from one that
+	// it began, so cannot be retried. Local servers close early (llama-server after every stream,
+	// without saying so), and without TLS a new connection costs next to nothing.
+	request.Close = request.URL.Scheme == "http"
 	h := request.Header
 	if body == nil {
 		request.Method = http.MethodGet

@@ -27,21 +27,37 @@ func serve(t *testing.T, handler http.HandlerFunc) config.Endpoint {
 	return config.Endpoint{Provider: "test", Format: config.Chat, URL: server.URL + "/v1", Key: scripted.Key}
 }
 
-func TestConnectionIsReused(t *testing.T) {
+// serveTLS also returns a file that holds the server's certificate.
+func serveTLS(t *testing.T, handler http.HandlerFunc) (config.Endpoint, string) {
+	server := httptest.NewUnstartedServer(handler)
+	server.EnableHTTP2, server.Config.ErrorLog = true, log.New(io.Discard, "", 0)
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	file := filepath.Join(t.TempDir(), "my authority.pem")
+	if err := os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return config.Endpoint{Format: config.Chat, URL: server.URL}, file
+}
+
+func TestOnlyTLSConnectionsAreReused(t *testing.T) {
 	from := make(chan string, 2)
-	e := serve(t, func(w http.ResponseWriter, r *http.Request) {
+	handler := func(w http.ResponseWriter, r *http.Request) {
 		from <- r.RemoteAddr
 		sayHello(w, r)
-	})
+	}
+	secure, file := serveTLS(t, handler)
 	var client provider.Client
 	defer client.Close()
-	for range 2 {
-		if _, err := client.Stream(t.Context(), nil, e, request(), []byte("{}"), new(outcome).emit); err != nil {
-			t.Fatal(err)
+	for want, e := range map[bool]config.Endpoint{true: secure, false: serve(t, handler)} {
+		for range 2 {
+			if _, err := client.Stream(t.Context(), config.Env{"SSL_CERT_FILE=" + file}, e, request(), []byte("{}"), new(outcome).emit); err != nil {
+				t.Fatal(err)
+			}
 		}
-	}
-	if first, second := <-from, <-from; first != second {
-		t.Errorf("requests came from %s and %s", first, second)
+		if first, second := <-from, <-from; (first == second) != want {
+			t.Errorf("requests to %s came from %s and %s", e.URL, first, second)
+		}
 	}
 }
 
@@ -84,15 +100,8 @@ func TestProxyIsTheCallers(t *testing.T) {
 }
 
 func TestCertificatesAreTheCallers(t *testing.T) {
-	server := httptest.NewUnstartedServer(http.HandlerFunc(sayHello))
-	server.EnableHTTP2, server.Config.ErrorLog = true, log.New(io.Discard, "", 0)
-	server.StartTLS()
-	defer server.Close()
-	file := filepath.Join(t.TempDir(), "my authority.pem")
-	if err := os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	e, r := config.Endpoint{Format: config.Chat, URL: server.URL}, request(user("Go."))
+	e, file := serveTLS(t, sayHello)
+	r := request(user("Go."))
 	for _, setting := range []string{"SSL_CERT_FILE=" + file, "SSL_CERT_DIR=" + filepath.Dir(file)} {
 		if o := ask(t, config.Env{setting}, e, r); o.text != "hello" {
 			t.Errorf("with %s: %v", setting, o.err)
