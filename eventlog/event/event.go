@@ -2,7 +2,6 @@ package event
 
 import (
 	"encoding/json"
-	"fmt"
 	"strings"
 	"time"
 )
@@ -48,49 +47,6 @@ func (e Event) Start() int64 {
 		return e.First
 	}
 	return e.Revision
-}
-
-type envelope[D any] struct {
-	Task     ID        `json:"task"`
-	Revision int64     `json:"revision"`
-	First    int64     `json:"first,omitempty"`
-	Receipt  ID        `json:"receipt"`
-	Time     time.Time `json:"time"`
-	Kind     Kind      `json:"kind"`
-	Data     D         `json:"data"`
-}
-
-// MarshalJSON implements [json.Marshaler].
-func (e Event) MarshalJSON() ([]byte, error) {
-	return json.Marshal(envelope[Data]{e.Task, e.Revision, e.First, e.Receipt, e.Time, e.Data.Kind(), e.Data})
-}
-
-// UnmarshalJSON implements [json.Unmarshaler].
-func (e *Event) UnmarshalJSON(text []byte) error {
-	var in envelope[json.RawMessage]
-	if err := json.Unmarshal(text, &in); err != nil {
-		return err
-	}
-	data, err := Decode(in.Kind, in.Data)
-	*e = Event{in.Task, in.Revision, in.First, in.Receipt, in.Time, data}
-	return err
-}
-
-// Decode reads the JSON data of an event of the given kind.
-func Decode(kind Kind, raw []byte) (Data, error) {
-	var data Data
-	var err error
-	if spec, known := kinds[kind]; known {
-		data = spec.zero()
-		err = json.Unmarshal(raw, data)
-	} else {
-		unknown := &Unknown{Name: kind}
-		data, err = unknown, json.Unmarshal(raw, &unknown.Raw)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("data of a %q event: %w", kind, err)
-	}
-	return data, nil
 }
 
 // Merge joins adjacent deltas of one stream. Folding the result gives the

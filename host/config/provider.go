@@ -127,6 +127,11 @@ func (p Provider) at(name, base, key string) Endpoint {
 	return Endpoint{name, cmp.Or(p.Format, known.format, Chat), base, strings.TrimSpace(key), p.Headers, time.Duration(p.StallSeconds) * time.Second}
 }
 
+// KeyVariable names the environment variable that can hold a provider's key, if one can.
+func (c *Config) KeyVariable(provider string) string {
+	return cmp.Or(c.Providers[provider].KeyEnv, knownProviders[provider].keyEnv)
+}
+
 // KeyVariables names the environment variables that hold provider keys.
 func (c *Config) KeyVariables() []string {
 	var names []string

@@ -19,6 +19,7 @@ var (
 	Cancel        = Method[CancelRequest, CancelResult]{"task.cancel", Drive}
 	ContinueQueue = Method[TaskRequest, None]{"queue.continue", Drive}
 	Delete        = Method[TaskRequest, DeleteResult]{"task.delete", Drive}
+	DeleteMany    = Method[DeleteRequest, DeleteResult]{"task.delete_many", Drive}
 	OfferMCP      = Method[OfferMCPRequest, None]{"task.offer_mcp", Drive}
 	Settings      = Method[SettingsRequest, SettingsResult]{"task.settings", Observe}
 )
@@ -26,6 +27,8 @@ var (
 // The limits of one task.
 const (
 	MaxMessageBytes = 32 << 20 // a message's text and attachments
+	MaxTextBytes    = 8 << 20  // a message's text
+	MaxQueueBytes   = 16 << 20 // the text of all queued messages
 	MaxBlocks       = 256      // blocks in a message
 	MaxQueue        = 1000     // queued messages
 	MaxTitleBytes   = 1024
@@ -163,6 +166,11 @@ const (
 // CancelResult says what a cancel did.
 type CancelResult struct {
 	Effect CancelEffect `json:"effect"`
+}
+
+// DeleteRequest deletes several tasks, which is faster than one at a time.
+type DeleteRequest struct {
+	Tasks []event.ID `json:"tasks"`
 }
 
 // DeleteResult lists what may still hold some of a deleted task's text.

@@ -1,0 +1,88 @@
+// Package account keeps a profile's accounts and their keys, in a file that
+// only the owner can read and that is no part of the log.
+package account
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"github.com/natefinch/atomic"
+
+	"taskhost/host/config"
+)
+
+// Default is the account that always exists.
+const Default = "default"
+
+const (
+	fileName  = "accounts.json"
+	maxLength = 64
+)
+
+// Keys are one account's credentials, by provider.
+type Keys = map[string]config.Credential
+
+// Book is every account of a profile. A Book is never changed: its methods return another.
+type Book struct {
+	Active string `json:"active"`
+	// Epoch counts the logouts and switches of the active account.
+	Epoch    int64           `json:"epoch"`
+	Accounts map[string]Keys `json:"accounts"`
+}
+
+// Load reads the accounts in a profile's data folder.
+func Load(folder string) (Book, error) {
+	path := filepath.Join(folder, fileName)
+	b := Book{Active: Default}
+	text, err := os.ReadFile(path)
+	if err == nil && json.Unmarshal(text, &b) != nil {
+		// The decoder's message could quote a key.
+		return b, fmt.Errorf("%s is damaged; remove it and log in again (`taskhost account` brings back an account's tasks)", path)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return b, err
+	}
+	return b.With(Default, b.Accounts[Default]).With(b.Active, b.Accounts[b.Active]), nil
+}
+
+// Active returns the name of the active account in a profile's data folder.
+func Active(folder string) (string, error) {
+	b, err := Load(folder)
+	return b.Active, err
+}
+
+// Save replaces the file, whole or not at all.
+func (b Book) Save(folder string) error {
+	text, err := json.MarshalIndent(b, "", "  ")
+	if err != nil {
+		return err
+	}
+	return atomic.WriteFile(filepath.Join(folder, fileName), bytes.NewReader(text))
+}
+
+// With returns a book in which the named account has these keys.
+func (b Book) With(name string, keys Keys) Book {
+	accounts := map[string]Keys{}
+	maps.Copy(accounts, b.Accounts)
+	accounts[name], b.Accounts = Keys{}, accounts
+	maps.Copy(accounts[name], keys)
+	return b
+}
+
+// CheckName reports why a new account cannot have this name.
+func CheckName(name string) error {
+	odd := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.@", r)
+	}
+	if name == "" || len(name) > maxLength || strings.ContainsFunc(name, odd) {
+		return fmt.Errorf("%.80q cannot name an account: use up to %d letters, digits and -_.@", name, maxLength)
+	}
+	return nil
+}

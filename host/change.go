@@ -1,0 +1,100 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"taskhost/eventlog"
+	"taskhost/eventlog/event"
+	"taskhost/host/engine"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+func init() {
+	handle(wire.Change, (*connection).change)
+	handle(wire.Exclude, (*connection).exclude)
+}
+
+func (c *connection) change(ctx context.Context, r wire.ChangeRequest) (projections.State, error) {
+	changed := &event.TaskChanged{Title: strings.TrimSpace(r.Title), Folders: r.Folders, Options: r.Options, By: c.sender.by}
+	err := cmp.Or(checkTitle(r.Title), checkOptions(r.Options))
+	if r.Folder != "" {
+		changed.Folder, err = filepath.Clean(r.Folder), cmp.Or(err, checkFolders(r.Folder))
+	}
+	if r.Folders != nil {
+		err = cmp.Or(err, checkFolders(*r.Folders...))
+	}
+	if o := r.Options; err == nil && (o.Engine != "" || o.Model != "" || o.Reasoning != "" || len(o.Agent) > 0) {
+		_, err = with(c, r.Task, func(t *task) (wire.None, error) { return wire.None{}, t.configure(ctx, c.sender, o) })
+	}
+	if err != nil {
+		return projections.State{}, err
+	}
+	return deciding(c, r.Task, func(t *task) (projections.State, error) {
+		if changed.Folder != "" && t.state().Run != nil {
+			return projections.State{}, wire.Errorf(wire.Invalid, "task %s cannot change folder while it is running", r.Task)
+		}
+		_, err := t.decide(eventlog.Entry{Data: changed})
+		return *t.state(), err
+	})
+}
+
+// configure checks a change of options, and has the task's agent accept it.
+func (t *task) configure(ctx context.Context, from *sender, change event.Options) error {
+	resolved, err := from.resolve(t.state().Options.With(change), event.MessagePrompt)
+	if err != nil || !isExternal(resolved.Engine) {
+		return err
+	}
+	if r := t.running.Load(); r != nil && r.start.Options.Engine != resolved.Engine {
+		return nil // the new agent is not started while another engine runs
+	}
+	caller, err := from.caller()
+	if err != nil {
+		return err
+	}
+	s := t.sit(from.era, resolved.Engine)
+	defer s.leave()
+	if worker, ok := s.worker.(engine.Configurable); ok {
+		change.Engine = resolved.Engine
+		return worker.Configure(ctx, caller, change)
+	}
+	return nil
+}
+
+func (c *connection) exclude(_ context.Context, r wire.ExcludeRequest) (wire.None, error) {
+	return deciding(c, r.Task, func(t *task) (wire.None, error) {
+		page, err := t.log.RowsAfter(r.Row-1, 1)
+		if err != nil {
+			return wire.None{}, err
+		}
+		if len(page.Rows) == 0 || page.Rows[0].ID != r.Row {
+			return wire.None{}, wire.Errorf(wire.NotFound, "no finished row of task %s starts at revision %d", r.Task, r.Row)
+		}
+		if err := checkPart(page.Rows[0], r.Part); err != nil || slices.Contains(t.state().Excluded, r.Part) == r.Excluded {
+			return wire.None{}, err
+		}
+		_, err = t.decide(eventlog.Entry{Data: &event.ContextExcluded{Part: r.Part, Excluded: r.Excluded, By: c.sender.by}})
+		return wire.None{}, err
+	})
+}
+
+func checkPart(row projections.Row, part event.Part) error {
+	blocks := 0
+	switch row.Type {
+	case projections.RowMessage:
+		blocks = len(row.Message.Blocks)
+	case projections.RowTool:
+		blocks = len(row.Tool.Images)
+	case projections.RowText:
+	default:
+		return wire.Errorf(wire.Invalid, "the row at revision %d is a %s, and only a message, a reply or a tool result can be excluded", row.ID, row.Type)
+	}
+	if part.Block < 0 || part.Block > blocks {
+		return wire.Errorf(wire.NotFound, "the row at revision %d has %d blocks, so no block %d", row.ID, blocks, part.Block)
+	}
+	return nil
+}

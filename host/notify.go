@@ -1,0 +1,47 @@
+package host
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"time"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/tools/proc"
+	"taskhost/projections"
+)
+
+// notifyLimit is how long the notify command may run.
+const notifyLimit = 5 * time.Second
+
+// notification is the standard input of the notify command.
+type notification struct {
+	Event    string        `json:"event"` // "waiting" or "ended"
+	Task     event.ID      `json:"task"`
+	Title    string        `json:"title"`
+	Folder   string        `json:"folder"`
+	Question string        `json:"question,omitempty"`
+	Outcome  event.Outcome `json:"outcome,omitempty"`
+	Error    string        `json:"error,omitempty"`
+}
+
+// notify runs the config's notify command, if there is one, in the sender's environment.
+func (h *Host) notify(s *sender, state *projections.State, n notification) {
+	caller, err := s.callerNow()
+	if err != nil || len(caller.Config.Notify) == 0 {
+		return
+	}
+	n.Task, n.Title, n.Folder = state.Task, state.Title, state.Folder
+	h.goroutines.Go(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), notifyLimit)
+		defer cancel()
+		var input bytes.Buffer
+		err := json.NewEncoder(&input).Encode(n)
+		if err == nil {
+			err = proc.Run(ctx, proc.Command{Args: caller.Config.Notify, Dir: h.opts.Profile.Config, Env: caller.ToolEnv(), Stdin: &input})
+		}
+		if err != nil {
+			h.logger.Warn("the notify command failed", "error", err)
+		}
+	})
+}

@@ -1,0 +1,128 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"taskhost/eventlog"
+	"taskhost/eventlog/event"
+	"taskhost/host/engine"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+func init() { handle(wire.Answer, (*connection).answerQuestion) }
+
+func (s *seat) Ask(ctx context.Context, q *event.QuestionAsked) (event.Answer, error) {
+	t := s.task
+	r := t.running.Load()
+	if q.IsForm() && r != nil && r.sender.unattended && !t.hasFormClient() {
+		return event.Answer{}, engine.ErrNobodyToAsk
+	}
+	answered := make(chan event.Answer, 1)
+	t.mu.Lock()
+	asked, err := s.Commit(q)
+	if err != nil {
+		t.mu.Unlock()
+		return event.Answer{}, err
+	}
+	id := asked[0].Receipt
+	t.asked[id] = answered
+	t.mu.Unlock()
+	if r != nil {
+		t.host.notify(r.sender, t.state(), notification{Event: "waiting", Question: q.Text})
+	}
+
+	select {
+	case answer := <-answered:
+		return answer, nil
+	case <-ctx.Done():
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	delete(t.asked, id)
+	if openQuestion(t.state(), id) != nil {
+		_, _ = s.Commit(&event.QuestionWithdrawn{Question: id}) // failing that, the run's end withdraws it
+	}
+	return event.Answer{}, ctx.Err()
+}
+
+// hasFormClient reports whether a client that can show a form has the task, or the list of tasks, open.
+func (t *task) hasFormClient() bool {
+	able := t.host.connected(func(c *connection) bool { return c.era != nil && c.hello.Answers.Forms })
+	return slices.ContainsFunc(able, func(c *connection) bool { return c.sees(t.log.ID()) })
+}
+
+func openQuestion(state *projections.State, id event.ID) *projections.Question {
+	for _, q := range state.Questions() {
+		if q.ID == id {
+			return &q
+		}
+	}
+	return nil
+}
+
+func (c *connection) answerQuestion(_ context.Context, r wire.AnswerRequest) (wire.Admission, error) {
+	same := func(t *task, data event.Data) bool {
+		first, ok := data.(*event.QuestionAnswered)
+		return ok && t.log.ID() == r.Task && first.Question == r.Question && sameJSON(first.Answer, r.Answer)
+	}
+	return c.once(r.Receipt, same, func() (event.Event, error) {
+		return deciding(c, r.Task, func(t *task) (event.Event, error) {
+			q := openQuestion(t.state(), r.Question)
+			if q == nil {
+				return event.Event{}, wire.Errorf(wire.Settled, "question %s is not waiting: it was answered or withdrawn", r.Question)
+			}
+			if err := checkAnswer(&q.QuestionAsked, r.Answer); err != nil {
+				return event.Event{}, err
+			}
+			answered := &event.QuestionAnswered{Question: r.Question, Answer: r.Answer, By: c.sender.by}
+			events, err := t.decide(eventlog.Entry{Receipt: r.Receipt, Data: answered})
+			if err != nil {
+				return event.Event{}, err
+			}
+			if waiting := t.asked[r.Question]; waiting != nil {
+				waiting <- r.Answer
+				delete(t.asked, r.Question)
+			}
+			return events[0], nil
+		})
+	})
+}
+
+const maxAnswerBytes = 1 << 20
+
+func checkAnswer(q *event.QuestionAsked, a event.Answer) error {
+	if !q.IsForm() {
+		var ids []string
+		for _, choice := range q.Choices {
+			ids = append(ids, choice.ID)
+		}
+		if !slices.Contains(ids, a.Choice) || a.Declined || a.Values != nil {
+			return wire.Errorf(wire.Invalid, "the answer to a permission request is one of the choices %q", ids)
+		}
+		return nil
+	}
+	var values map[string]any
+	switch {
+	case len(a.Values) > maxAnswerBytes:
+		return wire.Errorf(wire.TooLarge, "the answer is %d bytes; the limit is %d", len(a.Values), maxAnswerBytes)
+	case a.Declined && a.Values == nil && a.Choice == "":
+		return nil
+	case a.Declined || a.Choice != "" || json.Unmarshal(a.Values, &values) != nil || values == nil:
+		return wire.Errorf(wire.Invalid, "the answer to a form is an object of values, or a refusal")
+	}
+	// A form whose own schema is unusable must still be answerable.
+	var schema jsonschema.Schema
+	if json.Unmarshal(q.Schema, &schema) == nil {
+		if form, err := schema.Resolve(nil); err == nil {
+			if err := form.Validate(values); err != nil {
+				return wire.Errorf(wire.Invalid, "the answer does not fit the form: %v", err)
+			}
+		}
+	}
+	return nil
+}

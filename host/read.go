@@ -1,0 +1,80 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+
+	"taskhost/eventlog"
+	"taskhost/eventlog/event"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+func init() {
+	handle(wire.Resolve, (*connection).resolveTask)
+	handle(wire.List, (*connection).list)
+	handle(wire.GetSnapshot, (*connection).snapshot)
+	handle(wire.GetRows, (*connection).rows)
+	handle(wire.GetEvents, (*connection).events)
+	handle(wire.GetPayload, (*connection).payload)
+}
+
+const defaultPage = 100
+
+func pageSize(asked int) int { return min(max(asked, 0), wire.MaxPage) }
+
+// project cleans a folder that is used as a filter.
+func project(folder string) string {
+	if folder == "" {
+		return ""
+	}
+	return filepath.Clean(folder)
+}
+
+func (c *connection) resolveTask(_ context.Context, r wire.ResolveRequest) (wire.TaskRequest, error) {
+	id, err := c.host.log.Resolve(c.era.account, r.Text)
+	return wire.TaskRequest{Task: id}, err
+}
+
+func (c *connection) list(_ context.Context, r wire.ListRequest) (wire.ListResult, error) {
+	tasks, next, err := c.host.log.List(eventlog.Filter{
+		Account: c.era.account, Project: project(r.Project), Parent: r.Parent, Before: r.Before,
+		WaitingFirst: r.WaitingFirst, Limit: cmp.Or(pageSize(r.Limit), defaultPage), After: r.After,
+	})
+	return wire.ListResult{Tasks: tasks, Next: next}, err
+}
+
+func (c *connection) snapshot(_ context.Context, r wire.SnapshotRequest) (projections.Snapshot, error) {
+	return with(c, r.Task, func(t *task) (projections.Snapshot, error) {
+		if r.At > 0 && r.At < t.state().Cursor.Revision {
+			return c.host.log.SnapshotAt(r.Task, r.At, pageSize(r.Rows))
+		}
+		return t.log.Snapshot(pageSize(r.Rows))
+	})
+}
+
+func (c *connection) rows(_ context.Context, r wire.RowsRequest) (projections.Page, error) {
+	limit := cmp.Or(pageSize(r.Limit), defaultPage)
+	return with(c, r.Task, func(t *task) (projections.Page, error) {
+		if r.Before > 0 {
+			return t.log.RowsBefore(r.Before, limit)
+		}
+		return t.log.RowsAfter(r.After, limit)
+	})
+}
+
+func (c *connection) events(_ context.Context, r wire.EventsRequest) (wire.EventsResult, error) {
+	return with(c, r.Task, func(t *task) (wire.EventsResult, error) {
+		events, _, err := t.log.Tail(max(r.After, 0), r.Merge)
+		return wire.EventsResult{Events: append([]event.Event{}, events[:min(len(events), cmp.Or(pageSize(r.Limit), defaultPage))]...)}, err
+	})
+}
+
+func (c *connection) payload(_ context.Context, r wire.PayloadRequest) (event.Payload, error) {
+	if err := c.owns(r.Task); err != nil {
+		return event.Payload{}, err
+	}
+	data, err := c.host.log.Payload(r.Task, r.Hash)
+	return event.Payload{Hash: r.Hash, Size: int64(len(data)), Data: data}, err
+}

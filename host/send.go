@@ -1,0 +1,134 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+
+	"taskhost/eventlog"
+	"taskhost/eventlog/event"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+func init() {
+	handle(wire.Send, (*connection).send)
+	handle(wire.Retry, (*connection).retry)
+}
+
+func (c *connection) send(_ context.Context, r wire.SendRequest) (wire.Admission, error) {
+	m := &event.MessageAdmitted{
+		Type: cmp.Or(r.Type, event.MessagePrompt), Blocks: r.Blocks, Options: r.Options,
+		Creates: r.Task.IsZero(), Transport: r.Transport, By: c.sender.by,
+	}
+	if err := checkMessage(m); err != nil {
+		return wire.Admission{}, err
+	}
+	entry := eventlog.Entry{Receipt: r.Receipt, Data: m}
+	same := func(t *task, first event.Data) bool { return t.sameSend(first, m, r) }
+	return c.once(r.Receipt, same, func() (event.Event, error) {
+		if m.Creates {
+			return c.createWith(r.New, entry, m)
+		}
+		if err := c.checkRunnable(r.Task, m.Options, m.Type); err != nil {
+			return event.Event{}, err
+		}
+		return deciding(c, r.Task, func(t *task) (event.Event, error) {
+			if r.IfRunning && t.state().Run == nil {
+				return event.Event{}, wire.Errorf(wire.NotRunning, "task %s has no running turn to steer", r.Task)
+			}
+			e, err := t.admit(c.sender, entry, m.Blocks)
+			if m.Type == event.MessageSteer {
+				signal(t.steered)
+			}
+			return e, err
+		})
+	})
+}
+
+// sameSend compares what the sender chose, and never what came from its environment or the defaults.
+func (t *task) sameSend(data event.Data, m *event.MessageAdmitted, r wire.SendRequest) bool {
+	first, ok := data.(*event.MessageAdmitted)
+	sameBlock := func(a, b event.Block) bool {
+		x, y := a.Payload, b.Payload
+		a.Payload, b.Payload = nil, nil
+		return a == b && (x == nil) == (y == nil) && (x == nil || x.Hash == y.Hash)
+	}
+	if !ok || first.Type != m.Type || first.Creates != m.Creates || !sameJSON(first.Options, m.Options) || !slices.EqualFunc(first.Blocks, m.Blocks, sameBlock) {
+		return false
+	}
+	if !m.Creates {
+		return r.Task == t.log.ID()
+	}
+	e, _ := t.log.Event(1) // a task that has no readable start matches nothing
+	created, ok := e.Data.(*event.TaskCreated)
+	return ok && created.Title == r.New.Title && slices.Equal(created.Folders, r.New.Folders) && (created.Worktree != nil) == r.New.Worktree &&
+		(r.New.Folder == "" || r.New.Worktree || filepath.Clean(r.New.Folder) == created.Folder)
+}
+
+// checkRunnable refuses a message that could only fail, before it is admitted.
+func (c *connection) checkRunnable(id event.ID, options event.Options, typ event.MessageType) error {
+	_, err := with(c, id, func(t *task) (event.Options, error) {
+		if err := checkTaskFolder(t.state()); err != nil {
+			return options, err
+		}
+		return c.sender.resolve(t.state().Options.With(options), typ)
+	})
+	return err
+}
+
+// admit queues a message, after any entries that must come before it. It is called with t.mu held.
+func (t *task) admit(s *sender, message eventlog.Entry, blocks []event.Block, before ...eventlog.Entry) (event.Event, error) {
+	if err := checkQueue(t.state().Queue, blocks); err != nil {
+		return event.Event{}, err
+	}
+	t.senders[message.Receipt] = s
+	events, err := t.decide(append(before, message)...)
+	if err != nil {
+		return event.Event{}, err
+	}
+	return events[len(before)], nil
+}
+
+func (c *connection) retry(_ context.Context, r wire.RetryRequest) (wire.Admission, error) {
+	if err := checkOptions(r.Options); err != nil {
+		return wire.Admission{}, err
+	}
+	same := func(t *task, data event.Data) bool {
+		first, ok := data.(*event.MessageRetried)
+		return ok && t.log.ID() == r.Task && sameJSON(first.Options, r.Options)
+	}
+	return c.once(r.Receipt, same, func() (event.Event, error) {
+		last, err := deciding(c, r.Task, func(t *task) (projections.Message, error) { return retriable(t.state()) })
+		if err == nil {
+			err = c.checkRunnable(r.Task, r.Options, last.Type)
+		}
+		if err != nil {
+			return event.Event{}, err
+		}
+		return deciding(c, r.Task, func(t *task) (event.Event, error) {
+			last, err := retriable(t.state())
+			if err != nil {
+				return event.Event{}, err
+			}
+			retried := &event.MessageRetried{Message: last.ID, Options: r.Options, Transport: r.Transport, By: c.sender.by}
+			return t.admit(c.sender, eventlog.Entry{Receipt: r.Receipt, Data: retried}, nil)
+		})
+	})
+}
+
+func retriable(state *projections.State) (projections.Message, error) {
+	why := ""
+	switch {
+	case state.Run != nil:
+		why = "it is running"
+	case state.Last == nil:
+		why = "it has not run yet"
+	case state.Last.End.Outcome == event.Completed:
+		why = "its last run completed"
+	default:
+		return state.Last.Message, nil
+	}
+	return projections.Message{}, wire.Errorf(wire.Invalid, "task %s has nothing to retry: %s", state.Task, why)
+}
