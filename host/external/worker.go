@@ -131,7 +131,7 @@ func (w *worker) fit(ctx context.Context, caller config.Caller, name, transport 
 		return err
 	}
 	wanted := w.surroundings(caller)
-	if s := w.session; s != nil && s.alive() && s.sameProcess(t) && s.surroundings.equal(wanted) {
+	if s := w.session; s != nil && s.alive() && s.sameProcess(t) && wanted.equal(s.surroundings) {
 		return nil
 	}
 	w.drop()
