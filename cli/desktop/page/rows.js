@@ -43,7 +43,15 @@ export class RowView {
     this.row = { ...this.row, ...change, open: change.open, files: change.tool ? change.files : this.row.files };
     this.#take(change);
     if (redraw) this.#draw();
-    else if (this.#fold?.open ?? true) this.#body?.paint();
+    else if (this.#fold?.open ?? true) this.#paint();
+  }
+
+  /** A tool's live output scrolls along, unless the person has scrolled it back. */
+  #paint() {
+    const pane = this.row.tool && this.row.open ? this.#body?.el : undefined;
+    const atEnd = pane && pane.scrollHeight - pane.scrollTop - pane.clientHeight < 4;
+    this.#body?.paint();
+    if (atEnd) pane.scrollTop = pane.scrollHeight;
   }
 
   /** @param {number[]} blocks */
