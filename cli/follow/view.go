@@ -22,7 +22,7 @@ import (
 	"taskhost/projections"
 )
 
-// ErrInterrupt, as the cause of a view's context, is taken as Ctrl-C. Any other end only detaches.
+// ErrInterrupt is the cause with which a context's end counts as Ctrl-C. Any other end only detaches.
 var ErrInterrupt = errors.New("interrupt")
 
 // View is one terminal's view of a task. Use it for one of its methods.

@@ -32,13 +32,13 @@ func Typed(m *projections.Message) string {
 
 // Message returns the text of m with its attachments named.
 func Message(m *projections.Message) string {
-	text := Typed(m)
+	lines := []string{Typed(m)}
 	for _, b := range m.Blocks {
 		if b.Type != event.BlockText {
-			text += "\n" + attachment(b)
+			lines = append(lines, attachment(b))
 		}
 	}
-	return strings.TrimLeft(text, "\n")
+	return strings.TrimLeft(strings.Join(lines, "\n"), "\n")
 }
 
 func attachment(b event.Block) string {

@@ -18,7 +18,7 @@ func enableSequences(*os.File) bool { return true }
 // foreground reports whether the terminal f is not in the hands of another job.
 func foreground(f *os.File) bool {
 	group, err := unix.IoctlGetInt(int(f.Fd()), unix.TIOCGPGRP)
-	return err != nil || int32(group) == int32(unix.Getpgrp()) //nolint:gosec // the ioctl fills in a C int
+	return err != nil || int32(group) == int32(unix.Getpgrp()) // the ioctl fills in a C int
 }
 
 func discardInput(f *os.File) {
