@@ -16,6 +16,7 @@ import (
 	"taskhost/cli/term"
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
+	"taskhost/host/account"
 	"taskhost/host/client"
 )
 
@@ -82,13 +83,17 @@ func openTask(text string) (*eventlog.Reader, event.ID, error) {
 	if err != nil {
 		return nil, event.ID{}, err
 	}
+	active, err := account.Active(p.Data)
+	if err != nil {
+		return nil, event.ID{}, err
+	}
 	log, err := eventlog.OpenReader(p.Database())
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, event.ID{}, fmt.Errorf("task %.40q not found: %s has no tasks yet", text, p.Data)
 	} else if err != nil {
 		return nil, event.ID{}, err
 	}
-	task, err := log.Resolve("default", text)
+	task, err := log.Resolve(active, text)
 	if err != nil {
 		return nil, event.ID{}, errors.Join(err, log.Close())
 	}
