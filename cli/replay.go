@@ -33,7 +33,7 @@ type replaying struct {
 func replayCommand(a *app) *cobra.Command {
 	r := &replaying{app: a}
 	var at string
-	var events, full bool
+	var events, full, trace bool
 	var filter eventFilter
 	cmd := &cobra.Command{
 		Use:   "replay TASK",
@@ -55,6 +55,7 @@ calls a model or a tool. The #numbers are revisions.`,
 	flags.StringSliceVar(&filter.kinds, "kind", nil, "list only events of this `KIND`, or of a family such as \"tool\"")
 	flags.Int64Var(&filter.after, "after", 0, "list only events after this `REVISION`")
 	flags.StringVar(&filter.run, "run", "", "list only the events of the run with this `RECEIPT`")
+	flags.BoolVar(&trace, "trace", false, "print what passed between the host and an external agent, redacted")
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		ctx := cmd.Context()
@@ -68,6 +69,8 @@ calls a model or a tool. The #numbers are revisions.`,
 			}
 		}
 		switch {
+		case trace:
+			return r.trace(ctx, filter.run)
 		case events, a.json, filter.kinds != nil, filter.after != 0, filter.run != "":
 			return r.events(ctx, filter)
 		default:

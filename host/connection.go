@@ -35,6 +35,8 @@ type connection struct {
 	era    *era // nil unless the hello was accepted
 	sender *sender
 
+	prepared preparations
+
 	mu            sync.Mutex
 	closing       bool // work takes no more goroutines
 	saidGoodbye   bool

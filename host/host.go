@@ -38,6 +38,10 @@ type Agents interface {
 	Names(caller config.Caller) []string
 	// Profile returns the runtime profile of a run whose admission requires a transport, or none.
 	Profile(caller config.Caller, agent, transport string) string
+	// List describes those agents, as they would start in a folder.
+	List(caller config.Caller, folder string) []wire.AgentInfo
+	// Prepare starts an agent and pauses it before any session exists.
+	Prepare(context.Context, config.Caller, wire.PrepareRequest) (engine.Prepared, error)
 }
 
 // Catalog knows the providers' models.

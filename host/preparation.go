@@ -1,0 +1,116 @@
+package host
+
+import (
+	"context"
+	"sync"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/engine"
+	"taskhost/host/wire"
+)
+
+// preparations holds one connection's prepared agents. The zero value is ready.
+type preparations struct {
+	mu       sync.Mutex
+	byHandle map[event.ID]*preparation
+}
+
+// preparation is a prepared agent for as long as ctx lasts. Whatever ends ctx,
+// one goroutine then closes the agent, unless a task has taken it.
+type preparation struct {
+	ctx    context.Context
+	end    context.CancelFunc
+	reaped chan struct{}
+
+	mu    sync.Mutex // held while the agent is in use
+	agent engine.Prepared
+}
+
+var errSpent = wire.Errorf(wire.NotFound, "the prepared agent was closed, was chosen or has expired; prepare it again")
+
+// open starts an agent, which lasts no longer than ctx. Its reaper joins goroutines.
+func (all *preparations) open(ctx context.Context, goroutines *sync.WaitGroup, start func(context.Context) (engine.Prepared, error)) (wire.Preparation, error) {
+	handle, p := event.NewID(), &preparation{reaped: make(chan struct{})}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	all.mu.Lock()
+	if len(all.byHandle) >= wire.MaxPreparations {
+		all.mu.Unlock()
+		return wire.Preparation{}, wire.Errorf(wire.TooLarge, "this client has %d prepared agents; close one first", wire.MaxPreparations)
+	}
+	if all.byHandle == nil {
+		all.byHandle = map[event.ID]*preparation{}
+	}
+	p.ctx, p.end = context.WithTimeoutCause(ctx, wire.PreparationLifetime, errSpent)
+	all.byHandle[handle] = p
+	all.mu.Unlock()
+	goroutines.Go(func() { all.reap(handle, p) })
+
+	agent, err := start(p.ctx)
+	if err != nil {
+		p.end()
+		return wire.Preparation{}, err
+	}
+	p.agent = agent
+	about := agent.Describe()
+	expires, _ := p.ctx.Deadline()
+	about.Handle, about.Expires = handle, expires.UTC()
+	return about, nil
+}
+
+func (all *preparations) reap(handle event.ID, p *preparation) {
+	defer close(p.reaped)
+	<-p.ctx.Done()
+	all.mu.Lock()
+	delete(all.byHandle, handle)
+	all.mu.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.agent != nil {
+		p.agent.Close()
+	}
+}
+
+func (all *preparations) find(handle event.ID) *preparation {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if p := all.byHandle[handle]; p != nil && p.ctx.Err() == nil {
+		return p
+	}
+	return nil
+}
+
+// use calls fn with a living preparation, which nothing else uses meanwhile.
+func (all *preparations) use(handle event.ID, fn func(*preparation) error) error {
+	p := all.find(handle)
+	if p == nil {
+		return errSpent
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ctx.Err() != nil {
+		return errSpent
+	}
+	err := fn(p)
+	if err != nil && p.ctx.Err() != nil {
+		return errSpent
+	}
+	return err
+}
+
+// handOver ends a preparation, in use, whose agent a task has taken.
+func (p *preparation) handOver() {
+	p.agent = nil
+	p.end()
+}
+
+// close interrupts whatever uses a preparation, and returns once its agent has gone.
+func (all *preparations) close(handle event.ID) error {
+	p := all.find(handle)
+	if p == nil {
+		return errSpent
+	}
+	p.end()
+	<-p.reaped
+	return nil
+}
