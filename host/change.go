@@ -89,9 +89,9 @@ func checkPart(row projections.Row, part event.Part) error {
 		blocks = len(row.Message.Blocks)
 	case projections.RowTool:
 		blocks = len(row.Tool.Images)
-	case projections.RowText:
+	case projections.RowText, projections.RowSummary:
 	default:
-		return wire.Errorf(wire.Invalid, "the row at revision %d is a %s, and only a message, a reply or a tool result can be excluded", row.ID, row.Type)
+		return wire.Errorf(wire.Invalid, "the row at revision %d is a %s, and only a message, a reply, a tool step or a summary can be excluded", row.ID, row.Type)
 	}
 	if part.Block < 0 || part.Block > blocks {
 		return wire.Errorf(wire.NotFound, "the row at revision %d has %d blocks, so no block %d", row.ID, blocks, part.Block)

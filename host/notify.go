@@ -28,7 +28,7 @@ type notification struct {
 // notify runs the config's notify command, if there is one, in the sender's environment.
 func (h *Host) notify(s *sender, state *projections.State, n notification) {
 	caller, err := s.callerNow()
-	if err != nil || len(caller.Config.Notify) == 0 {
+	if err != nil || len(caller.Config.Notify) == 0 || s.parent != nil { // a parent speaks for its delegates
 		return
 	}
 	n.Task, n.Title, n.Folder = state.Task, state.Title, state.Folder

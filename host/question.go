@@ -17,17 +17,22 @@ import (
 func init() { handle(wire.Answer, (*connection).answerQuestion) }
 
 func (s *seat) Ask(ctx context.Context, q *event.QuestionAsked) (event.Answer, error) {
+	answered, err := s.ask(ctx, q)
+	return answered.Answer, err
+}
+
+func (s *seat) ask(ctx context.Context, q *event.QuestionAsked) (event.QuestionAnswered, error) {
 	t := s.task
 	r := t.running.Load()
 	if q.IsForm() && r != nil && r.sender.unattended && !t.hasFormClient() {
-		return event.Answer{}, engine.ErrNobodyToAsk
+		return event.QuestionAnswered{}, engine.ErrNobodyToAsk
 	}
-	answered := make(chan event.Answer, 1)
+	answered := make(chan event.QuestionAnswered, 1)
 	t.mu.Lock()
 	asked, err := s.Commit(q)
 	if err != nil {
 		t.mu.Unlock()
-		return event.Answer{}, err
+		return event.QuestionAnswered{}, err
 	}
 	id := asked[0].Receipt
 	t.asked[id] = answered
@@ -47,7 +52,7 @@ func (s *seat) Ask(ctx context.Context, q *event.QuestionAsked) (event.Answer, e
 	if openQuestion(t.state(), id) != nil {
 		_, _ = s.Commit(&event.QuestionWithdrawn{Question: id}) // failing that, the run's end withdraws it
 	}
-	return event.Answer{}, ctx.Err()
+	return event.QuestionAnswered{}, ctx.Err()
 }
 
 // hasFormClient reports whether a client that can show a form has the task, or the list of tasks, open.
@@ -79,18 +84,22 @@ func (c *connection) answerQuestion(_ context.Context, r wire.AnswerRequest) (wi
 			if err := checkAnswer(&q.QuestionAsked, r.Answer); err != nil {
 				return event.Event{}, err
 			}
-			answered := &event.QuestionAnswered{Question: r.Question, Answer: r.Answer, By: c.sender.by}
-			events, err := t.decide(eventlog.Entry{Receipt: r.Receipt, Data: answered})
-			if err != nil {
-				return event.Event{}, err
-			}
-			if waiting := t.asked[r.Question]; waiting != nil {
-				waiting <- r.Answer
-				delete(t.asked, r.Question)
-			}
-			return events[0], nil
+			return t.answer(r.Receipt, &event.QuestionAnswered{Question: r.Question, Answer: r.Answer, By: c.sender.by})
 		})
 	})
+}
+
+// answer settles an open question and wakes its engine. It is called with t.mu held.
+func (t *task) answer(receipt event.ID, answered *event.QuestionAnswered) (event.Event, error) {
+	events, err := t.decide(eventlog.Entry{Receipt: receipt, Data: answered})
+	if err != nil {
+		return event.Event{}, err
+	}
+	if waiting := t.asked[answered.Question]; waiting != nil {
+		waiting <- *answered
+		delete(t.asked, answered.Question)
+	}
+	return events[0], nil
 }
 
 const maxAnswerBytes = 1 << 20

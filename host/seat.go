@@ -153,7 +153,7 @@ func (s *seat) State() *projections.State { return s.task.state() }
 func (s *seat) Mode() event.Mode {
 	switch state := s.State(); {
 	case state.Options.Mode != "":
-		return state.Options.Mode
+		return s.task.capped(state.Options.Mode)
 	case state.Run != nil:
 		return state.Run.Options.Mode
 	}

@@ -19,6 +19,7 @@ type sender struct {
 	env        config.Env
 	login      *loginLookup // nil unless the client wants the login shell's PATH
 	unattended bool
+	parent     *seat // set if the sender is a task that delegates
 }
 
 func (h *Host) newSender(c *connection) *sender {

@@ -24,11 +24,11 @@ type task struct {
 	lent  lending
 
 	mu      sync.Mutex
-	gone    bool                           // it is being deleted
-	owed    *event.RunEnded                // an ending that is not in the log yet
-	senders map[event.ID]*sender           // of the queued messages that are not held
-	asked   map[event.ID]chan event.Answer // the questions that an engine waits on
-	offered event.ID                       // the steer that an engine is considering
+	gone    bool                                     // it is being deleted
+	owed    *event.RunEnded                          // an ending that is not in the log yet
+	senders map[event.ID]*sender                     // of the queued messages that are not held
+	asked   map[event.ID]chan event.QuestionAnswered // the questions that an engine waits on
+	offered event.ID                                 // the steer that an engine is considering
 }
 
 // open returns a task, which the caller releases. The first to open one that
@@ -61,7 +61,7 @@ func (h *Host) adopt(stored *eventlog.Task) *task {
 	if !shared {
 		t = &task{
 			host: h, log: stored, steered: make(chan struct{}, 1),
-			senders: map[event.ID]*sender{}, asked: map[event.ID]chan event.Answer{},
+			senders: map[event.ID]*sender{}, asked: map[event.ID]chan event.QuestionAnswered{},
 		}
 		h.tasks[stored.ID()] = t
 	}

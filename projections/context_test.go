@@ -46,7 +46,7 @@ func (s *story) send(typ event.MessageType, blocks ...event.Block) int64 {
 	return s.log(&event.RunStarted{Run: s.log(&event.MessageAdmitted{Type: typ, Blocks: blocks}).Receipt}).Revision
 }
 
-func (s *story) prompt(text string) int64 { return s.send(event.MessagePrompt, event.Text(text)...) }
+func (s *story) prompt(text string) { s.send(event.MessagePrompt, event.Text(text)...) }
 
 func (s *story) retry() {
 	s.log(&event.RunStarted{Run: s.log(&event.MessageRetried{Message: s.State.Last.ID()}).Receipt})

@@ -3,7 +3,7 @@
 // Invariants:
 //
 //   - A request is made from the log alone. The worker folds committed events
-//     and never adds to the context directly, so [Rebuild] gives the same bytes.
+//     and never adds to the context directly, so [Engine.Rebuild] gives the same bytes.
 //   - step.started is committed before its request is sent.
 //   - A request is sent again only if the provider refused it before any output.
 //   - Calls are logged together with the end of their reply, so half of a reply runs nothing.

@@ -114,7 +114,7 @@ func (r *run) assign(ctx context.Context, call string, args delegateArgs) (strin
 			a.Options.Model, a.Options.Reasoning = r.model, r.Options.Reasoning
 		}
 	}
-	delegation, err := r.delegator().Delegate(ctx, r.Caller, a)
+	delegation, err := r.delegator().Delegate(a)
 	if err != nil {
 		return before, err
 	}

@@ -26,7 +26,7 @@ type params struct {
 }
 
 // converse returns the messages of a request. It is the only way that the live
-// loop and [Rebuild] make them.
+// loop and [Engine.Rebuild] make them.
 func converse(c *projections.Context, p params, load func(hash string) ([]byte, error)) ([]model.Message, error) {
 	if p.Through != 0 {
 		text := "<conversation>\n" + c.Transcript(p.Through, p.Bytes) + "\n</conversation>\n\nWrite the summary now."
@@ -70,7 +70,7 @@ func converse(c *projections.Context, p params, load func(hash string) ([]byte, 
 
 // Rebuild returns the body that the engine sent at a step, from the log alone,
 // after checking it against the hash that the step recorded.
-func Rebuild(log engine.Log, step int) (wire.ModelRequest, error) {
+func (*Engine) Rebuild(log engine.Log, step int) (wire.ModelRequest, error) {
 	var started *event.StepStarted
 	var revision int64
 	steps := 0

@@ -8,9 +8,6 @@ import (
 	"taskhost/projections"
 )
 
-// MaxDelegates is how many children of one task may run at once.
-const MaxDelegates = 4
-
 // Delegator is a [Task] that can hand work to child tasks. A child has its own
 // log, at most its parent's mode, and no children.
 type Delegator interface {
@@ -19,7 +16,7 @@ type Delegator interface {
 	// Delegates lists the task's children.
 	Delegates() ([]projections.Summary, error)
 	// Delegate sends a prompt to a child. The caller must follow the result to its end.
-	Delegate(ctx context.Context, caller config.Caller, a Assignment) (Delegation, error)
+	Delegate(a Assignment) (Delegation, error)
 }
 
 // Assignment is a prompt for a child task.

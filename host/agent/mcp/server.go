@@ -6,8 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -72,10 +70,9 @@ func (s *server) connect(transport sdk.Transport) (err error) {
 	defer cancel()
 	client := sdk.NewClient(&sdk.Implementation{Name: "taskhost", Version: "1"}, &sdk.ClientOptions{
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { s.changed.Store(true) },
+		Capabilities:           &sdk.ClientCapabilities{}, // no roots: they would override the folders that a server was given
 		ElicitationHandler:     s.elicit,
 	})
-	root := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.spec.Folder), "/")}
-	client.AddRoots(&sdk.Root{URI: root.String(), Name: filepath.Base(s.spec.Folder)})
 	if s.session, err = client.Connect(ctx, transport, nil); err != nil {
 		return err
 	}
