@@ -33,6 +33,7 @@ type replaying struct {
 func replayCommand(a *app) *cobra.Command {
 	r := &replaying{app: a}
 	var at string
+	var step int
 	var events, full, trace bool
 	var filter eventFilter
 	cmd := &cobra.Command{
@@ -56,6 +57,7 @@ calls a model or a tool. The #numbers are revisions.`,
 	flags.Int64Var(&filter.after, "after", 0, "list only events after this `REVISION`")
 	flags.StringVar(&filter.run, "run", "", "list only the events of the run with this `RECEIPT`")
 	flags.BoolVar(&trace, "trace", false, "print what passed between the host and an external agent, redacted")
+	flags.IntVar(&step, "request", 0, "print the exact body that the built-in agent sent at `STEP`, from 1")
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		ctx := cmd.Context()
@@ -69,6 +71,8 @@ calls a model or a tool. The #numbers are revisions.`,
 			}
 		}
 		switch {
+		case flags.Changed("request"):
+			return r.request(ctx, step)
 		case trace:
 			return r.trace(ctx, filter.run)
 		case events, a.json, filter.kinds != nil, filter.after != 0, filter.run != "":
