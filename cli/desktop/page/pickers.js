@@ -47,7 +47,7 @@ export class Pickers {
     this.#kept.begin();
     const shown = (settings.settings ?? []).filter((setting) => setting.values?.length && (this.#hooks.shows?.(setting) ?? true));
     fill(this.el, ...shown.map((setting) => {
-      const picker = this.#kept.get([setting.id, setting.values, !setting.current], () => h("label", "picker", icon(icons[setting.id] ?? "other"), this.#select(setting)));
+      const picker = this.#kept.get([setting.id, setting.values], () => h("label", "picker", icon(icons[setting.id] ?? "other"), this.#select(setting)));
       Object.assign(picker.lastChild ?? {}, { value: setting.current });
       return picker;
     }));
@@ -55,9 +55,8 @@ export class Pickers {
   }
 
   /** @param {Setting} setting */
-  #select({ id, name, current, values }) {
+  #select({ id, name, values }) {
     const select = h("select", { "aria-label": name, title: name },
-      !current && h("option", { value: "", disabled: true }, `Choose a ${name.toLowerCase()}`),
       ...(values ?? []).map((choice) => h("option", { value: choice.value, title: choice.description }, choice.name || choice.value)));
     select.addEventListener("change", async () => {
       const field = fields[id];

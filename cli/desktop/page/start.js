@@ -48,11 +48,8 @@ export function startView(destination, signal) {
         return pickers.load(false);
       }
       sessions.hidden = !isAgent(pickers.current("engine"));
-      const models = pickers.settings.settings?.find(({ id }) => id === "model")?.values?.length;
       kept.begin();
-      fill(setup, problem && (models && !pickers.current("model")
-        ? h("p", "muted", "Choose a model above to begin.")
-        : kept.get(problem, () => setupCard(problem, (change) => (choose(change), pickers.load(true))))));
+      fill(setup, problem && kept.get(problem, () => setupCard(problem, (change) => (choose(change), pickers.load(true)))));
     },
   });
   const composer = new Composer({
