@@ -61,7 +61,7 @@ func TestOptionsStayInStep(t *testing.T) {
 	e, other := p.Editor(bare, "--mode", "edit"), p.Editor(bare)
 	setup := e.Must("session/new", e.Setup(""))
 	session := setup.Get("sessionId").Str
-	equal(t, "options", setup.Get("configOptions.#.id").Raw, `["engine","model","mode","thought_level"]`)
+	equal(t, "options", setup.Get("configOptions.#.id").Raw, `["engine","mode","model","thought_level"]`)
 	equal(t, "mode", current(setup, "mode")+" "+setup.Get("modes.currentModeId").Str, "edit edit")
 	e.Until("the provider's models", func(f gjson.Result) bool { return strings.Contains(f.Raw, `"value":"openai/other"`) })
 
