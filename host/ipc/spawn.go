@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -90,12 +91,14 @@ func launch(program string, env []string) (report *os.File, wait func() string, 
 	return report, wait, nil
 }
 
+var diagnostics = []string{"TASKHOST_LOG"}
+
 func hostEnv(p Profile, getenv func(string) string) []string {
 	env := []string{}
 	if p.Data == p.Config {
 		env = append(env, homeVariable+"="+p.Data)
 	}
-	for _, name := range append([]string{"TASKHOST_LOG"}, locators...) {
+	for _, name := range slices.Concat(locators, diagnostics) {
 		if value := getenv(name); value != "" {
 			env = append(env, name+"="+value)
 		}
