@@ -18,6 +18,7 @@ func init() {
 // delete answers once the tasks' text is in none of the database's files.
 func (c *connection) delete(ctx context.Context, r wire.DeleteRequest) (result wire.DeleteResult, err error) {
 	h := c.host
+	var worktrees []*event.Worktree
 	for _, id := range r.Tasks {
 		if err := c.owns(id); err != nil {
 			return result, err
@@ -26,11 +27,15 @@ func (c *connection) delete(ctx context.Context, r wire.DeleteRequest) (result w
 		if err != nil {
 			return result, err
 		}
+		if state, err := h.log.State(id); err == nil {
+			worktrees = append(worktrees, state.Worktree)
+		}
 		if err := h.remove(id, c.sender); err != nil {
 			return result, err
 		}
 		result.Tasks = append(result.Tasks, relatives...)
 	}
+	result.Worktrees = c.dropWorktrees(worktrees...)
 	result.Tasks = slices.DeleteFunc(result.Tasks, func(id event.ID) bool { return slices.Contains(r.Tasks, id) })
 	slices.SortFunc(result.Tasks, func(a, b event.ID) int { return slices.Compare(a[:], b[:]) })
 	result.Tasks = slices.Compact(result.Tasks)

@@ -174,9 +174,9 @@ func (s *seat) Commit(data ...event.Data) ([]event.Event, error) {
 	return s.stream.Load().Append(eventlog.Entries(data...)...)
 }
 
-func (s *seat) Read(after int64, fn func(event.Event) error) error { return s.task.log.Read(after, fn) }
+func (s *seat) Read(after int64, fn func(event.Event) error) error { return s.task.Read(after, fn) }
 
-func (s *seat) Payload(hash string) ([]byte, error) { return s.task.host.log.Payload(s.ID(), hash) }
+func (s *seat) Payload(hash string) ([]byte, error) { return s.task.Payload(hash) }
 
 func (s *seat) Hold() func() {
 	h := s.task.host

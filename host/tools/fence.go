@@ -89,10 +89,14 @@ func Locate(task *projections.State, caller config.Caller, path string) (*File, 
 	return f, nil
 }
 
-// Resolve follows every link in an absolute path, which need not exist.
-func Resolve(path string) (string, error) {
+// RealPath follows every link in an absolute path, which need not exist. One
+// that cannot be followed is returned as it is, to fail where it is used.
+func RealPath(path string) string {
 	existing, missing, err := resolve(filepath.Clean(path))
-	return filepath.Join(existing, missing), err
+	if err != nil {
+		return path
+	}
+	return filepath.Join(existing, missing)
 }
 
 // resolve splits a clean absolute path into its real existing part and the rest.

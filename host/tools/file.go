@@ -136,7 +136,7 @@ func (f *File) commit(root *os.Root, name string, was Version, record, change fu
 	}
 	committing.Lock()
 	defer committing.Unlock()
-	if path, err := Resolve(f.Path); err != nil || path != f.Path {
+	if RealPath(f.Path) != f.Path {
 		return errChanged
 	}
 	now, err := root.Lstat(name)

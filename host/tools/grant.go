@@ -13,10 +13,9 @@ import (
 	"taskhost/eventlog/event"
 )
 
-// The limits of grants.
 const (
-	MaxRule   = 1000 // bytes in one, which a person must be able to read whole
-	MaxGrants = 10000
+	maxRule   = 1000 // bytes, which a person must be able to read whole
+	maxGrants = 10000
 )
 
 // The kinds of grant, and what their rules are.
@@ -83,16 +82,13 @@ func (s Grants) List() ([]Grant, error) {
 	return grants, nil
 }
 
-// Add stores a grant, and returns it as stored.
-func (s Grants) Add(g Grant) (Grant, error) {
-	if len(g.Rule) > MaxRule {
-		return g, fmt.Errorf("a grant can be at most %d bytes", MaxRule)
-	}
-	return g, s.update(func(grants []Grant) ([]Grant, error) {
+// Add stores a grant.
+func (s Grants) Add(g Grant) error {
+	return s.update(func(grants []Grant) ([]Grant, error) {
 		if slices.Contains(grants, g) {
 			return grants, nil
-		} else if len(grants) >= MaxGrants {
-			return nil, fmt.Errorf("there are already %d grants; revoke some", MaxGrants)
+		} else if len(grants) >= maxGrants {
+			return nil, fmt.Errorf("there are already %d grants; revoke some", maxGrants)
 		}
 		return append(grants, g), nil
 	})
@@ -117,11 +113,8 @@ func (s Grants) update(change func([]Grant) ([]Grant, error)) error {
 	if err != nil {
 		return err
 	}
-	folder, err := filepath.EvalSymlinks(string(s))
-	if err != nil {
-		return err
-	}
-	f := &File{Path: filepath.Join(folder, grantsFile), Name: grantsFile, root: folder}
+	path := RealPath(filepath.Join(string(s), grantsFile))
+	f := &File{Path: path, Name: path, root: filepath.Dir(path)}
 	was, err := f.Load()
 	if err != nil {
 		return err

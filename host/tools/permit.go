@@ -43,7 +43,7 @@ func (b *Box) Permit(ctx context.Context, call string, need Need) error {
 		return nil
 	}
 
-	grants, wanted := Grants(b.currentCaller().DataDir), need.grant(b.task.State().Project())
+	grants, wanted := Grants(b.currentCaller().DataDir), need.grant(RealPath(b.task.State().Project()))
 	// No standing permission reaches the profile, where the grants themselves are.
 	grantable := grants != "" && (f == nil || !f.profile) && b.Mask().Text(wanted.Rule) == wanted.Rule
 	if grantable {
@@ -56,7 +56,7 @@ func (b *Box) Permit(ctx context.Context, call string, need Need) error {
 	}
 
 	choices := []event.Choice{{ID: ChoiceAllow, Label: "Allow once", Type: event.AllowOnce}}
-	if grantable && len(wanted.Rule) <= MaxRule {
+	if grantable && len(wanted.Rule) <= maxRule {
 		choices = append(choices, event.Choice{ID: ChoiceAlways, Label: "Always allow " + wanted.String() + " in this project", Type: event.AllowAlways})
 	}
 	choices = append(choices, event.Choice{ID: ChoiceReject, Label: "Reject", Type: event.RejectOnce})
@@ -67,7 +67,7 @@ func (b *Box) Permit(ctx context.Context, call string, need Need) error {
 	case answer.Choice == ChoiceAllow:
 		return nil
 	case answer.Choice == ChoiceAlways && len(choices) == 3:
-		if _, err := grants.Add(wanted); err != nil {
+		if err := grants.Add(wanted); err != nil {
 			return b.task.Emit(&event.Notice{Warning: true, Text: "Allowed only this once: " + err.Error()})
 		}
 		return nil

@@ -25,12 +25,18 @@ func Script(args []string) string {
 	return strings.Join(quoted, " ")
 }
 
-// PrefixRule returns the rule of a [GrantPrefix] for a command's first words.
-func PrefixRule(script string) (string, error) {
-	if commands := plainCommands(script); len(commands) == 1 {
-		return strings.Trim(script, " \t\n"), nil
+// CommandGrant returns the grant of a script, or with prefix of a command's first words.
+func CommandGrant(project, script string, prefix bool) (Grant, error) {
+	g := Need{Command: script}.grant(RealPath(project))
+	switch {
+	case len(g.Rule) > maxRule:
+		return g, fmt.Errorf("a grant can be at most %d bytes", maxRule)
+	case prefix && len(plainCommands(script)) != 1:
+		return g, fmt.Errorf("%q is not one command of plain words, so it cannot be a prefix", script)
+	case prefix:
+		g.Kind = GrantPrefix
 	}
-	return "", fmt.Errorf("%q is not one command of plain words", script)
+	return g, checkScript(script)
 }
 
 // canonical is a script as a grant shows and stores it.

@@ -177,8 +177,8 @@ type DeleteRequest struct {
 type DeleteResult struct {
 	Tasks   []event.ID `json:"tasks,omitempty"`   // forks, origins, parents and children
 	Backups []string   `json:"backups,omitempty"` // files
-	// Worktree is the task's worktree, if it was kept because it has unsaved work.
-	Worktree string `json:"worktree,omitempty"`
+	// Worktrees were kept, because they have unsaved work or another task is in them.
+	Worktrees []string `json:"worktrees,omitempty"`
 }
 
 // MCPServer says how to reach an MCP server: by Command or by URL.

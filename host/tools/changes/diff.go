@@ -51,7 +51,7 @@ func diffWorktree(ctx context.Context, task *projections.State, caller config.Ca
 	if err != nil {
 		return wire.DiffResult{}, wire.Errorf(wire.Invalid, "%v", err)
 	}
-	top, wanted, mask := realPath(task.Worktree.Path), within(task.Folder, paths), tools.Mask{}.With(caller.Secrets()...)
+	top, wanted, mask := tools.RealPath(task.Worktree.Path), within(task.Folder, paths), tools.Mask{}.With(caller.Secrets()...)
 	var all listing
 	for _, c := range changed {
 		if path := filepath.Join(top, c.Name); wanted(path) {

@@ -200,12 +200,12 @@ func (h history) find(text string) (found event.ID, err error) {
 // placer says where a changed file is now, and its name. Files go with a task
 // that was pointed elsewhere because its folder had gone.
 func (s *selection) placer() func(change) (path, name string) {
-	folder := realPath(s.task.Folder)
+	folder := tools.RealPath(s.task.Folder)
 	return func(c change) (string, string) {
 		path := c.Path
 		if c.folder != s.task.Folder {
 			if _, err := os.Stat(c.folder); err != nil {
-				if rest, ok := tools.Below(realPath(c.folder), path); ok {
+				if rest, ok := tools.Below(tools.RealPath(c.folder), path); ok {
 					path = filepath.Join(folder, rest)
 				}
 			}
@@ -223,7 +223,7 @@ func within(folder string, paths []string) func(path string) bool {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(folder, path)
 		}
-		places = append(places, realPath(path))
+		places = append(places, tools.RealPath(path))
 	}
 	return func(path string) bool {
 		return len(places) == 0 || slices.ContainsFunc(places, func(place string) bool {
@@ -231,15 +231,6 @@ func within(folder string, paths []string) func(path string) bool {
 			return in
 		})
 	}
-}
-
-// realPath follows the links in a path, as the file tools did before logging it.
-func realPath(path string) string {
-	resolved, err := tools.Resolve(path)
-	if err != nil {
-		return path
-	}
-	return resolved
 }
 
 // content returns a logged version's bytes.

@@ -37,5 +37,5 @@ func Shell(script, dir string, env config.Env) Command {
 	}
 	system, _ := windows.GetSystemDirectory() // without it, Start reports that cmd.exe is missing
 	shell := filepath.Join(system, "cmd.exe")
-	return Command{Args: []string{shell}, Dir: dir, Env: env, line: `"` + shell + `" /d /s /c "` + script + `"`}
+	return Command{Args: []string{shell}, Dir: dir, Env: env, Line: `"` + shell + `" /d /s /c "` + script + `"`}
 }

@@ -43,7 +43,8 @@ type Command struct {
 	// Piped replaces Stdin and Stdout by the pipes of the [Process].
 	Piped bool
 
-	line string // a Windows command line, for a program that splits it by its own rules
+	// Line, on Windows, is the whole command line of a program that splits it by its own rules.
+	Line string
 }
 
 // Exit is how a command ended. As an error it is a failure.

@@ -41,7 +41,7 @@ func startTree(cmd *exec.Cmd, path string, c Command) (*tree, error) {
 	// Suspended, the command can start nothing before it is in the job.
 	cmd.Path, cmd.Args, cmd.Env = path, append([]string{path}, c.Args[1:]...), c.Env.Without()
 	cmd.SysProcAttr = &syscall.SysProcAttr{
-		CmdLine:       c.line,
+		CmdLine:       c.Line,
 		CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP,
 	}
 	if err := cmd.Start(); err != nil {

@@ -62,7 +62,7 @@ func Grep(ctx context.Context, root string, files []Entry, q Query) (Found, erro
 	for range min(runtime.GOMAXPROCS(0), 8, len(files)) {
 		workers.Go(func() {
 			s := q.Pattern.scanner()
-			var buffer []byte
+			buffer := make([]byte, 0, 1<<20)
 			for total.Load() <= int64(q.Limit) && ctx.Err() == nil {
 				i := int(taken.Add(1)) - 1
 				if i >= len(files) {

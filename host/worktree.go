@@ -1,0 +1,89 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+
+	"taskhost/eventlog"
+	"taskhost/eventlog/event"
+	"taskhost/host/tools"
+	"taskhost/host/tools/worktree"
+	"taskhost/host/wire"
+)
+
+func init() { handle(wire.InspectFolder, (*connection).inspectFolder) }
+
+func (h *Host) worktrees() string { return filepath.Join(h.opts.Profile.Data, "worktrees") }
+
+func (c *connection) inspectFolder(ctx context.Context, r wire.FolderRequest) (wire.FolderInfo, error) {
+	folder := cmp.Or(r.Folder, c.hello.Folder)
+	caller, err := c.sender.caller()
+	if err := cmp.Or(err, checkFolders(folder)); err != nil {
+		return wire.FolderInfo{}, err
+	}
+	uncommitted, err := worktree.Inspect(ctx, caller.ToolEnv(), folder)
+	if err != nil {
+		return wire.FolderInfo{Problem: err.Error()}, nil
+	}
+	return wire.FolderInfo{Repository: true, Uncommitted: uncommitted}, nil
+}
+
+// addWorktree moves a task that is about to be created into a worktree of its own.
+func (c *connection) addWorktree(id event.ID, created *event.TaskCreated) error {
+	caller, err := c.sender.caller()
+	if err != nil {
+		return err
+	}
+	// Like the rest of an admission, this goes on if the connection breaks.
+	created.Worktree, created.Folder, err = worktree.Create(c.era.ctx, caller.ToolEnv(), created.Folder, c.host.worktrees(), id)
+	if err != nil {
+		return cmp.Or(c.era.err(), invalid(err))
+	}
+	return nil
+}
+
+// dropWorktrees removes the worktrees of tasks that are gone, and returns the
+// paths of those that it kept: for their unsaved work, or for another task in them.
+func (c *connection) dropWorktrees(all ...*event.Worktree) (kept []string) {
+	// An imported task may name any folder as its worktree.
+	all = slices.DeleteFunc(all, func(w *event.Worktree) bool { return w == nil || filepath.Dir(w.Path) != c.host.worktrees() })
+	if len(all) == 0 {
+		return nil
+	}
+	used, err := c.worktreesInUse()
+	caller, callerErr := c.sender.caller()
+	for _, w := range all {
+		keep, err := true, cmp.Or(err, callerErr)
+		if err == nil && !used[w.Path] {
+			keep, err = worktree.Remove(c.era.ctx, caller.ToolEnv(), w)
+		}
+		if err != nil {
+			c.host.logger.Warn("a worktree was not removed", "path", w.Path, "error", err)
+		}
+		if keep && !slices.Contains(kept, w.Path) {
+			kept = append(kept, w.Path)
+		}
+	}
+	return kept
+}
+
+// worktreesInUse finds the worktrees that hold a task's folder. Forks and delegates share their origin's.
+func (c *connection) worktreesInUse() (map[string]bool, error) {
+	used, parent := map[string]bool{}, c.host.worktrees()
+	for filter := (eventlog.Filter{Account: c.era.account, Limit: wire.MaxPage}); ; {
+		tasks, next, err := c.host.log.List(filter)
+		for _, t := range tasks {
+			if rest, ok := tools.Below(parent, t.Folder); ok {
+				for filepath.Dir(rest) != "." {
+					rest = filepath.Dir(rest)
+				}
+				used[filepath.Join(parent, rest)] = true
+			}
+		}
+		if filter.After = next; next == "" || err != nil {
+			return used, err
+		}
+	}
+}
