@@ -25,6 +25,11 @@ func (r *Reader) Read(task event.ID, after int64, fn func(event.Event) error) er
 	return r.scanTask(task, span{after, maxRevision, false}, fn)
 }
 
+// ReadUntil is [Reader.Read] from the start, up to and including a revision.
+func (r *Reader) ReadUntil(task event.ID, until int64, fn func(event.Event) error) error {
+	return r.scanTask(task, span{0, until, false}, fn)
+}
+
 // ReadMerged is [Reader.Read] up to and including a revision, or to the end
 // if that is 0, with adjacent deltas merged.
 func (r *Reader) ReadMerged(task event.ID, after, until int64, fn func(event.Event) error) error {

@@ -24,12 +24,13 @@ type Stage struct {
 	payloads []event.Payload
 	size     int
 	receipts []event.Cursor
+	seen     map[event.ID]bool
 	finished bool
 }
 
 // Stage begins a task with the given id.
 func (l *Log) Stage(id event.ID, account string) (*Stage, error) {
-	s := &Stage{log: l, task: ref{id: id}, account: account}
+	s := &Stage{log: l, task: ref{id: id}, account: account, seen: map[event.ID]bool{}}
 	err := l.write(false, func(w *writer) (err error) {
 		s.task.n, err = w.addTask(event.ID{}, account, statusStaged)
 		return err
@@ -50,15 +51,13 @@ func (s *Stage) Add(e event.Event) error {
 		return err
 	}
 	e.Task, e.Time = s.task.id, fromMillis(e.Time.UnixMilli())
-	switch d := e.Data.(type) {
-	case *event.TaskCopied:
-		if !d.Imported {
-			// The receipts so far are the original's.
-			s.receipts = []event.Cursor{e.Cursor()}
+	if event.DeltaOf(e.Data) == nil {
+		if s.seen[e.Receipt] {
+			return fmt.Errorf("receipt %s is used twice", e.Receipt)
 		}
-	case *event.MessageAdmitted, *event.MessageRetried, *event.QuestionAnswered:
-		s.receipts = append(s.receipts, e.Cursor())
+		s.seen[e.Receipt] = true
 	}
+	s.receipts = admissions(s.receipts, e)
 	s.events, s.payloads, s.size = append(s.events, e), append(s.payloads, payloads...), s.size+weight(e.Data)
 	for _, p := range payloads {
 		s.size += len(p.Data)
@@ -67,6 +66,19 @@ func (s *Stage) Add(e event.Event) error {
 		return nil
 	}
 	return s.log.write(false, s.store)
+}
+
+// admissions adds e to the events whose receipts a task has on record, if it is one.
+func admissions(before []event.Cursor, e event.Event) []event.Cursor {
+	switch d := e.Data.(type) {
+	case *event.TaskCopied:
+		if !d.Imported {
+			return []event.Cursor{e.Cursor()} // the earlier ones are the original's
+		}
+	case *event.MessageAdmitted, *event.MessageRetried, *event.QuestionAnswered:
+		return append(before, e.Cursor())
+	}
+	return before
 }
 
 // Append adds a new event, minting its receipt if that is zero.

@@ -82,7 +82,7 @@ func (l *Log) tidyTask(ctx context.Context, t *Task, done progress) error {
 	if err := l.pack(ctx, t.ref, done.packed, finished); err != nil {
 		return err
 	}
-	if err := l.index(ctx, t.ref, state, done.indexed); err != nil || state.Run != nil {
+	if err := l.index(ctx, t.ref, state, done.indexed); err != nil || state.Activity() != projections.Idle {
 		return err
 	}
 	return l.write(false, func(w *writer) (err error) {

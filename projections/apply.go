@@ -60,7 +60,9 @@ func (f fold) task() {
 		f.settleAll(event.ToolUnknown)
 		f.Queue, f.Run, f.Agent, f.Settings, f.Parent = nil, nil, nil, nil, event.ID{}
 		f.choose(d.Options)
-		if !d.Imported {
+		if d.Imported {
+			f.dropPermissions()
+		} else {
 			f.Origin, f.Updated = d.From, f.e.Time
 			f.add(Row{Type: RowNotice, Text: fmt.Sprintf("Forked from %s at revision %d.", d.From, d.Revision)})
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -20,12 +21,12 @@ type Span struct {
 
 // Searchable returns the text by which a row can be found.
 func (r Row) Searchable() string {
-	switch r.Type {
-	case RowMessage:
+	switch {
+	case r.Message != nil:
 		return event.PlainText(r.Message.Blocks)
-	case RowText:
+	case r.Type == RowText:
 		return r.Text
-	case RowTool:
+	case r.Tool != nil:
 		return r.Tool.Title + "\n" + inputText(r.Tool.Input) + "\n" + r.Text
 	default:
 		return ""
@@ -37,17 +38,17 @@ func (r Row) Searchable() string {
 type word struct {
 	text       string
 	start, end int
+	alone      bool // it is one character of such a script
 }
 
 func words(text string, yield func(word) bool) {
 	var folded []byte
-	start := 0
+	start, alone := 0, false
 	flush := func(end int) bool {
-		more := len(folded) == 0 || yield(word{string(folded), start, end})
+		more := len(folded) == 0 || yield(word{string(folded), start, end, alone})
 		folded = folded[:0]
 		return more
 	}
-	alone := false
 	for i, r := range text {
 		if r > unicode.MaxASCII && unicode.Is(unicode.Mn, r) {
 			continue
@@ -93,17 +94,31 @@ func IndexText(text string) string {
 	return b.String()
 }
 
-// Query is a search: phrases that must all occur. The last word of a phrase
-// also matches the start of a longer one.
-type Query [][]string
+// Query is a search: phrases that must all occur.
+type Query []Phrase
+
+// Phrase is words that must occur in a row.
+type Phrase struct {
+	Words []string
+	// Prefix lets the last word match the start of a longer one.
+	Prefix bool
+}
+
+// shortestPrefix keeps a letter or two from matching most of the index.
+const shortestPrefix = 3
 
 // ParseQuery makes a phrase of each stretch of text between spaces, so
 // "foo-bar" finds foo followed by bar.
 func ParseQuery(text string) Query {
 	var q Query
 	for field := range strings.FieldsSeq(text) {
-		if phrase := strings.Fields(IndexText(field)); len(phrase) > 0 {
-			q = append(q, phrase)
+		var p Phrase
+		words(field, func(w word) bool {
+			p = Phrase{append(p.Words, w.text), w.end == len(field) && !w.alone && utf8.RuneCountInString(w.text) >= shortestPrefix}
+			return true
+		})
+		if len(p.Words) > 0 {
+			q = append(q, p)
 		}
 	}
 	return q
@@ -138,13 +153,19 @@ func (q Query) Snippet(text string) []Span {
 			spans = append(spans, Span{text, match})
 		}
 	}
-	lead := map[bool]string{true: "…"}[from > 0]
+	lead, trail := "", ""
+	if from > 0 {
+		lead = "…"
+	}
 	for _, m := range marks {
 		add(lead+text[from:m[0]], false)
 		add(text[m[0]:m[1]], true)
 		from, to, lead = m[1], max(to, m[1]), ""
 	}
-	add(text[from:to]+map[bool]string{true: "…"}[to < len(text)], false)
+	if to < len(text) {
+		trail = "…"
+	}
+	add(text[from:to]+trail, false)
 	return spans
 }
 
@@ -152,12 +173,12 @@ func (q Query) Snippet(text string) []Span {
 func (q Query) endsAt(seen []word) (int, bool) {
 next:
 	for _, phrase := range q {
-		if len(phrase) > len(seen) {
+		if len(phrase.Words) > len(seen) {
 			continue
 		}
-		tail := seen[len(seen)-len(phrase):]
-		for i, want := range phrase {
-			if tail[i].text != want && (i < len(phrase)-1 || !strings.HasPrefix(tail[i].text, want)) {
+		tail := seen[len(seen)-len(phrase.Words):]
+		for i, want := range phrase.Words {
+			if tail[i].text != want && (!phrase.Prefix || i < len(tail)-1 || !strings.HasPrefix(tail[i].text, want)) {
 				continue next
 			}
 		}

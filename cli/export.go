@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/term"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+)
+
+func init() { register(groupHistory, exportCommand) }
+
+func exportCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export TASK",
+		Short: "Print a task as Markdown, or with --json as an archive",
+		Long: `Print a task as Markdown. With --json, print an archive of all its events and
+attachments, which "taskhost import" restores.`,
+		Example: `  taskhost export TASK > notes.md
+  taskhost export --json TASK > task.jsonl`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeTask,
+	}
+	a.jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, task, err := a.connectTask(cmd.Context(), args[0], wire.Observe)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		out := &exported{to: a.stdout, safe: !a.json || term.Is(a.stdout)}
+		if !term.Is(a.stdout) {
+			out.progress = term.StartProgress(a.stderr, "Exporting")
+			defer out.progress.Stop()
+		}
+		if a.json {
+			return client.Export(cmd.Context(), c, task, out)
+		}
+		return client.ExportMarkdown(cmd.Context(), c, task, out)
+	}
+	return cmd
+}
+
+// exported is where an export goes. Markdown is made safe even for a file, which is likely to be printed later.
+type exported struct {
+	to       io.Writer
+	safe     bool
+	progress *term.Progress
+	size     int64
+}
+
+func (e *exported) Write(text []byte) (int, error) {
+	if e.size += int64(len(text)); e.progress != nil {
+		e.progress.Setf("Exporting, %s", term.Bytes(e.size))
+	}
+	if !e.safe {
+		return e.to.Write(text)
+	}
+	_, err := io.WriteString(e.to, term.Safe(string(text)))
+	return len(text), err
+}

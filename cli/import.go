@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/term"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+)
+
+func init() { register(groupHistory, importCommand) }
+
+func importCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "import FILE",
+		Short: "Restore a task from an archive",
+		Long: `Restore a task from an archive made by "taskhost export --json", and print its id.
+FILE may be - for standard input.
+
+The task brings no permissions and no queued work. Importing it again changes nothing.`,
+		Example: `  taskhost import task.jsonl
+  ssh laptop taskhost export --json TASK | taskhost import -`,
+		Args: cobra.ExactArgs(1),
+	}
+	a.jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		file := a.stdin
+		if args[0] != "-" {
+			if file, err = os.Open(args[0]); err != nil {
+				return err
+			}
+			defer file.Close()
+		}
+		c, err := a.connect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		progress := term.StartProgress(a.stderr, "Importing")
+		task, err := importFrom(cmd.Context(), c, file)
+		switch progress.Stop(); {
+		case err != nil:
+			return fmt.Errorf("%s: %w", file.Name(), err)
+		case a.json:
+			return a.printJSON(task)
+		case task.Existed:
+			a.notef("The task is here already; nothing changed.")
+		default:
+			a.notef("Imported %q, in %s.", term.Line(task.Title), term.Line(term.Path(task.Folder)))
+		}
+		return a.printf("%s", task.Task)
+	}
+	return cmd
+}
+
+// importFrom hands the host a private copy, since a name such as /dev/fd/63 means nothing to another process.
+func importFrom(ctx context.Context, c *client.Client, archive io.Reader) (result wire.ImportResult, err error) {
+	copied, err := os.CreateTemp("", "taskhost-import-")
+	if err != nil {
+		return result, err
+	}
+	defer func() { err = errors.Join(err, os.Remove(copied.Name())) }()
+	_, err = term.Interruptible(ctx, func() (int64, error) { return io.Copy(copied, archive) })
+	if err := cmp.Or(err, copied.Close()); err != nil {
+		return result, err
+	}
+	path, err := filepath.Abs(copied.Name())
+	if err != nil {
+		return result, err
+	}
+	return client.Call(ctx, c, wire.Import, wire.ImportRequest{Path: path})
+}

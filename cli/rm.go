@@ -1,0 +1,115 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/term"
+	"taskhost/eventlog/event"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+func init() { register(groupHistory, rmCommand) }
+
+func rmCommand(a *app) *cobra.Command {
+	var before time.Time
+	cmd := &cobra.Command{
+		Use:   "rm TASK...",
+		Short: "Delete tasks for good",
+		Long: `Delete tasks for good: their text leaves every file of the profile and the space
+is given back. A run is cancelled first. Forks, child tasks and backups that may
+still hold some of the text are listed.`,
+		Example: `  taskhost rm TASK
+  taskhost rm --older-than 90d`,
+		ValidArgsFunction: a.completeTask,
+	}
+	momentFlag(cmd, &before, "older-than", "delete the idle tasks not active for this `AGE`, such as 90d, or since a date", 0)
+	a.yesFlag(cmd)
+	a.jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if (len(args) == 0) == before.IsZero() {
+			return usagef("name the tasks to delete, or give --older-than, but not both")
+		}
+		ctx := cmd.Context()
+		c, err := a.connect(ctx)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		tasks, err := doomed(ctx, c, args, before)
+		if err != nil {
+			return err
+		} else if len(tasks) == 0 {
+			a.notef("No idle task is that old.")
+			return nil
+		}
+		if a.json || !a.yes || len(args) == 0 {
+			if err := a.printTasks(tasks); err != nil {
+				return err
+			}
+		}
+		if err := a.confirm(ctx, fmt.Sprintf("Delete %s for good?", term.Count(len(tasks), "task"))); err != nil {
+			return err
+		}
+		return a.remove(ctx, c, tasks)
+	}
+	return cmd
+}
+
+// doomed returns the named tasks, or with none the idle ones last active before a time.
+func doomed(ctx context.Context, c *client.Client, names []string, before time.Time) (tasks []projections.Summary, err error) {
+	for _, name := range names {
+		id, err := resolve(ctx, c, name)
+		if err != nil {
+			return nil, err
+		}
+		state, err := stateOf(ctx, c, id)
+		task := state.Summary()
+		if errors.Is(err, wire.Damaged) {
+			task = projections.Summary{Task: id, State: projections.Idle, Damage: err.Error()}
+		} else if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(tasks, func(t projections.Summary) bool { return t.Task == id }) {
+			tasks = append(tasks, task)
+		}
+	}
+	for req := (wire.ListRequest{Before: before, Limit: wire.MaxPage}); len(names) == 0; {
+		page, err := client.Call(ctx, c, wire.List, req)
+		tasks = append(tasks, slices.DeleteFunc(page.Tasks, func(t projections.Summary) bool { return t.State != projections.Idle })...)
+		if req.After = page.Next; req.After == "" {
+			return tasks, err
+		}
+	}
+	return tasks, nil
+}
+
+func (a *app) remove(ctx context.Context, c *client.Client, tasks []projections.Summary) error {
+	ids := make([]event.ID, len(tasks))
+	for i, t := range tasks {
+		ids[i] = t.Task
+	}
+	progress := term.StartProgress(a.stderr, "Deleting")
+	left, err := client.Call(ctx, c, wire.DeleteMany, wire.DeleteRequest{Tasks: ids})
+	if progress.Stop(); err != nil {
+		return err
+	}
+	a.notef("Deleted %s.", term.Count(len(ids), "task"))
+	for _, id := range left.Tasks {
+		a.notef("Task %s, a fork, origin, parent or child, may still hold some of the text.", id)
+	}
+	for _, path := range left.Backups {
+		a.notef("The backup %s may still hold the text.", term.Line(path))
+	}
+	if left.Worktree != "" {
+		a.notef("The worktree %s has unsaved work, and was kept.", term.Line(left.Worktree))
+	}
+	return nil
+}

@@ -1,0 +1,230 @@
+package eventlog
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"taskhost/eventlog/event"
+	"taskhost/projections"
+)
+
+// Problem is a fault that [Reader.Verify] found.
+type Problem struct {
+	Task event.ID `json:"task,omitzero"` // zero if it is the database's
+	Text string   `json:"problem"`
+	// Repairable says that only projections are wrong, so [Log.Rebuild] mends it.
+	Repairable bool `json:"repairable"`
+}
+
+// Verified counts what has been checked.
+type Verified struct {
+	Tasks  int   `json:"tasks"`
+	Of     int   `json:"-"`
+	Events int64 `json:"events"`
+}
+
+// Verify checks the database file, every task's events, receipts and payloads,
+// and every projection against a new fold. It reports progress after each task.
+func (r *Reader) Verify(ctx context.Context, found func(Problem), progress func(Verified)) (done Verified, err error) {
+	if err := r.verifyFile(ctx, found); err != nil {
+		return done, err
+	}
+	tasks, err := r.Tasks("")
+	if err != nil {
+		return done, err
+	}
+	// Each task is checked in one transaction, so that a running host cannot make it look wrong.
+	conn, err := r.pool.Conn(ctx)
+	if err != nil {
+		return done, err
+	}
+	defer conn.Close()
+	fixed := &Reader{db: db{on: conn}}
+	defer func() { err = errors.Join(err, fixed.db.close()) }()
+	done.Of = len(tasks)
+	for _, id := range tasks {
+		if err := cmp.Or(ctx.Err(), fixed.db.exec(`BEGIN`)); err != nil {
+			return done, err
+		}
+		a := audit{Reader: fixed}
+		if err := a.check(id); err != nil && !errors.Is(err, ErrDeleted) {
+			found(Problem{Task: id, Text: err.Error()})
+		} else if a.stale != "" {
+			found(Problem{Task: id, Text: a.stale + " differs from a rebuild", Repairable: true})
+		}
+		if err := fixed.db.exec(`ROLLBACK`); err != nil {
+			return done, err
+		}
+		done.Tasks, done.Events = done.Tasks+1, done.Events+a.state.Cursor.Revision
+		progress(done)
+	}
+	return done, nil
+}
+
+// fileChecks each select a sentence for every fault that they find.
+var fileChecks = []string{
+	`SELECT 'SQLite: ' || integrity_check FROM pragma_integrity_check WHERE integrity_check != 'ok'`,
+	`SELECT 'task number ' || n || ' has no valid id' FROM tasks WHERE status = 0 AND length(coalesce(id, '')) != 26`,
+	`SELECT 'a receipt names revision ' || revision || ' of task ' || tasks.id || ', which is not its event'
+		FROM receipts JOIN tasks ON n = task LEFT JOIN events ON key = task << 32 | revision
+		WHERE status = 0 AND receipt IS NOT receipts.id LIMIT 100`,
+	`SELECT 'payload ' || hash || ' belongs to no task' FROM payloads WHERE hash NOT IN (SELECT hash FROM payload_uses) LIMIT 100`,
+	`SELECT 'deleted task number ' || n || ' still has events' FROM tasks
+		WHERE status = 3 AND EXISTS (SELECT 1 FROM events WHERE key BETWEEN n << 32 AND (n << 32) + 0xffffffff)`,
+}
+
+func (r *Reader) verifyFile(ctx context.Context, found func(Problem)) error {
+	for _, check := range fileChecks {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		faults, err := column[string](&r.db, check)
+		if isCorrupt(err) {
+			faults, err = append(faults, "SQLite: "+err.Error()), nil
+		}
+		if err != nil {
+			return err
+		}
+		for _, text := range faults {
+			found(Problem{Text: text})
+		}
+	}
+	return nil
+}
+
+// audit is the check of one task.
+type audit struct {
+	*Reader
+	task     ref
+	state    projections.State
+	indexed  int64
+	rows     int
+	searched int
+	stale    string // the first projection that is wrong
+}
+
+func (a *audit) expect(right bool, projection string, args ...any) {
+	if !right && a.stale == "" {
+		a.stale = fmt.Sprintf(projection, args...)
+	}
+}
+
+// check returns the first fault in the log itself.
+func (a *audit) check(id event.ID) (err error) {
+	if a.task, _, err = a.find(id); err != nil {
+		return err
+	}
+	var version int
+	var summary []byte
+	var damage sql.NullString
+	if _, err := a.db.one(`SELECT version, indexed, data, damage FROM summaries JOIN tasks ON n = task WHERE task = ?`,
+		[]any{a.task.n}, &version, &a.indexed, &summary, &damage); err != nil && !errors.Is(err, errMalformed) {
+		return err
+	}
+	if err := a.checkEvents(); err != nil {
+		return err
+	}
+
+	stored, err := a.Reader.state(a.task)
+	if err != nil {
+		return err
+	} else if stored.Cursor.Revision > a.state.Cursor.Revision {
+		return fmt.Errorf("the events end at revision %d, but the task had reached %d", a.state.Cursor.Revision, stored.Cursor.Revision)
+	}
+	a.expect(encodesAs(stored, mustEncode(&a.state)), "the stored state")
+	a.expect(encodesAs(a.state.Summary(), summary) && !damage.Valid, "the summary")
+	var rows, searched, listed int
+	s := a.state.Summary()
+	_, err = a.db.one(`SELECT (SELECT count(*) FROM timeline WHERE key`+ofTask+`), (SELECT count(*) FROM search_docsize WHERE id`+ofTask+`),
+		(SELECT count(*) FROM summaries WHERE task = ?1 AND (listed, waiting, updated, project) = (?2, ?3, ?4, ?5) AND (pending OR NOT ?6))`,
+		[]any{a.task.n, s.Messages > 0, s.State == projections.Waiting, s.Updated.UnixMilli(), s.Project, s.State != projections.Idle}, &rows, &searched, &listed)
+	a.expect(listed == 1, "the task's place in the list")
+	a.expect(rows == a.rows, "the number of timeline rows")
+	a.expect(searched == a.searched, "the number of rows in the search index")
+	if version != 0 && version != projections.Version {
+		a.stale = "" // the task is refolded when it is next opened
+	}
+	return err
+}
+
+func (a *audit) checkEvents() error {
+	var admitted []event.Cursor
+	receipts, payloads := map[event.ID]bool{}, map[string]bool{}
+	err := a.scan(a.task, span{0, maxRevision, true}, func(e event.Event) error {
+		if event.DeltaOf(e.Data) == nil {
+			if receipts[e.Receipt] {
+				return fmt.Errorf("receipt %s is used again at revision %d", e.Receipt, e.Revision)
+			}
+			receipts[e.Receipt] = true
+		}
+		for _, p := range event.Payloads(e.Data) {
+			payloads[p.Hash] = true
+		}
+		admitted = admissions(admitted, e)
+		for _, row := range fold(&a.state, []event.Event{e}) {
+			if err := a.checkRow(row); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, at := range admitted {
+		var one int
+		if found, err := a.db.one(`SELECT 1 FROM receipts WHERE id = ? AND task = ? AND revision = ?`, []any{at.Receipt[:], a.task.n, at.Revision}, &one); !found {
+			return errors.Join(fmt.Errorf("the admission at revision %d has no receipt on record", at.Revision), err)
+		}
+	}
+	used, err := column[string](&a.db, `SELECT hash FROM payload_uses WHERE task = ?`, a.task.n)
+	for _, hash := range used {
+		payloads[hash] = true
+	}
+	for hash := range payloads {
+		if _, err := a.Payload(a.task.id, hash); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+// checkRow compares a stored row with the fold's. The index keeps no text, so of its entry only the number of words can be compared.
+func (a *audit) checkRow(row settledRow) error {
+	var block, size []byte
+	var ms int64
+	_, err := a.db.one(`SELECT time, data, (SELECT sz FROM search_docsize WHERE id = key) FROM timeline WHERE key = ?`, []any{key(a.task.n, row.ID)}, &ms, &block, &size)
+	if err != nil && !errors.Is(err, errMalformed) {
+		return err
+	}
+	stored, _ := decompress(block) // what does not decompress differs
+	a.expect(ms == row.time && encodesAs(row.Row, stored), "the timeline row at revision %d", row.ID)
+	a.rows++
+	words := 0
+	if row.ID <= a.indexed {
+		words = strings.Count(projections.IndexText(row.Searchable()), " ")
+	}
+	if words > 0 {
+		a.searched++
+	}
+	indexed := 0
+	for _, b := range size { // SQLite's varint, most significant first
+		indexed = indexed<<7 | int(b&0x7f)
+	}
+	a.expect(indexed == words, "the search entry at revision %d", row.ID)
+	return nil
+}
+
+func encodesAs(v any, text []byte) bool { return bytes.Equal(mustEncode(v), text) }
+
+// mustEncode is for projections of events that were decoded from JSON, and so encode again.
+func mustEncode(v any) []byte {
+	text, _ := json.Marshal(v)
+	return text
+}

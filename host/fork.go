@@ -1,0 +1,66 @@
+package host
+
+import (
+	"cmp"
+	"context"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+func init() { handle(wire.Fork, (*connection).fork) }
+
+func (c *connection) fork(_ context.Context, r wire.ForkRequest) (wire.Admission, error) {
+	if err := checkOptions(r.Options); err != nil {
+		return wire.Admission{}, err
+	}
+	same := func(_ *task, data event.Data) bool {
+		first, ok := data.(*event.TaskCopied)
+		return ok && first.From == r.Task && first.At == r.At && sameJSON(first.Options, r.Options)
+	}
+	return c.once(r.Receipt, same, func() (event.Event, error) {
+		if err := c.owns(r.Task); err != nil {
+			return event.Event{}, err
+		}
+		// The original is read and never opened, so the part of it before any damage can be forked.
+		var b projections.Boundary
+		err := c.host.log.ReadMerged(r.Task, 0, r.At, func(e event.Event) error {
+			b.Apply(e)
+			return nil
+		})
+		if head := b.State.Cursor.Revision; err == nil && (r.At < 0 || r.At > head) {
+			err = wire.Errorf(wire.NotFound, "task %s has no revision %d; its last is %d", r.Task, r.At, head)
+		}
+		if err == nil && (r.Options.Engine != "" || r.Options.Model != "") {
+			_, err = c.sender.resolve(b.State.Options.With(r.Options), event.MessagePrompt)
+		}
+		if err != nil {
+			return event.Event{}, err
+		}
+		copied := &event.TaskCopied{From: r.Task, Revision: b.Revision, At: r.At, Options: r.Options, By: c.sender.by}
+		return c.copyTask(copied, r.Receipt)
+	})
+}
+
+func (c *connection) copyTask(copied *event.TaskCopied, receipt event.ID) (event.Event, error) {
+	log := c.host.log
+	stage, err := log.Stage(event.NewID(), c.era.account)
+	if err != nil {
+		return event.Event{}, err
+	}
+	defer stage.Close()
+	if err := log.ReadUntil(copied.From, copied.Revision, stage.Add); err != nil {
+		return event.Event{}, err
+	} else if stage.Revision() != copied.Revision {
+		return event.Event{}, wire.Errorf(wire.Deleted, "task %s was deleted while it was being forked", copied.From)
+	}
+	if err := cmp.Or(stage.Append(receipt, copied), c.era.err()); err != nil {
+		return event.Event{}, err
+	}
+	state, err := stage.Finish()
+	if err != nil {
+		return event.Event{}, err
+	}
+	return event.Event{Task: state.Task, Revision: state.Cursor.Revision, Receipt: receipt}, nil
+}

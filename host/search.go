@@ -1,0 +1,53 @@
+package host
+
+import (
+	"cmp"
+	"context"
+
+	"taskhost/eventlog"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+func init() {
+	handle(wire.Search, (*connection).search)
+	handle(wire.Rebuild, (*connection).rebuild)
+}
+
+const defaultHits = 20
+
+func (c *connection) search(ctx context.Context, r wire.SearchRequest) (wire.SearchResult, error) {
+	result := wire.SearchResult{Hits: []wire.Hit{}}
+	if len(r.Text) > wire.MaxQueryBytes {
+		return result, wire.Errorf(wire.TooLarge, "the search text is %d bytes; the limit is %d", len(r.Text), wire.MaxQueryBytes)
+	}
+	query := projections.ParseQuery(r.Text)
+	if len(query) == 0 {
+		return result, nil
+	}
+	matches, more, err := c.host.log.Search(ctx, eventlog.Search{
+		Account: c.era.account, Query: query, Project: project(r.Project),
+		Since: r.Since, Until: r.Until, Limit: cmp.Or(pageSize(r.Limit), defaultHits),
+	})
+	for _, m := range matches {
+		result.Hits = append(result.Hits, wire.Hit{
+			Task: m.Task.Task, Title: m.Task.Title, State: m.Task.State, Project: m.Task.Project,
+			Revision: m.Row.ID, Type: m.Row.Type, Time: m.Time, Snippet: query.Snippet(m.Row.Searchable()),
+		})
+	}
+	result.More = more
+	return result, err
+}
+
+// rebuild serves every account, as verify checks them all. It tells the caller nothing of the task.
+func (c *connection) rebuild(_ context.Context, r wire.TaskRequest) (wire.None, error) {
+	if err := c.host.log.Rebuild(r.Task); err != nil {
+		return wire.None{}, err
+	}
+	// A wrong projection may have hidden an open run from recovery.
+	t, err := c.host.open(r.Task)
+	if err == nil {
+		t.release()
+	}
+	return wire.None{}, err
+}

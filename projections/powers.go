@@ -1,0 +1,27 @@
+package projections
+
+import (
+	"slices"
+
+	"taskhost/eventlog/event"
+)
+
+// HasPowers reports whether the task has anything that an import must not
+// bring along: open or queued work, an external session, or permissions.
+func (s *State) HasPowers() bool {
+	queued := s.Run != nil || len(s.Queue) > 0 || len(s.Closing(event.ToolUnknown)) > 0
+	return queued || s.Agent != nil || !s.Parent.IsZero() || s.Worktree != nil || len(s.Folders) > 0 ||
+		permits(s.Options.Mode) || s.Options.Computer != nil || len(s.Options.Agent) > 0
+}
+
+func permits(mode event.Mode) bool {
+	return !slices.Contains([]event.Mode{"", event.ModeReadOnly, event.ModeAsk}, mode)
+}
+
+// dropPermissions also forgets an external agent's options, one of which may be its own permission mode.
+func (s *State) dropPermissions() {
+	s.Folders, s.Worktree, s.Options.Computer, s.Options.Agent = nil, nil, nil, nil
+	if permits(s.Options.Mode) {
+		s.Options.Mode = ""
+	}
+}
