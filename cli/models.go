@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,13 +33,14 @@ func modelsCommand(a *app) *cobra.Command {
 		}
 		var rows [][]term.Cell
 		for _, m := range models.Values {
+			if strings.HasSuffix(m.Value, "/") {
+				continue // it only leaves the choice to the provider's list
+			}
 			current := m.Value == models.Current
 			if a.json {
 				err = errors.Join(err, a.printJSON(map[string]any{"model": m.Value, "name": m.Name, "default": current}))
-			} else if row := term.Cells(m.Value, m.Description); current {
-				rows = append(rows, term.Cells(m.Value, term.Join("default", m.Description)))
 			} else {
-				rows = append(rows, row)
+				rows = append(rows, term.Cells(m.Value, map[bool]string{true: "default"}[current]))
 			}
 		}
 		if problem != "" {

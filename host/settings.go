@@ -54,7 +54,11 @@ func (c *connection) settings(ctx context.Context, r wire.SettingsRequest) (resu
 		}
 		return result, nil
 	}
-	if models := valuesOf(o.Model, c.host.models(ctx, caller, r.Refresh)); len(models) > 0 {
+	names, failed := c.host.models(ctx, caller, r.Refresh)
+	if provider, _, _ := strings.Cut(o.Model, "/"); problem == nil && failed[provider] != nil {
+		result.Problem = failed[provider].Error()
+	}
+	if models := valuesOf(o.Model, names); len(models) > 0 {
 		for i, m := range models {
 			if strings.HasSuffix(m.Value, "/") {
 				models[i].Name += "(default)"
@@ -79,17 +83,24 @@ func valuesOf(current string, values []string) []event.SettingValue {
 	return named
 }
 
-// models lists PROVIDER/MODEL for every provider that the caller can use. One that does not answer keeps its cached list.
-func (h *Host) models(ctx context.Context, caller config.Caller, refresh bool) []string {
+// models lists PROVIDER/MODEL for every provider that the caller can use. One
+// that does not answer keeps its cached list, and has its error in failed.
+func (h *Host) models(ctx context.Context, caller config.Caller, refresh bool) (names []string, failed map[string]error) {
 	endpoints := caller.Endpoints()
 	var fetching sync.WaitGroup
-	for _, e := range endpoints {
+	var mu sync.Mutex
+	failed = map[string]error{}
+	for provider, e := range endpoints {
 		if refresh {
-			fetching.Go(func() { _, _ = h.opts.Models.Fetch(ctx, caller.Env, e) })
+			fetching.Go(func() {
+				_, err := h.opts.Models.Fetch(ctx, caller.Env, e)
+				mu.Lock()
+				defer mu.Unlock()
+				failed[provider] = err
+			})
 		}
 	}
 	fetching.Wait()
-	var names []string
 	for provider, e := range endpoints {
 		for _, model := range h.opts.Models.Cached(e) {
 			names = append(names, provider+"/"+model)
@@ -101,5 +112,5 @@ func (h *Host) models(ctx context.Context, caller config.Caller, refresh bool) [
 		}
 	}
 	slices.Sort(names)
-	return slices.Compact(names)
+	return slices.Compact(names), failed
 }

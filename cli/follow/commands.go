@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
@@ -28,13 +27,15 @@ func commands() []command {
 	define := func(name, hint, description string, run func(*View, string)) command {
 		return command{event.Command{Name: name, Hint: hint, Description: description}, run}
 	}
-	choose := func(id string) func(*View, string) { return func(v *View, value string) { v.choose(id, value) } }
+	option := func(name, hint, description string) command {
+		return define(name, hint, description, func(v *View, value string) { v.choose(settingOf(name), value) })
+	}
 	return []command{
 		define("help", "", "list commands and keys", (*View).help),
-		define("model", "[MODEL]", "choose the model", choose(wire.SettingModel)),
-		define("mode", "[MODE]", "choose what may be done without asking", choose(wire.SettingMode)),
-		define("agent", "[NAME]", "choose the agent", choose(wire.SettingEngine)),
-		define("reasoning", "[LEVEL]", "choose how hard the model thinks", choose(wire.SettingReasoning)),
+		option("model", "[MODEL]", "choose the model"),
+		option("mode", "[MODE]", "choose what may be done without asking"),
+		option("agent", "[NAME]", "choose the agent"),
+		option("reasoning", "[LEVEL]", "choose how hard the model thinks"),
 		define("attach", "[FILE]", "add an image or a file to the next message; alone, remove them", (*View).attach),
 		define("steer", "TEXT", "say something to the run under way", func(v *View, text string) {
 			v.send(event.MessageSteer, text, "/steer "+text)
@@ -58,6 +59,13 @@ func commands() []command {
 		define("quit", "", "leave; work under way goes on", func(v *View, _ string) { v.leaving = true }),
 		define("exit", "", "the same", func(v *View, _ string) { v.leaving = true }),
 	}
+}
+
+// settingOf returns the id of the setting that a command sets, or "none".
+func settingOf(command string) string {
+	return cmp.Or(map[string]string{
+		"model": wire.SettingModel, "mode": wire.SettingMode, "agent": wire.SettingEngine, "reasoning": wire.SettingReasoning,
+	}[command], "none")
 }
 
 func onTask(run func(*View, string)) func(*View, string) {
@@ -173,8 +181,8 @@ func (v *View) path(typed string) string {
 }
 
 func (v *View) cancelRun(string) {
-	if v.state.Run != nil {
-		v.cancel(v.state.Run.ID())
+	if message := v.current(); !message.IsZero() {
+		v.cancel(message)
 	}
 }
 
@@ -206,37 +214,4 @@ func (v *View) startAnew(string) {
 	v.talk.chosen, v.talk.next.Folder = v.state.Options, v.state.Project()
 	v.state, v.updates, v.live = projections.State{}, nil, false
 	v.transcript.Forget()
-}
-
-// complete extends the word before the cursor, as a command or a path.
-func (v *View) complete() {
-	before := v.talk.editor.Before()
-	word := strings.TrimLeft(before[strings.LastIndexAny(before, " \n")+1:], "@!")
-	var names []string
-	for _, c := range v.commandsLike(before) {
-		names = append(names, "/"+c.Name+" ")
-	}
-	if len(names) == 0 && word != "" {
-		var folder string
-		folder, word = filepath.Split(word)
-		entries, _ := os.ReadDir(v.path(folder))
-		for _, entry := range entries {
-			if strings.HasPrefix(entry.Name(), word) {
-				names = append(names, entry.Name()+map[bool]string{true: "/", false: " "}[entry.IsDir()])
-			}
-		}
-	}
-	if len(names) == 0 {
-		return
-	}
-	shared := names[0]
-	for _, name := range names {
-		for !strings.HasPrefix(name, shared) {
-			_, size := utf8.DecodeLastRuneInString(shared)
-			shared = shared[:len(shared)-size]
-		}
-	}
-	if v.talk.editor.Insert(strings.TrimPrefix(shared, word)); len(names) > 1 {
-		v.talk.candidates = names
-	}
 }

@@ -29,6 +29,7 @@ type conversation struct {
 	settings    []event.Setting
 	attachments []event.Block
 	candidates  []string // of the last completion
+	starting    event.ID // sent to an idle task, and not yet seen to run
 	prompted    bool
 }
 
@@ -68,7 +69,7 @@ func fieldsOf(o *event.Options) map[string]*string {
 
 func (v *View) setting(id string) event.Setting {
 	for _, s := range v.talk.settings {
-		if s.ID == id {
+		if s.ID == id || s.Category == id && id != wire.SettingMode { // an external agent's own model or level
 			return s
 		}
 	}
@@ -142,7 +143,9 @@ func (v *View) send(typ event.MessageType, text, typed string) {
 	if len(req.Blocks) == 0 && typ != event.MessageCompact {
 		return
 	}
-	v.mine[req.Receipt] = true
+	if v.mine[req.Receipt] = true; v.current().IsZero() {
+		t.starting = req.Receipt
+	}
 	request(v, func() func() (wire.Admission, error) {
 		if req.Task = v.state.Task; req.Task.IsZero() {
 			req.New, req.Options = t.next, t.chosen
@@ -151,6 +154,7 @@ func (v *View) send(typ event.MessageType, text, typed string) {
 	}, func(admitted wire.Admission, err error) {
 		switch {
 		case err != nil:
+			t.starting = event.ID{}
 			t.editor.Restore(typed)
 			t.attachments = append(attachments, t.attachments...)
 			v.complain(err)

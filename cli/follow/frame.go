@@ -21,6 +21,7 @@ func (v *View) frame(link client.Link) (frame term.Frame, moving bool) {
 	if v.JSON || !s.Steady() && v.dialog == nil {
 		return frame, false
 	}
+	s.Measure()
 	if v.shows(v.state.Run.ID()) && link.State != client.Lost {
 		frame.Lines = v.transcript.Live(time.Now())
 	}
@@ -69,7 +70,7 @@ func (v *View) status(link client.Link) (line string, moving bool) {
 		return s.Busy("Waiting for the run ahead", since, "ctrl+c withdraws"), true
 	case !v.mine[run.ID()]:
 		return s.Busy(v.activity(), since, "ctrl+c detaches"), true
-	case s.Rich() && v.keyboard != nil:
+	case v.keyboard.Keys() != nil:
 		return s.Busy(v.activity(), since, "ctrl+c cancels · ctrl+d detaches"), true
 	}
 	return s.Busy(v.activity(), since, "ctrl+c cancels"), true
@@ -119,11 +120,13 @@ func (v *View) footer() []string {
 	if strings.HasPrefix(text, "!") {
 		return append(lines, s.Fit(s.Yellow("  runs in your shell, without a model")))
 	}
+	options := v.options()
+	options.Reasoning = strings.TrimPrefix(options.Reasoning, "default")
 	var window string
 	if w := v.state.Window; w.Size > 0 {
 		window = fmt.Sprintf("%d%% of context", 100*w.Used/w.Size)
 	}
-	return append(lines, s.Fit(s.Dim("  "+term.Line(term.Join(term.Options(v.options()), window, term.Path(v.folder()))))))
+	return append(lines, s.Fit(s.Dim("  "+term.Line(term.Join(term.Options(options), window, term.Path(v.folder()))))))
 }
 
 // promptPlainly shows, on a terminal with no live region, that it is the person's turn.

@@ -12,7 +12,7 @@ import (
 // interrupt is Ctrl-C: it cancels what this client started, and otherwise leaves.
 func (v *View) interrupt() {
 	v.Interrupted = true
-	message := v.state.Run.ID()
+	message := v.current()
 	if v.goal != nil {
 		message = v.goal.message
 	}
@@ -30,11 +30,24 @@ func (v *View) interrupt() {
 // cancel names the run that was shown, so it can never stop the one after.
 func (v *View) cancel(message event.ID) {
 	v.cancelling = message
-	call(v, wire.Cancel, wire.CancelRequest{Task: v.state.Task, Message: message}, func(result wire.CancelResult) {
-		if g := v.goal; g != nil && g.run != g.message && result.Effect == wire.CancelNothing {
+	request(v, func() func() (wire.CancelResult, error) {
+		req := wire.CancelRequest{Task: v.state.Task, Message: message} // by now a send has made the task
+		return func() (wire.CancelResult, error) { return client.Call(v.ctx, v.Client, wire.Cancel, req) }
+	}, func(result wire.CancelResult, err error) {
+		if err != nil {
+			v.complain(err)
+		} else if g := v.goal; g != nil && g.run != g.message && result.Effect == wire.CancelNothing {
 			v.leaving = true // a steer that has joined someone else's run
 		}
 	})
+}
+
+// current names the run that is shown, or the message just sent whose run is about to be.
+func (v *View) current() event.ID {
+	if v.state.Run == nil && v.talk != nil {
+		return v.talk.starting
+	}
+	return v.state.Run.ID()
 }
 
 // listen takes the keyboard while there is a use for it. Another program in a
@@ -44,7 +57,7 @@ func (v *View) listen() {
 	case v.keyboard == nil:
 	case v.talk != nil:
 		v.fail(v.keyboard.Grab())
-	case v.dialog != nil, v.screen.Rich():
+	case v.dialog != nil, v.screen.Rich() && term.Is(v.Stdin):
 		v.keyboard.Discard()
 		v.fail(v.keyboard.Grab())
 	default:

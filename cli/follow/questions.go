@@ -24,6 +24,7 @@ type questions struct {
 	picked    func(*event.Answer) // set if the dialog is the view's own and not the task's
 	focused   bool
 	lastTyped time.Time
+	answered  time.Time
 	handled   []event.ID // open questions that were answered here, or whose commands were printed
 	only      *event.ID  // leave once this question is settled
 }
@@ -87,14 +88,20 @@ func (v *View) answering() bool {
 }
 
 func (v *View) answer(key term.Key) {
+	if (key.Name == "enter" || key.Name == "ctrl+j") && time.Since(v.answered) < typingPause {
+		return // it followed a "y" out of habit, and is not meant for the next question
+	}
 	answer := v.dialog.Key(key)
+	v.answered = time.Time{}
 	if answer == nil {
 		v.showPlainDialog()
 		return
 	}
 	q, picked := v.dialog.Question, v.picked
 	v.closeDialog()
-	v.lastTyped = time.Now() // an Enter after "y" must not answer the next question
+	if key.Name == "y" || key.Name == "n" {
+		v.answered = time.Now()
+	}
 	if picked != nil {
 		picked(answer)
 		return

@@ -138,6 +138,10 @@ func (v *View) apply(e event.Event) {
 		if row := v.state.Call(d.Call); row != nil && v.shows(row.Run) {
 			v.transcript.Started(*row)
 		}
+	case *event.RunStarted, *event.MessageWithdrawn:
+		if v.talk != nil {
+			v.talk.starting = event.ID{}
+		}
 	case *event.RunEnded:
 		if v.talk != nil && d.Outcome != event.Completed && d.Outcome != event.Cancelled {
 			v.sayf("/retry runs that message again.")

@@ -69,7 +69,11 @@ func Asked(s *Screen, state *projections.State, q projections.Question) []string
 	if t := row.Tool; len(t.Diffs) == 0 && t.Input != "" && !strings.Contains(q.Text, t.Input) && cmp.Or(t.Category, "other") == "other" {
 		lines = append(lines, s.paragraph("  ", s.Dim, t.Input)...)
 	}
-	for _, line := range changes(s.Style, state.Folder, row.Tool.Diffs) {
+	diff := changes(s.Style, state.Folder, row.Tool.Diffs)
+	if d := row.Tool.Diffs; len(d) == 1 && strings.Contains(q.Text, " "+relative(state.Folder, d[0].Path)+"?") {
+		diff = diff[1:] // the question names the file
+	}
+	for _, line := range diff {
 		lines = append(lines, "  "+line)
 	}
 	return lines

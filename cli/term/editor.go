@@ -254,14 +254,14 @@ func (e *Editor) Frame(s *Screen, placeholder string) Frame {
 	if len(cells) == 0 {
 		return Frame{[]string{s.Fit(s.Cyan(prompt) + s.Dim(placeholder))}, &Point{0, margin}}
 	}
-	room := max(s.Width()-margin, 2)
+	room := max(s.Width()-margin-1, 2) // one more column takes the space after a word
 	rows, used, cursor := []string{""}, 0, Point{}
 	for i := 0; i <= len(cells); i++ {
 		var text string
 		if i < len(cells) {
 			text = untab(Safe(cells[i].String()))
 		}
-		if used > 0 && used+e.wordWidth(i, room) > room {
+		if used > 0 && (text != " " || used > room) && text != "\n" && used+e.wordWidth(i, room) > room {
 			rows, used = append(rows, ""), 0
 		}
 		if i == e.buffer.Cursor {

@@ -145,7 +145,7 @@ func toolLine(style Style, row projections.Row, width int) string {
 	default:
 		mark, status = style.Yellow("!"), Line(strings.ReplaceAll(string(t.Status), "_", " "))
 	}
-	if took := row.Tool.Ended.Sub(row.Time); status == "" && took >= time.Second {
+	if took := row.Tool.Ended.Sub(row.Tool.Started); status == "" && !row.Tool.Started.IsZero() && took >= time.Second {
 		status = duration(took)
 	}
 	if status != "" {

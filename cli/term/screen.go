@@ -48,14 +48,14 @@ func NewScreen(stdout, stderr *os.File) *Screen {
 	}
 	s.steady = s.rich || s.capable && file
 	s.Style = StyleFor(s.notes)
-	s.measure()
+	s.Measure()
 	return s
 }
 
 // NewPage returns a screen with no live region, which writes everything to f.
 func NewPage(f *os.File) *Screen {
 	s := &Screen{Style: StyleFor(f), text: f, notes: f, guard: true}
-	s.measure()
+	s.Measure()
 	return s
 }
 
@@ -76,7 +76,8 @@ func (s *Screen) Width() int { return max(s.columns-1, 0) }
 // Height returns how many rows the live region may take.
 func (s *Screen) Height() int { return max(s.height-1, 1) }
 
-func (s *Screen) measure() {
+// Measure reads the size of the terminal, for what is laid out next.
+func (s *Screen) Measure() {
 	var err error
 	if s.columns, s.height, err = xterm.GetSize(int(s.notes.Fd())); err == nil && s.columns < 4 {
 		s.columns, s.height = 80, 24 // a terminal that nobody gave a size
@@ -148,7 +149,6 @@ func (f *Frame) Add(more Frame) {
 // too tall loses its top. Draw returns the first error of any write.
 func (s *Screen) Draw(frame Frame) error {
 	if s.capable {
-		s.measure()
 		s.place(frame)
 	}
 	s.flush()
@@ -197,7 +197,7 @@ func (s *Screen) erase() {
 	if s.live == "" {
 		return
 	}
-	s.measure()
+	s.Measure()
 	columns := max(s.columns, 1)
 	up := s.column / columns
 	for _, width := range s.above {

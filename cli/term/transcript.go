@@ -25,9 +25,9 @@ type Transcript struct {
 	screen *Screen
 	state  *projections.State
 
-	shell   bool  // the current run's text is a command's output
-	textRow int64 // the row whose text is being printed
-	printed int   // how much of it
+	shell   event.ID // the latest shell turn
+	textRow int64    // the row whose text is being printed
+	printed int      // how much of it
 	prose   prose
 	midLine bool
 	last    projections.RowType
@@ -49,11 +49,11 @@ func (t *Transcript) Skip() {
 }
 
 // Forget prepares for rows whose ids start over.
-func (t *Transcript) Forget() { t.textRow, t.shell = 0, false }
+func (t *Transcript) Forget() { t.textRow = 0 }
 
 // Started says that a command is running, where no live region shows that.
 func (t *Transcript) Started(row projections.Row) {
-	if !t.screen.steady && row.Tool.Category == "execute" {
+	if !t.screen.steady && !t.inShell(row) && row.Tool.Category == "execute" {
 		t.print(row.Type, []string{t.screen.Fit(t.screen.Dim("· " + Line(toolTitle(row.Tool))))})
 	}
 }
@@ -66,8 +66,11 @@ func (t *Transcript) Row(row projections.Row) {
 		t.text(row)
 	case row.Open:
 	case row.Message != nil:
-		t.shell = row.Message.Type == event.MessageShell
+		if row.Message.Type == event.MessageShell {
+			t.shell = row.Run
+		}
 		t.print(row.Type, t.message(row.Message))
+	case row.Tool != nil && (t.inShell(row) || shownOtherwise(row.Tool)):
 	case row.Tool != nil:
 		t.print(row.Type, t.tool(row))
 	case row.Question != nil:
@@ -87,6 +90,11 @@ func (t *Transcript) Row(row projections.Row) {
 	case row.End != nil:
 		t.print(row.Type, t.end(row))
 	}
+}
+
+// shownOtherwise reports whether a call says nothing that its plan or its question has not.
+func shownOtherwise(t *projections.Tool) bool {
+	return t.Status == event.ToolCompleted && (t.Name == "plan" || t.Name == "ask")
 }
 
 func client(by event.Actor) string { return by.Client }
@@ -127,10 +135,15 @@ func (t *Transcript) print(typ projections.RowType, lines []string) {
 
 func (t *Transcript) beginText(row projections.Row) {
 	t.Close()
+	t.textRow, t.printed, t.prose.verbatim = row.ID, 0, t.inShell(row)
+}
+
+// inShell reports whether a row is of a shell turn, whose text is the output of its one tool call.
+func (t *Transcript) inShell(row projections.Row) bool {
 	if run := t.state.Run; run != nil && run.ID() == row.Run {
-		t.shell = run.Message.Type == event.MessageShell
+		return run.Message.Type == event.MessageShell
 	}
-	t.textRow, t.printed, t.prose.verbatim = row.ID, 0, t.shell
+	return row.Run == t.shell && !row.Run.IsZero()
 }
 
 func (t *Transcript) text(row projections.Row) {
@@ -236,7 +249,7 @@ func (t *Transcript) Live(now time.Time) []string {
 			recent, _ := lastLines(row.Text, liveLines)
 			rows := s.paragraph("  ", s.Dim, strings.Join(recent, "\n"))
 			work = append(work, rows[max(len(rows)-liveLines, 0):]...)
-		case row.Tool != nil && tools < liveTools && !t.asking(row.Tool.Call):
+		case row.Tool != nil && !t.inShell(row) && tools < liveTools && !t.asking(row.Tool.Call):
 			tools++
 			mark := s.Dim("·")
 			if row.Tool.Status == event.ToolRunning {
