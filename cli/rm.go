@@ -108,8 +108,8 @@ func (a *app) remove(ctx context.Context, c *client.Client, tasks []projections.
 	for _, path := range left.Backups {
 		a.notef("The backup %s may still hold the text.", term.Line(path))
 	}
-	if left.Worktree != "" {
-		a.notef("The worktree %s has unsaved work, and was kept.", term.Line(left.Worktree))
+	for _, path := range left.Worktrees {
+		a.notef("The worktree %s was kept: it has unsaved work, or another task is in it.", term.Line(path))
 	}
 	return nil
 }
