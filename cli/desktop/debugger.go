@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
@@ -147,4 +148,29 @@ func moment(ctx context.Context, c *client.Client, request wire.SnapshotRequest)
 func modelRequest(ctx context.Context, c *client.Client, step wire.StepRequest) (map[string]any, error) {
 	request, err := client.Call(ctx, c, wire.GetRequest, step)
 	return map[string]any{"html": markup.Code("json", indented([]byte(request.Body))), "bytes": len(request.Body)}, err
+}
+
+// indented lays JSON out for reading. Anything else, and JSON so deep that the
+// indentation would dwarf it, stays as it is.
+func indented(text []byte) string {
+	const deepest = 32
+	var out bytes.Buffer
+	if depth(text) > deepest || json.Indent(&out, text, "", "  ") != nil {
+		return string(text)
+	}
+	return out.String()
+}
+
+func depth(text []byte) (deepest int) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	for level := 0; ; deepest = max(deepest, level) {
+		switch token, err := decoder.Token(); {
+		case err != nil:
+			return deepest
+		case token == json.Delim('{') || token == json.Delim('['):
+			level++
+		case token == json.Delim('}') || token == json.Delim(']'):
+			level--
+		}
+	}
 }

@@ -1,8 +1,6 @@
 package desktop
 
 import (
-	"bytes"
-	"encoding/json"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -55,33 +53,8 @@ func toolView(tool projections.Tool) (*projections.Tool, []markup.File) {
 		}
 		files = append(files, markup.Diff(diff.Path, udiff.Unified("a", "b", before, diff.New)))
 	}
-	if tool.Diffs, tool.Input = nil, indented([]byte(tool.Input)); files != nil {
+	if tool.Diffs = nil; files != nil {
 		tool.Input = ""
 	}
 	return &tool, files
-}
-
-// indented lays JSON out for reading. Anything else, and JSON so deep that the
-// indentation would dwarf it, stays as it is.
-func indented(text []byte) string {
-	const deepest = 32
-	var out bytes.Buffer
-	if depth(text) > deepest || json.Indent(&out, text, "", "  ") != nil {
-		return string(text)
-	}
-	return out.String()
-}
-
-func depth(text []byte) (deepest int) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	for level := 0; ; deepest = max(deepest, level) {
-		switch token, err := decoder.Token(); {
-		case err != nil:
-			return deepest
-		case token == json.Delim('{') || token == json.Delim('['):
-			level++
-		case token == json.Delim('}') || token == json.Delim(']'):
-			level--
-		}
-	}
 }

@@ -30,7 +30,7 @@ func Diff(name, unified string) File {
 		switch {
 		case strings.HasPrefix(line, "@@ "):
 			before, after = hunkStart(line, " -"), hunkStart(line, " +")
-			if lines++; lines <= maxDiffLines && max(before, after) > 1 {
+			if lines++; lines > 1 && lines <= maxDiffLines {
 				out.WriteString(Gap(line))
 			}
 			continue

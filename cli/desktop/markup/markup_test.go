@@ -92,9 +92,9 @@ func TestOutput(t *testing.T) {
 }
 
 func TestDiff(t *testing.T) {
-	got := Diff("a.go", "--- a\n+++ b\n@@ -9,2 +9,3 @@\n x\n--- <\r\n+++ y\n+go\n\\ No newline at end of file\n")
-	want := `<div class="gap">@@ -9,2 +9,3 @@</div><div data-line="9">x</div><div class="del" data-line="10">-- &lt;</div>` +
-		`<div class="ins" data-line="10">++ y</div><div class="ins" data-line="11"><span class="k">go</span></div>`
+	got := Diff("a.go", "--- a\n+++ b\n@@ -9,2 +9,3 @@\n x\n--- <\r\n+++ y\n+go\n\\ No newline at end of file\n@@ -50 +51 @@\n")
+	want := `<div data-line="9">x</div><div class="del" data-line="10">-- &lt;</div>` +
+		`<div class="ins" data-line="10">++ y</div><div class="ins" data-line="11"><span class="k">go</span></div><div class="gap">@@ -50 +51 @@</div>`
 	if got.HTML != want || got.Added != 2 || got.Removed != 1 {
 		t.Errorf("got %+v", got)
 	}

@@ -32,6 +32,17 @@ export function fill(parent, ...children) {
   }
 }
 
+/**
+ * A sentence from the host, with the command that it quotes set as code. Further
+ * backticks may be the command's own, so then they all stay. Nothing in it can reorder the rest.
+ * @param {string} text
+ */
+export function sentence(text) {
+  const plain = text.replaceAll(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
+  const [before, code, after, more] = plain.split("`");
+  return after === undefined || more !== undefined ? h("span", "", plain) : h("span", "sentence", before, h("code", "", code), after);
+}
+
 /** Keeps the elements of a list that is drawn again and again, for as long as what they show stays the same. */
 export class Kept {
   /** @type {Map<string, HTMLElement>} */ #before = new Map();
@@ -130,7 +141,7 @@ export async function attempt(action) {
   try {
     await action();
   } catch (error) {
-    toast(h("span", "bad", reason(error)));
+    toast(h("span", "bad", sentence(reason(error))));
   }
 }
 

@@ -2,7 +2,7 @@
 
 import { admit, codeOf } from "./api.js";
 import { field, form } from "./dialog.js";
-import { button, h, icon } from "./dom.js";
+import { button, h, icon, sentence } from "./dom.js";
 
 /** @param {string} task @param {Question} question */
 export function questionCard(task, question) {
@@ -16,9 +16,9 @@ export function questionCard(task, question) {
   const { choices } = question;
   return h("section", { class: "card question", role: "group", "aria-label": choices ? "Permission request" : "Question" },
     h("p", "line heading", icon("shield"), choices ? "Permission needed" : "Your answer is needed"),
-    h("p", "words", question.text),
+    h("p", "words", sentence(question.text)),
     choices
-      ? h("div", "buttons start", ...choices.map(({ id, label, type }) => button(type === "allow_once" ? "primary" : "", () => answer({ choice: id }), label)))
+      ? h("div", "buttons start", ...choices.map(({ id, label, type }) => button(type === "allow_once" ? "primary" : "", () => answer({ choice: id }), sentence(label))))
       : questionForm(question, answer));
 }
 

@@ -2,7 +2,7 @@
 
 import { admit, post } from "./api.js";
 import { diffStat, fileDiff } from "./changes.js";
-import { fill, h, icon, iconButton, isIcon, toast } from "./dom.js";
+import { fill, h, icon, iconButton, isIcon, sentence, toast } from "./dom.js";
 import { dotted, duration, typed, usage } from "./format.js";
 import { Streamed } from "./markup.js";
 
@@ -116,7 +116,7 @@ export class RowView {
     if (tool && this.#body) this.#body.el.tabIndex = 0;
     const inside = this.#fold.querySelector(".inside") ?? this.#fold.appendChild(h("div", "inside"));
     fill(inside,
-      tool?.input && !files && !repeats(tool) && h("pre", { class: "input", tabindex: 0 }, tool.input),
+      tool && argumentsOf(tool),
       ...(files ?? []).map((file) => fileDiff(file, files?.length !== 1)),
       !(files && tool?.status === "completed") && this.#body?.el,
       tool?.images && h("div", "attachments", ...tool.images.map((block, i) => this.#attachment(block, i + 1))),
@@ -154,27 +154,33 @@ export class RowView {
   #end(end) {
     const by = end.by?.client;
     return h("div", end.outcome,
-      end.error && h("p", "problem", end.error),
+      end.error && h("p", "problem", sentence(end.error)),
       h("div", "byline",
         dotted(outcomes[end.outcome] ?? end.outcome, reasons[end.reason ?? ""], by !== "desktop" && by !== "host" && by && `by ${by}`, duration(end.started, this.row.time), usage(end.usage)),
         h("span", "actions", iconButton("branch", "Fork from here", () => fork(this.#task, this.row.id)))));
   }
 }
 
-/** Whether a tool's title already says all that its input does. @param {Tool} tool */
-function repeats({ input = "", title = "" }) {
+/** Lists the arguments that a tool's title does not already give in full. @param {Tool} tool */
+function argumentsOf({ input = "", title = "" }) {
+  /** @type {[string, unknown][]} */ let entries = [["input", input]];
   try {
-    return Object.values(JSON.parse(input)).every((value) => typeof value === "string" && value.length < 80 && title.includes(value));
+    entries = Object.entries(JSON.parse(input));
   } catch {
-    return false;
+    // What a model wrote need not be JSON.
   }
+  const lines = entries.flatMap(([name, value]) => {
+    const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
+    return text.length < 40 && title.includes(text) ? [] : h("div", "", h("span", "muted", `${name}: `), text);
+  });
+  return lines.length > 0 && h("div", { class: "input", tabindex: 0 }, ...lines);
 }
 
 /** @param {Question} question */
 function answered({ text, answer, choices, call }) {
   const chosen = choices?.find((choice) => choice.id === answer?.choice)?.label;
   const said = answer && (chosen ?? (answer.declined ? "Declined" : Object.values(answer.values ?? {}).join(", ")));
-  return h("p", "aside", icon("shield"), dotted(!(call && chosen) && text, said ?? "No longer asked", answer && `answered in ${answer.by.client}`));
+  return h("p", "aside", icon("shield"), sentence(dotted(!(call && chosen) && text, said ?? "No longer asked", answer && `answered in ${answer.by.client}`)));
 }
 
 /** @param {string} text */

@@ -65,7 +65,7 @@ class Panel {
     };
     const methods = agent.auth_methods ?? [];
     const elsewhere = methods.filter(({ type }) => type !== "agent").map(({ name }) => name);
-    fill(this.#logins, methods.length > 0 && h("span", "heading", "Log in"),
+    fill(this.#logins,
       ...methods.map(({ id, name, description = "", type }) => type === "agent" && Object.assign(button("small", () => login(id), icon("key"), name), { title: description })),
       elsewhere.length > 0 && h("small", "muted", `Only in the agent's own program: ${elsewhere.join(", ")}.`));
   }

@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { ask, field } from "./dialog.js";
-import { attempt, button, fill, h, icon } from "./dom.js";
+import { attempt, button, fill, h, icon, sentence } from "./dom.js";
 
 /** Asks for a provider's key and stores it. @returns {Promise<Options | undefined>} options that use it, unless the person gave up */
 export async function providerLogin() {
@@ -40,5 +40,5 @@ export function setupCard(why, use) {
     h("div", "card", h("h3", "", "Bring a model"), h("p", "muted", "The built-in agent works with Anthropic, OpenAI, or a server on this machine."),
       button("primary", connect, icon("key"), "Connect a model")),
     h("div", "card", h("h3", "", "Use an agent you have"), agents),
-    h("p", "muted why", why));
+    h("p", "muted why", sentence(why)));
 }

@@ -58,6 +58,8 @@ export function startView(destination, signal) {
     sent: ([admission]) => open(admission?.task),
   }, signal);
   onLink(() => pickers.load(false), signal);
+  // The person may have been away to install an agent or to log in.
+  addEventListener("focus", () => pickers.settings.problem && pickers.load(true), { signal });
 
   const el = h("div", "view", header(h("h1", "name", name)), h("div", "opening", h("div", "",
     h("h2", "", question), h("p", "muted", hint),
