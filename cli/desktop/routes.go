@@ -24,6 +24,7 @@ func (d *Desktop) routes() http.Handler {
 	mux.Handle("GET /task/{task}", d.feed(d.task))
 	mux.Handle("GET /outline/{task}", d.feed(d.outline))
 	mux.Handle("GET /payload/{task}/{hash}", d.download(d.image))
+	mux.Handle("GET /export/{file}", d.download(export))
 
 	for name, handler := range map[string]reply{
 		"admit/task.send":   ask(d, admit(d, wire.Send)),

@@ -35,12 +35,12 @@ export function fill(parent, ...children) {
 /**
  * A sentence from the host, with the command that it quotes set as code. Further
  * backticks may be the command's own, so then they all stay. Nothing in it can reorder the rest.
- * @param {string} text
+ * @param {string} text @param {boolean} [quotes] false for an external agent's words, whose backticks may all be a command's
  */
-export function sentence(text) {
+export function sentence(text, quotes = true) {
   const plain = text.replaceAll(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd");
   const [before, code, after, more] = plain.split("`");
-  return after === undefined || more !== undefined ? h("span", "", plain) : h("span", "sentence", before, h("code", "", code), after);
+  return !quotes || after === undefined || more !== undefined ? h("span", "", plain) : h("span", "sentence", before, h("code", "", code), after);
 }
 
 /** Keeps the elements of a list that is drawn again and again, for as long as what they show stays the same. */

@@ -4,8 +4,8 @@ import { admit, codeOf } from "./api.js";
 import { field, form } from "./dialog.js";
 import { button, h, icon, sentence } from "./dom.js";
 
-/** @param {string} task @param {Question} question */
-export function questionCard(task, question) {
+/** @param {string} task @param {Question} question @param {boolean} own the built-in engine asks */
+export function questionCard(task, question, own) {
   const answer = async (/** @type {Answer} */ reply) => {
     try {
       await admit("task.answer", { task, question: question.id, ...reply });
@@ -16,9 +16,9 @@ export function questionCard(task, question) {
   const { choices } = question;
   return h("section", { class: "card question", role: "group", "aria-label": choices ? "Permission request" : "Question" },
     h("p", "line heading", icon("shield"), choices ? "Permission needed" : "Your answer is needed"),
-    h("p", "words", sentence(question.text)),
+    h("p", "words", sentence(question.text, own)),
     choices
-      ? h("div", "buttons start", ...choices.map(({ id, label, type }) => button(type === "allow_once" ? "primary" : "", () => answer({ choice: id }), sentence(label))))
+      ? h("div", "buttons start", ...choices.map(({ id, label, type }) => button(type === "allow_once" ? "primary" : "", () => answer({ choice: id }), sentence(label, own))))
       : questionForm(question, answer));
 }
 

@@ -29,7 +29,7 @@ export class Tray {
       plan && (run || plan.some((entry) => entry.status !== "completed")) && this.#showPlan(plan),
       queue && this.#kept.get([queue, Boolean(run)], () => this.#queue(state, queue)),
       trouble && this.#kept.get(trouble.message.id, () => recovery(state, trouble, rows())),
-      ...questions.map((question) => this.#kept.get(question.id, () => questionCard(task, question))));
+      ...questions.map((question) => this.#kept.get(question.id, () => questionCard(task, question, !isAgent(run?.options.engine)))));
   }
 
   /** @param {NonNullable<State["plan"]>} plan */
