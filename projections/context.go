@@ -25,8 +25,7 @@ type Context struct {
 
 // step is one reply of the built-in engine's model.
 type step struct {
-	model, format string
-	carry         json.RawMessage
+	carry json.RawMessage
 }
 
 // item is a row with what the model's view of it depends on.
@@ -45,7 +44,7 @@ func (c *Context) Apply(e event.Event) {
 	c.State.Apply(e, c.put)
 	switch d := e.Data.(type) {
 	case *event.StepStarted:
-		c.step = &step{model: d.Model, format: d.Format}
+		c.step = &step{}
 	case *event.StepEnded:
 		if c.step != nil {
 			c.step.carry, c.step = d.Carry, nil
@@ -98,7 +97,7 @@ func (c *Context) put(row Row) {
 			return
 		}
 		it.step = nil
-	case RowText, RowThought:
+	case RowText:
 	default:
 		return
 	}

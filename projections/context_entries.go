@@ -26,13 +26,10 @@ const (
 type Entry struct {
 	Pieces []Piece
 
-	Reply   bool
-	Text    string
-	Thought string
-	Calls   []Call
-	// Carry is what Model, speaking Format, needs handed back with this reply.
-	Carry         json.RawMessage
-	Model, Format string
+	Reply bool
+	Text  string
+	Calls []Call
+	Carry json.RawMessage // what the provider needs handed back with the reply
 }
 
 // Piece is text or an image.
@@ -146,17 +143,15 @@ func (v *conversation) say(reply Entry) {
 
 // reply adds the rows of one step.
 func (v *conversation) reply(items []item) {
-	reply := Entry{Carry: items[0].step.carry, Model: items[0].step.model, Format: items[0].step.format}
+	reply := Entry{Carry: items[0].step.carry}
 	for _, it := range items {
 		switch gone := v.excluded[event.Part{Row: it.ID}]; {
 		case it.Type == RowTool:
 			reply.Calls = append(reply.Calls, v.result(it, gone))
 		case gone:
 			reply.Carry = nil // it may repeat the row
-		case it.Type == RowText:
-			reply.Text += it.Text
 		default:
-			reply.Thought += it.Text
+			reply.Text += it.Text
 		}
 	}
 	if blank(reply.Text) {
@@ -212,7 +207,7 @@ func (v *conversation) other(it item) {
 		v.note(removed("a message"))
 	case it.Type == RowTool && gone:
 		v.note(removed("a tool step"))
-	case gone || it.Type == RowThought || it.Type == RowText && blank(it.Text):
+	case gone || it.Type == RowText && blank(it.Text):
 	case it.Type == RowMessage && it.shell:
 		v.note("<shell run-by=\"the user\">\n" + event.PlainText(it.Message.Blocks) + "\n</shell>")
 	case it.Type == RowMessage:

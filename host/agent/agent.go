@@ -39,7 +39,8 @@ type worker struct {
 	pool *mcp.Pool
 
 	context  projections.Context
-	images   map[string][]byte // those of the last request, by hash
+	entries  []projections.Entry // of context
+	images   map[string][]byte   // those of the last request, by hash
 	guide    *guide.Guide
 	briefing briefing
 	gauge    gauge
@@ -116,10 +117,12 @@ func (w *worker) catchUp(data ...event.Data) error {
 	if _, err := w.task.Commit(data...); err != nil {
 		return err
 	}
-	return w.task.Read(w.context.State.Cursor.Revision, func(e event.Event) error {
+	err := w.task.Read(w.context.State.Cursor.Revision, func(e event.Event) error {
 		w.context.Apply(e)
 		return nil
 	})
+	w.entries = w.context.Entries()
+	return err
 }
 
 func (w *worker) warn(texts ...string) error {

@@ -9,6 +9,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/fixtures/rig"
 	"taskhost/fixtures/scripted"
+	"taskhost/host/client"
 	"taskhost/host/config"
 	"taskhost/host/wire"
 )
@@ -156,6 +157,11 @@ func TestRequestsAreRebuiltAcrossCompactionAndACrash(t *testing.T) {
 			d.has(d.last().Body, "The summary.", "the second message", "half a sen", "Use tabs.")
 			d.lacks(d.last().Body, "the first message")
 			d.replays()
+			task, _ := event.ParseID(d.task)
+			c := d.Client(client.Options{Scopes: []wire.Scope{wire.Observe}})
+			if got, err := client.Call(t.Context(), c, wire.GetRequest, wire.StepRequest{Task: task, Step: 5}); got.Body != d.last().Body {
+				t.Errorf("the wire gives %.200q, %v", got.Body, err)
+			}
 			d.Must("stop")
 			d.replays()
 			if result := d.Run("replay", d.task, "--request", "6"); result.Code != 1 || !strings.Contains(result.Stderr, "made 5 requests") {
@@ -306,4 +312,23 @@ func TestARejectedImageIsRepairedAsTheErrorSays(t *testing.T) {
 		t.Errorf("with the image put back: %+v", end)
 	}
 	d.replays()
+}
+
+func TestExcludedRowsLeaveTheRequest(t *testing.T) {
+	for _, format := range scripted.Formats {
+		t.Run(string(format), func(t *testing.T) {
+			t.Parallel()
+			d := newDesk(t, format, scripted.Options{}, "",
+				scripted.Reply{scripted.Thought("hm"), scripted.Text("private words"), scripted.Bash("echo private output")}, scripted.Say("ok"))
+			d.must("--reasoning", "low", "a private message")
+			for _, e := range d.Events(d.task) {
+				if text, ok := e.Data.(*event.TextDelta); ok && text.Text != "ok" || e.Data.Kind() == "run.started" || e.Data.Kind() == "tool.called" {
+					d.Must("exclude", d.task, strconv.FormatInt(e.Revision, 10))
+				}
+			}
+			d.must("next")
+			d.lacks(d.last().Body, "private")
+			d.replays()
+		})
+	}
 }

@@ -87,7 +87,7 @@ func (r *run) readGuide() error {
 		}
 	}
 	if now := (setting{r.guide, time.Now().Format(time.DateOnly), strings.Join(state.Folders, ", ")}); now != r.briefing.setting {
-		r.briefing.setting, r.briefing.system = now, now.prompt()
+		r.briefing.setting, r.briefing.system = now, r.box.Mask().Text(now.prompt())
 		r.briefing.systemPayload = newPayload([]byte(r.briefing.system))
 	}
 	if commands := commandsOf(r.guide); !slices.Equal(commands, state.Commands) {
@@ -115,7 +115,7 @@ func (s setting) prompt() string {
 	for _, file := range s.guide.Instructions {
 		fmt.Fprintf(&text, "\n<file path=%q>\n%s\n</file>\n", file.Path, file.Text)
 	}
-	return strings.ToValidUTF8(text.String(), "\ufffd")
+	return text.String()
 }
 
 // equip brings the tools up to date. It runs before each step, since servers come and go.

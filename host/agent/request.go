@@ -25,9 +25,9 @@ type params struct {
 	Bytes   int   `json:"bytes,omitempty"`
 }
 
-// converse returns the messages of a request. It is the only way that the live
-// loop and [Engine.Rebuild] make them.
-func converse(c *projections.Context, p params, load func(hash string) ([]byte, error)) ([]model.Message, error) {
+// converse returns the messages of a request, given a context and its entries. It is the
+// only way that the live loop and [Engine.Rebuild] make them.
+func converse(c *projections.Context, entries []projections.Entry, p params, load func(hash string) ([]byte, error)) ([]model.Message, error) {
 	if p.Through != 0 {
 		text := "<conversation>\n" + c.Transcript(p.Through, p.Bytes) + "\n</conversation>\n\nWrite the summary now."
 		return []model.Message{{Role: model.User, Parts: []model.Part{{Text: text}}}}, nil
@@ -45,7 +45,6 @@ func converse(c *projections.Context, p params, load func(hash string) ([]byte, 
 		}
 		return all
 	}
-	entries := c.Entries()
 	messages := make([]model.Message, 0, 2*len(entries))
 	for _, e := range entries {
 		if !e.Reply {
@@ -129,7 +128,7 @@ func rebuild(log engine.Log, started *event.StepStarted) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if req.Messages, err = converse(&c, p, log.Payload); err != nil {
+	if req.Messages, err = converse(&c, c.Entries(), p, log.Payload); err != nil {
 		return nil, err
 	}
 	return provider.Encode(config.Format(started.Format), req)

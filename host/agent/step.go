@@ -29,7 +29,7 @@ const (
 func (r *run) request(ctx context.Context, b *briefing, p params, emit func(model.Delta) error) (*model.Reply, error) {
 	p.At, p.Dialect, p.MaxOutput = r.context.State.Cursor.Revision, r.info.Dialect, r.maxOutput
 	shown := map[string][]byte{}
-	messages, err := converse(&r.context, p, func(hash string) (data []byte, err error) {
+	messages, err := converse(&r.context, r.entries, p, func(hash string) (data []byte, err error) {
 		if data = r.images[hash]; data == nil {
 			data, err = r.task.Payload(hash)
 		}
@@ -124,7 +124,7 @@ func (r *run) explain(err error) error {
 		return fmt.Errorf("%w\nCompaction cannot make this request fit. Send a shorter message, or choose a model with a larger window", err)
 	case fault(err, model.Attachment) != nil:
 		var commands []string
-		for _, part := range imagesOf(r.context.Entries()) {
+		for _, part := range imagesOf(r.entries) {
 			commands = append(commands, fmt.Sprintf("\n  taskhost exclude %s %d.%d", r.task.ID(), part.Row, part.Block))
 		}
 		if len(commands) > 0 {
