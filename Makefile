@@ -65,7 +65,8 @@ NODE    := PATH="$(TASKHOST_RIGS)/node/bin:$(MODULES)/.bin:$$PATH"
 desktop: desktop-rig
 	$(NODE) tsc --project cli/desktop/page
 	$(NODE) tsc --project fixtures/desktop --typeRoots '$(MODULES)/@types,$(MODULES)'
-	$(NODE) oxlint --deny-warnings cli/desktop/page fixtures/desktop
+	$(NODE) tsc --project fixtures/interop/cua --typeRoots '$(MODULES)/@types,$(MODULES)'
+	$(NODE) oxlint --deny-warnings cli/desktop/page fixtures/desktop fixtures/interop/cua
 	$(OFFLINE) node --test --test-reporter spec --test-timeout 1200000 --test-name-pattern '$(RUN)' fixtures/desktop/*.test.mjs
 
 bench-desktop: desktop-rig

@@ -224,7 +224,7 @@ func (p *prompt) outcome(otherwise error) (stopReason string, err error) {
 		return acpv1.StopCancelled, nil
 	case end == nil:
 		return "", otherwise
-	case end.Outcome == event.Completed:
+	case end.Outcome == event.Completed, end.Reason == event.ReasonMaxSteps, end.Reason == event.ReasonMaxTokens:
 		return acpv1.FromReason(end.Reason), nil
 	case end.Outcome == event.Cancelled:
 		return acpv1.StopCancelled, nil

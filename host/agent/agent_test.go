@@ -332,3 +332,9 @@ func TestExcludedRowsLeaveTheRequest(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEditorHearsOfALimitAsAStopReason(t *testing.T) {
+	d := chat(t, "[limits]\nsteps = 1", scripted.Reply{read(".")})
+	editor := d.Editor(`{}`)
+	d.has(editor.Must("session/prompt", rig.Prompt(editor.New(), "loop")).Raw, "max_turn_requests")
+}
