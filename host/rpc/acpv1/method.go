@@ -84,7 +84,9 @@ type ClientCapabilities struct {
 	} `json:"elicitation,omitzero"`
 	Meta struct {
 		// TerminalAuth is how Zed offered a terminal before Auth.Terminal existed.
-		TerminalAuth bool `json:"terminal-auth"`
+		TerminalAuth bool `json:"terminal-auth,omitempty"`
+		// OutputDeltas asks for a command's output as it arrives: see [ToolMeta].
+		OutputDeltas bool `json:"terminal_output_delta,omitempty"`
 	} `json:"_meta,omitzero"`
 }
 

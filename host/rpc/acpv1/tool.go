@@ -20,6 +20,19 @@ type ToolCall struct {
 	Locations []Location      `json:"locations,omitzero"`
 	RawInput  json.RawMessage `json:"rawInput,omitempty"`
 	RawOutput json.RawMessage `json:"rawOutput,omitempty"`
+	Meta      ToolMeta        `json:"_meta,omitzero"`
+}
+
+// ToolMeta carries more of the output of a command that the agent runs itself,
+// under either of the two names that agents use for this extension.
+type ToolMeta struct {
+	Output      OutputPiece `json:"terminal_output,omitzero"`
+	OutputDelta OutputPiece `json:"terminal_output_delta,omitzero"`
+}
+
+// OutputPiece is the next piece of a command's output.
+type OutputPiece struct {
+	Data string `json:"data"`
 }
 
 // The statuses of a [ToolCall].
