@@ -79,6 +79,16 @@ desktop-rig:
 	$(RIGS) offline desktop
 	CGO_ENABLED=0 go build -o bin/desktop/ ./cli/taskhost ./fixtures/scripted/serve ./fixtures/acpagent/scripted-agent
 
+# Faults on real processes; see docs/reliability.md. The disk faults need root.
+SEED  ?= 1
+KILLS ?= 1000
+CUTS  ?= 100
+FILLS ?= 20
+torture:
+	$(RIGS) disks
+	PATH="$$PATH:/usr/sbin:/sbin" go test -count 1 -timeout 0 -v -run '$(RUN)' ./fixtures/torture \
+		-seed $(SEED) -kills $(KILLS) -cuts $(CUTS) -fills $(FILLS) -orphans 5s -mutants
+
 # Runs every fuzz test in turn.
 FUZZTIME ?= 20s
 fuzz:
