@@ -86,6 +86,9 @@ func (b *Box) runScript(ctx context.Context, script string, out *Output, backgro
 	if !background {
 		select {
 		case <-p.Exited():
+			if !p.Survived() {
+				<-p.Done()
+			}
 		case <-ctx.Done():
 		}
 	}

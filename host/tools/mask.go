@@ -73,7 +73,8 @@ func AddsLabel(before, after []byte) bool {
 // it stops short of anything that may be the start of a key, and splits none.
 func (m Mask) settled(data []byte) int {
 	end := len(data)
-	for moved := true; moved; {
+	// Only a key that overlaps itself, such as a row of x's, can push the end back this far.
+	for moved := true; moved && len(data)-end < 4<<10; {
 		moved = false
 		for _, key := range m.keys {
 			for i := max(0, end-len(key)+1); i < end; i++ {

@@ -42,6 +42,16 @@ func TestOutputIsTheSameHoweverItIsCut(t *testing.T) {
 	})
 }
 
+func TestOutputHoldsLittleBack(t *testing.T) {
+	out := NewOutput(Mask{}.With(strings.Repeat("x", 20)), Bounds{Tail: 10}, nil)
+	for range 20 {
+		_, _ = out.Write([]byte(strings.Repeat("x", 32<<10)))
+	}
+	if len(out.pending) > 8<<10 {
+		t.Errorf("%d bytes are held back", len(out.pending))
+	}
+}
+
 func TestTailOfInvalidBytes(t *testing.T) {
 	out := NewOutput(Mask{}, Bounds{Tail: 5}, nil)
 	_, _ = out.Write([]byte("a\xffb\xc3"))

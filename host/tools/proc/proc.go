@@ -22,6 +22,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -68,6 +69,12 @@ func (e Exit) Err() error {
 	return e
 }
 
+// ending is a command's exit, and whether anything that it started was still running then.
+type ending struct {
+	Exit
+	Survivors bool
+}
+
 // Process is a running tree. Its methods are safe for concurrent use.
 type Process struct {
 	// PID is the command's, for display.
@@ -77,7 +84,7 @@ type Process struct {
 	Stdin  io.WriteCloser
 	Stdout io.ReadCloser
 
-	exit   Exit
+	ending ending
 	exited chan struct{}
 	done   chan struct{}
 	end    func()
@@ -97,6 +104,9 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 	path, err := LookPath(c.Args[0], c.Dir, c.Env)
 	if err != nil {
 		return nil, err
+	}
+	if filepath.IsAbs(c.Dir) && c.Env.Get("PWD") != "" {
+		c.Env = c.Env.With(map[string]string{"PWD": c.Dir})
 	}
 	p := &Process{exited: make(chan struct{}), done: make(chan struct{})}
 	// WaitDelay matters only if a pipe was handed to a process outside the tree.
@@ -118,7 +128,7 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 	p.PID, p.end = t.pid, sync.OnceFunc(t.end)
 	forget := context.AfterFunc(ctx, p.end)
 	go func() {
-		p.exit = t.waitCommand()
+		p.ending = t.waitCommand()
 		close(p.exited)
 		t.waitAll()
 		forget()
@@ -159,7 +169,13 @@ func (p *Process) Done() <-chan struct{} { return p.done }
 // Exit waits for the command itself and says how it ended.
 func (p *Process) Exit() Exit {
 	<-p.exited
-	return p.exit
+	return p.ending.Exit
+}
+
+// Survived waits for the command itself and reports whether it left processes running.
+func (p *Process) Survived() bool {
+	<-p.exited
+	return p.ending.Survivors
 }
 
 // Wait waits for the command, then kills what it left behind. An error is an [Exit].

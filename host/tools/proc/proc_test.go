@@ -67,6 +67,9 @@ func play(role string) {
 	case "report":
 		input, _ := io.ReadAll(os.Stdin)
 		here, _ := os.Getwd()
+		if filepath.Base(os.Getenv("PWD")) != filepath.Base(here) {
+			here = "a stale PWD"
+		}
 		fmt.Printf("%s|%s|%s|%s|%q", input, filepath.Base(here), os.Getenv("PROC_GIVEN"), os.Getenv("PROC_OURS"), os.Args[1:])
 		fmt.Fprint(os.Stderr, "trouble")
 		syscall.Exit(3)
@@ -120,7 +123,7 @@ func startPiped(ctx context.Context, t *testing.T, c Command) *Process {
 func TestCommandGetsOnlyWhatItIsGiven(t *testing.T) {
 	t.Setenv("PROC_OURS", "leaked")
 	c := as("report", "a b", `"é"`, "")
-	c.Dir, c.Env = filepath.Join(t.TempDir(), "thé folder"), append(c.Env, "PROC_GIVEN=given")
+	c.Dir, c.Env = filepath.Join(t.TempDir(), "thé folder"), append(c.Env, "PROC_GIVEN=given", "PWD=elsewhere")
 	if err := os.Mkdir(c.Dir, 0o700); err != nil {
 		t.Fatal(err)
 	}
@@ -166,8 +169,8 @@ func TestTreeOutlastsItsCommand(t *testing.T) {
 	t.Parallel()
 	p := startPiped(t.Context(), t, as("leaver"))
 	awaitReady(t, p.Stdout)
-	if err := p.Exit().Err(); err != nil {
-		t.Fatal(err)
+	if err := p.Exit().Err(); err != nil || !p.Survived() {
+		t.Fatalf("ended with %v, survived: %v", err, p.Survived())
 	}
 	select {
 	case <-p.Done():

@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	supervisorName = "taskhost-supervisor"
+	// supervisorName leaves ours out, so that killing the host by name spares those who clean up after it.
+	supervisorName = "tree-supervisor"
 	// sweepInterval is how often a dying tree is searched for new members.
 	sweepInterval = 20 * time.Millisecond
 	// patience bounds the wait for members that SIGKILL does not end: those
@@ -86,21 +87,23 @@ func (s *supervisor) start(orders io.Reader) error {
 
 // reap collects the children that have ended and reports whether the tree lives on.
 func (s *supervisor) reap() bool {
+	var ended *ending
 	for {
 		var status syscall.WaitStatus
 		switch pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil); {
 		case errors.Is(err, syscall.EINTR):
-		case err != nil:
-			return hasUnadopted()
-		case pid == 0:
-			return true
-		case pid == s.command:
-			exit := Exit{Code: status.ExitStatus()}
-			if status.Signaled() {
-				exit.Signal = unix.SignalName(status.Signal())
+		case err != nil || pid == 0:
+			alive := err == nil || hasUnadopted()
+			if ended != nil {
+				ended.Survivors = alive
+				_ = s.reports.Encode(ended)
 			}
-			s.command = 0
-			_ = s.reports.Encode(exit)
+			return alive
+		case pid == s.command:
+			s.command, ended = 0, &ending{Exit: Exit{Code: status.ExitStatus()}}
+			if status.Signaled() {
+				ended.Signal = unix.SignalName(status.Signal())
+			}
 		}
 	}
 }

@@ -20,7 +20,7 @@ type order struct {
 	Args, Env []string
 }
 
-// launch is a supervisor's first report. Its second is the command's [Exit].
+// launch is a supervisor's first report. Its second is an [ending].
 type launch struct {
 	PID   int
 	Error string
@@ -91,12 +91,12 @@ func (t *tree) launch(o order) error {
 	return nil
 }
 
-func (t *tree) waitCommand() Exit {
-	var exit Exit
-	if t.decoder.Decode(&exit) != nil {
-		return Exit{-1, "SIGKILL"} // nothing else silences a supervisor
+func (t *tree) waitCommand() ending {
+	var e ending
+	if t.decoder.Decode(&e) != nil {
+		return ending{Exit: Exit{-1, "SIGKILL"}} // nothing else silences a supervisor
 	}
-	return exit
+	return e
 }
 
 func (t *tree) waitAll() { _, _ = t.supervisor.Wait(), t.reports.Close() }

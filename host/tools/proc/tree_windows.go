@@ -79,12 +79,12 @@ func (t *tree) enrol() error {
 	return nil
 }
 
-func (t *tree) waitCommand() Exit {
+func (t *tree) waitCommand() ending {
 	code := uint32(1)
 	if _, err := windows.WaitForSingleObject(t.process, windows.INFINITE); err == nil {
 		_ = windows.GetExitCodeProcess(t.process, &code)
 	}
-	return Exit{Code: int(code)}
+	return ending{Exit{Code: int(code)}, t.populated()}
 }
 
 // waitAll polls, because Windows does not promise to deliver a job's notifications.
