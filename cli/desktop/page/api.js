@@ -62,9 +62,14 @@ export async function settle(receipt) {
     } catch (error) {
       if (codeOf(error) !== "disconnected") throw error;
     }
-    do await new Promise((resolve) => setTimeout(resolve, 250));
-    while (Feed.worst() !== "live");
+    await reconnected();
   }
+}
+
+/** Waits out a break in either hop. */
+export async function reconnected() {
+  do await new Promise((resolve) => setTimeout(resolve, 250));
+  while (Feed.worst() !== "live");
 }
 
 /** Frames from the desktop, over a socket that is opened again when it is cut. @template {Frame} F */

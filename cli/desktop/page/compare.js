@@ -7,7 +7,7 @@ import { conversation } from "./conversation.js";
 import { button, fill, h, icon, iconButton, newest } from "./dom.js";
 import { Project } from "./folder.js";
 import { dotted, duration, engineName, isAgent, usage } from "./format.js";
-import { home, onLink, recall, remember } from "./home.js";
+import { home, recall, remember } from "./home.js";
 import { changed, Pickers } from "./pickers.js";
 import { outcomes } from "./rows.js";
 import { chooseSession } from "./sessions.js";
@@ -24,7 +24,6 @@ export function compareSetup(signal) {
   const note = h("p", "muted");
   const project = new Project(draw);
   const add = button("small", () => (entrants.push({ options: {} }), draw()), icon("plus"), "Add engine");
-  /** @type {Pickers[]} */ let pickers = [];
   const save = () => remember("entrants", entrants);
 
   /** Engines that share one folder could overwrite each other, and only the built-in one can be held to reading. @param {Entrant} entrant */
@@ -35,7 +34,6 @@ export function compareSetup(signal) {
     const { repository, uncommitted, path } = project.folder;
     for (const entrant of entrants) if (entrant.session?.folder !== path) delete entrant.session;
     save();
-    pickers = [];
     fill(list, ...entrants.map(entrantRow));
     add.hidden = entrants.length >= most;
     note.textContent = repository
@@ -63,7 +61,6 @@ export function compareSetup(signal) {
         draw();
       },
     });
-    pickers.push(own);
     own.load(false);
     return h("div", { class: "card line", role: "group", "aria-label": `Engine ${index + 1}` }, h("span", "badge", String(index + 1)),
       h("div", "choices", own.el, session), entrants.length > fewest && iconButton("close", "Remove engine", () => (entrants.splice(index, 1), draw())));
@@ -83,7 +80,6 @@ export function compareSetup(signal) {
       location.hash = `#/compare/${admissions.map(({ task }) => task).join(",")}`;
     },
   }, signal);
-  onLink(() => pickers.forEach((each) => each.load(false)), signal);
 
   const el = h("div", "view", header(h("h1", "name", "Compare")), h("div", "opening", h("div", "",
     h("h2", "", "One prompt, side by side"), note, h("div", "line", project.el, h("span", "spacer"), add), list, composer.el)));

@@ -47,5 +47,5 @@ async function leave(stop) {
   await post("quit", { stop });
   Feed.closeAll();
   document.body.replaceChildren(h("main", "empty", h("h1", "", "The desktop has quit"), h("p", "", "You can close this window.")));
-  close();
+  if (matchMedia("(display-mode: standalone)").matches) close();
 }

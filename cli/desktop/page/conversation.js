@@ -4,7 +4,6 @@ import { Feed, post } from "./api.js";
 import { Composer } from "./composer.js";
 import { attempt, fill, h } from "./dom.js";
 import { amount, dotted, duration, usage } from "./format.js";
-import { onLink } from "./home.js";
 import { Pickers } from "./pickers.js";
 import { Transcript } from "./transcript.js";
 import { Tray } from "./tray.js";
@@ -34,7 +33,6 @@ export function conversation(task, { label = "Conversation", compose = true, rev
   const tick = () => (elapsed.textContent = state?.run ? duration(state.run.started) : "");
   const timer = setInterval(() => state?.run && tick(), 1000);
   signal.addEventListener("abort", () => clearInterval(timer));
-  if (composer) onLink(() => state && pickers.load(false), signal);
 
   /** @param {State} next */
   function show(next) {

@@ -1,5 +1,7 @@
 // Building elements. A string given to these functions is always text.
 
+import { codeOf, reconnected } from "./api.js";
+
 /**
  * @template {keyof HTMLElementTagNameMap} K
  * @param {K} tag
@@ -160,17 +162,23 @@ export function toast(...children) {
 
 /**
  * Returns a function that runs load for its newest argument only, one call at a time.
+ * A load that a broken connection fails is made again, so it must only read.
  * @template T @param {(value: T) => Promise<void>} load
  */
 export function newest(load) {
   /** @type {T[]} */ let waiting = [];
   let busy = false;
+  const run = (/** @type {T} */ value) => load(value).catch(async (error) => {
+    if (codeOf(error) !== "disconnected") throw error;
+    await reconnected();
+    if (!waiting.length) waiting = [value];
+  });
   return (/** @type {T} */ value) => {
     waiting = [value];
     if (busy) return;
     busy = true;
     void (async () => {
-      while (waiting.length) await attempt(() => load(/** @type {T} */ (waiting.pop())));
+      while (waiting.length) await attempt(() => run(/** @type {T} */ (waiting.pop())));
       busy = false;
     })();
   };

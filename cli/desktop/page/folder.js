@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { ask, field } from "./dialog.js";
-import { attempt, button, fill, h, icon, newest } from "./dom.js";
+import { button, fill, h, icon, newest } from "./dom.js";
 import { baseName } from "./format.js";
 import { home, recall, recentTasks, remember, shortPath } from "./home.js";
 
@@ -32,7 +32,7 @@ export class Project {
   constructor(changed) {
     this.#changed = changed;
     this.#draw();
-    void attempt(async () => this.#set(await post("folder", { path: this.folder.path })));
+    newest(async (/** @type {string} */ path) => this.#set(await post("folder", { path })))(this.folder.path);
   }
 
   /** @param {Folder} folder */

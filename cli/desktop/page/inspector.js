@@ -1,6 +1,6 @@
 // The debugger's tabs: the timeline, the model request and the ACP trace.
 
-import { post } from "./api.js";
+import { codeOf, post } from "./api.js";
 import { button, fill, h, Kept, newest, reason } from "./dom.js";
 import { clock, count, dotted, duration } from "./format.js";
 import { parse } from "./markup.js";
@@ -52,7 +52,7 @@ export class Inspector {
   }
 
   #fetch = newest(async (/** @type {{wanted: string, build: () => Promise<Child[]>}} */ { wanted, build }) => {
-    const children = await build().catch((error) => [h("p", "problem", reason(error))]);
+    const children = await build().catch((error) => (codeOf(error) === "disconnected" ? Promise.reject(error) : [h("p", "problem", reason(error))]));
     if (wanted === this.#shown) fill(this.#panel, ...children);
   });
 

@@ -2,7 +2,6 @@
 
 import { post } from "./api.js";
 import { attempt, fill, h, icon, Kept, newest } from "./dom.js";
-import { ready } from "./home.js";
 
 /** The setting's field in Options. @type {Record<string, "engine" | "model" | "mode" | "reasoning">} */
 const fields = { engine: "engine", model: "model", mode: "mode", thought_level: "reasoning" };
@@ -27,7 +26,6 @@ export class Pickers {
 
   /** Shows the cached lists at once, and asks the providers the first time for each engine. */
   load = newest(async (/** @type {boolean} */ refresh) => {
-    if (!ready()) return;
     const subject = this.#hooks.subject();
     this.#show(await post("call/task.settings", subject));
     if (!refresh && this.#refreshed.has(subject.options?.engine)) return;

@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { ask, field } from "./dialog.js";
-import { attempt, button, fill, h, icon, sentence } from "./dom.js";
+import { button, fill, h, icon, newest, sentence } from "./dom.js";
 
 /** Asks for a provider's key and stores it. @returns {Promise<Options | undefined>} options that use it, unless the person gave up */
 export async function providerLogin() {
@@ -31,11 +31,11 @@ export function setupCard(why, use) {
     const options = await providerLogin();
     if (options) use(options);
   };
-  void attempt(async () => {
+  newest(async () => {
     const found = ((await post("call/agent.list")).agents ?? []).filter((agent) => !agent.problem);
     fill(agents, ...found.map(({ name }) => button("", () => use({ engine: name }), icon("execute"), `Use ${name}`)),
       !found.length && h("p", "muted", "None was found. Install one that speaks ACP, such as claude-agent-acp, codex-acp or opencode, and it appears here."));
-  });
+  })(undefined);
   return h("section", { class: "setup", "aria-label": "Set-up" },
     h("div", "card", h("h3", "", "Bring a model"), h("p", "muted", "The built-in agent works with Anthropic, OpenAI, or a server on this machine."),
       button("primary", connect, icon("key"), "Connect a model")),

@@ -4,7 +4,7 @@ import { Composer } from "./composer.js";
 import { button, fill, h, icon, Kept } from "./dom.js";
 import { Project } from "./folder.js";
 import { isAgent } from "./format.js";
-import { onLink, recall, recentTasks, remember } from "./home.js";
+import { recall, recentTasks, remember } from "./home.js";
 import { changed, Pickers } from "./pickers.js";
 import { chooseSession } from "./sessions.js";
 import { setupCard } from "./setup.js";
@@ -57,7 +57,7 @@ export function startView(destination, signal) {
     requests: (message) => [{ ...message, options, new: { folder: project.folder.path, worktree: inWorktree() } }],
     sent: ([admission]) => open(admission?.task),
   }, signal);
-  onLink(() => pickers.load(false), signal);
+  pickers.load(false);
   // The person may have been away to install an agent or to log in.
   addEventListener("focus", () => pickers.settings.problem && pickers.load(true), { signal });
 

@@ -55,10 +55,10 @@ function rename(task, title) {
 /** @param {string} task @param {string} title */
 function remove(task, title) {
   ask("Delete this task?", "Delete", async () => {
-    const { tasks = [], backups = [], worktree } = await post("call/task.delete", { task });
+    const { tasks = [], backups = [], worktrees = [] } = await post("call/task.delete", { task });
     sessionStorage.removeItem(`draft ${task}`);
     location.hash = "#/";
-    const left = [...tasks.map((id) => `The task “${home.tasks.get(id)?.title ?? id}”`), ...backups.map((path) => `The backup ${path}`), ...(worktree ? [`The worktree ${worktree}`] : [])];
+    const left = [...tasks.map((id) => `The task “${home.tasks.get(id)?.title ?? id}”`), ...backups.map((path) => `The backup ${path}`), ...worktrees.map((path) => `The worktree ${path}`)];
     if (left.length) dialog("Deleted", h("p", "", "These may still hold some of it:"), h("ul", "prose", ...left.map((what) => h("li", "", what))));
   }, [h("p", "", `“${title}” and its whole history will be erased. This cannot be undone.`)], "danger");
 }

@@ -80,7 +80,7 @@ interface Replies {
   "call/task.change": State;
   "call/task.exclude": object;
   "call/task.cancel": { effect: string };
-  "call/task.delete": { tasks?: string[]; backups?: string[]; worktree?: string };
+  "call/task.delete": { tasks?: string[]; backups?: string[]; worktrees?: string[] };
   "call/task.trace": { frames: { time: string; from: string; frame?: { method?: string; id?: unknown; error?: unknown }; text?: string }[] | null };
   "call/queue.continue": object;
   "call/history.search": { hits: Hit[] | null; more?: boolean };
