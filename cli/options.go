@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,7 +19,7 @@ func (a *app) optionFlags(cmd *cobra.Command, o *event.Options) {
 	flags := cmd.Flags()
 	flags.StringVar(&o.Engine, "agent", "", "run on the external agent `NAME`, or on \"builtin\"")
 	flags.StringVar(&o.Model, "model", "", "use this `PROVIDER/MODEL`")
-	choiceFlag(cmd, &o.Mode, "mode", "what may be done without asking", event.Modes...)
+	choiceFlag(cmd, &o.Mode, "mode", "what needs no asking", event.Modes...)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("agent", a.completeSetting(wire.SettingEngine)))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("model", a.completeSetting(wire.SettingModel)))
 }
@@ -31,7 +32,14 @@ func (a *app) tuningFlags(cmd *cobra.Command, o *event.Options) {
 		o.Computer = &on
 		return err
 	})
-	cmd.Flags().StringToStringVar(&o.Agent, "option", nil, "set an external agent's own option, as `ID=VALUE`")
+	cmd.Flags().Func("option", "set an external agent's own option, as `ID=VALUE`", func(text string) error {
+		id, value, ok := strings.Cut(text, "=")
+		if !ok || id == "" {
+			return errors.New("write ID=VALUE")
+		}
+		*o = o.With(event.Options{Agent: map[string]string{id: value}})
+		return nil
+	})
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("reasoning", a.completeSetting(wire.SettingReasoning)))
 }
 
@@ -42,7 +50,7 @@ func choiceFlag[T ~string](cmd *cobra.Command, value *T, name, usage string, cho
 		words[i] = string(c)
 	}
 	list := strings.Join(words, ", ")
-	cmd.Flags().Func(name, fmt.Sprintf("%s; `%s` is one of %s", usage, strings.ToUpper(name), list), func(text string) error {
+	cmd.Flags().Func(name, fmt.Sprintf("%s, as a `%s`: %s", usage, strings.ToUpper(name), list), func(text string) error {
 		if !slices.Contains(words, text) {
 			return fmt.Errorf("use one of %s", list)
 		}

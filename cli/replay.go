@@ -156,9 +156,9 @@ func (r *replaying) transcript(ctx context.Context, full bool) error {
 	inspector := term.NewInspector(page)
 	inspector.Full = full
 	working := r.working(ctx)
-	err := r.log.ReadMerged(r.task, 0, r.until, func(e event.Event) error {
+	err := r.each(ctx, 0, func(e event.Event) error {
 		inspector.Apply(e)
-		return cmp.Or(ctx.Err(), page.Err())
+		return page.Err()
 	})
 	// The host is asked on both sides of the read, in case a run began or ended during it.
 	inspector.Finish(err == nil && !working && !r.working(ctx))

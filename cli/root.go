@@ -77,7 +77,7 @@ func (a *app) root() *cobra.Command {
 and the desktop share. Whatever you saw is saved, and closing a window only detaches.
 
 TASK is a task's id, or a unique start or end of it.`,
-		Example: `  taskhost run                        # start a conversation in this folder
+		Example: `  taskhost run                         # start a conversation in this folder
   taskhost run 'fix the failing test'  # run one prompt
   taskhost ls                          # list tasks
   taskhost attach TASK                 # pick one up again`,

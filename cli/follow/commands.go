@@ -68,18 +68,22 @@ func settingOf(command string) string {
 	}[command], "none")
 }
 
+// onTask makes a command wait for the requests before it, one of which may create the task.
 func onTask(run func(*View, string)) func(*View, string) {
 	return func(v *View, argument string) {
-		if v.state.Task.IsZero() {
-			v.complain(errors.New("there is no task until you send a message"))
-		} else {
-			run(v, argument)
-		}
+		v.after(func() error { return nil }, func() {
+			if v.state.Task.IsZero() {
+				v.complain(errors.New("there is no task until you send a message"))
+			} else {
+				run(v, argument)
+			}
+		})
 	}
 }
 
 const keyHelp = `enter sends, or queues during a run · ctrl+s steers the run · esc cancels it
-alt+enter, ctrl+j or \ and enter start a new line · tab completes · shift+tab changes the mode
+alt+enter, ctrl+j or \ and enter start a new line
+tab completes · shift+tab changes the mode
 ↑ and ↓ go through this task's messages · ctrl+r finds one with what is typed
 ctrl+c clears the line, cancels a run started here, or leaves · ctrl+d leaves
 !command runs a command in your shell`
@@ -212,6 +216,7 @@ func (v *View) startAnew(string) {
 	v.sayf("Left task %s. Go back with: taskhost attach %[1]s", v.id())
 	v.unsubscribe()
 	v.talk.chosen, v.talk.next.Folder = v.state.Options, v.state.Project()
+	v.talk.starting = event.ID{}
 	v.state, v.updates, v.live = projections.State{}, nil, false
 	v.transcript.Forget()
 }

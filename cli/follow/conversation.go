@@ -110,13 +110,7 @@ func (v *View) typed(key term.Key) {
 
 func (v *View) submit(text string, steer bool) {
 	if link, _ := v.Client.Link(); link.State == client.Lost {
-		request(v, func() func() (struct{}, error) {
-			return func() (struct{}, error) { return struct{}{}, v.Client.Reopen(v.ctx) }
-		}, func(_ struct{}, err error) {
-			if err != nil {
-				v.complain(err)
-			}
-		})
+		v.after(func() error { return v.Client.Reopen(v.ctx) }, func() {})
 	}
 	name, argument := splitCommand(text)
 	for _, c := range commands() {

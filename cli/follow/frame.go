@@ -22,7 +22,7 @@ func (v *View) frame(link client.Link) (frame term.Frame, moving bool) {
 		return frame, false
 	}
 	s.Measure()
-	if v.shows(v.state.Run.ID()) && link.State != client.Lost {
+	if v.shows(v.state.Run.ID()) {
 		frame.Lines = v.transcript.Live(time.Now())
 	}
 	var below term.Frame

@@ -68,13 +68,18 @@ func (v *View) conclude(end *event.RunEnded) {
 	if v.JSON && end.Error != "" {
 		v.transcript.Say(v.screen.Red, end.Error)
 	}
-	shell := v.state.Last.ID() == end.Run && v.state.Last.Message.Type == event.MessageShell
-	if end.Outcome == event.Interrupted || end.Outcome == event.Failed && !shell {
+	if v.worthRetrying(end) {
 		v.sayf("Run it again with: taskhost retry %s", v.id())
 	}
 	if held := v.state.Summary().Held; held > 0 {
 		v.sayf("Held in the queue: %d. See them with: taskhost queue %s", held, v.id())
 	}
+}
+
+// worthRetrying reports whether the run that just ended failed through no fault of its message.
+func (v *View) worthRetrying(end *event.RunEnded) bool {
+	shell := v.state.Last != nil && v.state.Last.Message.Type == event.MessageShell
+	return end.Outcome == event.Interrupted || end.Outcome == event.Failed && !shell
 }
 
 // judge leaves if, with the view caught up, the goal's message is not going to run by itself.

@@ -143,7 +143,7 @@ func (v *View) apply(e event.Event) {
 			v.talk.starting = event.ID{}
 		}
 	case *event.RunEnded:
-		if v.talk != nil && d.Outcome != event.Completed && d.Outcome != event.Cancelled {
+		if v.talk != nil && v.worthRetrying(d) {
 			v.sayf("/retry runs that message again.")
 		}
 	}

@@ -171,6 +171,19 @@ func call[P, R any](v *View, m wire.Method[P, R], params P, done func(R)) {
 	})
 }
 
+// after queues work that has no result.
+func (v *View) after(work func() error, done func()) {
+	request(v, func() func() (wire.None, error) {
+		return func() (wire.None, error) { return wire.None{}, work() }
+	}, func(_ wire.None, err error) {
+		if err != nil {
+			v.complain(err)
+		} else {
+			done()
+		}
+	})
+}
+
 // admit queues a request that happens once.
 func admit[P any, O interface {
 	*P

@@ -70,7 +70,7 @@ func Asked(s *Screen, state *projections.State, q projections.Question) []string
 		lines = append(lines, s.paragraph("  ", s.Dim, t.Input)...)
 	}
 	diff := changes(s.Style, state.Folder, row.Tool.Diffs)
-	if d := row.Tool.Diffs; len(d) == 1 && strings.Contains(q.Text, " "+relative(state.Folder, d[0].Path)+"?") {
+	if d := row.Tool.Diffs; len(d) == 1 && d[0].Old != nil && strings.Contains(q.Text, " "+relative(state.Folder, d[0].Path)+"?") {
 		diff = diff[1:] // the question names the file
 	}
 	for _, line := range diff {
@@ -189,7 +189,8 @@ func (d *Dialog) Frame(height int) Frame {
 	for _, line := range d.body {
 		rows += 1 + Width(line)/max(s.Width(), 1)
 	}
-	if rows > height || !s.capable {
+	if d.body != nil && (rows > height || !s.capable) {
+		s.Print("")
 		s.Print(d.body...)
 		d.body = nil
 	}

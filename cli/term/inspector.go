@@ -30,12 +30,14 @@ func NewInspector(screen *Screen) *Inspector { return &Inspector{screen: screen}
 
 // Apply prints what an event settles.
 func (in *Inspector) Apply(e event.Event) {
-	s := in.screen
 	in.now = e.Time
 	busy := in.state.Run != nil
-	in.state.Apply(e, in.row)
+	if in.state.Apply(e, in.row); event.DeltaOf(e.Data) != nil {
+		return
+	}
+	s := in.screen
 	notef := func(format string, args ...any) {
-		in.heading(e.Revision, e.Time, s.Dim(Line(fmt.Sprintf(format, args...))))
+		in.heading(e.Revision, s.Dim(Line(fmt.Sprintf(format, args...))))
 	}
 	switch d := e.Data.(type) {
 	case *event.TaskCreated:
@@ -68,37 +70,42 @@ func (in *Inspector) Apply(e event.Event) {
 		}
 	case *event.PlanUpdated:
 		lines := planLines(s.Style, d.Entries)
-		in.heading(e.Revision, e.Time, lines[0])
+		in.heading(e.Revision, lines[0])
 		s.Print(lines[1:]...)
 	case *event.Unknown:
 		notef("an event of the unknown kind %s", d.Name)
 	}
 }
 
-func (in *Inspector) heading(revision int64, at time.Time, safe string) {
-	s := in.screen
+func (in *Inspector) endLine() {
 	if in.midLine {
-		s.Print("")
+		in.screen.Print("")
 	}
-	if day := at.Local().Format("Monday, 2 January 2006"); day != in.day {
+	in.midLine = false
+}
+
+// heading starts an entry, at the time of the event that settled it.
+func (in *Inspector) heading(revision int64, safe string) {
+	s := in.screen
+	in.endLine()
+	if day := in.now.Local().Format("Monday, 2 January 2006"); day != in.day {
 		s.Print(s.Bold(day))
 		in.day = day
 	}
-	in.midLine = false
-	s.Print(s.Dim(fmt.Sprintf("%s #%-3d ", at.Local().Format(time.TimeOnly), revision)) + safe)
+	s.Print(s.Dim(fmt.Sprintf("%s #%-3d ", in.now.Local().Format(time.TimeOnly), revision)) + safe)
 }
 
 func (in *Inspector) row(row projections.Row) {
 	s := in.screen
-	head := func(safe string) { in.heading(row.ID, row.Time, safe) }
+	head := func(safe string) { in.heading(row.ID, safe) }
 	switch {
 	case row.Type == projections.RowText, row.Type == projections.RowThought:
 		in.text(row)
 	case row.Open:
 	case row.Message != nil:
 		m := row.Message
+		in.endLine()
 		s.Print("")
-		in.midLine = false
 		head(s.Cyan(Line(fmt.Sprintf("%s from %s", m.Type, Actor(m.By)))) + s.Dim(" · receipt "+m.ID.String()))
 		s.Print(s.paragraph(s.Cyan(prompt), s.Bold, Message(m))...)
 	case row.Tool != nil:
@@ -133,7 +140,7 @@ func (in *Inspector) text(row projections.Row) {
 		label = "output"
 	}
 	if row.ID != in.textRow {
-		in.heading(row.ID, in.now, s.Dim(label))
+		in.heading(row.ID, s.Dim(label))
 		in.textRow, in.printed = row.ID, 0
 	}
 	if fresh := row.Text[in.printed:]; fresh != "" {
@@ -145,7 +152,7 @@ func (in *Inspector) text(row projections.Row) {
 func (in *Inspector) tool(row projections.Row) {
 	const ordinary = 10
 	s, t := in.screen, row.Tool
-	in.heading(row.ID, row.Time, toolLine(s.Style, row, 0))
+	in.heading(row.ID, toolLine(s.Style, row, 0))
 	detail := func(paint func(string) string, lines ...string) {
 		for _, line := range lines {
 			s.Print(s.Dim(outputMargin) + paint(line))
@@ -179,10 +186,7 @@ func (in *Inspector) tool(row projections.Row) {
 // host is working on its open run, which a crash must therefore have left.
 func (in *Inspector) Finish(abandoned bool) {
 	s, state := in.screen, &in.state
-	if in.midLine {
-		s.Print("")
-	}
-	in.midLine = false
+	in.endLine()
 	s.Print("")
 	standing := string(state.Activity())
 	if state.Run != nil && abandoned {
