@@ -1,7 +1,6 @@
 package external
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -128,28 +127,6 @@ func (s *session) prepareOptions(ctx context.Context, turn *engine.Turn) error {
 		}
 	}
 	return s.matchMode(ctx, turn.Options)
-}
-
-// matchMode keeps the agent in its own read-only mode while the task is in
-// ours, since it need not ask before it uses its own tools.
-func (s *session) matchMode(ctx context.Context, options event.Options) error {
-	setting, _ := s.setting(wish{category: categoryMode})
-	harmless := func(v event.SettingValue) bool { return v.Value == "read-only" || v.Value == "plan" }
-	i, last := slices.IndexFunc(setting.Values, harmless), s.task.State().Last
-	wasReadOnly := last != nil && last.Options.Mode == event.ModeReadOnly
-	switch readOnly := options.Mode == event.ModeReadOnly; {
-	case readOnly && i < 0 && (s.fresh || !wasReadOnly):
-		s.emit(warning("%s has no read-only mode. What it asks to change is refused, but what it does without asking is up to it.", s.name))
-	case i < 0:
-	case readOnly && setting.Current != setting.Values[i].Value:
-		s.ownMode = setting.Current
-		return s.set(ctx, wish{id: setting.ID, value: setting.Values[i].Value})
-	case !readOnly && wasReadOnly && setting.Current == setting.Values[i].Value && options.Agent[setting.ID] == "":
-		// After a restart its earlier mode is unknown. Agents list the more careful ones first.
-		next := max(0, slices.IndexFunc(setting.Values, func(v event.SettingValue) bool { return !harmless(v) }))
-		return s.set(ctx, wish{id: setting.ID, value: cmp.Or(s.ownMode, setting.Values[next].Value)})
-	}
-	return nil
 }
 
 // offered takes in the settings that the agent reports.

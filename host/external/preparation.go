@@ -30,7 +30,7 @@ func (e *Engine) Prepare(ctx context.Context, caller config.Caller, r wire.Prepa
 	if err != nil {
 		return nil, err
 	}
-	c, err := e.connect(ctx, caller, t, new(trace.Recorder))
+	c, err := e.connect(ctx, caller, t.inMode(caller.Config.Mode), new(trace.Recorder))
 	if err != nil {
 		return nil, err
 	}

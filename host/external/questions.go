@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/rpc"
@@ -21,9 +22,13 @@ func (s *session) permission(r acpv1.PermissionRequest) (work, error) {
 	}
 	// Some agents say "in_progress" of a call that waits for this answer.
 	r.ToolCall.Status, r.ToolCall.ID = "", cmp.Or(r.ToolCall.ID, event.NewID().String())
+	// Its text is the agent's case, such as a reason or a plan, and no output.
+	reason, _ := r.ToolCall.Output()
+	r.ToolCall.Content = slices.DeleteFunc(r.ToolCall.Content, func(c acpv1.ToolContent) bool { return c.Content != nil })
 	c := s.toolUpdate(&r.ToolCall)
 	detail := c.detail
-	question := &event.QuestionAsked{Text: "Allow " + cmp.Or(detail.Title, "this tool") + "?", Call: c.id, Choices: r.Choices()}
+	text := "Allow " + cmp.Or(detail.Title, "this tool") + "?\n" + s.tools.Mask().Text(reason)
+	question := &event.QuestionAsked{Text: projections.Clip(strings.TrimSpace(text), maxDetail), Call: c.id, Choices: r.Choices()}
 	return func(ctx context.Context) (any, error) {
 		choice, settled := s.byMode(detail, question.Choices)
 		if !settled {

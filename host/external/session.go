@@ -38,7 +38,7 @@ type session struct {
 	fresh     bool   // the agent knows nothing of the task yet
 	lost      string // why it could not restore the session that it had
 	announced bool
-	ownMode   string // what the agent's mode was before read-only replaced it
+	matched   event.Mode // the task's mode, when the agent's was last matched to it
 
 	mu         sync.Mutex
 	id         string

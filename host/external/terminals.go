@@ -19,7 +19,7 @@ import (
 
 const (
 	maxTerminals = 64 // not yet released
-	liveOutput   = 128 << 10
+	maxLive      = 128 << 10
 )
 
 // terminal is a command that the host runs for the agent.
@@ -85,11 +85,7 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 	a := s.act("terminal", detail, r.announcedBy)
 	err = s.begin(ctx, a, tools.Need{Command: script})
 	if err == nil {
-		bounds := tools.Bounds{Tail: maxDetail, Live: liveOutput}
-		if r.Limit != nil {
-			bounds.Tail = max(0, min(*r.Limit, maxDetail))
-		}
-		t.out = tools.NewOutput(s.tools.Mask(), bounds, func(text string) { s.emit(&event.ToolDelta{Call: a.id, Text: text}) })
+		t.out = s.liveOutput(a.id, max(0, min(*cmp.Or(r.Limit, new(maxDetail)), maxDetail)))
 		command.Stdout, command.Stderr = t.out, t.out
 		t.process, err = proc.Start(life, command)
 	}

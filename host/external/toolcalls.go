@@ -10,6 +10,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
+	"taskhost/host/tools"
 	"taskhost/projections"
 )
 
@@ -21,6 +22,7 @@ type toolCall struct {
 	output   string // as the agent last gave it
 	streamed string // the part of some earlier output that went out as deltas
 	images   []event.Block
+	appended *tools.Output // the output, if it comes in pieces
 
 	running, ended  bool
 	allowed, denied bool
@@ -62,7 +64,7 @@ func (s *session) toolUpdate(u *acpv1.ToolCall) *toolCall {
 		s.endCall(c, event.ToolDenied)
 	case u.Status == acpv1.ToolFailed:
 		s.endCall(c, event.ToolFailed)
-	case !c.terminal && len(c.output) > len(c.streamed) && strings.HasPrefix(c.output, c.streamed):
+	case c.running && !c.terminal && c.appended == nil && len(c.output) > len(c.streamed) && strings.HasPrefix(c.output, c.streamed):
 		// Only whole lines, so that a key that is still arriving is not shown in part.
 		if end := strings.LastIndexByte(c.output, '\n') + 1; end > len(c.streamed) {
 			s.emit(&event.ToolDelta{Call: c.id, Text: c.output[len(c.streamed):end]})
@@ -119,33 +121,48 @@ func news[T any](known *T, value T) (none T) {
 }
 
 func (s *session) takeOutput(c *toolCall, u *acpv1.ToolCall) {
+	if piece := u.Meta.Output.Data + u.Meta.OutputDelta.Data; piece != "" {
+		if c.appended == nil {
+			c.appended, c.output = s.liveOutput(c.id, maxDetail), ""
+		}
+		_, _ = c.appended.Write([]byte(piece))
+	}
 	text, images := u.Output()
 	if images != nil {
 		c.images = images
 	}
 	ending := u.Status == acpv1.ToolCompleted || u.Status == acpv1.ToolFailed
-	if text == "" && ending && c.output == "" && !c.terminal && c.images == nil && c.detail.Diffs == nil {
-		text = rawText(u.RawOutput)
+	if text == "" && ending && !c.terminal && c.appended == nil && c.images == nil && c.detail.Diffs == nil {
+		var readable bool
+		if text, readable = rawText(u.RawOutput); !readable && c.output != "" {
+			return
+		}
 	}
 	if text != "" {
 		c.output = projections.Clip(s.tools.Mask().Text(text), maxDetail)
 	}
 }
 
+// liveOutput collects a command's output, keeping its tail, and streams it into a call.
+func (s *session) liveOutput(call string, tail int) *tools.Output {
+	return tools.NewOutput(s.tools.Mask(), tools.Bounds{Tail: tail, Live: maxLive}, func(text string) {
+		s.emit(&event.ToolDelta{Call: call, Text: text})
+	})
+}
+
 // rawText reads a raw output: the text that agents commonly put in it, or else its JSON.
-func rawText(raw json.RawMessage) string {
-	var text string
+func rawText(raw json.RawMessage) (text string, readable bool) {
 	var fields struct {
 		Output    *string `json:"output"`
 		Formatted *string `json:"formatted_output"`
 	}
 	switch {
 	case rpc.Unmarshal(raw, &text) == nil:
-		return text
+		return text, true
 	case rpc.Unmarshal(raw, &fields) == nil && cmp.Or(fields.Output, fields.Formatted) != nil:
-		return *cmp.Or(fields.Output, fields.Formatted)
+		return *cmp.Or(fields.Output, fields.Formatted), true
 	}
-	return strings.ToValidUTF8(string(raw), "\uFFFD")
+	return string(raw), false
 }
 
 func (s *session) endCall(c *toolCall, status event.ToolStatus) {
@@ -153,11 +170,15 @@ func (s *session) endCall(c *toolCall, status event.ToolStatus) {
 	if c.output != c.streamed {
 		ended.Output = c.output
 	}
-	s.emit(ended)
 	c.forget()
+	s.emit(ended)
 }
 
 func (c *toolCall) forget() {
+	if c.appended != nil {
+		c.appended.Close()
+		c.appended = nil
+	}
 	c.ended, c.detail, c.output, c.streamed, c.images = true, event.ToolDetail{}, "", "", nil
 }
 

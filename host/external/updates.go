@@ -52,7 +52,11 @@ func (s *session) describeSession(update any) bool {
 			s.emit(d)
 		}
 	case *acpv1.Usage:
-		if d := u.Event(); *d != s.window {
+		d := u.Event()
+		if d.Currency == "" { // the cost so far stands until the agent gives another
+			d.Cost, d.Currency = s.window.Cost, s.window.Currency
+		}
+		if *d != s.window {
 			s.window = *d
 			s.emit(d)
 		}

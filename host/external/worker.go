@@ -130,6 +130,7 @@ func (w *worker) fit(ctx context.Context, caller config.Caller, name, transport 
 	if err != nil {
 		return err
 	}
+	t = t.inMode(w.task.Mode())
 	wanted := w.surroundings(caller)
 	if s := w.session; s != nil && s.alive() && s.sameProcess(t) && wanted.equal(s.surroundings) {
 		return nil
