@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -42,7 +43,7 @@ func lsCommand(a *app) *cobra.Command {
 		defer c.Close()
 		req := wire.ListRequest{WaitingFirst: true, Limit: wire.MaxPage}
 		if here {
-			if req.Project, err = folderOf("."); err != nil {
+			if req.Project, err = os.Getwd(); err != nil {
 				return err
 			}
 		}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -57,6 +58,7 @@ the run; closing the terminal only detaches from it.`,
 		if session != "" && s.Options.Engine == "" {
 			return usagef("--resume needs --agent, to say whose session it is")
 		}
+		here, _ := filepath.Abs(s.New.Folder) // as spelt, which is how an editor stores it
 		folder, err := folderOf(s.New.Folder)
 		if err != nil {
 			return err
@@ -76,7 +78,7 @@ the run; closing the terminal only detaches from it.`,
 		}
 		defer view.Client.Close()
 		if latest {
-			s.Task, err = latestTask(ctx, view.Client, folder)
+			s.Task, err = latestTask(ctx, view.Client, here)
 		} else if session != "" {
 			s.Task, err = a.resumeSession(ctx, view.Client, session, s.New, s.Options)
 		}

@@ -17,7 +17,7 @@ import (
 // Tasks with no message are never listed.
 type Filter struct {
 	Account      string
-	Project      string
+	Project      Project
 	Parent       event.ID
 	Before       time.Time
 	WaitingFirst bool
@@ -25,13 +25,17 @@ type Filter struct {
 	After        string // where the previous page ended
 }
 
+// Project selects the tasks of a folder, by its path as given and with its
+// links resolved. The zero Project selects all.
+type Project struct{ Path, Real string }
+
 // ErrBadPage is the error for a [Filter.After] that no page ended with.
 var ErrBadPage = errors.New("not a cursor from a previous page")
 
 // listing merges the waiting tasks with the others, each read from the index in order.
 const listing = `SELECT ?1 * waiting AS rank, updated, task, id, damage, data FROM summaries JOIN tasks ON n = task
 	WHERE listed AND waiting = %[1]d AND updated <= iif(?1 * %[1]d < ?2, ?9, ?3) AND (?1 * %[1]d, updated, task) < (?2, ?3, ?4)
-	AND updated < ?9 AND account = ?5 AND ?6 IN ('', project) AND (?7 IS NULL OR parent = ?7)
+	AND updated < ?9 AND account = ?5 AND (?6 IN ('', project) OR ?10 = project) AND (?7 IS NULL OR parent = ?7)
 	ORDER BY updated DESC, task DESC LIMIT ?8`
 
 // List returns a page of summaries, and where the next page starts if there is one.
@@ -49,7 +53,7 @@ func (r *Reader) List(f Filter) (tasks []projections.Summary, next string, err e
 	}
 	query := fmt.Sprintf(`SELECT * FROM (`+listing+`) UNION ALL SELECT * FROM (`, 1) + fmt.Sprintf(listing, 0) +
 		`) ORDER BY rank DESC, updated DESC, task DESC`
-	args := []any{f.WaitingFirst, rank, updated, n, f.Account, f.Project, optionalID(f.Parent), f.Limit + 1, before}
+	args := []any{f.WaitingFirst, rank, updated, n, f.Account, f.Project.Path, optionalID(f.Parent), f.Limit + 1, before, f.Project.Real}
 	tasks = []projections.Summary{}
 	var id string
 	var damage sql.NullString

@@ -14,7 +14,7 @@ import (
 type Search struct {
 	Account      string
 	Query        projections.Query
-	Project      string
+	Project      Project
 	Since, Until time.Time
 	Limit        int
 }
@@ -47,9 +47,9 @@ func (l *Log) Search(ctx context.Context, s Search) (matches []Match, more bool,
 	var summary, block sql.RawBytes
 	err = l.db.each(`SELECT id, summaries.data, timeline.time, timeline.data FROM search
 		CROSS JOIN summaries ON task = search.rowid >> 32 CROSS JOIN tasks ON n = task CROSS JOIN timeline ON key = search.rowid
-		WHERE search MATCH ? AND ? IN ('', project) AND account = ? AND status = 0 AND timeline.time >= ? AND timeline.time < ?
+		WHERE search MATCH ? AND (? IN ('', project) OR ? = project) AND account = ? AND status = 0 AND timeline.time >= ? AND timeline.time < ?
 		ORDER BY search.rowid DESC`,
-		[]any{expression(s.Query), s.Project, s.Account, since, until}, []any{&id, &summary, &ms, &block}, func() error {
+		[]any{expression(s.Query), s.Project.Path, s.Project.Real, s.Account, since, until}, []any{&id, &summary, &ms, &block}, func() error {
 			if more = len(matches) == s.Limit; more {
 				return errEnough
 			}

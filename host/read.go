@@ -7,6 +7,7 @@ import (
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
+	"taskhost/host/tools"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -24,12 +25,12 @@ const defaultPage = 100
 
 func pageSize(asked int) int { return min(max(asked, 0), wire.MaxPage) }
 
-// project cleans a folder that is used as a filter.
-func project(folder string) string {
+// project makes a filter of a folder.
+func project(folder string) eventlog.Project {
 	if folder == "" {
-		return ""
+		return eventlog.Project{}
 	}
-	return filepath.Clean(folder)
+	return eventlog.Project{Path: filepath.Clean(folder), Real: tools.RealPath(folder)}
 }
 
 func (c *connection) resolveTask(_ context.Context, r wire.ResolveRequest) (wire.TaskRequest, error) {

@@ -6,18 +6,17 @@ import (
 	"fmt"
 	"io"
 	"unicode/utf8"
+
+	"taskhost/eventlog/event"
 )
 
 // WriteJSON writes v as one line that is safe to show: whatever [Safe] would
 // replace is escaped, which is more than JSON requires.
 func WriteJSON(w io.Writer, v any) error {
-	var line bytes.Buffer
-	enc := json.NewEncoder(&line)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
+	text, err := jsonLine(v)
+	if err != nil {
 		return err
 	}
-	text := line.Bytes()
 	for {
 		i := bytes.IndexFunc(text, func(r rune) bool { return r >= 0x7f && harmless(r) != r })
 		if i < 0 {
@@ -30,4 +29,16 @@ func WriteJSON(w io.Writer, v any) error {
 		}
 		text = text[i+size:]
 	}
+}
+
+func jsonLine(v any) ([]byte, error) {
+	if e, ok := v.(event.Event); ok {
+		text, err := e.MarshalJSON() // an encoder would scan it all again
+		return append(text, '\n'), err
+	}
+	var line bytes.Buffer
+	enc := json.NewEncoder(&line)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(v)
+	return line.Bytes(), err
 }
