@@ -52,17 +52,11 @@ func (c *connection) newTask(n wire.NewTask, commit func(*task, *event.TaskCreat
 	defer t.release()
 	created := &event.TaskCreated{Folder: filepath.Clean(folder), Folders: n.Folders, Title: n.Title, By: c.sender.by}
 	if n.Worktree {
-		if err := c.addWorktree(t.log.ID(), created); err != nil {
-			return err
-		}
+		return c.createInWorktree(t, created, commit)
 	}
 	t.mu.Lock()
-	err := commit(t, created)
-	t.mu.Unlock()
-	if err != nil {
-		c.dropWorktrees(created.Worktree)
-	}
-	return err
+	defer t.mu.Unlock()
+	return commit(t, created)
 }
 
 // create returns a task that exists once its first events commit. The caller releases it.

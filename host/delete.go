@@ -56,9 +56,9 @@ func (h *Host) remove(id event.ID, by *sender) error {
 			<-r.done
 		}
 		h.mu.Lock()
-		s := t.seat
+		seats := t.seats()
 		h.mu.Unlock()
-		if s != nil {
+		for _, s := range seats {
 			s.close()
 		}
 	}

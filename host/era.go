@@ -39,8 +39,10 @@ func (h *Host) endEra(e *era, why *wire.Error) (runs, clients int) {
 		if r := t.running.Load(); r != nil && r.sender.era == e {
 			ending = append(ending, r)
 		}
-		if t.seat != nil && t.seat.era == e {
-			seats = append(seats, t.seat)
+		for _, s := range t.seats() {
+			if s.era == e {
+				seats = append(seats, s)
+			}
 		}
 	}
 	e.end(why)

@@ -51,6 +51,8 @@ func (t *task) sit(e *era, name string) *seat {
 	t.users++
 	if name != event.EngineShell {
 		t.seat = s
+	} else {
+		t.shells = append(t.shells, s)
 	}
 	h.mu.Unlock()
 	if old != nil && name != event.EngineShell {
@@ -121,6 +123,15 @@ func (s *seat) vacate() {
 	if s.wake(); s.task.seat == s {
 		s.task.seat = nil
 	}
+	s.task.shells = slices.DeleteFunc(s.task.shells, func(shell *seat) bool { return shell == s })
+}
+
+// seats lists the task's workers. It is called with the host's lock held.
+func (t *task) seats() []*seat {
+	if t.seat == nil {
+		return slices.Clone(t.shells)
+	}
+	return append([]*seat{t.seat}, t.shells...)
 }
 
 // close ends the worker and waits for it.

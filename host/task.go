@@ -19,9 +19,10 @@ type task struct {
 	recover sync.Once
 
 	// These are guarded by the host's lock.
-	users int
-	seat  *seat
-	lent  lending
+	users  int
+	seat   *seat
+	shells []*seat // the workers of shell turns, which last as long as their jobs
+	lent   lending
 
 	mu      sync.Mutex
 	gone    bool                                     // it is being deleted

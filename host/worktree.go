@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -30,18 +31,33 @@ func (c *connection) inspectFolder(ctx context.Context, r wire.FolderRequest) (w
 	return wire.FolderInfo{Repository: true, Uncommitted: uncommitted}, nil
 }
 
-// addWorktree moves a task that is about to be created into a worktree of its own.
-func (c *connection) addWorktree(id event.ID, created *event.TaskCreated) error {
+// createInWorktree is the end of [connection.newTask] for a task that gets a worktree.
+func (c *connection) createInWorktree(t *task, created *event.TaskCreated, commit func(*task, *event.TaskCreated) error) error {
 	caller, err := c.sender.caller()
 	if err != nil {
 		return err
 	}
 	// Like the rest of an admission, this goes on if the connection breaks.
-	created.Worktree, created.Folder, err = worktree.Create(c.era.ctx, caller.ToolEnv(), created.Folder, c.host.worktrees(), id)
+	uncommitted, err := worktree.Inspect(c.era.ctx, caller.ToolEnv(), created.Folder)
+	if err == nil {
+		created.Worktree, created.Folder, err = worktree.Create(c.era.ctx, caller.ToolEnv(), created.Folder, c.host.worktrees(), t.log.ID())
+	}
 	if err != nil {
 		return cmp.Or(c.era.err(), invalid(err))
 	}
-	return nil
+	notice := &event.Notice{Text: fmt.Sprintf("Working in %s, on the branch %s.", created.Folder, created.Worktree.Branch)}
+	if uncommitted {
+		notice.Text += " The uncommitted changes in " + created.Worktree.Repository + " are not in it."
+	}
+	t.mu.Lock()
+	if err = commit(t, created); err == nil {
+		_, _ = t.log.Append(eventlog.Entry{Data: notice}) // the task exists, whatever becomes of this
+	}
+	t.mu.Unlock()
+	if err != nil {
+		c.dropWorktrees(created.Worktree)
+	}
+	return err
 }
 
 // dropWorktrees removes the worktrees of tasks that are gone, and returns the

@@ -45,3 +45,18 @@ func TestGrantsFromTheTerminal(t *testing.T) {
 		t.Errorf("left:\n%s", left)
 	}
 }
+
+func TestWhatAShellTurnLeavesRunningEndsWithItsTask(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("needs bash")
+	}
+	t.Parallel()
+	p := rig.New(t)
+	script := `!(trap 'echo yes >stopped; exit' TERM; echo >ready; sleep 100 & wait) & until [ -e ready ]; do sleep 0.01; done`
+	task := rig.Lines[struct{ Task string }](t, p.Must("run", "--json", script))[0].Task
+	if status := p.Must("status", "--json"); !strings.Contains(status, `"jobs":1`) {
+		t.Errorf("status: %s", status)
+	}
+	p.Must("rm", "--yes", task)
+	p.Read("stopped")
+}
