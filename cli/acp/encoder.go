@@ -1,8 +1,6 @@
 package acp
 
 import (
-	"cmp"
-	"reflect"
 	"strconv"
 	"strings"
 	"time"
@@ -19,9 +17,6 @@ const (
 	writeSize = 48 << 10
 	// chunkSize is the most text in one update; some clients refuse long lines.
 	chunkSize = 1 << 20
-	// liveOutput is how much of a running tool's output is shown. Each update
-	// replaces the last, so showing all of it would cost its square.
-	liveOutput = 4 << 10
 )
 
 // encoder is the screen of an editor that speaks version 1.
@@ -30,6 +25,8 @@ type encoder struct {
 	editor  *acpv1.ClientCapabilities
 	fetch   acpv1.Fetch
 	batch   *rpc.Batch
+	// terminals holds the output so far of each open call that is shown in a terminal.
+	terminals map[int64]string
 	// held is the newest update. It waits to learn whether it is the last of
 	// its event, because only the last may carry the event's cursor.
 	held struct {
@@ -145,59 +142,6 @@ func (e *encoder) text(row *projections.Row, more string) {
 		e.chunk(acpv1.ThoughtChunk, row.ID, more)
 	} else {
 		e.chunk(acpv1.AgentChunk, row.ID, more)
-	}
-}
-
-func (e *encoder) tool(row *projections.Row, before *projections.Tool) {
-	t := row.Tool
-	call := describe(row)
-	call.Update, call.Status = acpv1.ToolCalled, acpv1.FromStatus(t.Status)
-	output := row.Text
-	if row.Open && len(output) > liveOutput {
-		output = "…" + output[runeStart(output, len(output)-liveOutput):]
-	}
-	if output != "" {
-		call.Show(acpv1.Text(fenced(output)))
-	}
-	for _, image := range t.Images {
-		call.Show(e.content(image))
-	}
-	if note := statusNote(t.Status); note != "" {
-		call.Show(acpv1.Text(note))
-	}
-	if before != nil {
-		call.Update, call.Name = acpv1.ToolUpdated, ""
-		if reflect.DeepEqual(t.ToolDetail, before.ToolDetail) {
-			call.Kind, call.Locations, call.RawInput = "", nil, nil
-			if row.Open && t.Status == before.Status && len(t.Diffs) > 0 {
-				return // live output is not worth sending the diffs again for each piece
-			}
-		}
-		if call.Content == nil {
-			call.Content = []acpv1.ToolContent{} // takes away the text of a permission request
-		}
-	}
-	e.update(call)
-}
-
-// describe returns the call in a row, without its status and output.
-func describe(row *projections.Row) *acpv1.ToolCall {
-	call := acpv1.FromDetail(rowID(row.ID), row.Tool.ToolDetail)
-	call.Name, call.Title = row.Tool.Name, cmp.Or(call.Title, row.Tool.Name, "Tool call")
-	return call
-}
-
-// statusNote says what "failed" does not.
-func statusNote(status event.ToolStatus) string {
-	switch status {
-	case event.ToolNeverStarted:
-		return "This call never started."
-	case event.ToolUnknown:
-		return "This call was cut off, and its outcome is unknown."
-	case event.ToolCancelled:
-		return "This call was cancelled."
-	default:
-		return ""
 	}
 }
 

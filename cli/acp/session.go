@@ -9,6 +9,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/client"
 	"taskhost/host/wire"
+	"taskhost/projections"
 )
 
 // session is a task as one editor has it open.
@@ -213,16 +214,22 @@ func (t *session) fold(h host, update wire.Update) {
 	}
 }
 
+// begin starts showing a task afresh.
+func (t *session) begin(state projections.State) {
+	t.withdrawQuestions(true)
+	t.view.begin(state)
+	t.encoder.terminals = map[int64]string{}
+}
+
 // rewind continues from a log that has lost what the editor was last shown.
 // Version 1 cannot take anything back.
 func (t *session) rewind(update wire.Update) {
 	const text = "The task's log no longer holds the end of what is shown here, as after a power cut or a restored backup. Load the session again to see what it holds."
 	t.encoder.remark(0, urgent, text)
-	t.view.begin(update.Snapshot.State)
+	t.begin(update.Snapshot.State)
 	t.view.skip(false)
 	t.view.showState()
 	t.encoder.mark(t.view.state.Cursor)
-	t.withdrawQuestions(false)
 	t.noteRun()
 	t.answerPrompts(func(p *prompt) bool { return !t.waits(p.receipt) }, errors.New("the task's log no longer holds the end of this prompt's turn"))
 }

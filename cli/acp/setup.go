@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"time"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/rpc"
@@ -13,8 +14,11 @@ import (
 	"taskhost/projections"
 )
 
-// pageRows is how many rows of history are read at a time.
-const pageRows = 1000
+const (
+	// pageRows is how many rows of history are read at a time.
+	pageRows            = 1000
+	repeatCommandsAfter = 2 * time.Second
+)
 
 // workspace is what an editor brings to a session.
 type workspace struct {
@@ -87,7 +91,7 @@ func (s *server) begin(h host, r *rpc.Request, w workspace) error {
 		return err
 	}
 	t.show(func() {
-		t.view.begin(state)
+		t.begin(state)
 		t.answerSetup(r, list, acpv1.SetupResult{SessionID: t.encoder.session})
 	})
 	// After the answer, which it would only delay. If it fails, the next request attaches and says why.
@@ -187,8 +191,7 @@ func (t *session) attach(h host, how attachment) error {
 	}
 	t.unfollow()
 	t.show(func() {
-		t.withdrawQuestions(true)
-		t.view.begin(state)
+		t.begin(state)
 		result := acpv1.SetupResult{Meta: metaAt(state.Cursor)}
 		result.Meta.Taskhost.Reset = reset
 		if how.replay {
@@ -291,7 +294,8 @@ func (t *session) rows(h host, after int64, each func([]projections.Row) bool) e
 }
 
 // answerSetup answers the request that set a session up, if one did. Editors
-// drop updates about a session that they have not been told of, so the commands follow.
+// drop updates about a session that they have not been told of, so the commands
+// follow. Zed may not listen even then, and refuses a command that it has not heard of.
 func (t *session) answerSetup(r *rpc.Request, settings []event.Setting, result acpv1.SetupResult) {
 	t.remember(settings)
 	if r != nil {
@@ -299,4 +303,11 @@ func (t *session) answerSetup(r *rpc.Request, settings []event.Setting, result a
 		t.encoder.reply(r, result, nil)
 	}
 	t.showCommands(true)
+	t.server.spawn(func() {
+		select {
+		case <-time.After(repeatCommandsAfter):
+			t.show(func() { t.showCommands(true) })
+		case <-t.server.life.Done():
+		}
+	})
 }

@@ -3,6 +3,7 @@ package acp_test
 import (
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -234,4 +235,31 @@ func TestSloppyAndBadRequests(t *testing.T) {
 	e.Notify("unknown/notification", object{})
 	cancel(e, session)
 	stops(t, e, prompt(e, session, "still here"), "end_turn")
+}
+
+func TestCommandOutputGoesToZedsTerminal(t *testing.T) {
+	p, _ := start(t, scripted.Reply{scripted.Bash(`printf 'one\033]0;title\007\n'; until [ -e go ]; do sleep 0.01; done; echo two`)}, scripted.Say("done"))
+	const zed = `{"_meta":{"terminal_output":true}}`
+	output := func(e *rig.Editor) (text string) {
+		call := e.Updates("tool_call")[0]
+		equal(t, "terminal", call.Get("_meta.terminal_info.terminal_id").Str, call.Get("toolCallId").Str)
+		equal(t, "content", e.Await(update, "terminal_exit").Get("params.update.content.0.terminalId").Str, call.Get("toolCallId").Str)
+		var all strings.Builder
+		for _, u := range e.Updates("tool_call_update") {
+			all.WriteString(u.Get("_meta.terminal_output.data").Str)
+		}
+		return all.String()
+	}
+	e := p.Editor(zed, "--mode", "auto")
+	session := e.New()
+	id := prompt(e, session, "go")
+	e.Await(update, `"data":"one`)
+	p.Write("go", "")
+	e.Result(id)
+	live := output(e)
+	equal(t, "escapes and copies", fmt.Sprint(strings.Count(live, "\x1b"), strings.Count(live, "one"), strings.Count(live, "two")), "0 1 1")
+
+	again := p.Editor(zed)
+	again.Must("session/load", again.Setup(session))
+	equal(t, "replayed output", output(again), live)
 }

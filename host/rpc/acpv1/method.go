@@ -87,6 +87,8 @@ type ClientCapabilities struct {
 		TerminalAuth bool `json:"terminal-auth,omitempty"`
 		// OutputDeltas asks for a command's output as it arrives: see [ToolMeta].
 		OutputDeltas bool `json:"terminal_output_delta,omitempty"`
+		// TerminalOutput asks for the same under Zed's name for it.
+		TerminalOutput bool `json:"terminal_output,omitempty"`
 	} `json:"_meta,omitzero"`
 }
 

@@ -24,15 +24,20 @@ type ToolCall struct {
 }
 
 // ToolMeta carries more of the output of a command that the agent runs itself,
-// under either of the two names that agents use for this extension.
+// under either of the two names that agents use for this extension. Info opens
+// its terminal and belongs on a [ToolCalled]; the rest belong on a [ToolUpdated].
 type ToolMeta struct {
-	Output      OutputPiece `json:"terminal_output,omitzero"`
-	OutputDelta OutputPiece `json:"terminal_output_delta,omitzero"`
+	Info        Terminal `json:"terminal_info,omitzero"`
+	Exit        Terminal `json:"terminal_exit,omitzero"`
+	Output      Terminal `json:"terminal_output,omitzero"`
+	OutputDelta Terminal `json:"terminal_output_delta,omitzero"`
 }
 
-// OutputPiece is the next piece of a command's output.
-type OutputPiece struct {
-	Data string `json:"data"`
+// Terminal is one part of a [ToolMeta].
+type Terminal struct {
+	ID       string `json:"terminal_id"`
+	Data     string `json:"data,omitempty"` // the next piece of output
+	ExitCode *int   `json:"exit_code,omitempty"`
 }
 
 // The statuses of a [ToolCall].

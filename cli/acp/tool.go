@@ -1,0 +1,112 @@
+package acp
+
+import (
+	"cmp"
+	"reflect"
+	"strings"
+
+	"taskhost/cli/term"
+	"taskhost/eventlog/event"
+	"taskhost/host/rpc/acpv1"
+	"taskhost/projections"
+)
+
+// liveOutput is how much of a running tool's output is shown as content. Each
+// update replaces the last, so showing all of it would cost its square.
+const liveOutput = 4 << 10
+
+func (e *encoder) tool(row *projections.Row, before *projections.Tool) {
+	t := row.Tool
+	call := describe(row)
+	call.Update, call.Status = acpv1.ToolCalled, acpv1.FromStatus(t.Status)
+	onlyOutput := false
+	if before != nil {
+		call.Update, call.Name = acpv1.ToolUpdated, ""
+		if call.Content == nil {
+			call.Content = []acpv1.ToolContent{} // takes away the text of a permission request
+		}
+		if reflect.DeepEqual(t.ToolDetail, before.ToolDetail) {
+			call.Title, call.Kind, call.Locations, call.RawInput = "", "", nil, nil
+			onlyOutput = t.Status == before.Status
+		}
+	} else if e.editor.Meta.TerminalOutput && t.Category == "execute" {
+		call.Meta.Info, e.terminals[row.ID] = acpv1.Terminal{ID: call.ID}, ""
+		if e.update(call); t.Status == event.ToolPending {
+			return
+		}
+		call = &acpv1.ToolCall{Update: acpv1.ToolUpdated, ID: call.ID}
+	}
+	switch _, inTerminal := e.terminals[row.ID]; {
+	case inTerminal:
+		e.terminal(call, row, onlyOutput)
+	case onlyOutput && len(t.Diffs) > 0:
+		return // not worth sending the diffs again for each piece
+	default:
+		output := row.Text
+		if row.Open && len(output) > liveOutput {
+			output = "…" + output[runeStart(output, len(output)-liveOutput):]
+		}
+		if output != "" {
+			call.Show(acpv1.Text(fenced(output)))
+		}
+		if note := statusNote(t.Status); note != "" {
+			call.Show(acpv1.Text(note))
+		}
+	}
+	for _, image := range t.Images {
+		call.Show(e.content(image))
+	}
+	e.update(call)
+}
+
+const clearTerminal = "\x1b[H\x1b[2J\x1b[3J"
+
+// terminal adds a command's new output to its update. Zed shows that nowhere but in a terminal.
+func (e *encoder) terminal(call *acpv1.ToolCall, row *projections.Row, onlyOutput bool) {
+	status, written := row.Tool.Status, e.terminals[row.ID]
+	switch {
+	case onlyOutput:
+		call.Content = nil
+	case status != event.ToolPending: // until then its place is the permission request's
+		call.Content = append(call.Content, acpv1.ToolContent{Type: "terminal", TerminalID: call.ID})
+	}
+	var data string
+	if row.Open || strings.HasPrefix(row.Text, written) {
+		data = term.Safe(row.Text[len(written):])
+	} else { // what the model was told takes the place of the live output
+		data = clearTerminal + term.Safe(row.Text)
+	}
+	if note := statusNote(status); note != "" {
+		data += "\n" + note
+	}
+	if data != "" {
+		call.Meta.Output = acpv1.Terminal{ID: call.ID, Data: data}
+	}
+	if e.terminals[row.ID] = row.Text; !row.Open {
+		delete(e.terminals, row.ID)
+		if call.Meta.Exit = (acpv1.Terminal{ID: call.ID}); status == event.ToolCompleted {
+			call.Meta.Exit.ExitCode = new(0)
+		}
+	}
+}
+
+// describe returns the call in a row, without its status and output.
+func describe(row *projections.Row) *acpv1.ToolCall {
+	call := acpv1.FromDetail(rowID(row.ID), row.Tool.ToolDetail)
+	call.Name, call.Title = row.Tool.Name, cmp.Or(call.Title, row.Tool.Name, "Tool call")
+	return call
+}
+
+// statusNote says what "failed" does not.
+func statusNote(status event.ToolStatus) string {
+	switch status {
+	case event.ToolNeverStarted:
+		return "This call never started."
+	case event.ToolUnknown:
+		return "This call was cut off, and its outcome is unknown."
+	case event.ToolCancelled:
+		return "This call was cancelled."
+	default:
+		return ""
+	}
+}
