@@ -66,6 +66,8 @@ func (s *session) finish(a action, err error) {
 		status = event.ToolDenied
 	case !a.running:
 		status = event.ToolNeverStarted
+	case errors.Is(err, context.Canceled):
+		status = event.ToolCancelled
 	}
 	if err != nil && !a.terminal {
 		a.output = s.tools.Mask().Text(err.Error())

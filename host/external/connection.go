@@ -42,7 +42,7 @@ type connection struct {
 }
 
 func (e *Engine) connect(ctx context.Context, caller config.Caller, t target, recorder *trace.Recorder) (*connection, error) {
-	secrets := trace.Secrets{}.With(caller.Secrets()...)
+	secrets := trace.Secrets{}.With(caller.Secrets()...).WithConfigured(caller.Config.Agents[t.name].Env)
 	for _, entry := range t.Env {
 		name, value, _ := strings.Cut(entry, "=")
 		secrets = secrets.WithNamed(name, value)
@@ -52,7 +52,7 @@ func (e *Engine) connect(ctx context.Context, caller config.Caller, t target, re
 	if err != nil {
 		return nil, wire.Errorf(wire.AgentFailed, "%s cannot start: %s", t.name, secrets.Redact(err.Error()))
 	}
-	c := &connection{target: t, link: link, rpc: rpc.NewConn(link, link), trace: recorder, ended: make(chan struct{})}
+	c := &connection{target: t, link: link, rpc: rpc.NewConn(&pacer{Reader: link}, link), trace: recorder, ended: make(chan struct{})}
 	c.rpc.Tap, c.rpc.Junk = c.tap, c.junk
 	go func() {
 		defer close(c.ended)

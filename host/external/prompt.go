@@ -42,7 +42,7 @@ func (r promptResult) usage() event.Usage {
 // prompt runs one turn.
 func (s *session) prompt(ctx context.Context, m projections.Message) error {
 	request, err := s.promptRequest(m)
-	if err != nil {
+	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
 	wasFresh := s.fresh

@@ -64,11 +64,7 @@ func (s *session) setupRequest() acpv1.SetupRequest {
 					command[0] = path
 				}
 			}
-			for _, pairs := range []map[string]string{server.Env, server.Headers} {
-				for key, value := range pairs {
-					secrets = secrets.WithNamed(key, value)
-				}
-			}
+			secrets = secrets.WithConfigured(server.Env).WithConfigured(server.Headers)
 			request.MCPServers = append(request.MCPServers, acpv1.FromServer(wire.MCPServer{
 				Name: name, Command: command, Env: server.Env, URL: server.URL, Headers: server.Headers,
 			}))

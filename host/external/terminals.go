@@ -100,7 +100,9 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 	s.requests.Go(func() {
 		defer release()
 		err := t.process.Wait()
-		t.out.Close()
+		if t.out.Close(); err != nil {
+			err = cmp.Or(life.Err(), err)
+		}
 		s.finish(a, err)
 		close(t.done)
 	})

@@ -1,7 +1,6 @@
 package external
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -198,5 +197,5 @@ func (s *session) keepUnknown(raw json.RawMessage) {
 	case len(raw) > maxDetail:
 		raw = fmt.Appendf(nil, `{"omittedBytes":%d}`, len(raw))
 	}
-	s.emit(&event.AgentUpdated{Update: bytes.ToValidUTF8(raw, []byte("\uFFFD"))})
+	s.emit(&event.AgentUpdated{Update: []byte(s.tools.Mask().Text(string(raw)))})
 }

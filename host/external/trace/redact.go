@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,6 +43,17 @@ func (s Secrets) WithNamed(name, value string) Secrets {
 	}
 	_, afterScheme, _ := strings.Cut(value, " ")
 	return s.With(value, afterScheme)
+}
+
+// WithConfigured is [Secrets.WithNamed] for what a person set for one program.
+// There a long value that is no path or URL is a secret under any name.
+func (s Secrets) WithConfigured(values map[string]string) Secrets {
+	for name, value := range values {
+		if s = s.WithNamed(name, value); len(value) >= 2*minSecret && !filepath.IsAbs(value) && !strings.Contains(value, "://") {
+			s = s.With(value)
+		}
+	}
+	return s
 }
 
 // Hide masks the known values in text.

@@ -16,6 +16,7 @@ func record(add func(*Recorder)) string {
 	var r Recorder
 	var stored bytes.Buffer
 	r.Hide(Secrets{}.With(known, "test").WithNamed("Authorization", "Custom header-value").WithNamed("PATH", "/usr/local/bin"))
+	r.Hide(Secrets{}.WithConfigured(map[string]string{"WHO": "hunter2-configured", "URL": "http://localhost:8080"}))
 	r.Begin(func(lines []byte) { stored.Write(lines) })
 	add(&r)
 	r.End()
@@ -33,7 +34,7 @@ func TestSecretsAreMasked(t *testing.T) {
 		`{"t":"use sk-hunter2hunter2hunter2"}`, `{"t":"-----BEGIN RSA PRIVATE KEY-----\nhunter2\n-----END"}`,
 		`{"t":` + string(quoted) + `}`, `{` + string(quoted) + `:1}`, `{"t":"got header-value"}`,
 		`{"t":"` + strings.Repeat("x", maxString-10) + string(quoted[1:len(quoted)-1]) + strings.Repeat("y", maxFrame) + `"}`,
-		`not JSON: password=hunter2`,
+		`{"t":"as hunter2-configured"}`, `not JSON: password=hunter2`,
 	} {
 		got := record(func(r *Recorder) { r.Add(Agent, []byte(frame)) })
 		if !strings.Contains(got, Mask) || strings.Contains(got, "hunter2") || strings.Contains(got, "own/v") || strings.Contains(got, "header-value") {
@@ -43,7 +44,7 @@ func TestSecretsAreMasked(t *testing.T) {
 }
 
 func TestOrdinaryFramesAreKept(t *testing.T) {
-	const frame = `{"id":12345678901234567890,"inputTokens":7,"options":[{"name":"Large","value":"large"}],"t":"a test of /usr/local/bin for task-management-and-more-words"}`
+	const frame = `{"id":12345678901234567890,"inputTokens":7,"options":[{"name":"Large","value":"large"}],"t":"a test of http://localhost:8080 and /usr/local/bin for task-management-and-more-words"}`
 	if got := record(func(r *Recorder) { r.Add(Host, []byte(frame)) }); !strings.Contains(got, frame) {
 		t.Errorf("stored %s", got)
 	}
