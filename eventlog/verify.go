@@ -32,6 +32,11 @@ type Verified struct {
 // Verify checks the database file, every task's events, receipts and payloads,
 // and every projection against a new fold. It reports progress after each task.
 func (r *Reader) Verify(ctx context.Context, found func(Problem), progress func(Verified)) (done Verified, err error) {
+	// A connection that has used the search index checks it against a stale cache.
+	if r, err = newReader(r.path); err != nil {
+		return done, err
+	}
+	defer r.Close()
 	if err := r.verifyFile(ctx, found); err != nil {
 		return done, err
 	}

@@ -21,8 +21,8 @@ type Snapshot struct {
 	Page
 }
 
-// Timeline is a task's state with its rows, open and settled, in order. The
-// zero Timeline is ready for a task's first event.
+// Timeline is a task's state with its newest rows, open and settled, in order
+// and with no gap. The zero Timeline is ready for a task's first event.
 type Timeline struct {
 	State
 	Page
@@ -53,15 +53,19 @@ func (t *Timeline) Prepend(older Page) {
 	rows := slices.Concat(t.Rows, older.Rows)
 	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(a.ID, b.ID) })
 	t.Page = Page{slices.CompactFunc(rows, func(a, b Row) bool { return a.ID == b.ID }), older.More}
+	for _, row := range t.Open {
+		t.put(row)
+	}
 }
 
 // put inserts or replaces a row. One from before the loaded pages is left to its page.
 func (t *Timeline) put(row Row) {
 	i, found := slices.BinarySearchFunc(t.Rows, row.ID, func(r Row, id int64) int { return cmp.Compare(r.ID, id) })
+	newest := row.ID == t.Cursor.Revision || row.Open && (row.Type == RowText || row.Type == RowThought)
 	switch {
 	case found:
 		t.Rows[i] = row
-	case i > 0 || !t.More || len(t.Rows) == 0:
+	case i > 0 || !t.More || newest:
 		t.Rows = slices.Insert(t.Rows, i, row)
 	}
 }

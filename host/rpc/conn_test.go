@@ -1,0 +1,112 @@
+package rpc
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"strings"
+	"sync"
+	"testing"
+
+	"go.uber.org/goleak"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// pair connects two ends, and returns the first with a function that cuts the link.
+func pair(t *testing.T, near, far func(*Request)) (*Conn, func()) {
+	a, b := net.Pipe()
+	conn := NewConn(a, a)
+	var both sync.WaitGroup
+	both.Go(func() { _ = conn.Serve(near) })
+	both.Go(func() { _ = NewConn(b, b).Serve(far) })
+	cut := func() { b.Close(); a.Close(); both.Wait() }
+	t.Cleanup(cut)
+	return conn, cut
+}
+
+func TestABurstArrivesInOrderBeforeItsAnswer(t *testing.T) {
+	const burst = 20_000
+	seen := 0
+	conn, _ := pair(t, func(r *Request) {
+		var n int
+		if r.Decode(&n) == nil && n == seen {
+			seen++
+		}
+	}, func(r *Request) {
+		b := r.conn.Batch()
+		for n := range burst {
+			b.Notify("n", n)
+		}
+		b.Reply(r, "done", nil)
+		_ = b.Flush()
+	})
+	var result string
+	if err := conn.Call(t.Context(), "go", nil, &result); err != nil || result != "done" || seen != burst {
+		t.Errorf("got %q, %v after %d in order", result, err, seen)
+	}
+}
+
+func TestAnAbandonedCallIsWithdrawnAndACutOneFails(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	got := make(chan string, 3)
+	conn, cut := pair(t, nil, func(r *Request) {
+		cancel()
+		got <- r.Method + string(r.Params)
+	})
+	if err := conn.CallOrCancel(ctx, "ask", nil, nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	if first, second := <-got, <-got; first != "ask{}" || second != `$/cancel_request{"requestId":1}` {
+		t.Errorf("the peer got %s and %s", first, second)
+	}
+	failed := make(chan error)
+	go func() { failed <- conn.Call(t.Context(), "wait", nil, nil) }()
+	<-got
+	cut()
+	if err, later := <-failed, conn.Call(t.Context(), "late", nil, nil); !errors.Is(err, ErrClosed) || !errors.Is(later, ErrClosed) {
+		t.Errorf("got %v and %v", err, later)
+	}
+}
+
+func serve(input io.Reader) []byte {
+	var out bytes.Buffer
+	_ = NewConn(input, &out).Serve(func(r *Request) { _ = r.Reply(len(r.Params), nil) })
+	return out.Bytes()
+}
+
+func TestBadLinesAreRefusedAndTheConnectionLives(t *testing.T) {
+	long := `"` + strings.Repeat("x", 16<<20) + `"`
+	lines := []string{
+		"banner", "[1]", "{}", "", strings.Repeat("[", 1<<20), strings.Repeat("x", MaxLine+1),
+		`{"id":9,"result":1}`, "\ufeff" + `{"id":"a","method":"m","params":` + long + "}\r", `{"id":0,"method":"m"}`,
+	}
+	var got []string
+	for line := range bytes.Lines(serve(strings.NewReader(strings.Join(lines, "\n")))) {
+		var m message
+		if err := json.Unmarshal(line, &m); err != nil {
+			t.Fatal(err)
+		}
+		if m.Error != nil {
+			m.Result, _ = json.Marshal(m.Error.Code)
+		}
+		got = append(got, string(m.ID)+"="+string(m.Result))
+	}
+	if want := `null=-32700 null=-32600 null=-32600 null=-32700 null=-32600 "a"=16777218 0=0`; strings.Join(got, " ") != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func FuzzServe(f *testing.F) {
+	f.Add([]byte("{\"id\":{\"a\": 1},\"method\":\"m\"}\n{\"id\":\"\xff\",\"error\":{}}"))
+	f.Fuzz(func(t *testing.T, input []byte) {
+		for line := range bytes.Lines(serve(bytes.NewReader(input))) {
+			if !json.Valid(line) {
+				t.Fatalf("answered %q", line)
+			}
+		}
+	})
+}
