@@ -47,7 +47,7 @@ func TestFollowing(t *testing.T) {
 		p := w.join()
 		task := p.create("hi").Task
 		quick, slow := p.follow(task), w.join()
-		stalled := must(slow.Follow(t.Context(), wire.FollowRequest{Task: task, From: &event.Cursor{}, Raw: true}))
+		stalled := must(slow.Follow(w.t.Context(), wire.FollowRequest{Task: task, From: &event.Cursor{}, Raw: true}))
 		p.send(task, "flood")
 		w.pass(time.Minute)
 		w.equal("the run ended", quick().Run == nil && len(quick().Rows[4].Text) == 100_000, true)
@@ -56,7 +56,7 @@ func TestFollowing(t *testing.T) {
 
 		var events []event.Event
 		for int64(len(events)) < quick().Cursor.Revision {
-			events = append(events, must(stalled.Next(t.Context())).Events...)
+			events = append(events, must(stalled.Next(w.t.Context())).Events...)
 		}
 		logs.Same(t, "the two timelines", logs.Fold(events), quick())
 	})
@@ -79,24 +79,24 @@ func TestFollowing(t *testing.T) {
 		p := w.join()
 		task := p.create("hi").Task
 		for _, from := range []event.Cursor{{Revision: 3, Receipt: event.NewID()}, {Revision: 99, Receipt: event.NewID()}} {
-			u := must(must(p.Follow(t.Context(), wire.FollowRequest{Task: task, From: &from, Rows: 9})).Next(t.Context()))
+			u := must(must(p.Follow(w.t.Context(), wire.FollowRequest{Task: task, From: &from, Rows: 9})).Next(w.t.Context()))
 			w.equal("a reset and a snapshot", u.Reset && story(u.Snapshot.Timeline()) == ">hi HI [completed]", true)
 		}
-		raw := must(p.Follow(t.Context(), wire.FollowRequest{Task: task, From: &event.Cursor{Revision: 3, Receipt: event.NewID()}, Raw: true}))
-		w.equal("a reset, then the start", must(raw.Next(t.Context())).Reset && must(raw.Next(t.Context())).Events[0].Revision == 1, true)
+		raw := must(p.Follow(w.t.Context(), wire.FollowRequest{Task: task, From: &event.Cursor{Revision: 3, Receipt: event.NewID()}, Raw: true}))
+		w.equal("a reset, then the start", must(raw.Next(w.t.Context())).Reset && must(raw.Next(w.t.Context())).Events[0].Revision == 1, true)
 		must(call(p, wire.Delete, wire.TaskRequest{Task: task}))
-		_, err := raw.Next(t.Context())
+		_, err := raw.Next(w.t.Context())
 		w.refused(err, wire.Deleted)
 	})
 	scenario(t, "the list changes while a turn streams", func(w *world) {
 		p := w.join()
-		watch, task := must(p.Watch(t.Context())), p.create("wait").Task
+		watch, task := must(p.Watch(w.t.Context())), p.create("wait").Task
 		must(call(p, wire.Change, wire.ChangeRequest{Task: task, Title: "renamed"}))
 		w.pass(0)
 		must(call(p, wire.Delete, wire.TaskRequest{Task: task}))
 		var seen []string
 		for u := (wire.Update{}); len(u.Removed) == 0; {
-			u = must(watch.Next(t.Context()))
+			u = must(watch.Next(w.t.Context()))
 			for _, s := range u.Tasks {
 				seen = append(seen, s.Title+" "+string(s.State))
 			}

@@ -46,14 +46,14 @@ func TestFork(t *testing.T) {
 		before := p.export(first.Task)
 
 		request := wire.ForkRequest{Receipt: event.NewID(), Task: first.Task, Options: event.Options{Model: "openai/other"}}
-		fork := must(client.Admit(t.Context(), p.Client, wire.Fork, request))
-		w.equal("forking again", must(client.Admit(t.Context(), p.Client, wire.Fork, request)), fork)
+		fork := must(client.Admit(w.t.Context(), p.Client, wire.Fork, request))
+		w.equal("forking again", must(client.Admit(w.t.Context(), p.Client, wire.Fork, request)), fork)
 		p.sees(fork.Task, ">look LOOK [completed] >work a:completed")
 		w.equal("its model", p.timeline(fork.Task).Options.Model, "openai/other")
 		w.equal("the original", p.export(first.Task), before)
 		w.equal("the first receipt's task", must(call(p, wire.Lookup, wire.LookupRequest{Receipt: first.Receipt})).Admission.Task, first.Task)
-		p.sees(must(client.Admit(t.Context(), p.Client, wire.Fork, wire.ForkRequest{Task: first.Task, At: 4})).Task, ">look")
-		_, err := client.Admit(t.Context(), p.Client, wire.Fork, wire.ForkRequest{Task: first.Task, At: 99})
+		p.sees(must(client.Admit(w.t.Context(), p.Client, wire.Fork, wire.ForkRequest{Task: first.Task, At: 4})).Task, ">look")
+		_, err := client.Admit(w.t.Context(), p.Client, wire.Fork, wire.ForkRequest{Task: first.Task, At: 99})
 		w.refused(err, wire.NotFound)
 
 		left := must(call(p, wire.Delete, wire.TaskRequest{Task: first.Task}))

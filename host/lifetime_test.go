@@ -35,7 +35,7 @@ func TestLifetime(t *testing.T) {
 		w.pass(time.Hour)
 		p.Close()
 		w.pass(time.Second)
-		must(client.Status(t.Context(), w.options()))
+		must(client.Status(w.t.Context(), w.options()))
 		w.exitsAfter(time.Second)
 	})
 	scenario(t, "30 s after a loss, whoever else comes and goes", func(w *world) {
@@ -108,7 +108,7 @@ func TestReconnecting(t *testing.T) {
 		w.refused(err, client.ErrLost)
 		w.equal("the wait", time.Since(start), client.ReconnectFor)
 		w.equal("hosts started", w.starts, 1)
-		w.equal("reopening", p.Reopen(t.Context()), nil)
+		w.equal("reopening", p.Reopen(w.t.Context()), nil)
 		p.send(task, "c")
 		w.equal("the task", story(now()), ">a A [completed] >c C [completed]")
 	})
@@ -127,21 +127,21 @@ func TestReconnecting(t *testing.T) {
 func TestTheHandshake(t *testing.T) {
 	scenario(t, "a mismatch names both sides, and status and stop still work", func(w *world) {
 		w.build = "v1.2.3"
-		stream := must(w.dial(t.Context(), true))
+		stream := must(w.dial(w.t.Context(), true))
 		conn := rpc.NewConn(stream, stream)
 		go func() { _ = conn.Serve(func(*rpc.Request) {}) }()
 		hello := wire.HelloRequest{Protocol: 9, OldestProtocol: 8, Build: "v9.0.0", Scopes: []wire.Scope{wire.Administer}}
-		refusal := conn.Call(t.Context(), wire.Hello.Name, hello, nil).Error()
+		refusal := conn.Call(w.t.Context(), wire.Hello.Name, hello, nil).Error()
 		for _, part := range []string{"v9.0.0", "8 to 9", "v1.2.3", "1 to 1", "taskhost stop"} {
 			w.equal("the refusal has "+part, strings.Contains(refusal, part), true)
 		}
-		w.equal("listing is refused", conn.Call(t.Context(), wire.List.Name, nil, nil) != nil, true)
-		w.equal("status", conn.Call(t.Context(), wire.Status.Name, nil, nil), nil)
-		w.equal("stop", conn.Call(t.Context(), wire.Stop.Name, nil, nil), nil)
+		w.equal("listing is refused", conn.Call(w.t.Context(), wire.List.Name, nil, nil) != nil, true)
+		w.equal("status", conn.Call(w.t.Context(), wire.Status.Name, nil, nil), nil)
+		w.equal("stop", conn.Call(w.t.Context(), wire.Stop.Name, nil, nil), nil)
 		w.equal("running", w.running(), false)
 	})
 	scenario(t, "another profile is refused", func(w *world) {
-		_, err := client.Connect(t.Context(), w.options("TASKHOST_HOME="+w.t.TempDir()))
+		_, err := client.Connect(w.t.Context(), w.options("TASKHOST_HOME="+w.t.TempDir()))
 		w.refused(err, wire.Incompatible)
 	})
 	scenario(t, "an older host is replaced only when nobody would notice", func(w *world) {

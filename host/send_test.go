@@ -130,11 +130,11 @@ func TestTheQueue(t *testing.T) {
 		p.send(task, "later")
 		fail <- errors.New("no")
 		p.sees(task, ">flaky [failed] held:later")
-		must(client.Admit(t.Context(), p.Client, wire.Retry, wire.RetryRequest{Task: task}))
+		must(client.Admit(w.t.Context(), p.Client, wire.Retry, wire.RetryRequest{Task: task}))
 		fail <- nil
 		p.send(task, "now")
 		p.sees(task, ">flaky [failed] [completed] >now NOW1 [completed] held:later")
-		_, err := client.Admit(t.Context(), p.Client, wire.Retry, wire.RetryRequest{Task: task})
+		_, err := client.Admit(w.t.Context(), p.Client, wire.Retry, wire.RetryRequest{Task: task})
 		w.refused(err, wire.Invalid)
 		must(call(w.join("WHO=2"), wire.ContinueQueue, wire.TaskRequest{Task: task}))
 		p.sees(task, ">flaky [failed] [completed] >now NOW1 [completed] >later LATER2 [completed]")
@@ -209,7 +209,7 @@ func TestQuestions(t *testing.T) {
 	}
 	answer := func(p person, task event.ID, r wire.AnswerRequest) error {
 		r.Task = task
-		_, err := client.Admit(t.Context(), p.Client, wire.Answer, r)
+		_, err := client.Admit(p.w.t.Context(), p.Client, wire.Answer, r)
 		return err
 	}
 	scenario(t, "the first answer wins, and waiting counts as work", func(w *world) {
