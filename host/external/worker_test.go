@@ -1,0 +1,154 @@
+package external
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"go.uber.org/goleak"
+
+	"taskhost/eventlog/event"
+	"taskhost/fixtures/acpagent"
+	"taskhost/host/config"
+	"taskhost/host/engine"
+	"taskhost/host/external/trace"
+	"taskhost/host/rpc"
+	"taskhost/host/tools/proc"
+	"taskhost/projections"
+)
+
+// The behaviour suite is in fixtures/hosting. These cases need to see inside the process.
+
+func TestMain(m *testing.M) {
+	proc.Main()
+	switch os.Getenv("AGENT") {
+	case "scripted":
+		os.Exit(acpagent.Main(nil))
+	case "deaf": // answers the set-up, and never reads the prompt
+		in := json.NewDecoder(os.Stdin)
+		for id, result := range []string{`{"protocolVersion":1}`, `{"sessionId":"s"}`} {
+			_ = in.Decode(new(any))
+			fmt.Printf(`{"id":%d,"result":%s}`+"\n", id+1, result)
+		}
+		time.Sleep(time.Hour)
+	}
+	goleak.VerifyTestMain(m)
+}
+
+// memoryTask folds what it is sent.
+type memoryTask struct {
+	engine.Task
+	emitted func(event.Data)
+
+	mu    sync.Mutex
+	state projections.State
+}
+
+func (t *memoryTask) State() *projections.State {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return new(t.state)
+}
+
+func (t *memoryTask) Emit(data event.Data) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.state.Apply(event.Event{Revision: t.state.Cursor.Revision + 1, Data: data}, nil)
+	t.emitted(data)
+	return nil
+}
+
+func (*memoryTask) Commit(...event.Data) ([]event.Event, error)         { return nil, nil }
+func (*memoryTask) Read(int64, func(event.Event) error) error           { return nil }
+func (*memoryTask) Mode() event.Mode                                    { return event.ModeAsk }
+func (*memoryTask) Steered() <-chan struct{}                            { return nil }
+func (*memoryTask) MCP() (map[string]config.MCPServer, <-chan struct{}) { return nil, nil }
+
+func runOnce(ctx context.Context, t *testing.T, agent, prompt string, emitted func(event.Data)) error {
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	w := new(Engine).Open(&memoryTask{emitted: emitted, state: projections.State{Folder: t.TempDir()}})
+	defer w.Close()
+	conf := &config.Config{Agents: map[string]config.Agent{"bot": {Command: []string{self}}}}
+	return w.Run(ctx, &engine.Turn{
+		Caller:  config.Caller{Config: conf, Env: config.Env{"AGENT=" + agent, "GORACE=atexit_sleep_ms=0"}},
+		Message: projections.Message{Blocks: event.Text(prompt)}, Options: event.Options{Engine: "bot"},
+	})
+}
+
+func TestTurnLeavesNothingRunning(t *testing.T) {
+	var text strings.Builder
+	err := runOnce(t.Context(), t, "scripted", "read missing", func(d event.Data) {
+		if delta, ok := d.(*event.TextDelta); ok {
+			text.WriteString(delta.Text)
+		}
+	})
+	if err != nil || !strings.Contains(text.String(), "not found") {
+		t.Errorf("%q, %v", &text, err)
+	}
+}
+
+func TestCancelUnblocksAPromptThatIsNotRead(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	killed := false
+	err := runOnce(ctx, t, "deaf", strings.Repeat("x", 1<<20), func(d event.Data) {
+		switch d.(type) {
+		case *event.AgentConnected:
+			cancel()
+		case *event.Notice:
+			killed = true
+		}
+	})
+	if !errors.Is(err, context.Canceled) || !killed {
+		t.Errorf("killed: %v; %v", killed, err)
+	}
+}
+
+func TestOverlongFrameFailsTheRun(t *testing.T) {
+	t.Parallel()
+	err := runOnce(t.Context(), t, "scripted", fmt.Sprint("big ", rpc.MaxLine), func(event.Data) {})
+	if err == nil || !strings.Contains(err.Error(), "longer than 64 MiB") {
+		t.Error(err)
+	}
+}
+
+// FuzzUpdates checks that any updates, a line each, give events that can be stored, and history with no open row.
+func FuzzUpdates(f *testing.F) {
+	f.Add(`{"sessionUpdate":"user_message_chunk","content":{"type":"text","text":"a"}}
+{"sessionUpdate":"agent_thought_chunk","content":{"type":"text","text":"` + "\xff" + `"},"messageId":"1"}
+{"sessionUpdate":"tool_call","toolCallId":"c","title":"T","rawInput":"` + "\xff" + `","content":[{"type":"terminal","terminalId":"t"}]}
+{"sessionUpdate":"tool_call_update","toolCallId":"c","status":"in_progress","_meta":{"terminal_output":{"data":"x"}}}
+{"sessionUpdate":"config_option_update","configOptions":[{"id":"mode","currentValue":"a","options":[]}]}
+{"sessionUpdate":"current_mode_update","currentModeId":"b"}
+{"sessionUpdate":"other","a":"` + "\xff" + `"}`)
+	f.Fuzz(func(t *testing.T, updates string) {
+		task := &memoryTask{emitted: func(d event.Data) {
+			text, err := json.Marshal(d)
+			if delta := event.DeltaOf(d); err != nil || !utf8.Valid(text) || delta != nil && !utf8.ValidString(delta.Text) {
+				t.Errorf("%q, %v", text, err)
+			}
+		}}
+		s := (&worker{task: task}).bind(&connection{trace: new(trace.Recorder)}, config.Caller{Config: new(config.Config)}, surroundings{})
+		defer s.unbind()
+		s.phase = importing
+		for update := range strings.Lines(updates) {
+			if params := []byte(`{"update":` + update + `}`); json.Valid(params) {
+				s.update(params)
+			}
+		}
+		if s.endImport(); len(task.state.Open) > 0 {
+			t.Errorf("left open: %+v", task.state.Open)
+		}
+	})
+}
