@@ -24,6 +24,7 @@ export function compareSetup(signal) {
   const note = h("p", "muted");
   const project = new Project(draw);
   const add = button("small", () => (entrants.push({ options: {} }), draw()), icon("plus"), "Add engine");
+  add.hidden = true;
   const save = () => remember("entrants", entrants);
 
   /** Engines that share one folder could overwrite each other, and only the built-in one can be held to reading. @param {Entrant} entrant */
@@ -70,6 +71,7 @@ export function compareSetup(signal) {
     key: "compare", placeholder: "One prompt for every engine", controls: [],
     requests(message) {
       const { path, repository } = project.folder;
+      if (!project.known) throw new Error("Choose a project folder first.");
       if (message.type === "shell") throw new Error("Compare takes a prompt, not a command.");
       return entrants.map((entrant) => ({
         ...message, options: optionsOf(entrant), ...(entrant.session ? { task: entrant.session.task } : { new: { folder: path, worktree: repository } }),
@@ -100,7 +102,7 @@ function lane(task, number, shown, signal) {
   const name = h("h2", "name");
   const stop = button("small", () => talk.stop(), icon("stop"), "Stop");
   const figures = h("p", "figures");
-  const changes = h("details", "result");
+  const changes = h("details", { class: "result", open: true });
   let measured = "";
   const measure = newest(async () => {
     const { files } = await post("changes", { task });

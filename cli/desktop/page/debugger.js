@@ -39,12 +39,16 @@ export function debugView(task, signal) {
   function go(to) {
     revision = Math.max(1, Math.min(to, head));
     following = revision === head;
+    draw();
+    load(revision);
+  }
+
+  function draw() {
     Object.assign(slider, { max: head, value: revision });
     position.textContent = `Revision ${revision} of ${head}`;
     live.el.hidden = !following;
     past.el.hidden = following;
     inspector.show(spans, revision);
-    load(revision);
   }
 
   /** The revisions at which a run, step or tool began or ended. */
@@ -56,7 +60,7 @@ export function debugView(task, signal) {
     if (!frame.head || !frame.live) return;
     head = frame.head;
     if (following || revision > head) go(head);
-    else [slider.max, position.textContent] = [String(head), `Revision ${revision} of ${head}`];
+    else draw();
   }, signal);
 
   past.el.hidden = true;

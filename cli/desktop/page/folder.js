@@ -26,6 +26,7 @@ export function chooseFolder(current, chosen) {
 export class Project {
   /** @type {Folder} */ folder = { path: recall("folder", home.place.folder), repository: false, folders: [] };
   el = button("small", () => chooseFolder(this.folder.path, (folder) => this.#set(folder)));
+  /** Whether the host has described the folder yet. */ known = false;
   #changed;
 
   /** @param {() => void} changed */
@@ -37,7 +38,7 @@ export class Project {
 
   /** @param {Folder} folder */
   #set(folder) {
-    this.folder = folder;
+    [this.folder, this.known] = [folder, true];
     remember("folder", folder.path);
     this.#draw();
     this.#changed();
