@@ -1,6 +1,7 @@
 package changes_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -122,6 +123,19 @@ func TestDiffRevertAndUndo(t *testing.T) {
 	s.sh(patch, "git apply")
 	s.holds("né e.txt", edited, "src/new", "2\n", "tab\t", "x")
 	s.says(1, "no run", "diff", "--run", "nonsense")
+}
+
+func TestDiffOfManyScatteredLinesIsTight(t *testing.T) {
+	s := newScene(t)
+	var text strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&text, "func f%d() {\n\told()\n}\n\n", i)
+	}
+	s.Write("a", text.String())
+	s.turn(scripted.Reply{scripted.Call("edit", map[string]any{"path": "a", "old_text": "old", "new_text": "new", "replace_all": true})})
+	if f := s.diff()[0]; f.Added != 1000 || f.Removed != 1000 {
+		t.Errorf("+%d -%d", f.Added, f.Removed)
+	}
 }
 
 func TestRevertLosesNobodyElsesWork(t *testing.T) {
