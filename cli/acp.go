@@ -1,14 +1,13 @@
 package cli
 
 import (
-	"os"
-	"os/signal"
-	"syscall"
+	"runtime"
 
 	"github.com/spf13/cobra"
 
 	"taskhost/cli/acp"
 	"taskhost/cli/term"
+	"taskhost/host/rpc"
 	"taskhost/host/wire"
 )
 
@@ -35,11 +34,13 @@ detaches. The flags apply to the tasks that it creates.`,
 			if term.Is(a.stdin) {
 				a.notef("taskhost acp waits for an editor's JSON-RPC. To talk to a task yourself, use `taskhost run`.")
 			}
-			// An editor that closes our output has detached; the signal would end us without a goodbye.
-			broken := make(chan os.Signal, 1)
-			signal.Notify(broken, syscall.SIGPIPE)
-			defer signal.Stop(broken)
-			return acp.Serve(cmd.Context(), a.stdin, a.stdout, config)
+			// The adapter is a relay: a second thread would only be woken to be handed the work.
+			runtime.GOMAXPROCS(1)
+			in, restoreIn := acp.Pollable(a.stdin)
+			defer restoreIn()
+			out, restoreOut := acp.Pollable(a.stdout)
+			defer restoreOut()
+			return acp.Serve(cmd.Context(), rpc.Direct(in), rpc.Direct(out), config)
 		},
 	}
 	a.optionFlags(cmd, &config.Options)

@@ -37,7 +37,8 @@ func (c *Client) dial(ctx context.Context, start bool) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &conn{rpc: rpc.NewConn(stream, stream), stream: stream, ended: make(chan struct{})}
+	direct := rpc.Direct(stream)
+	n := &conn{rpc: rpc.NewConn(direct, direct), stream: stream, ended: make(chan struct{})}
 	c.goroutines.Go(func() {
 		// However reading ends, the remedy is the same.
 		_ = n.rpc.Serve(func(r *rpc.Request) { c.notified(n, r) })
