@@ -311,3 +311,28 @@ func TestLoginDoesNotEchoAndLogoutAsks(t *testing.T) {
 		t.Errorf("the accounts are\n%s", accounts)
 	}
 }
+
+func TestCtrlCRightAfterEnterCancels(t *testing.T) {
+	p, _ := withModel(t, halfway())
+	term := onTerminal(t, p, "run")
+	term.see(ready)
+	term.press("oops" + enter + ctrlC)
+	term.see("cancelled", ready)
+}
+
+func TestJoiningInMidSentence(t *testing.T) {
+	p, model := withModel(t, halfway())
+	run := p.Start("run", "go")
+	run.Stdout.Await("half a sen")
+	task := onlyTask(t, p).Task.String()
+	events := p.Events(task)
+	whole := p.Start("attach", task, "--until-idle")
+	rest := p.Start("attach", task, "--until-idle", "--from", events[len(events)-1].Cursor().String())
+	whole.Stdout.Await("half a sen")
+	model.Open("rest")
+	for process, want := range map[*rig.Process]string{run: "half a sentence\n", whole: "half a sentence\n", rest: "tence\n"} {
+		if got := process.Wait(); got.Stdout != want || got.Code != 0 {
+			t.Errorf("%q gives %+v, want %q", process.Cmd.Args, got, want)
+		}
+	}
+}
