@@ -44,15 +44,20 @@ type Item struct {
 // items lays a reply out as the provider sent it, if the carry is from origin
 // and still describes the reply. Otherwise the text comes first, then the calls.
 func items(text string, calls []Call, carried []byte, origin Origin) (laid []Item, kept bool) {
-	var c carry
-	kept = len(carried) > 0 && Unmarshal(carried, &c) == nil && c.Origin == origin && c.describes(text, calls)
-	if !kept {
-		c.Pieces = []piece{{Text: len(text)}}
-		for range calls {
-			c.Pieces = append(c.Pieces, piece{Call: true})
+	pieces := make([]piece, 0, 8)
+	if len(carried) > 0 {
+		var c carry
+		if kept = Unmarshal(carried, &c) == nil && c.Origin == origin && c.describes(text, calls); kept {
+			pieces = c.Pieces
 		}
 	}
-	for _, p := range c.Pieces {
+	if !kept {
+		pieces = append(pieces, piece{Text: len(text)})
+		for range calls {
+			pieces = append(pieces, piece{Call: true})
+		}
+	}
+	for _, p := range pieces {
 		item := Item{Text: text[:p.Text], Phase: p.Phase, Raw: p.Raw}
 		if text = text[p.Text:]; p.Call {
 			item.Call, calls = &calls[0], calls[1:]

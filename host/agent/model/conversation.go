@@ -46,13 +46,13 @@ type conversation struct {
 	origin  Origin
 	turns   []Turn
 	used    map[string]bool
-	renamed map[string]string // the latest calls' ids
+	renamed map[string]string // among the latest reply's calls
 }
 
 func (rules Rules) arrange(r *Request) *conversation {
 	c := &conversation{
 		Rules: rules, origin: Origin{Format: rules.Format, Model: r.Model},
-		turns: make([]Turn, 0, len(r.Messages)), used: map[string]bool{}, renamed: map[string]string{},
+		turns: make([]Turn, 0, len(r.Messages)), used: make(map[string]bool, len(r.Messages)/2), renamed: map[string]string{},
 	}
 	c.sum(r.System)
 	for _, tool := range r.Tools {
@@ -88,6 +88,7 @@ func (c *conversation) addReply(m Message) {
 	if kept {
 		c.sum("carried")
 	}
+	clear(c.renamed)
 	for i := range calls {
 		c.legalize(&calls[i])
 		c.sum(calls[i].ID, calls[i].Name, calls[i].Arguments)
@@ -110,7 +111,9 @@ func (c *conversation) legalize(call *Call) {
 	for n := len(c.used); id == "" || c.used[id] || len(id) > maxCallID || c.PlainIDs && plain(id) != id; n++ {
 		id = fmt.Sprintf("call%05d", n)
 	}
-	c.used[id], c.renamed[call.ID] = true, id
+	if c.used[id] = true; id != call.ID {
+		c.renamed[call.ID] = id
+	}
 	call.ID, call.Name = id, cmp.Or(plain(call.Name), "_")
 	call.Name = call.Name[:min(len(call.Name), 64)]
 	if v := jsontext.Value(call.Arguments); v.Kind() != '{' || !v.IsValid(tolerant) {

@@ -16,8 +16,7 @@ type Format interface {
 // tolerant replaces invalid UTF-8 and lets the later of two equal names win.
 var tolerant = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
-// Marshal encodes v for a provider. Raw JSON inside it comes out the same
-// however it was spaced or escaped, so a trip through the log changes no body.
+// Marshal encodes v for a provider. Raw JSON inside it comes out as from [Body.Value].
 func Marshal(v any) ([]byte, error) { return json.Marshal(v, tolerant) }
 
 // Unmarshal decodes what a provider sent.

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -112,11 +111,6 @@ type Part struct {
 
 // IsImage reports whether p is an image and not text.
 func (p Part) IsImage() bool { return p.MIME != "" }
-
-// DataURL returns an image as a URL.
-func (p Part) DataURL() string {
-	return string(base64.StdEncoding.AppendEncode([]byte("data:"+p.MIME+";base64,"), p.Data))
-}
 
 // Call is a model's request to run a tool.
 type Call struct {

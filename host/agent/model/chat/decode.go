@@ -23,6 +23,13 @@ type decoder struct {
 	refused       bool
 }
 
+// reasoning is kept as members of the reply's message, so it goes back in the field that it came in.
+type reasoning struct {
+	Content string   `json:"reasoning_content,omitzero"`
+	Text    string   `json:"reasoning,omitzero"`
+	Details []detail `json:"reasoning_details,omitempty"`
+}
+
 // detail is an entry of OpenRouter's reasoning_details.
 type detail struct {
 	Type      string `json:"type"`

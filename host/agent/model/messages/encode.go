@@ -20,15 +20,14 @@ const (
 	minBudget     = 1024
 )
 
-type body struct {
-	Model      string    `json:"model"`
-	Stream     bool      `json:"stream"`
-	Tools      []tool    `json:"tools,omitempty"`
-	System     []block   `json:"system,omitempty"`
-	Messages   []message `json:"messages"`
-	ToolChoice kind      `json:"tool_choice,omitzero"`
-	MaxTokens  int64     `json:"max_tokens"`
-	Thinking   thinking  `json:"thinking,omitzero"`
+type settings struct {
+	Model      string        `json:"model"`
+	Stream     bool          `json:"stream"`
+	Tools      []tool        `json:"tools,omitempty"`
+	System     []systemBlock `json:"system,omitempty"`
+	ToolChoice kind          `json:"tool_choice,omitzero"`
+	MaxTokens  int64         `json:"max_tokens"`
+	Thinking   thinking      `json:"thinking,omitzero"`
 	Output     struct {
 		Effort string `json:"effort"`
 	} `json:"output_config,omitzero"`
@@ -50,28 +49,10 @@ type tool struct {
 	Schema      jsontext.Value `json:"input_schema"`
 }
 
-type message struct {
-	Role    model.Role `json:"role"`
-	Content []any      `json:"content"` // each a *block, or thinking as it was kept
-}
-
-type block struct {
-	Type    string         `json:"type"`
-	Text    string         `json:"text,omitzero"`
-	Source  *source        `json:"source,omitzero"`
-	ID      string         `json:"id,omitzero"`
-	Name    string         `json:"name,omitzero"`
-	Input   jsontext.Value `json:"input,omitzero"`
-	CallID  string         `json:"tool_use_id,omitzero"`
-	Content []any          `json:"content,omitempty"`
-	Failed  bool           `json:"is_error,omitzero"`
-	Cache   kind           `json:"cache_control,omitzero"`
-}
-
-type source struct {
-	Type string `json:"type"`
-	MIME string `json:"media_type"`
-	Data []byte `json:"data"`
+type systemBlock struct {
+	Type  string `json:"type"`
+	Text  string `json:"text"`
+	Cache kind   `json:"cache_control"`
 }
 
 func adaptive(r *model.Request) bool {
@@ -84,94 +65,100 @@ func rules(r *model.Request) model.Rules {
 
 // Encode implements [model.Format].
 func (Format) Encode(r *model.Request) ([]byte, error) {
-	b := body{Model: r.Name(), Stream: true, MaxTokens: cmp.Or(r.MaxOutput, defaultOutput)}
+	s := settings{Model: r.Name(), Stream: true, MaxTokens: cmp.Or(r.MaxOutput, defaultOutput)}
 	for _, t := range r.Tools {
-		b.Tools = append(b.Tools, tool{t.Name, t.Description, jsontext.Value(t.Schema)})
+		s.Tools = append(s.Tools, tool{t.Name, t.Description, jsontext.Value(t.Schema)})
 	}
 	if r.NoCalls && len(r.Tools) > 0 {
-		b.ToolChoice.Type = "none"
+		s.ToolChoice.Type = "none"
 	}
 	if strings.TrimSpace(r.System) != "" {
-		b.System = []block{{Type: "text", Text: r.System, Cache: kind{"ephemeral"}}}
+		s.System = []systemBlock{{"text", r.System, kind{"ephemeral"}}}
 	}
 	turns := rules(r).Turns(r)
-	for _, t := range turns {
-		b.add(t)
-	}
-	b.markCache()
-	b.setThinking(r, turns)
-	return model.Marshal(&b)
+	s.setThinking(r, turns)
+	b := model.NewBody(r, &s, "messages")
+	conversation(b, turns)
+	return b.End()
 }
 
-func (b *body) add(t model.Turn) {
-	role, content := model.User, blocks(t.Parts)
-	switch t.Role {
-	case model.Assistant:
-		role, content = model.Assistant, reply(t.Items)
-	case model.Result:
-		content = []any{&block{Type: "tool_result", CallID: t.Call, Content: content, Failed: t.Failed}}
+// conversation marks the end of this request, to be cached, and the end of the
+// one before it, to be found in the cache however many blocks lie between.
+func conversation(b *model.Body, turns []model.Turn) {
+	isReply := func(i int) bool { return i < 0 || i == len(turns) || turns[i].Role == model.Assistant }
+	previous := len(turns) - 1
+	for !isReply(previous) {
+		previous--
 	}
-	if n := len(b.Messages); n > 0 && b.Messages[n-1].Role == role {
-		b.Messages[n-1].Content = append(b.Messages[n-1].Content, content...)
-	} else {
-		b.Messages = append(b.Messages, message{role, content})
-	}
-}
-
-func blocks(parts []model.Part) []any {
-	content := make([]any, len(parts))
-	for i, p := range parts {
-		if p.IsImage() {
-			content[i] = &block{Type: "image", Source: &source{"base64", p.MIME, p.Data}}
-		} else {
-			content[i] = &block{Type: "text", Text: p.Text}
+	for i, t := range turns {
+		if isReply(i) {
+			reply(b, t.Items)
+			continue
 		}
-	}
-	return content
-}
-
-func reply(items []model.Item) []any {
-	content := make([]any, len(items))
-	for i, item := range items {
-		switch {
-		case item.Call != nil:
-			content[i] = &block{Type: "tool_use", ID: item.Call.ID, Name: item.Call.Name, Input: jsontext.Value(item.Call.Arguments)}
-		case item.Raw != nil:
-			content[i] = item.Raw
-		default:
-			content[i] = &block{Type: "text", Text: item.Text}
+		// Results, and what the user said after them, make one message.
+		if isReply(i - 1) {
+			b.Next(`{"role":"user","content":[`)
 		}
-	}
-	return content
-}
-
-// markCache marks the end of this request, to be written, and the end of the
-// one before it, to be read however many blocks lie between.
-func (b *body) markCache() {
-	marks := 0
-	for _, m := range slices.Backward(b.Messages) {
-		if last, ok := m.Content[len(m.Content)-1].(*block); ok && m.Role == model.User {
-			last.Cache.Type = "ephemeral"
-			if marks++; marks == 2 {
-				return
+		if t.Role == model.Result {
+			if b.Next(`{"type":"tool_result","tool_use_id":`).Quote(t.Call); t.Failed {
+				b.Put(`,"is_error":true`)
 			}
+			blocks(b.Put(`,"content":[`), t.Parts).Put("}]")
+		} else {
+			blocks(b, t.Parts)
+		}
+		if i == len(turns)-1 || i == previous-1 {
+			b.Put(`,"cache_control":{"type":"ephemeral"}`)
+		}
+		if b.Put("}"); isReply(i + 1) {
+			b.Put("]}")
 		}
 	}
 }
 
-func (b *body) setThinking(r *model.Request, turns []model.Turn) {
+// blocks leaves the last block open.
+func blocks(b *model.Body, parts []model.Part) *model.Body {
+	for i, p := range parts {
+		if i > 0 {
+			b.Put("}")
+		}
+		if p.IsImage() {
+			b.Next(`{"type":"image","source":{"type":"base64","media_type":`).Quote(p.MIME).Put(`,"data":`).Base64("", p.Data).Put("}")
+		} else {
+			b.Next(`{"type":"text","text":`).Quote(p.Text)
+		}
+	}
+	return b
+}
+
+func reply(b *model.Body, items []model.Item) {
+	b.Next(`{"role":"assistant","content":[`)
+	for _, item := range items {
+		switch call := item.Call; {
+		case call != nil:
+			b.Next(`{"type":"tool_use","id":`).Quote(call.ID).Put(`,"name":`).Quote(call.Name).Put(`,"input":`).Value([]byte(call.Arguments)).Put("}")
+		case item.Raw != nil:
+			b.Next("").Value(item.Raw)
+		default:
+			b.Next(`{"type":"text","text":`).Quote(item.Text).Put("}")
+		}
+	}
+	b.Put("]}")
+}
+
+func (s *settings) setThinking(r *model.Request, turns []model.Turn) {
 	switch effort := r.Effort(); {
 	case effort == "":
 	case effort == "none" && r.Dialect == model.Thinker:
-		b.Output.Effort = "low"
+		s.Output.Effort = "low"
 	case effort == "none":
-		b.Thinking.Type = "disabled"
+		s.Thinking.Type = "disabled"
 	case adaptive(r):
-		b.Thinking, b.Output.Effort = thinking{Type: "adaptive", Display: "summarized"}, effort
+		s.Thinking, s.Output.Effort = thinking{Type: "adaptive", Display: "summarized"}, effort
 	default:
-		budget := min(map[string]int64{"low": 2048, "medium": 8192, "high": 24576}[effort], b.MaxTokens*3/4)
+		budget := min(map[string]int64{"low": 2048, "medium": 8192, "high": 24576}[effort], s.MaxTokens*3/4)
 		if budget >= minBudget && mayThink(turns) {
-			b.Thinking = thinking{Type: "enabled", Budget: budget}
+			s.Thinking = thinking{Type: "enabled", Budget: budget}
 		}
 	}
 }

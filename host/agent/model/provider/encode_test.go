@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"flag"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -135,6 +136,13 @@ func TestThinkingIsDroppedOnceWhatItFollowedChanges(t *testing.T) {
 	}
 }
 
+func TestTheLastTwoRequestsEndsAreMarkedForCaching(t *testing.T) {
+	body := encode(t, config.Messages, thoughtful(t, config.Messages, ""))
+	if got := gjson.GetBytes(body, "messages.#.content.#.cache_control.type").Raw; got != `[[],[],["ephemeral"],[],["ephemeral"]]` {
+		t.Errorf("the marks are %s", got)
+	}
+}
+
 func TestNoBudgetAmidCallsThatBeganWithoutThinking(t *testing.T) {
 	r := thoughtful(t, config.Messages, "")
 	for _, want := range []bool{true, false} {
@@ -145,16 +153,27 @@ func TestNoBudgetAmidCallsThatBeganWithoutThinking(t *testing.T) {
 	}
 }
 
-func BenchmarkEncode200Turns(b *testing.B) {
-	r := request()
+func BenchmarkEncode(b *testing.B) {
+	turns, steps, images := request(), request(user("Go.")), request(user("Go."))
 	for range 200 {
-		r.Messages = append(r.Messages, model.Message{Role: model.Assistant, Parts: []model.Part{{Text: strings.Repeat("some words\n", 186)}}}, user("Go on."))
+		turns.Messages = append(turns.Messages, model.Message{Role: model.Assistant, Parts: []model.Part{{Text: strings.Repeat("some more words in a line of text\n", 60)}}}, user("Go on."))
 	}
-	for _, format := range scripted.Formats {
-		b.Run(string(format), func(b *testing.B) {
-			for b.Loop() {
-				encode(b, format, r)
-			}
-		})
+	for i := range 1000 {
+		id := fmt.Sprint("call_", i)
+		steps.Messages = append(steps.Messages,
+			model.Message{Role: model.Assistant, Calls: []model.Call{{ID: id, Name: "bash", Arguments: `{"command":"go test ./..."}`}}},
+			model.Message{Role: model.Result, Call: id, Parts: []model.Part{{Text: "ok"}}})
+	}
+	for range 20 {
+		images.Messages[0].Parts = append(images.Messages[0].Parts, model.Part{MIME: "image/png", Data: make([]byte, 256<<10)})
+	}
+	for name, r := range map[string]*model.Request{"200 turns": turns, "1000 steps": steps, "20 images": images} {
+		for _, format := range scripted.Formats {
+			b.Run(name+"/"+string(format), func(b *testing.B) {
+				for b.Loop() {
+					encode(b, format, r)
+				}
+			})
+		}
 	}
 }

@@ -19,13 +19,12 @@ var rules = model.Rules{Format: "responses", PlainIDs: true}
 // minOutput is the lowest output limit that the API takes.
 const minOutput = 16
 
-type body struct {
+type settings struct {
 	Model        string   `json:"model"`
 	Stream       bool     `json:"stream"`
 	Store        bool     `json:"store"`
 	Tools        []tool   `json:"tools,omitempty"`
 	Instructions string   `json:"instructions,omitzero"`
-	Input        []any    `json:"input"` // each an item, or reasoning as it was kept
 	ToolChoice   string   `json:"tool_choice,omitzero"`
 	MaxOutput    int64    `json:"max_output_tokens,omitzero"`
 	CacheKey     string   `json:"prompt_cache_key,omitzero"`
@@ -45,55 +44,36 @@ type tool struct {
 	Strict bool `json:"strict"`
 }
 
-type item struct {
-	Type      string     `json:"type"`
-	Role      model.Role `json:"role,omitzero"`
-	Phase     string     `json:"phase,omitzero"`
-	Content   any        `json:"content,omitzero"`
-	CallID    string     `json:"call_id,omitzero"`
-	Name      string     `json:"name,omitzero"`
-	Arguments string     `json:"arguments,omitzero"`
-	Output    any        `json:"output,omitzero"`
-}
-
-type part struct {
-	Type   string `json:"type"`
-	Text   string `json:"text,omitzero"`
-	URL    string `json:"image_url,omitzero"`
-	Detail string `json:"detail,omitzero"`
-}
-
 // Encode implements [model.Format].
 func (Format) Encode(r *model.Request) ([]byte, error) {
-	b := body{Model: r.Name(), Stream: true, Instructions: r.System, CacheKey: r.CacheKey}
+	s := settings{Model: r.Name(), Stream: true, Instructions: r.System, CacheKey: r.CacheKey}
 	for _, t := range r.Tools {
-		b.Tools = append(b.Tools, tool{Type: "function", Name: t.Name, Description: t.Description, Parameters: jsontext.Value(t.Schema)})
+		s.Tools = append(s.Tools, tool{Type: "function", Name: t.Name, Description: t.Description, Parameters: jsontext.Value(t.Schema)})
 	}
 	if r.NoCalls && len(r.Tools) > 0 {
-		b.ToolChoice = "none"
+		s.ToolChoice = "none"
 	}
 	if r.MaxOutput > 0 {
-		b.MaxOutput = max(r.MaxOutput, minOutput)
+		s.MaxOutput = max(r.MaxOutput, minOutput)
 	}
-	if reasons(b.Model) {
-		b.Include, b.Reasoning.Effort = []string{"reasoning.encrypted_content"}, r.Effort()
-		if b.Reasoning.Effort != "" && b.Reasoning.Effort != "none" {
-			b.Reasoning.Summary = "auto"
+	if reasons(s.Model) {
+		s.Include, s.Reasoning.Effort = []string{"reasoning.encrypted_content"}, r.Effort()
+		if s.Reasoning.Effort != "" && s.Reasoning.Effort != "none" {
+			s.Reasoning.Summary = "auto"
 		}
 	}
+	b := model.NewBody(r, &s, "input")
 	for _, t := range rules.Turns(r) {
 		switch t.Role {
 		case model.Assistant:
-			for _, it := range t.Items {
-				b.Input = append(b.Input, replyItem(it))
-			}
+			reply(b, t.Items)
 		case model.Result:
-			b.Input = append(b.Input, &item{Type: "function_call_output", CallID: t.Call, Output: content(t.Parts)})
+			content(b.Next(`{"type":"function_call_output","call_id":`).Quote(t.Call).Put(`,"output":`), t.Parts)
 		default:
-			b.Input = append(b.Input, &item{Type: "message", Role: model.User, Content: content(t.Parts)})
+			content(b.Next(`{"type":"message","role":"user","content":`), t.Parts)
 		}
 	}
-	return model.Marshal(&b)
+	return b.End()
 }
 
 // reasons is false for the models that refuse every field about reasoning.
@@ -103,25 +83,35 @@ func reasons(name string) bool {
 		!strings.HasPrefix(name, "chatgpt-") && !strings.HasSuffix(name, "-chat-latest")
 }
 
-func replyItem(it model.Item) any {
-	switch {
-	case it.Call != nil:
-		return &item{Type: "function_call", CallID: it.Call.ID, Name: it.Call.Name, Arguments: it.Call.Arguments}
-	case it.Raw != nil:
-		return it.Raw
-	}
-	return &item{Type: "message", Role: model.Assistant, Phase: it.Phase, Content: it.Text}
-}
-
-func content(parts []model.Part) any {
-	if !slices.ContainsFunc(parts, model.Part.IsImage) {
-		return model.JoinText(parts)
-	}
-	list := make([]part, len(parts))
-	for i, p := range parts {
-		if list[i] = (part{Type: "input_text", Text: p.Text}); p.IsImage() {
-			list[i] = part{Type: "input_image", URL: p.DataURL(), Detail: "auto"}
+func reply(b *model.Body, items []model.Item) {
+	for _, item := range items {
+		switch call := item.Call; {
+		case call != nil:
+			b.Next(`{"type":"function_call","call_id":`).Quote(call.ID).Put(`,"name":`).Quote(call.Name).Put(`,"arguments":`).Quote(call.Arguments).Put("}")
+		case item.Raw != nil:
+			b.Next("").Value(item.Raw)
+		default:
+			if b.Next(`{"type":"message","role":"assistant"`); item.Phase != "" {
+				b.Put(`,"phase":`).Quote(item.Phase)
+			}
+			b.Put(`,"content":`).Quote(item.Text).Put("}")
 		}
 	}
-	return list
+}
+
+// content ends an item with a string, or with a list if it has images.
+func content(b *model.Body, parts []model.Part) {
+	if !slices.ContainsFunc(parts, model.Part.IsImage) {
+		b.Quote(model.JoinText(parts)).Put("}")
+		return
+	}
+	b.Put("[")
+	for _, p := range parts {
+		if p.IsImage() {
+			b.Next(`{"type":"input_image","detail":"auto","image_url":`).DataURL(p).Put("}")
+		} else {
+			b.Next(`{"type":"input_text","text":`).Quote(p.Text).Put("}")
+		}
+	}
+	b.Put("]}")
 }
