@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"taskhost/eventlog/event"
+	_ "taskhost/fixtures/seeded"
 	"taskhost/host/config"
 	"taskhost/host/engine"
 	"taskhost/host/tools/proc"

@@ -12,6 +12,8 @@ import (
 
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
+
+	_ "taskhost/fixtures/seeded"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
