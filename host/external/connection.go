@@ -94,11 +94,11 @@ func (c *connection) junk(line []byte, err error) {
 }
 
 func (c *connection) handle(r *rpc.Request) {
-	if s := c.session.Load(); s != nil {
+	if s := c.session.Load(); s != nil && !c.overlong.Load() {
 		s.handle(r)
 		return
 	}
-	_ = r.Reply(nil, rpc.Errorf(rpc.CodeInvalidRequest, "there is no session yet"))
+	_ = r.Reply(nil, rpc.Errorf(rpc.CodeInvalidRequest, "no session is open"))
 }
 
 func (c *connection) alive() bool {
@@ -126,6 +126,9 @@ type answer[R any] struct {
 func start[R any](c *connection, method string, params any, then func(R)) <-chan answer[R] {
 	answered := make(chan answer[R], 1)
 	_, err := c.rpc.Start(method, params, func(raw json.RawMessage, err error) {
+		if c.overlong.Load() {
+			err = rpc.ErrClosed // an answer that was already on its way would pass off a gap as a whole reply
+		}
 		a := answer[R]{err: err}
 		if err == nil {
 			a.err = rpc.Unmarshal(raw, &a.result)
@@ -205,6 +208,7 @@ func (c *connection) explain(method string, err error) error {
 	case !errors.Is(err, rpc.ErrClosed):
 		return wire.Errorf(wire.AgentFailed, "%s, %s: %s", c.name, method, clean(err.Error()))
 	case c.overlong.Load():
+		<-c.ended
 		return wire.Errorf(wire.AgentFailed, "%s was stopped: its %v", c.name, rpc.ErrTooLong)
 	}
 	ending := c.link.Ending()
