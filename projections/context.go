@@ -55,6 +55,11 @@ func (c *Context) Apply(e event.Event) {
 		if run := c.State.Run; run != nil && run.Message.Retry {
 			c.retry(run.Message)
 		}
+	case *event.FileChanged:
+		if !d.Revert.IsZero() {
+			text := "[The user reverted changes to " + d.Path + ". Read it again before you rely on it.]"
+			c.items = append(c.items, item{Row: Row{ID: e.Revision, Type: RowNotice, Text: text}})
+		}
 	case *event.ContextCompacted:
 		c.items = slices.Clone(c.items[len(c.through(d.Through)):])
 		clear(c.calls)

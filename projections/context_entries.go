@@ -75,6 +75,7 @@ func Size(entries []Entry) int {
 type conversation struct {
 	entries  []Entry
 	excluded map[event.Part]bool
+	silenced event.ID // a shell turn whose command was excluded, and so its output too
 }
 
 func (c *Context) entries(items []item) []Entry {
@@ -202,7 +203,13 @@ func outcome(row Row) string {
 // other adds a row that is not part of a standing reply of the built-in engine.
 func (v *conversation) other(it item) {
 	gone := v.excluded[event.Part{Row: it.ID}]
+	if gone && it.shell && it.Type != RowText {
+		v.silenced = it.Run
+	}
 	switch {
+	case it.shell && it.Type != RowMessage && (it.Type == RowTool || it.Run == v.silenced):
+	case it.Type == RowNotice:
+		v.note(it.Text)
 	case it.Type == RowMessage && gone:
 		v.note(removed("a message"))
 	case it.Type == RowTool && gone:

@@ -128,10 +128,23 @@ func TestContext(t *testing.T) {
 		}, "user|one|[The user cancelled that request.]|two"},
 		"a shell turn": {func(s *story) {
 			s.send(event.MessageShell, event.Text("make")...)
-			s.log(&event.TextDelta{Text: "no rule"})
+			s.log(&event.ToolCalled{Call: "s", Name: "shell"}, &event.TextDelta{Text: "no rule"})
 			s.end(event.Failed)
 			s.prompt("why?")
 		}, `user|<shell run-by="the user"> make </shell>|<output> no rule </output>|[The command did not succeed: failed]|why?`},
+		"an excluded shell turn": {func(s *story) {
+			row := s.send(event.MessageShell, event.Text("env")...)
+			s.log(&event.TextDelta{Text: "secret"})
+			s.end(event.Completed)
+			s.log(&event.ContextExcluded{Part: event.Part{Row: row}, Excluded: true})
+		}, "user|[The user removed a message from the context.]"},
+		"a revert": {func(s *story) {
+			s.prompt("one")
+			s.log(&event.FileChanged{Path: "/a"})
+			s.reply("written")
+			s.end(event.Completed)
+			s.log(&event.FileChanged{Path: "/a", Revert: event.NewID()})
+		}, "user|one\nmodel|written\nuser|[The user reverted changes to /a. Read it again before you rely on it.]"},
 		"an external agent's turn": {func(s *story) {
 			s.prompt("one")
 			s.log(&event.ToolCalled{Call: "x", Name: "Read File"}, &event.ToolEnded{Call: "x", Status: event.ToolCompleted, Output: "text"})
@@ -215,6 +228,7 @@ func (s *story) improvise(t *rapid.T) {
 	blocks := func() []event.Block {
 		return pick(t, event.Text(words()), nil, []event.Block{picture("a")}, []event.Block{{Type: event.BlockLink}, picture("")})
 	}
+	s.log(&event.FileChanged{Path: "a", Revert: pick(t, event.ID{}, event.ID{1})})
 	if s.State.Last != nil && s.State.Last.End.Outcome != event.Completed && pick(t, true, false) {
 		s.retry()
 	} else {
