@@ -72,6 +72,10 @@ func serve(ctx context.Context, onDemand bool, listening func(ipc.Profile)) erro
 	}
 	defer logFile.Close()
 
+	// crypto/x509 would add these to the system's authorities, for every client.
+	if err := errors.Join(os.Unsetenv("SSL_CERT_FILE"), os.Unsetenv("SSL_CERT_DIR")); err != nil {
+		return err
+	}
 	models := provider.NewCatalog(filepath.Join(p.Data, "models"))
 	defer models.Close()
 	h, err := host.New(ctx, host.Options{
