@@ -174,6 +174,20 @@ func TestKeysTypedAheadDoNotAnswer(t *testing.T) {
 	}
 }
 
+func TestTypingDoesNotAnswer(t *testing.T) {
+	p, _ := withModel(t, writeNote())
+	term := onTerminal(t, p, "run")
+	term.see(ready)
+	term.press("write a note" + enter)
+	term.see("Allow once")
+	term.press("try another way" + enter)
+	term.see("Allow once")
+	rig.Eventually(t, "the message to be queued", func() bool { return onlyTask(t, p).Queued == 1 })
+	if got := onlyTask(t, p).State; got != projections.Waiting {
+		t.Errorf("the task is %s", got)
+	}
+}
+
 func TestFormIsFilledInline(t *testing.T) {
 	p, model := withModel(t, scripted.Reply{scripted.Call("ask", `{"question":"Set it up","fields":[
 		{"name":"engine","options":["postgres","sqlite"]},{"name":"replicas","type":"integer"}]}`)})

@@ -78,7 +78,7 @@ func (v *View) setting(id string) event.Setting {
 
 func (v *View) typed(key term.Key) {
 	t := v.talk
-	v.lastTyped, t.candidates = time.Now(), nil
+	t.candidates = nil
 	switch key.Name {
 	case term.KeyLine:
 		t.prompted = false
@@ -89,7 +89,9 @@ func (v *View) typed(key term.Key) {
 			t.editor.Insert("\n")
 			return
 		}
-		v.lastTyped = time.Time{}
+		if v.dialog == nil { // the person now waits for what comes
+			v.lastTyped = time.Time{}
+		}
 		v.submit(t.editor.Take(), key.Name == "ctrl+s")
 	case "ctrl+c":
 		t.editor.Take() // which keeps it in the history

@@ -77,11 +77,11 @@ func (v *View) key(key term.Key) {
 	case key.Name == "ctrl+d" && (v.talk == nil || v.talk.editor.Text() == ""):
 		v.leaving = true
 	case v.leaving:
-	case v.answering():
+	case v.answering() && !v.dialog.Stray(key):
 		v.answer(key)
-	case v.talk != nil:
-		v.typed(key)
 	default:
-		v.lastTyped = time.Now()
+		if v.focused, v.lastTyped = false, time.Now(); v.talk != nil {
+			v.typed(key)
+		}
 	}
 }

@@ -15,8 +15,12 @@ import (
 )
 
 // typingPause is how long the keyboard must have been still before a question
-// takes it, so that a key meant for something else cannot answer.
-const typingPause = 600 * time.Millisecond
+// takes it, so that a key meant for something else cannot answer. Someone in
+// the middle of a message may only be thinking, and gets longer.
+const (
+	typingPause   = 600 * time.Millisecond
+	draftingPause = 3 * time.Second
+)
 
 // questions is the part of a view that puts questions to the person.
 type questions struct {
@@ -83,7 +87,11 @@ func (v *View) closeDialog() {
 
 // answering reports whether keys go to the dialog.
 func (v *View) answering() bool {
-	v.focused = v.dialog != nil && (v.focused || !v.screen.Capable() || time.Since(v.lastTyped) > typingPause)
+	pause := typingPause
+	if v.dialog != nil && v.talk != nil && v.talk.editor.Text() != "" {
+		pause = draftingPause
+	}
+	v.focused = v.dialog != nil && (v.focused || !v.screen.Capable() || time.Since(v.lastTyped) > pause)
 	return v.focused
 }
 

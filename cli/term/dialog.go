@@ -97,6 +97,13 @@ func (d *Dialog) enter(field int) {
 	}
 }
 
+// Stray reports whether a key is text that a permission request has no use
+// for, which means that the person is typing something else.
+func (d *Dialog) Stray(key Key) bool {
+	typed := key.Text != "" && key.Name != KeyLine
+	return typed && !d.Question.IsForm() && (len(key.Text) > 1 || !strings.Contains("yna123456789", key.Text))
+}
+
 // Key handles input, and returns the answer once it is complete.
 func (d *Dialog) Key(key Key) *event.Answer {
 	f, choices := &d.fields[d.at], d.Question.Choices

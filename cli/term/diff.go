@@ -3,14 +3,14 @@ package term
 import (
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"taskhost/eventlog/event"
 )
 
 // Patch returns a unified diff made safe and coloured.
-func Patch(style Style, diff string) string {
-	lines := strings.Split(Safe(diff), "\n")
+func Patch(style Style, patch string) string {
+	lines := strings.Split(Safe(patch), "\n")
 	for i, line := range lines {
 		if strings.HasPrefix(line, "+++ ") || strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "diff ") {
 			lines[i] = style.Bold(line)
@@ -45,7 +45,7 @@ func changes(style Style, folder string, diffs []event.Diff) []string {
 		}
 		lines = append(lines, style.Bold(name))
 		// A diff may be of an excerpt, whose line numbers would mislead.
-		_, hunks, _ := strings.Cut(udiff.Unified("a", "b", old, d.New), "@@\n")
+		_, hunks, _ := strings.Cut(string(diff.Diff("a", []byte(old), "b", []byte(d.New))), "@@\n")
 		for line := range strings.Lines(Safe(hunks)) {
 			switch line = untab(strings.TrimSuffix(line, "\n")); {
 			case strings.HasPrefix(line, "@@"):
