@@ -63,8 +63,8 @@ func (c *Client) spawner() ipc.Spawner {
 func (c *Client) notified(n *conn, r *rpc.Request) {
 	switch r.Method {
 	case wire.Updated.Name:
-		var u wire.Update
-		if err := r.Decode(&u); err != nil {
+		u, err := decodeUpdate(r.Params)
+		if err != nil {
 			n.reason.Store(wire.Errorf(wire.Incompatible, "the host sent an update that this build cannot read: %v", err))
 			n.close()
 			return

@@ -103,19 +103,20 @@ func (c *Conn) readLine() ([]byte, error) {
 	if !errors.Is(err, bufio.ErrBufferFull) {
 		return line, err
 	}
-	long := bytes.Clone(line)
+	// Joining the pieces once allocates the line twice over; appending them, five times.
+	pieces, size := [][]byte{bytes.Clone(line)}, len(line)
 	for errors.Is(err, bufio.ErrBufferFull) {
-		if line, err = c.in.ReadSlice('\n'); len(long) <= MaxLine {
-			long = append(long, line...)
+		if line, err = c.in.ReadSlice('\n'); size <= MaxLine {
+			pieces, size = append(pieces, bytes.Clone(line)), size+len(line)
 		}
 	}
 	switch {
-	case len(long) <= MaxLine:
-		return long, err
+	case size <= MaxLine:
+		return bytes.Join(pieces, nil), err
 	case err != nil:
 		return nil, err
 	}
-	return long[:1<<10], ErrTooLong
+	return pieces[0][:1<<10], ErrTooLong
 }
 
 func (c *Conn) dispatch(line []byte, handle func(*Request)) {
