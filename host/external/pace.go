@@ -28,8 +28,8 @@ func (p *pacer) Read(buf []byte) (int, error) {
 		time.Sleep(floodPause)
 	}
 	n, err := p.Reader.Read(buf)
-	now, frames := time.Now(), time.Duration(bytes.Count(buf[:n], []byte{'\n'}))
-	p.lead = min(max(p.lead-now.Sub(p.last), 0)+frames*floodGap, 2*floodLead)
+	now, frames := time.Now(), bytes.Count(buf[:n], []byte{'\n'})
+	p.lead = min(max(p.lead-now.Sub(p.last), 0)+time.Duration(frames)*floodGap, 2*floodLead)
 	p.last, p.drained = now, n < len(buf)
 	return n, err
 }
