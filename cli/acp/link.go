@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -27,6 +28,14 @@ type host struct {
 func call[P, R any](h host, method wire.Method[P, R], params P) (R, error) {
 	result, err := client.Call(h.up, h.Client, method, params)
 	return result, h.explain(err)
+}
+
+// ahead starts a call, and returns a function that waits for its answer.
+func ahead[P, R any](h host, method wire.Method[P, R], params P) func() (R, error) {
+	answer := sync.OnceValues(func() (R, error) { return call(h, method, params) })
+	go func() { _, _ = answer() }()
+	runtime.Gosched() // so that the request leaves before the caller gets busy
+	return answer
 }
 
 func (h host) explain(err error) error {
@@ -133,7 +142,7 @@ func (s *server) leave(c *client.Client, reason error) {
 	defer stuck.Stop()
 	s.link.follow(s.life, c)
 	for _, session := range s.attached() {
-		session.abandon(reason, true)
+		session.show(func() { session.abandon(reason, true) })
 	}
 	s.end(reason)
 }
@@ -145,6 +154,8 @@ func (s *server) noticed(notice wire.Notice) {
 		return
 	}
 	for _, session := range s.attached() {
-		s.spawn(func() { session.abandon(wire.Errorf(notice.Code, "%s", notice.Message), false) })
+		s.spawn(func() {
+			session.show(func() { session.abandon(wire.Errorf(notice.Code, "%s", notice.Message), false) })
+		})
 	}
 }

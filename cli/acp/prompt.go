@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -28,6 +29,8 @@ type prompt struct {
 	// that the receipt's run is this prompt's and not that of other content.
 	revision int64
 	end      *event.RunEnded
+	// abandoned says why no end will come, if that was learnt before the admission was.
+	abandoned error
 }
 
 // message reads a prompt or a steer.
@@ -115,42 +118,53 @@ func (t *session) admitted(h host, p *prompt, admission wire.Admission, err erro
 	if err != nil {
 		p.end = nil
 	} else if p.end == nil {
-		err = h.explain(h.up.Err()) // the follower has already passed this prompt over
+		err = cmp.Or(p.abandoned, h.explain(h.up.Err())) // the follower has already passed this prompt over
 	}
 	if err != nil {
-		t.answerPrompts(func(q *prompt) bool { return q == p }, err)
+		t.answerPrompts(p.is, err)
 		return
 	}
 	t.reconcile(h)
 }
 
-// waits reports whether a message is queued or running, as far as the editor has been shown.
-func (t *session) waits(message event.ID) bool {
-	return t.view.state.Run.ID() == message || t.view.state.Queued(message) != nil
+func (p *prompt) is(other *prompt) bool { return p == other }
+
+func (t *session) openPrompts() []*prompt {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.prompts)
+}
+
+// pending reports whether the prompt has yet to end, as of a state.
+func (p *prompt) pending(s *projections.State) bool {
+	return p.revision > s.Cursor.Revision || s.Run.ID() == p.receipt || s.Queued(p.receipt) != nil
 }
 
 // reconcile answers the prompts whose end the follower will not meet: it came
 // before the host's answer, before the prompt was sent again, or before a load.
 func (t *session) reconcile(h host) {
-	t.mu.Lock()
-	prompts := slices.Clone(t.prompts)
-	t.mu.Unlock()
-	for _, p := range prompts {
-		if p.revision == 0 || p.revision > t.view.state.Cursor.Revision || t.waits(p.receipt) {
+	for _, p := range t.openPrompts() {
+		if p.revision == 0 || p.pending(&t.view.state) {
 			continue
 		}
 		var err error
 		if p.end == nil {
 			p.end, err = t.findEnd(h, p)
 		}
-		t.answerPrompts(func(q *prompt) bool { return q == p }, err)
+		if p.end != nil || err != nil {
+			t.answerPrompts(p.is, err)
+		}
 	}
 }
 
-// findEnd looks up how a prompt's run ended. One that never ran was withdrawn.
+// findEnd asks the host how a prompt's run ended, if it has. One that never ran was withdrawn.
 func (t *session) findEnd(h host, p *prompt) (*event.RunEnded, error) {
+	now, err := call(h, wire.GetSnapshot, wire.SnapshotRequest{Task: t.task})
+	if err != nil || p.pending(&now.State) {
+		return nil, err
+	}
 	end := &event.RunEnded{Outcome: event.Cancelled}
-	err := t.rows(h, p.revision, func(rows []projections.Row) bool {
+	err = t.rows(h, p.revision, func(rows []projections.Row) bool {
 		i := slices.IndexFunc(rows, func(r projections.Row) bool { return r.End != nil && r.End.Run == p.receipt })
 		if i >= 0 {
 			end = &rows[i].End.RunEnded

@@ -168,15 +168,18 @@ func (t *session) next(f *follower) bool {
 	case errors.Is(err, client.ErrClosed) || errors.Is(err, wire.AccountChanged) || t.server.life.Err() != nil:
 		return false
 	case !errors.Is(err, context.Canceled) && !errors.Is(err, client.ErrLost):
-		t.abandon(err, true) // the task was deleted, or is damaged
+		t.show(func() { t.abandon(err, true) }) // the task was deleted, or is damaged
 		return false
 	}
 	if h = t.server.link.follow(t.server.life, h.Client); h.up.Err() == nil {
 		return true
 	}
-	if reason := context.Cause(h.up); errors.Is(reason, errOutage) {
-		t.abandon(reason, false)
-	}
+	t.show(func() {
+		// Once a host is back, the prompts may be new, and its log says how the old ones ended.
+		if reason := context.Cause(h.up); errors.Is(reason, errOutage) && !closed(back) {
+			t.abandon(reason, false)
+		}
+	})
 	select {
 	case <-back:
 		return true
@@ -191,7 +194,7 @@ func (t *session) fold(h host, update wire.Update) {
 	state := &t.view.state
 	options, settings := state.Options, state.Settings
 	if update.Snapshot != nil {
-		t.rewind(update)
+		t.rewind(h, update)
 	}
 	changed := update.Snapshot != nil
 	for _, e := range update.Events {
@@ -223,7 +226,7 @@ func (t *session) begin(state projections.State) {
 
 // rewind continues from a log that has lost what the editor was last shown.
 // Version 1 cannot take anything back.
-func (t *session) rewind(update wire.Update) {
+func (t *session) rewind(h host, update wire.Update) {
 	const text = "The task's log no longer holds the end of what is shown here, as after a power cut or a restored backup. Load the session again to see what it holds."
 	t.encoder.remark(0, urgent, text)
 	t.begin(update.Snapshot.State)
@@ -231,7 +234,12 @@ func (t *session) rewind(update wire.Update) {
 	t.view.showState()
 	t.encoder.mark(t.view.state.Cursor)
 	t.noteRun()
-	t.answerPrompts(func(p *prompt) bool { return !t.waits(p.receipt) }, errors.New("the task's log no longer holds the end of this prompt's turn"))
+	for _, p := range t.openPrompts() {
+		if found, err := call(h, wire.Lookup, wire.LookupRequest{Receipt: p.receipt}); err == nil && found.Admission == nil {
+			t.answerPrompts(p.is, errors.New("the task's log no longer holds this prompt"))
+		}
+	}
+	t.reconcile(h)
 }
 
 // noteRun records the run that a cancel would name.
@@ -246,10 +254,13 @@ func (t *session) noteRun() {
 // abandon fails the open prompts and withdraws the questions. If there was no
 // prompt to bear the reason, it is said when a turn is running or when it is final.
 func (t *session) abandon(reason error, final bool) {
-	t.show(func() {
-		t.withdrawQuestions(true)
-		if t.answerPrompts(func(*prompt) bool { return true }, reason) == 0 && (final || t.view.state.Run != nil) {
-			t.encoder.remark(0, warning, reason.Error())
+	t.withdrawQuestions(true)
+	if !errors.Is(reason, errOutage) { // a prompt not yet admitted may be starting the next host
+		for _, p := range t.openPrompts() {
+			p.abandoned = reason
 		}
-	})
+	}
+	if t.answerPrompts(func(*prompt) bool { return true }, reason) == 0 && (final || t.view.state.Run != nil) {
+		t.encoder.remark(0, warning, reason.Error())
+	}
 }

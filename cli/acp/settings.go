@@ -14,21 +14,6 @@ import (
 // compact is the command that the host runs for the built-in engine.
 var compact = event.Command{Name: "compact", Description: "Summarize the conversation to make room", Hint: "what to keep (optional)"}
 
-// readSettings starts reading settings, and returns a function that waits for them.
-func readSettings(h host, req wire.SettingsRequest) func() ([]event.Setting, error) {
-	var result wire.SettingsResult
-	done := make(chan error)
-	go func() {
-		var err error
-		result, err = call(h, wire.Settings, req)
-		done <- err
-	}()
-	return func() ([]event.Setting, error) {
-		err := <-done
-		return result.Settings, err
-	}
-}
-
 // refreshSettings fetches the providers' model lists, once and off the start-up path.
 func (s *server) refreshSettings(h host) {
 	s.refreshModels.Do(func() {

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	// pageRows is how many rows of history are read at a time.
-	pageRows            = 1000
+	// pageRows is how many rows of history are read at a time: few enough that
+	// the host, the adapter and the editor all work at once.
+	pageRows            = 128
 	repeatCommandsAfter = 2 * time.Second
 )
 
@@ -73,7 +74,7 @@ func (s *server) create(r *rpc.Request) error {
 }
 
 func (s *server) begin(h host, r *rpc.Request, w workspace) error {
-	settings := readSettings(h, wire.SettingsRequest{Options: s.Options})
+	settings := ahead(h, wire.Settings, wire.SettingsRequest{Options: s.Options})
 	state, err := call(h, wire.Create, wire.CreateRequest{NewTask: wire.NewTask{Folder: w.folder, Folders: w.folders}, Options: s.Options})
 	list, settingsErr := settings()
 	if err != nil {
@@ -92,7 +93,7 @@ func (s *server) begin(h host, r *rpc.Request, w workspace) error {
 	}
 	t.show(func() {
 		t.begin(state)
-		t.answerSetup(r, list, acpv1.SetupResult{SessionID: t.encoder.session})
+		t.answerSetup(r, list.Settings, acpv1.SetupResult{SessionID: t.encoder.session})
 	})
 	// After the answer, which it would only delay. If it fails, the next request attaches and says why.
 	if sub, err := h.Follow(h.up, wire.FollowRequest{Task: t.task, From: &state.Cursor}); err == nil {
@@ -173,8 +174,8 @@ func (t *session) lendAgain(h host) {
 }
 
 func (t *session) attach(h host, how attachment) error {
-	settings := readSettings(h, wire.SettingsRequest{Task: t.task})
-	snapshot, reset, err := t.locate(h, how)
+	settings := ahead(h, wire.Settings, wire.SettingsRequest{Task: t.task})
+	snapshot, reset, err := t.locate(h, how.from)
 	list, settingsErr := settings()
 	if err = cmp.Or(err, settingsErr); err != nil {
 		return err
@@ -195,11 +196,11 @@ func (t *session) attach(h host, how attachment) error {
 		result := acpv1.SetupResult{Meta: metaAt(state.Cursor)}
 		result.Meta.Taskhost.Reset = reset
 		if how.replay {
-			if err = t.replay(h, snapshot); err != nil {
+			if err = t.replay(h); err != nil {
 				return
 			}
 		}
-		t.answerSetup(how.request, list, result)
+		t.answerSetup(how.request, list.Settings, result)
 		if !how.replay {
 			t.view.skip(how.from != nil)
 			t.view.showState()
@@ -221,18 +222,15 @@ func (t *session) attach(h host, how attachment) error {
 
 // locate returns the point that a session continues from. A cursor that is not
 // in the log is a reset, and leads to the start.
-func (t *session) locate(h host, how attachment) (snapshot projections.Snapshot, reset bool, err error) {
+func (t *session) locate(h host, from *event.Cursor) (snapshot projections.Snapshot, reset bool, err error) {
 	req := wire.SnapshotRequest{Task: t.task}
-	if how.replay {
-		req.Rows = pageRows
-	}
-	if how.from == nil {
+	if from == nil {
 		snapshot, err = call(h, wire.GetSnapshot, req)
 		return snapshot, false, err
 	}
-	if req.At = how.from.Revision; req.At != 0 {
+	if req.At = from.Revision; req.At != 0 {
 		snapshot, err = call(h, wire.GetSnapshot, req)
-		if err == nil && snapshot.State.Cursor == *how.from || err != nil && !errors.Is(err, wire.Invalid) && !errors.Is(err, wire.NotFound) {
+		if err == nil && snapshot.State.Cursor == *from || err != nil && !errors.Is(err, wire.Invalid) && !errors.Is(err, wire.NotFound) {
 			return snapshot, false, err
 		}
 	}
@@ -262,34 +260,39 @@ func (w *workspace) elsewhere(state *projections.State) bool {
 }
 
 // replay shows the whole history, the editor's own messages included.
-func (t *session) replay(h host, snapshot projections.Snapshot) error {
+func (t *session) replay(h host) error {
 	t.mu.Lock()
 	clear(t.origins)
 	t.mu.Unlock()
-	if snapshot.More {
-		err := t.rows(h, 0, func(rows []projections.Row) bool {
-			t.view.replay(rows)
-			return len(snapshot.Rows) == 0 || t.view.newest < snapshot.Rows[0].ID
-		})
-		if err != nil {
-			return err
-		}
+	cursor := t.view.state.Cursor
+	err := t.rows(h, 0, func(rows []projections.Row) bool {
+		t.view.replay(rows)
+		return rows[len(rows)-1].ID < cursor.Revision
+	})
+	if err == nil {
+		t.view.showOpen(cursor.Revision)
+		t.view.showState()
+		t.encoder.mark(cursor)
 	}
-	t.view.replay(snapshot.Rows)
-	t.view.showOpen(snapshot.State.Cursor.Revision)
-	t.view.showState()
-	t.encoder.mark(snapshot.State.Cursor)
-	return nil
+	return err
 }
 
-// rows calls each with pages of the settled rows after an id, for as long as it says to go on.
+// rows calls each with pages of the settled rows after an id, for as long as it
+// says to go on. The host reads the next page meanwhile.
 func (t *session) rows(h host, after int64, each func([]projections.Row) bool) error {
-	for {
-		page, err := call(h, wire.GetRows, wire.RowsRequest{Task: t.task, After: after, Limit: pageRows})
-		if err != nil || len(page.Rows) == 0 || !each(page.Rows) || !page.More {
+	req := wire.RowsRequest{Task: t.task, After: after, Limit: pageRows}
+	for next := ahead(h, wire.GetRows, req); ; {
+		page, err := next()
+		if err != nil || len(page.Rows) == 0 {
 			return err
 		}
-		after = page.Rows[len(page.Rows)-1].ID
+		if req.After = page.Rows[len(page.Rows)-1].ID; page.More {
+			next = ahead(h, wire.GetRows, req)
+		}
+		if !each(page.Rows) || !page.More {
+			_, err = next()
+			return err
+		}
 	}
 }
 

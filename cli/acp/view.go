@@ -165,6 +165,8 @@ func (v *view) show(row projections.Row) {
 	case projections.RowEnd:
 		if text := failure(&row.End.RunEnded); text != "" && v.origin(row.End.Run) != prompted {
 			v.screen.remark(row.ID, urgent, text)
+		} else if text == "" && row.End.Reason == event.ReasonHostStopped {
+			v.screen.remark(row.ID, warning, "The turn was cancelled because the host was stopped.")
 		}
 	}
 }
