@@ -1,6 +1,6 @@
 // The one place where HTML enters the page. It all comes from package markup.
 
-import { attempt, h } from "./dom.js";
+import { attempt, fill, h } from "./dom.js";
 
 const policy = typeof trustedTypes === "undefined" ? undefined : trustedTypes.createPolicy("markup", { createHTML: (html) => html });
 
@@ -12,11 +12,16 @@ export function parse(html) {
   return template.content;
 }
 
+/** About how many nodes make a stretch, which the browser skips while it is out of sight. */
+const stretchSize = 100;
+
 /** An element that shows a stream of patches. It alters only what changed, so a selection in it survives. */
 export class Streamed {
   #settled = "";
   #tail = "";
-  /** @type {ChildNode | null} the last node that will not change */ #edge = null;
+  #stretch = h("div", "stretch");
+  /** @type {ChildNode | null} the last node of the newest stretch that will not change */ #edge = null;
+  #fresh = true;
 
   /** @param {string} style */
   constructor(style) {
@@ -25,20 +30,38 @@ export class Streamed {
 
   /** Takes a patch in, for the next paint. @param {Patch} patch */
   take({ reset, keep = 0, html, done = 0 }) {
-    if (reset) [this.#settled, this.#tail, this.#edge] = ["", "", null];
+    if (reset) [this.#settled, this.#tail, this.#fresh] = ["", "", true];
     const all = this.#tail.slice(0, keep) + html;
     this.#settled += all.slice(0, done);
     this.#tail = all.slice(done);
   }
 
   paint() {
-    let next = this.#edge ? this.#edge.nextSibling : this.el.firstChild;
-    if (this.#settled) {
-      next = morph(this.el, next, parse(this.#settled));
-      this.#edge = next ? next.previousSibling : this.el.lastChild;
-      this.#settled = "";
+    if (this.#fresh) {
+      if (this.el.childElementCount > 1) this.#stretch = h("div", "stretch");
+      fill(this.el, Boolean(this.#settled || this.#tail) && this.#stretch);
+      [this.#edge, this.#fresh] = [null, !this.el.hasChildNodes()];
     }
-    removeFrom(morph(this.el, next, parse(this.#tail)));
+    let old = this.#edge ? this.#edge.nextSibling : this.#stretch.firstChild;
+    for (const node of this.#settled ? Array.from(parse(this.#settled).childNodes) : []) {
+      if (!old && this.#endsBefore(node)) this.#stretch = this.el.appendChild(h("div", "stretch"));
+      this.#edge = morphOne(this.#stretch, old, node);
+      old = this.#edge.nextSibling;
+    }
+    this.#settled = "";
+    const tail = parse(this.#tail);
+    // Starting a stretch here builds the tail anew, so it waits while anything is selected.
+    if (tail.firstChild && getSelection()?.isCollapsed && this.#endsBefore(tail.firstChild)) {
+      removeFrom(old);
+      [this.#stretch, this.#edge, old] = [this.el.appendChild(h("div", "stretch")), null, null];
+    }
+    removeFrom(morph(this.#stretch, old, tail));
+  }
+
+  /** Whether the newest stretch is full. The pieces of one block stay together. @param {ChildNode} next */
+  #endsBefore(next) {
+    const joined = [this.#edge, next].some((node) => node instanceof Element && node.matches(".seam"));
+    return next instanceof Element && !joined && Boolean(this.#edge) && this.#stretch.childNodes.length > stretchSize;
   }
 }
 
@@ -47,19 +70,23 @@ export class Streamed {
  * @param {Node} parent @param {ChildNode | null} old @param {Node} model
  */
 function morph(parent, old, model) {
-  for (const node of Array.from(model.childNodes)) {
-    if (!old || !(old instanceof Text ? node instanceof Text : old.cloneNode().isEqualNode(node.cloneNode()))) {
-      if (old) old.replaceWith(node);
-      else parent.appendChild(node);
-      old = node;
-    } else if (old instanceof Text && node instanceof Text) {
-      let same = node.data.startsWith(old.data) ? old.length : 0;
-      while (same < old.length && old.data[same] === node.data[same]) same++;
-      if (old.data !== node.data) old.replaceData(same, old.length, node.data.slice(same));
-    } else if (!old.isEqualNode(node)) {
-      removeFrom(morph(old, old.firstChild, node));
-    }
-    old = old.nextSibling;
+  for (const node of Array.from(model.childNodes)) old = morphOne(parent, old, node).nextSibling;
+  return old;
+}
+
+/** Makes old like node, or else puts node in its place, and returns whichever is there now. @param {Node} parent @param {ChildNode | null} old @param {ChildNode} node */
+function morphOne(parent, old, node) {
+  if (!old) return parent.appendChild(node);
+  if (old.isEqualNode(node)) return old;
+  if (old instanceof Text && node instanceof Text) {
+    let same = node.data.startsWith(old.data) ? old.length : 0;
+    while (same < old.length && old.data[same] === node.data[same]) same++;
+    old.replaceData(same, old.length, node.data.slice(same));
+  } else if (old.cloneNode().isEqualNode(node.cloneNode())) {
+    removeFrom(morph(old, old.firstChild, node));
+  } else {
+    old.replaceWith(node);
+    return node;
   }
   return old;
 }

@@ -62,7 +62,7 @@ export class Transcript {
     this.#pinned = true;
     this.#scroller.scrollTop = this.#scroller.scrollHeight;
     this.#top = this.#scroller.scrollTop;
-    this.#latest.hidden = true;
+    this.#showPosition();
   }
 
   /** Scrolls to a row, loading what lies between. @param {number} id */
@@ -71,6 +71,7 @@ export class Transcript {
     const view = this.views.get(id);
     if (!view) return;
     this.#pinned = false;
+    this.#showPosition();
     view.unfold();
     view.el.classList.add("found");
     view.el.scrollIntoView({ block: "center" });
@@ -81,7 +82,13 @@ export class Transcript {
     if (scrollHeight - scrollTop - clientHeight < 4) this.#pinned = true;
     else if (scrollTop < this.#top) this.#pinned = false;
     this.#top = scrollTop;
-    this.#latest.hidden = this.#pinned;
+    this.#showPosition();
+  }
+
+  /** The browser's own anchoring would look like a person scrolling up, so it is off while the pane follows. */
+  #showPosition() {
+    if (this.#latest.hidden !== this.#pinned) this.#latest.hidden = this.#pinned;
+    this.#scroller.classList.toggle("pinned", this.#pinned);
   }
 
   #follow() {
