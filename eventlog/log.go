@@ -61,6 +61,9 @@ func Open(ctx context.Context, path string, opts Options) (*Log, error) {
 	if opts.Logger == nil {
 		opts.Logger = slog.New(slog.DiscardHandler)
 	}
+	if err := syncLeftovers(path); err != nil {
+		opts.Logger.Error("cannot sync what the last owner wrote", "error", err) // reads must go on
+	}
 	l := &Log{opts: opts, pool: pool, loaded: map[event.ID]*Task{}, emitted: make(chan struct{}, 1), untidy: make(chan struct{}, 1)}
 	if err := l.open(ctx, path); err != nil {
 		return nil, errors.Join(err, l.close())
@@ -70,6 +73,18 @@ func Open(ctx context.Context, path string, opts Options) (*Log, error) {
 	l.goroutines.Go(func() { l.commitEmitted(background) })
 	l.goroutines.Go(func() { l.keepTidy(background) })
 	return l, nil
+}
+
+// syncLeftovers makes durable any commit whose owner died between writing and
+// syncing it, before this one shows it. A clean close leaves no such file.
+func syncLeftovers(path string) error {
+	wal, err := os.OpenFile(path+"-wal", os.O_WRONLY, 0)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(wal.Sync(), wal.Close())
 }
 
 func (l *Log) open(ctx context.Context, path string) (err error) {
