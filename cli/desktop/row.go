@@ -3,7 +3,7 @@ package desktop
 import (
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"taskhost/cli/desktop/markup"
 	"taskhost/projections"
@@ -46,12 +46,12 @@ func (s *shownRow) view(row projections.Row) rowView {
 
 func toolView(tool projections.Tool) (*projections.Tool, []markup.File) {
 	var files []markup.File
-	for _, diff := range tool.Diffs {
+	for _, change := range tool.Diffs {
 		before := ""
-		if diff.Old != nil {
-			before = *diff.Old
+		if change.Old != nil {
+			before = *change.Old
 		}
-		files = append(files, markup.Diff(diff.Path, udiff.Unified("a", "b", before, diff.New)))
+		files = append(files, markup.Diff(change.Path, string(diff.Diff("a", []byte(before), "b", []byte(change.New)))))
 	}
 	if tool.Diffs = nil; files != nil {
 		tool.Input = ""
