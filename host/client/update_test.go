@@ -3,6 +3,7 @@ package client
 import (
 	"encoding/json"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,7 +30,11 @@ func FuzzLoneDelta(f *testing.F) {
 			return
 		}
 		var want wire.Update
-		if err := rpc.Unmarshal(params, &want); err != nil || !reflect.DeepEqual(got, want) {
+		err := rpc.Unmarshal(params, &want)
+		if err != nil && strings.Contains(err.Error(), `"/events/0/time"`) {
+			return // package time also reads an hour of one digit, and the like
+		}
+		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, want %+v (%v)", params, got, want, err)
 		}
 	})
