@@ -116,6 +116,7 @@ export class Composer {
     this.#send.disabled = this.#steer.disabled = empty || unsettled || this.#uploads > 0 || !ready();
     this.#send.ariaLabel = verb;
     fill(this.#send, unsettled ? h("span", "spinner") : verb === "Send" ? icon("up") : verb);
+    this.#send.classList.toggle("bare", unsettled || verb === "Send");
     this.#send.hidden = running && empty;
     this.#steer.hidden = !running || empty || shell;
     this.#stop.hidden = !running;

@@ -8,7 +8,10 @@ const policy = typeof trustedTypes === "undefined" ? undefined : trustedTypes.cr
 export function parse(html) {
   const template = h("template");
   template.innerHTML = policy?.createHTML(html) ?? html;
-  for (const box of template.content.querySelectorAll("input")) box.ariaLabel = "Done";
+  for (const box of template.content.querySelectorAll("input")) {
+    box.ariaLabel = "Done";
+    box.closest("li")?.classList.add("task");
+  }
   return template.content;
 }
 
@@ -44,18 +47,24 @@ export class Streamed {
     }
     let old = this.#edge ? this.#edge.nextSibling : this.#stretch.firstChild;
     for (const node of this.#settled ? Array.from(parse(this.#settled).childNodes) : []) {
-      if (!old && this.#endsBefore(node)) this.#stretch = this.el.appendChild(h("div", "stretch"));
+      if (!old && this.#endsBefore(node)) this.#nextStretch();
       this.#edge = morphOne(this.#stretch, old, node);
       old = this.#edge.nextSibling;
     }
     this.#settled = "";
     const tail = parse(this.#tail);
     // Starting a stretch here builds the tail anew, so it waits while anything is selected.
-    if (tail.firstChild && getSelection()?.isCollapsed && this.#endsBefore(tail.firstChild)) {
+    if (tail.firstChild && this.#endsBefore(tail.firstChild) && getSelection()?.isCollapsed) {
       removeFrom(old);
-      [this.#stretch, this.#edge, old] = [this.el.appendChild(h("div", "stretch")), null, null];
+      this.#nextStretch();
+      old = null;
     }
     removeFrom(morph(this.#stretch, old, tail));
+  }
+
+  #nextStretch() {
+    this.#stretch.classList.add("full");
+    [this.#stretch, this.#edge] = [this.el.appendChild(h("div", "stretch")), null];
   }
 
   /** Whether the newest stretch is full. The pieces of one block stay together. @param {ChildNode} next */

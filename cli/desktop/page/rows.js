@@ -51,6 +51,7 @@ export class RowView {
     const pane = this.row.tool && this.row.open ? this.#body?.el : undefined;
     const atEnd = pane && pane.scrollHeight - pane.scrollTop - pane.clientHeight < 4;
     this.#body?.paint();
+    if (pane && !pane.parentNode) this.#drawInside();
     if (atEnd) pane.scrollTop = pane.scrollHeight;
   }
 
@@ -118,7 +119,8 @@ export class RowView {
     fill(inside,
       tool && argumentsOf(tool),
       ...(files ?? []).map((file) => fileDiff(file, files?.length !== 1)),
-      !(files && tool?.status === "completed") && this.#body?.el,
+      !(files && tool?.status === "completed") && this.#body?.el.hasChildNodes() && this.#body.el,
+      tool && !open && !files && !this.#body?.el.hasChildNodes() && h("div", "output muted", "No output"),
       tool?.images && h("div", "attachments", ...tool.images.map((block, i) => this.#attachment(block, i + 1))),
       tool && !open && h("div", "actions", this.#excluder(0, "result")));
   }
