@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"taskhost/eventlog/event"
+	_ "taskhost/fixtures/seeded"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/projections"

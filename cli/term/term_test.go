@@ -3,7 +3,6 @@ package term
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"reflect"
 	"slices"
@@ -16,11 +15,11 @@ import (
 	"pgregory.net/rapid"
 
 	"taskhost/eventlog/event"
+	_ "taskhost/fixtures/seeded"
 	"taskhost/projections"
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1") // the command line is parsed later, and wins
 	goleak.VerifyTestMain(m)
 }
 

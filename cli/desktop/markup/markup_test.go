@@ -1,7 +1,6 @@
 package markup
 
 import (
-	"flag"
 	"fmt"
 	"io"
 	"slices"
@@ -12,6 +11,8 @@ import (
 
 	"golang.org/x/net/html"
 	"pgregory.net/rapid"
+
+	_ "taskhost/fixtures/seeded"
 )
 
 // page applies patches as the page does.
@@ -110,9 +111,6 @@ var fragments = []string{
 }
 
 func TestHowTextIsSplitChangesNothing(t *testing.T) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		t.Fatal(err)
-	}
 	rapid.Check(t, func(t *rapid.T) {
 		var text strings.Builder
 		for _, fragment := range rapid.SliceOfN(rapid.SampledFrom(fragments), 1, 30).Draw(t, "fragments") {

@@ -3,7 +3,6 @@ package provider_test
 import (
 	"bytes"
 	"encoding/json"
-	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"taskhost/fixtures/scripted"
+	_ "taskhost/fixtures/seeded"
 	"taskhost/host/agent/model"
 	"taskhost/host/config"
 )
@@ -44,9 +44,6 @@ func conversation(t *rapid.T) []model.Message {
 }
 
 func TestEveryRequestIsStrictAndKeepsItsPrefix(t *testing.T) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		t.Fatal(err)
-	}
 	eachFormat(t, func(outer *testing.T, format config.Format) {
 		rapid.Check(outer, func(t *rapid.T) {
 			r := request(conversation(t)...)
