@@ -3,8 +3,6 @@ package desktop
 import (
 	"strings"
 
-	"github.com/rogpeppe/go-internal/diff"
-
 	"taskhost/cli/desktop/markup"
 	"taskhost/projections"
 )
@@ -47,11 +45,7 @@ func (s *shownRow) view(row projections.Row) rowView {
 func toolView(tool projections.Tool) (*projections.Tool, []markup.File) {
 	var files []markup.File
 	for _, change := range tool.Diffs {
-		before := ""
-		if change.Old != nil {
-			before = *change.Old
-		}
-		files = append(files, markup.Diff(change.Path, string(diff.Diff("a", []byte(before), "b", []byte(change.New)))))
+		files = append(files, markup.Diff(change.Path, projections.HunksOf(change)))
 	}
 	if tool.Diffs = nil; files != nil {
 		tool.Input = ""

@@ -3,9 +3,8 @@ package term
 import (
 	"strings"
 
-	"github.com/rogpeppe/go-internal/diff"
-
 	"taskhost/eventlog/event"
+	"taskhost/projections"
 )
 
 // Patch returns a unified diff made safe and coloured.
@@ -37,15 +36,13 @@ func (s Style) change(line string) string {
 func changes(style Style, folder string, diffs []event.Diff) []string {
 	var lines []string
 	for _, d := range diffs {
-		name, old := Line(relative(folder, d.Path)), ""
-		if d.Old != nil {
-			old = *d.Old
-		} else {
+		name := Line(relative(folder, d.Path))
+		if d.Old == nil {
 			name += " (new)"
 		}
 		lines = append(lines, style.Bold(name))
 		// A diff may be of an excerpt, whose line numbers would mislead.
-		_, hunks, _ := strings.Cut(string(diff.Diff("a", []byte(old), "b", []byte(d.New))), "@@\n")
+		_, hunks, _ := strings.Cut(projections.HunksOf(d), "@@\n")
 		for line := range strings.Lines(Safe(hunks)) {
 			switch line = untab(strings.TrimSuffix(line, "\n")); {
 			case strings.HasPrefix(line, "@@"):

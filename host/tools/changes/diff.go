@@ -8,8 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/rogpeppe/go-internal/diff"
-
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/tools"
@@ -84,9 +82,10 @@ func (s *selection) patch(name string, before, after *event.Payload, mode uint32
 	if search.IsBinary(old) || search.IsBinary(now) {
 		return fmt.Sprintf("%sBinary files %s and %s differ\n", header, from, to), nil
 	}
-	// An anchored diff stays tight, and O(n log n), however many lines differ. Its first line is a header of its own.
-	_, body, _ := strings.Cut(string(diff.Diff(from, old, to, now)), "\n")
-	return header + body, nil
+	if hunks := projections.Hunks(old, now); hunks != "" {
+		return header + "--- " + from + "\n+++ " + to + "\n" + hunks, nil
+	}
+	return header, nil
 }
 
 // quote keeps a name with a tab, newline or quotation mark from being read as part of the patch.
