@@ -48,6 +48,9 @@ func NewBuilder(origin Origin, events *Events, emit func(Delta) error) *Builder 
 // Next moves to the next event, unless the reply has failed.
 func (b *Builder) Next() bool { return b.err == nil && b.events.Next() }
 
+// Empty reports whether the reply has neither output nor a failure yet.
+func (b *Builder) Empty() bool { return b.size == 0 && b.err == nil }
+
 // Say adds to the answer.
 func (b *Builder) Say(text string) {
 	if text == "" || !b.Count(len(text)) {

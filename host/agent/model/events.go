@@ -41,6 +41,14 @@ func (e *Events) Next() bool {
 	return true
 }
 
+// Revisit stands the scanner before a value kept from an earlier event, unless it has failed.
+func (e *Events) Revisit(value []byte) bool {
+	if e.err == nil {
+		e.reset(value)
+	}
+	return e.err == nil
+}
+
 // read returns the next event's data, or nothing at the end.
 func (e *Events) read() []byte {
 	e.data = e.data[:0]
@@ -51,6 +59,10 @@ func (e *Events) read() []byte {
 			if bytes.HasPrefix(line, []byte("{")) {
 				return e.document(line)
 			}
+		}
+		// llama-server put a failure in a field of its own until late 2025.
+		if problem, ok := bytes.CutPrefix(line, []byte("error: {")); ok {
+			return fmt.Appendf(e.data[:0], `{"error":{%s}`, problem)
 		}
 		value, isData := bytes.CutPrefix(line, []byte("data:"))
 		value = bytes.TrimSpace(value)

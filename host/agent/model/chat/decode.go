@@ -21,6 +21,10 @@ type decoder struct {
 	content, text strings.Builder // the reasoning, by the field that it came in
 	details       []*growingDetail
 	refused       bool
+
+	// whole is the newest "message". Some servers send one beside or after the deltas,
+	// repeating them, so it counts only if they have brought nothing.
+	whole jsontext.Value
 }
 
 // reasoning is kept as members of the reply's message, so it goes back in the field that it came in.
@@ -64,8 +68,18 @@ func (Format) Decode(r *model.Request, in *model.Events, emit func(model.Delta) 
 				d.usage()
 			case "error":
 				d.Fail(in.Raw())
+			case "object":
+				if string(in.Word()) == "error" {
+					d.Fail(in.Whole())
+				}
 			}
 		}
+	}
+	if d.whole != nil && d.Empty() && in.Revisit(d.whole) {
+		d.delta()
+	}
+	if d.refused && d.Finish == model.FinishStop {
+		d.Finish = model.FinishRefusal
 	}
 	d.keepReasoning()
 	return d.Reply()
@@ -75,8 +89,12 @@ func (d *decoder) choice() {
 	var reason string
 	for name := range d.in.Object() {
 		switch string(name) {
-		case "delta", "message":
+		case "delta":
 			d.delta()
+		case "message":
+			if d.in.Kind() == '{' {
+				d.whole = append(d.whole[:0], d.in.Raw()...)
+			}
 		case "finish_reason":
 			reason = string(d.in.Word())
 		case "usage":
@@ -91,7 +109,7 @@ func (d *decoder) choice() {
 		d.Finish = "" // an error beside the choices may yet say more
 	case reason == "length" || reason == "model_length" || reason == "max_tokens":
 		d.Finish = model.FinishLength
-	case reason == "content_filter" || d.refused:
+	case reason == "content_filter":
 		d.Finish = model.FinishRefusal
 	default:
 		d.Finish = cmp.Or(d.Finish, model.FinishStop)
@@ -177,7 +195,14 @@ func (d *decoder) call() {
 	if known := d.byID[id]; known != nil && draft != nil && draft.ID != id {
 		draft = known
 	}
-	if draft == nil || starts(draft, id, name, arguments) {
+	switch {
+	case draft == nil:
+		draft = d.Call()
+	case id != "" && id == draft.ID && name == draft.Name && arguments == string(draft.Arguments()) && starts(draft, id, name, arguments):
+		arguments = "" // the call again, whole
+	case index >= 0 && id == "" && name != draft.Name && len(draft.Arguments()) == 0:
+		draft.Name += name
+	case starts(draft, id, name, arguments):
 		draft = d.Call()
 	}
 	draft.ID, draft.Name = cmp.Or(draft.ID, id), cmp.Or(draft.Name, name)

@@ -82,6 +82,19 @@ var bent = []struct {
 	{name: "name in every fragment", format: config.Chat, calls: `f{"a":{}}`, body: calls(
 		`{"index":0,"id":"1","function":{"name":"f","arguments":"{\"a\":"}}`, `{"index":0,"function":{"name":"f","arguments":"{}}"}}`,
 		`{"index":0,"function":{"name":"f","arguments":""}}`)},
+	{name: "name in pieces", format: config.Chat, calls: `read{"a":1} g{} h{}`, body: calls(
+		`{"index":0,"id":"1","function":{"name":"re"}}`, `{"index":0,"function":{"name":"ad"}}`, `{"index":0,"function":{"arguments":"{\"a\":1}"}}`,
+		`{"index":0,"id":"2","function":{"name":"g"}}`, `{"index":0,"id":"3","function":{"name":"h"}}`)},
+	{name: "call repeated whole", format: config.Chat, calls: `f{"a":1}`, body: calls(
+		`{"index":0,"id":"1","function":{"name":"f","arguments":"{\"a\""}}`, `{"index":0,"function":{"arguments":":1}"}}`,
+		`{"index":0,"id":"1","function":{"name":"f","arguments":"{\"a\":1}"}}`)},
+	{name: "message beside each delta", format: config.Chat, text: "ab", body: sse(
+		`{"choices":[{"message":{"content":"a"},"delta":{"content":"a"}}]}`, `{"choices":[{"message":{"content":"ab"},"delta":{"content":"b"}}]}`, stop)},
+	{name: "message after the deltas", format: config.Chat, text: "a", calls: `f{}`, body: sse(
+		`{"choices":[{"delta":{"content":"a","tool_calls":[{"index":0,"id":"1","function":{"name":"f","arguments":"{}"}}]}}]}`,
+		`{"choices":[{"message":{"content":"a","tool_calls":[{"id":"1","function":{"name":"f","arguments":"{}"}}]},"finish_reason":"tool_calls"}]}`)},
+	{name: "message after an empty delta", format: config.Chat, text: "a", body: sse(
+		`{"choices":[{"delta":{"role":"assistant"}}]}`, `{"choices":[{"delta":{},"message":{"content":"a"},"finish_reason":"stop"}]}`)},
 	{name: "signed call", format: config.Chat, calls: `f{}`, back: `"extra_content":{"google":{"thought_signature":"s"}}`,
 		body: calls(`{"id":"1","function":{"name":"f"},"extra_content":{"google":{"thought_signature":"s"}}}`)},
 	{name: "cached and priced", format: config.Chat, usage: event.Usage{Input: 9, Output: 2, CacheRead: 5, Cost: 0.5},
@@ -96,6 +109,10 @@ var bent = []struct {
 	{name: "only a final response", format: config.Responses, text: "a", thought: "x", calls: "f{}", usage: event.Usage{Input: 9, CacheRead: 5}, body: sse(
 		`{"type":"response.completed","response":{"output":[{"type":"reasoning","summary":[{"text":"x"}]},{"type":"message","content":[{"text":"a"}]},` +
 			`{"type":"function_call","name":"f"}],"usage":{"input_tokens":9,"input_tokens_details":{"cached_tokens":5}}}}`)},
+	{name: "only some items done", format: config.Responses, text: "a", calls: "f{} g{}", body: sse(
+		`{"type":"response.output_item.done","item":{"type":"function_call","call_id":"1","name":"f"}}`,
+		`{"type":"response.completed","response":{"output":[{"type":"message","content":[{"text":"a"}]},`+
+			`{"type":"function_call","call_id":"1","name":"f"},{"type":"function_call","call_id":"2","name":"g"}]}}`)},
 	{name: "phase", format: config.Responses, text: "a", back: `"phase":"commentary","content":"a"`, body: sse(
 		`{"type":"response.output_item.added","item":{"type":"message","phase":"commentary"}}`,
 		`{"delta":"a","type":"response.output_text.delta"}`, `{"type":"response.completed","response":{"output":[{"type":"message","content":[{"text":"a"}]}]}}`)},
@@ -136,6 +153,8 @@ func TestBrokenStreams(t *testing.T) {
 		{config.Chat, sse(`{"choices":[{"delta":{"content":a}}]}`, stop), model.Failed, "malformed"},
 		{config.Chat, sse(`{"choices":[{"finish_reason":"error"}],"error":{"code":502,"message":"upstream"}}`), model.Refused, "upstream"},
 		{config.Chat, `{"error":"Unexpected endpoint"}`, model.Failed, "Unexpected endpoint"},
+		{config.Chat, sse(`{"object":"error","message":"maximum context length is 8 tokens","code":400}`, "[DONE]"), model.Overflow, "8 tokens"},
+		{config.Chat, `error: {"code":400,"message":"the request exceeds the available context size"}` + "\n\n" + sse("[DONE]"), model.Overflow, "context size"},
 		{config.Chat, calls(`{"id":"1","function":{"arguments":"{}"}}`), model.Failed, "without a name"},
 		{config.Chat, calls(strings.Repeat(`{"function":{"name":"f","arguments":"{}"}},`, model.MaxCalls) + `{"function":{"name":"g"}}`), model.Failed, "over 1024"},
 		{config.Chat, "data: " + strings.Repeat("a", model.MaxBytes), model.Failed, "over 64 MiB"},

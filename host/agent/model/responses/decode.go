@@ -13,8 +13,8 @@ type decoder struct {
 	*model.Builder
 	in *model.Events
 
-	kind    []byte // of the current event
-	done    int    // items that are complete
+	kind    []byte         // of the current event
+	done    map[string]int // how many items of each type are complete
 	refused bool
 	// A server that has streamed no text, or no reasoning, may still give it whole in an item.
 	said, thought bool
@@ -57,7 +57,7 @@ type response struct {
 
 // Decode implements [model.Format].
 func (Format) Decode(r *model.Request, in *model.Events, emit func(model.Delta) error) (*model.Reply, error) {
-	d := &decoder{Builder: model.NewBuilder(rules.Origin(r), in, emit), in: in}
+	d := &decoder{Builder: model.NewBuilder(rules.Origin(r), in, emit), in: in, done: map[string]int{}}
 	for d.Finish == "" && d.Next() {
 		d.event()
 	}
@@ -105,6 +105,7 @@ func (d *decoder) event() {
 	case "response.output_item.done":
 		if item != nil {
 			d.complete(*item)
+			d.done[item.Type]++
 		}
 	case "response.completed", "response.incomplete", "response.failed":
 		d.end(string(kind), cmp.Or(whole, &response{}))
@@ -137,15 +138,17 @@ func (d *decoder) complete(item output) {
 		call.ID, call.Name = item.CallID, item.Name
 		call.Add(item.Arguments)
 	}
-	d.done++
 }
 
 func (d *decoder) end(kind string, r *response) {
 	if d.Fail(r.Error); kind == "response.failed" {
 		d.Fail([]byte("the response failed"))
 	}
-	for _, item := range r.Output[min(d.done, len(r.Output)):] {
-		d.complete(item)
+	// Gateways announce the end of only some types of item.
+	for _, item := range r.Output {
+		if d.done[item.Type]--; d.done[item.Type] < 0 {
+			d.complete(item)
+		}
 	}
 	switch {
 	case d.refused || r.Incomplete.Reason == "content_filter":
