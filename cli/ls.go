@@ -3,14 +3,19 @@ package cli
 import (
 	"bufio"
 	"cmp"
+	"context"
+	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
 	"taskhost/host/client"
+	"taskhost/host/rpc"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -41,7 +46,7 @@ func lsCommand(a *app) *cobra.Command {
 			return err
 		}
 		defer c.Close()
-		req := wire.ListRequest{WaitingFirst: true, Limit: wire.MaxPage}
+		req := wire.ListRequest{WaitingFirst: true}
 		if here {
 			if req.Project, err = os.Getwd(); err != nil {
 				return err
@@ -51,28 +56,75 @@ func lsCommand(a *app) *cobra.Command {
 		if clipped {
 			limit = screenful
 		}
-		var tasks []projections.Summary
-		for more := true; more; {
-			if limit > 0 {
-				req.Limit = int(min(limit-uint(len(tasks)), wire.MaxPage))
-			}
-			page, err := client.Call(ctx, c, wire.List, req)
-			if err != nil {
-				return err
-			}
-			tasks, req.After = append(tasks, page.Tasks...), page.Next
-			more = page.Next != "" && uint(len(tasks)) != limit
+		if a.json {
+			out := bufio.NewWriterSize(a.stdout, 64<<10)
+			_, err := eachTask(ctx, c, req, limit, func(t json.RawMessage) error { return term.WriteJSON(out, t) })
+			return cmp.Or(err, out.Flush())
 		}
-		if len(tasks) == 0 && !a.json {
+		var rows [][]term.Cell
+		row := a.taskRow()
+		more, err := eachTask(ctx, c, req, limit, func(t projections.Summary) error {
+			rows = append(rows, row(t))
+			return nil
+		})
+		if err != nil {
+			return err
+		} else if len(rows) == 0 {
 			a.notef("No tasks yet. Start one with: taskhost run")
 			return nil
 		}
-		if err = a.printTasks(tasks); clipped && req.After != "" {
+		if err = term.Table(a.stdout, taskHeader, rows); clipped && more {
 			a.notef("There are older tasks; --all lists them.")
 		}
 		return err
 	}
 	return cmd
+}
+
+// eachTask calls fn with the listed tasks, up to limit if that is not 0, and
+// reports whether there are more. The host reads a page while fn has the one before.
+func eachTask[T any](ctx context.Context, c *client.Client, req wire.ListRequest, limit uint, fn func(T) error) (more bool, err error) {
+	const pageSize = 500
+	type page struct {
+		Tasks json.RawMessage `json:"tasks"`
+		Next  string          `json:"next"`
+	}
+	pages := make(chan page, 1)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		defer close(pages)
+		for left := cmp.Or(limit, math.MaxUint); left > 0; left -= uint(req.Limit) {
+			req.Limit = int(min(left, pageSize))
+			p, err := client.Call(ctx, c, wire.Method[wire.ListRequest, page](wire.List), req)
+			if err != nil {
+				return err
+			}
+			select {
+			case pages <- p:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+			if req.After, more = p.Next, p.Next != ""; !more {
+				break
+			}
+		}
+		return nil
+	})
+	group.Go(func() error {
+		var tasks []T
+		for p := range pages {
+			err := rpc.Unmarshal(p.Tasks, &tasks)
+			for i := 0; i < len(tasks) && err == nil; i++ {
+				err = fn(tasks[i])
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	err = group.Wait()
+	return more, err
 }
 
 // printTasks prints a table of tasks, or with --json a line for each.
@@ -86,19 +138,30 @@ func (a *app) printTasks(tasks []projections.Summary) error {
 		}
 		return out.Flush()
 	}
-	style := term.StyleFor(a.stdout)
-	rows := make([][]term.Cell, len(tasks))
+	rows, row := make([][]term.Cell, len(tasks)), a.taskRow()
 	for i, t := range tasks {
-		id, folder := t.Task.String(), term.Path(t.Project)
-		if term.Is(a.stdout) {
+		rows[i] = row(t)
+	}
+	return term.Table(a.stdout, taskHeader, rows)
+}
+
+var taskHeader = []string{"TASK", "STATE", "ACTIVE", "FOLDER", "TITLE"}
+
+// taskRow returns the function that makes a task's row in the table.
+func (a *app) taskRow() func(projections.Summary) []term.Cell {
+	style, terminal, folders := term.StyleFor(a.stdout), term.Is(a.stdout), map[string]string{}
+	cyan, dim := style.Cyan, style.Dim
+	return func(t projections.Summary) []term.Cell {
+		id, folder := t.Task.String(), folders[t.Project]
+		if folder == "" {
+			folder = term.Path(t.Project)
+			folders[t.Project] = folder
+		}
+		if terminal {
 			id, folder = term.ShortID(t.Task), term.TruncateLeft(term.Line(folder), 24)
 		}
-		rows[i] = []term.Cell{
-			{Text: id, Paint: style.Cyan}, standing(style, t), {Text: term.Ago(t.Updated), Paint: style.Dim},
-			{Text: folder, Paint: style.Dim}, {Text: t.Title},
-		}
+		return []term.Cell{{Text: id, Paint: cyan}, standing(style, t), {Text: term.Ago(t.Updated), Paint: dim}, {Text: folder, Paint: dim}, {Text: t.Title}}
 	}
-	return term.Table(a.stdout, []string{"TASK", "STATE", "ACTIVE", "FOLDER", "TITLE"}, rows)
 }
 
 // standing says what a task is doing, or how its last run ended if that was badly.

@@ -42,14 +42,30 @@ func (l *Log) Search(ctx context.Context, s Search) (matches []Match, more bool,
 	if !s.Until.IsZero() {
 		until = s.Until.UnixMilli()
 	}
+	// A filter narrows the range of the index that is read.
+	var first, last int64 = 0, math.MaxInt32 - 1
+	if s.Project != (Project{}) || !s.Since.IsZero() || !s.Until.IsZero() {
+		_, err := l.db.one(`SELECT coalesce(min(task), 0), coalesce(max(task), 0) FROM summaries
+			WHERE (?1 IN ('', project) OR ?2 = project) AND (updated >= ?3 OR pending)
+			AND (?4 OR NOT json_valid(data) OR unixepoch(data ->> 'created') * 1000 < ?5)`,
+			[]any{s.Project.Path, s.Project.Real, since, s.Until.IsZero(), until}, &first, &last)
+		if err != nil {
+			return nil, false, err
+		}
+	}
+	match, err := l.expression(s.Query)
+	if err != nil {
+		return nil, false, err
+	}
 	var id string
 	var ms int64
 	var summary, block sql.RawBytes
 	err = l.db.each(`SELECT id, summaries.data, timeline.time, timeline.data FROM search
 		CROSS JOIN summaries ON task = search.rowid >> 32 CROSS JOIN tasks ON n = task CROSS JOIN timeline ON key = search.rowid
-		WHERE search MATCH ? AND (? IN ('', project) OR ? = project) AND account = ? AND status = 0 AND timeline.time >= ? AND timeline.time < ?
+		WHERE search MATCH ? AND search.rowid BETWEEN ? AND ? AND (? IN ('', project) OR ? = project) AND account = ? AND status = 0 AND timeline.time >= ? AND timeline.time < ?
 		ORDER BY search.rowid DESC`,
-		[]any{expression(s.Query), s.Project.Path, s.Project.Real, s.Account, since, until}, []any{&id, &summary, &ms, &block}, func() error {
+		[]any{match, key(first, 0), key(last, maxRevision), s.Project.Path, s.Project.Real, s.Account, since, until},
+		[]any{&id, &summary, &ms, &block}, func() error {
 			if more = len(matches) == s.Limit; more {
 				return errEnough
 			}
@@ -63,13 +79,24 @@ func (l *Log) Search(ctx context.Context, s Search) (matches []Match, more bool,
 	return matches, more, err
 }
 
+// commonWord is the number of rows from which a word stands for itself alone.
+// FTS5 reads a whole word's rows as it needs them, but all of a prefix's at once.
+const commonWord = 5000
+
 // expression writes a query in FTS5's syntax. Its words hold no quotes.
-func expression(q projections.Query) string {
+func (r *Reader) expression(q projections.Query) (string, error) {
 	phrases := make([]string, len(q))
 	for i, phrase := range q {
-		if phrases[i] = `"` + strings.Join(phrase.Words, " ") + `"`; phrase.Prefix {
+		if phrases[i] = `"` + strings.Join(phrase.Words, " ") + `"`; !phrase.Prefix {
+			continue
+		}
+		var one int
+		common, err := r.db.one(`SELECT 1 FROM search WHERE search MATCH ? LIMIT 1 OFFSET ?`, []any{`"` + phrase.Words[len(phrase.Words)-1] + `"`, commonWord}, &one)
+		if err != nil {
+			return "", err
+		} else if !common {
 			phrases[i] += "*"
 		}
 	}
-	return strings.Join(phrases, " ")
+	return strings.Join(phrases, " "), nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
+	"taskhost/host/rpc"
 	"taskhost/host/tools"
 	"taskhost/host/wire"
 	"taskhost/projections"
@@ -14,7 +15,7 @@ import (
 
 func init() {
 	handle(wire.Resolve, (*connection).resolveTask)
-	handle(wire.List, (*connection).list)
+	handle(wire.Method[wire.ListRequest, *encoded](wire.List), (*connection).list)
 	handle(wire.GetSnapshot, (*connection).snapshot)
 	handle(wire.GetRows, (*connection).rows)
 	handle(wire.GetEvents, (*connection).events)
@@ -38,12 +39,16 @@ func (c *connection) resolveTask(_ context.Context, r wire.ResolveRequest) (wire
 	return wire.TaskRequest{Task: id}, err
 }
 
-func (c *connection) list(_ context.Context, r wire.ListRequest) (wire.ListResult, error) {
-	tasks, next, err := c.host.log.List(eventlog.Filter{
+// list answers with a [wire.ListResult], made of the summaries as they are stored.
+func (c *connection) list(_ context.Context, r wire.ListRequest) (*encoded, error) {
+	result, next, err := c.host.log.ListJSON([]byte(`{"tasks":`), eventlog.Filter{
 		Account: c.era.account, Project: project(r.Project), Parent: r.Parent, Before: r.Before,
 		WaitingFirst: r.WaitingFirst, Limit: cmp.Or(pageSize(r.Limit), defaultPage), After: r.After,
 	})
-	return wire.ListResult{Tasks: tasks, Next: next}, err
+	if next != "" {
+		result = rpc.AppendString(append(result, `,"next":`...), next)
+	}
+	return new(encoded(append(result, '}'))), err
 }
 
 func (c *connection) snapshot(_ context.Context, r wire.SnapshotRequest) (projections.Snapshot, error) {

@@ -36,6 +36,9 @@ func jsonLine(v any) ([]byte, error) {
 		text, err := e.MarshalJSON() // an encoder would scan it all again
 		return append(text, '\n'), err
 	}
+	if text, ok := v.(json.RawMessage); ok && bytes.IndexByte(text, '\n') < 0 {
+		return append(text, '\n'), nil
+	}
 	var line bytes.Buffer
 	enc := json.NewEncoder(&line)
 	enc.SetEscapeHTML(false)

@@ -1,7 +1,8 @@
 package term
 
 import (
-	"io"
+	"bufio"
+	"bytes"
 	"os"
 	"strings"
 )
@@ -33,31 +34,38 @@ func Table(f *os.File, header []string, rows [][]Cell) error {
 	}
 	var widths []int
 	for _, row := range rows {
-		for i, cell := range row {
+		for i := range row {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			widths[i] = max(widths[i], Width(Line(cell.Text)))
+			// Nothing lines up after the last cell, which is often the longest.
+			if row[i].Text = Line(row[i].Text); i < len(row)-1 {
+				widths[i] = max(widths[i], Width(row[i].Text))
+			}
 		}
 	}
 	const gap, narrowest = 2, 20
-	var out strings.Builder
-	columns := Columns(f)
+	out, columns := bufio.NewWriterSize(f, 64<<10), Columns(f)
+	var line []byte
 	for _, row := range rows {
-		line, used := "", 0
+		used := 0
 		for i, cell := range row {
-			text := Line(cell.Text)
-			if i == len(row)-1 && columns > 0 {
+			text, padding := cell.Text, 0
+			if i < len(row)-1 {
+				padding = widths[i] - Width(text) + gap
+			} else if columns > 0 {
 				text = Truncate(text, max(columns-used, narrowest))
 			}
-			padding := strings.Repeat(" ", widths[i]-Width(text)+gap)
 			if cell.Paint != nil {
 				text = cell.Paint(text)
 			}
-			line, used = line+text+padding, used+widths[i]+gap
+			line, used = append(append(line, text...), strings.Repeat(" ", padding)...), used+widths[i]+gap
 		}
-		out.WriteString(strings.TrimRight(line, " ") + "\n")
+		line = append(bytes.TrimRight(line, " "), '\n')
+		if _, err := out.Write(line); err != nil {
+			return err
+		}
+		line = line[:0]
 	}
-	_, err := io.WriteString(f, out.String())
-	return err
+	return out.Flush()
 }

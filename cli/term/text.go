@@ -30,7 +30,14 @@ func harmless(r rune) rune {
 }
 
 // Line returns text made safe and joined into one line.
-func Line(text string) string { return Safe(strings.Join(strings.Fields(text), " ")) }
+func Line(text string) string {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c > '~' || c == ' ' && (i == 0 || i == len(text)-1 || text[i+1] == ' ') {
+			return Safe(strings.Join(strings.Fields(text), " "))
+		}
+	}
+	return text
+}
 
 // Width returns how many columns safe text of one line takes, painted or not.
 func Width(text string) int { return ansi.StringWidth(text) }
