@@ -28,5 +28,5 @@ export const changeSummary = (files) => (files.length ? [`${count(files.length, 
 export async function showChanges(task) {
   const { files, unrecorded = 0 } = await post("changes", { task });
   dialog("Changes", h("p", "line muted", ...changeSummary(files)), ...files.map((file) => fileDiff(file, true)),
-    unrecorded > 0 && h("small", "", `${count(unrecorded, "step")}, such as shell commands, may have changed files without a record.`)).classList.add("wide");
+    unrecorded > 0 && h("small", "", `This leaves out whatever ${count(unrecorded, "other step")} changed: shell commands keep no record.`)).classList.add("wide");
 }

@@ -55,8 +55,7 @@ export function conversation(task, { label = "Conversation", compose = true, rev
     if (frame.end) return fill(el, h("div", "empty", h("h2", "", "This task cannot be shown"), h("p", "", frame.end.message)));
     const first = !state;
     cursor = frame.cursor ?? cursor;
-    transcript.apply(frame);
-    if (frame.state) show(frame.state);
+    transcript.apply(frame, () => frame.state && show(frame.state));
     if (first && state && reveal) void attempt(() => transcript.reveal(reveal));
   }, signal);
   return { el, stop, transcript, focus: () => composer?.focus() };

@@ -43,16 +43,16 @@ export class RowView {
     this.row = { ...this.row, ...change, open: change.open, files: change.tool ? change.files : this.row.files };
     this.#take(change);
     if (redraw) this.#draw();
+    else if (this.row.tool && !this.#body?.el.parentNode) this.#drawInside();
     else if (this.#fold?.open ?? true) this.#paint();
   }
 
   /** A tool's live output scrolls along, unless the person has scrolled it back. */
   #paint() {
     const pane = this.row.tool && this.row.open ? this.#body?.el : undefined;
-    const atEnd = pane && pane.scrollHeight - pane.scrollTop - pane.clientHeight < 4;
+    const atEnd = pane && (!pane.isConnected || pane.scrollHeight - pane.scrollTop - pane.clientHeight < 4);
     this.#body?.paint();
-    if (pane && !pane.parentNode) this.#drawInside();
-    if (atEnd) pane.scrollTop = pane.scrollHeight;
+    if (atEnd) queueMicrotask(() => (pane.scrollTop = pane.scrollHeight));
   }
 
   /** @param {number[]} blocks */
@@ -113,7 +113,7 @@ export class RowView {
   #drawInside() {
     if (!this.#fold?.open) return;
     const { tool, files, open } = this.row;
-    this.#body?.paint();
+    this.#paint();
     if (tool && this.#body) this.#body.el.tabIndex = 0;
     const inside = this.#fold.querySelector(".inside") ?? this.#fold.appendChild(h("div", "inside"));
     fill(inside,

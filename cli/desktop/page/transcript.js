@@ -35,13 +35,18 @@ export class Transcript {
       // What a person unfolds stays where it is.
       if (target instanceof Element && target.closest("summary")) this.#pinned = false;
     });
-    const observer = new ResizeObserver(() => this.#follow());
+    const observer = new ResizeObserver(() => (this.#notePosition(), this.#follow()));
     for (const el of [this.#scroller, ...this.#scroller.children]) observer.observe(el);
     signal.addEventListener("abort", () => observer.disconnect());
   }
 
-  /** @param {TaskFrame} frame */
-  apply(frame) {
+  /**
+   * The position is read before the changes and restored after them, so that a shift of their making is never taken for the person's.
+   * @param {TaskFrame} frame @param {() => void} [beside] makes whatever other changes go with the frame
+   */
+  apply(frame, beside) {
+    if (!frame.reset && !frame.rows && !frame.state) return;
+    this.#notePosition();
     if (frame.reset) {
       this.views.clear();
       this.#groups.replaceChildren();
@@ -55,7 +60,8 @@ export class Transcript {
       else this.#append(this.#view(row));
     }
     if (frame.state) this.#exclude(frame.state.excluded ?? []);
-    if (frame.reset) this.pin();
+    beside?.();
+    this.#follow();
   }
 
   pin() {
@@ -79,6 +85,7 @@ export class Transcript {
 
   #notePosition() {
     const { scrollTop, scrollHeight, clientHeight } = this.#scroller;
+    if (!clientHeight) return;
     if (scrollHeight - scrollTop - clientHeight < 4) this.#pinned = true;
     else if (scrollTop < this.#top) this.#pinned = false;
     this.#top = scrollTop;
@@ -94,8 +101,8 @@ export class Transcript {
   #follow() {
     const selection = getSelection();
     if (selection && !selection.isCollapsed && this.#scroller.contains(selection.anchorNode)) this.#pinned = false;
-    this.#notePosition();
     if (this.#pinned) this.pin();
+    else this.#notePosition();
   }
 
   /** @param {Row} row */
