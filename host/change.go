@@ -9,6 +9,7 @@ import (
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
+	"taskhost/host/config"
 	"taskhost/host/engine"
 	"taskhost/host/wire"
 	"taskhost/projections"
@@ -16,6 +17,7 @@ import (
 
 func init() {
 	handle(wire.Change, (*connection).change)
+	handle(wire.Wake, (*connection).wake)
 	handle(wire.Exclude, (*connection).exclude)
 }
 
@@ -52,17 +54,45 @@ func (t *task) configure(ctx context.Context, from *sender, change event.Options
 	if r := t.running.Load(); r != nil && r.start.Options.Engine != resolved.Engine {
 		return nil // the new agent is not started while another engine runs
 	}
+	change.Engine = resolved.Engine
+	return t.withAgent(from, resolved.Engine, func(agent engine.Configurable, caller config.Caller) error {
+		return agent.Configure(ctx, caller, change)
+	})
+}
+
+func (t *task) withAgent(from *sender, name string, use func(engine.Configurable, config.Caller) error) error {
 	caller, err := from.caller()
 	if err != nil {
 		return err
 	}
-	s := t.sit(from.era, resolved.Engine)
+	s := t.sit(from.era, name)
 	defer s.leave()
-	if worker, ok := s.worker.(engine.Configurable); ok {
-		change.Engine = resolved.Engine
-		return worker.Configure(ctx, caller, change)
+	if agent, ok := s.worker.(engine.Configurable); ok {
+		return use(agent, caller)
 	}
 	return nil
+}
+
+func (c *connection) wake(ctx context.Context, r wire.WakeRequest) (wire.None, error) {
+	name, err := deciding(c, r.Task, func(t *task) (string, error) {
+		state := t.state()
+		o, err := c.sender.resolve(state.Options, event.MessagePrompt)
+		if err != nil || !isExternal(o.Engine) || state.Agent != nil || state.Run != nil {
+			return "", err
+		}
+		if state.Options.Engine == "" { // what the agent reports must not outlive a change of the default
+			_, err = t.decide(eventlog.Entry{Data: &event.TaskChanged{Options: event.Options{Engine: o.Engine}, By: c.sender.by}})
+		}
+		return o.Engine, err
+	})
+	if err != nil || name == "" {
+		return wire.None{}, err
+	}
+	return with(c, r.Task, func(t *task) (wire.None, error) {
+		return wire.None{}, t.withAgent(c.sender, name, func(agent engine.Configurable, caller config.Caller) error {
+			return agent.Wake(ctx, caller, r.Transport)
+		})
+	})
 }
 
 func (c *connection) exclude(_ context.Context, r wire.ExcludeRequest) (wire.None, error) {

@@ -27,6 +27,14 @@ func (s *server) refreshSettings(h host) {
 	})
 }
 
+// wake has an external agent say what it offers, so that a person can choose
+// its model before their first prompt. That prompt reports any failure.
+func (t *session) wake(h host) {
+	if !t.runsBuiltin() {
+		t.server.spawn(func() { _, _ = call(h, wire.Wake, wire.WakeRequest{Task: t.task}) })
+	}
+}
+
 // syncSettings keeps the editor's pickers in step. If the host cannot say, they stay as they are.
 func (t *session) syncSettings(h host) { _ = t.showSettings(h, nil) }
 
@@ -129,6 +137,8 @@ func (s *server) configure(r *rpc.Request) error {
 		}
 		if err != nil {
 			reply(r, nil, err)
+		} else if options.Engine != "" {
+			t.wake(h)
 		}
 	})
 	return nil

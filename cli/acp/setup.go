@@ -14,12 +14,9 @@ import (
 	"taskhost/projections"
 )
 
-const (
-	// pageRows is how many rows of history are read at a time: few enough that
-	// the host, the adapter and the editor all work at once.
-	pageRows            = 128
-	repeatCommandsAfter = 2 * time.Second
-)
+// pageRows is how many rows of history are read at a time: few enough that
+// the host, the adapter and the editor all work at once.
+const pageRows = 128
 
 // workspace is what an editor brings to a session.
 type workspace struct {
@@ -99,6 +96,7 @@ func (s *server) begin(h host, r *rpc.Request, w workspace) error {
 	if sub, err := h.Follow(h.up, wire.FollowRequest{Task: t.task, From: &state.Cursor}); err == nil {
 		t.follow(sub)
 	}
+	t.wake(h)
 	s.refreshSettings(h)
 	return nil
 }
@@ -307,10 +305,13 @@ func (t *session) answerSetup(r *rpc.Request, settings []event.Setting, result a
 	}
 	t.showCommands(true)
 	t.server.spawn(func() {
-		select {
-		case <-time.After(repeatCommandsAfter):
-			t.show(func() { t.showCommands(true) })
-		case <-t.server.life.Done():
+		for _, pause := range []time.Duration{2 * time.Second, 10 * time.Second} {
+			select {
+			case <-time.After(pause):
+				t.show(func() { t.showCommands(true) })
+			case <-t.server.life.Done():
+				return
+			}
 		}
 	})
 }

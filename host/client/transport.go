@@ -31,6 +31,8 @@ func (c *Client) requireTransport(request any) {
 		field = &r.Transport
 	case *wire.PrepareRequest:
 		field = &r.Transport
+	case *wire.WakeRequest:
+		field = &r.Transport
 	default:
 		return
 	}

@@ -42,6 +42,8 @@ type Configurable interface {
 	// Configure applies change, during a turn or between turns. The host logs
 	// the change only if it succeeds.
 	Configure(ctx context.Context, caller config.Caller, change event.Options) error
+	// Wake connects the task's engine between turns, so that it reports its options.
+	Wake(ctx context.Context, caller config.Caller, transport string) error
 }
 
 // Turn is the input of one run.

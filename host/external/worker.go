@@ -108,6 +108,18 @@ func (w *worker) Configure(ctx context.Context, caller config.Caller, change eve
 	return nil
 }
 
+// Wake implements [engine.Configurable].
+func (w *worker) Wake(ctx context.Context, caller config.Caller, transport string) error {
+	if err := w.lock(ctx); err != nil {
+		return err
+	}
+	defer w.unlock()
+	if w.session != nil {
+		return nil
+	}
+	return w.fit(ctx, caller, w.task.State().Options.Engine, transport)
+}
+
 // Close implements [engine.Worker].
 func (w *worker) Close() {
 	w.busy <- struct{}{}

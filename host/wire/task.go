@@ -15,6 +15,7 @@ var (
 	Lookup        = Method[LookupRequest, LookupResult]{"receipt.lookup", Observe}
 	Create        = Method[CreateRequest, projections.State]{"task.create", Drive}
 	Change        = Method[ChangeRequest, projections.State]{"task.change", Drive}
+	Wake          = Method[WakeRequest, None]{"task.wake", Drive}
 	Exclude       = Method[ExcludeRequest, None]{"task.exclude", Drive}
 	Cancel        = Method[CancelRequest, CancelResult]{"task.cancel", Drive}
 	ContinueQueue = Method[TaskRequest, None]{"queue.continue", Drive}
@@ -136,6 +137,14 @@ type ChangeRequest struct {
 // IsEmpty reports whether r would change nothing.
 func (r ChangeRequest) IsEmpty() bool {
 	return reflect.ValueOf(ChangeRequest{Title: r.Title, Folder: r.Folder, Folders: r.Folders, Options: r.Options}).IsZero()
+}
+
+// WakeRequest starts a task's external agent ahead of the first message, so
+// that its options and commands are in the log to choose from. It does nothing
+// for the built-in engine, or once the agent has said what it offers.
+type WakeRequest struct {
+	Task      event.ID `json:"task"`
+	Transport string   `json:"transport,omitempty"` // as in [SendRequest]
 }
 
 // ExcludeRequest takes a part out of the model's context, or puts it back.
