@@ -120,6 +120,7 @@ export class Feed {
     if (this.#status === "lost") this.#set("cut");
     const socket = new WebSocket(new URL(this.#path(), location.href).href.replace("http", "ws"));
     this.#socket = socket;
+    socket.addEventListener("open", () => this.#status === "cut" && this.#set("behind"));
     socket.addEventListener("message", ({ data }) => {
       if (!Feed.#all.has(this)) return;
       const frame = /** @type {F} */ (JSON.parse(data));

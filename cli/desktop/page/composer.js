@@ -121,6 +121,7 @@ export class Composer {
     this.#steer.hidden = !running || empty || shell;
     this.#stop.hidden = !running;
     this.#input.readOnly = unsettled;
+    this.#input.rows = text.split("\n", 12).length; // for browsers that cannot size it to its content
     this.#input.classList.toggle("mono", shell);
     this.#input.placeholder = !ready() ? "Keep writing: sending is held until the connection is back" : running ? "Queue a message, or steer this run" : this.#hooks.placeholder;
     const commands = /^\/\S*$/.test(text) ? (this.#state?.commands ?? []).filter(({ name }) => name.startsWith(text.slice(1))) : [];

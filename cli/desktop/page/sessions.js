@@ -12,6 +12,7 @@ class Panel {
   #problem = problem();
   #logins = h("div", "buttons start");
   #busy = h("p", { class: "line muted", role: "status" });
+  #steps = Promise.resolve();
   #request;
   #loggedIn;
 
@@ -31,11 +32,17 @@ class Panel {
   }
 
   /**
-   * Runs one step with the agent, starting it if need be. A failure is shown, and the panel stays.
+   * Runs a step with the agent after those before it, starting the agent if need be. A failure is shown, and the panel stays.
    * @param {string} doing @param {(agent: Preparation) => unknown} step
    */
-  async run(doing, step) {
-    if (this.#busy.hasChildNodes()) return;
+  run(doing, step) {
+    this.#steps = this.#steps.then(() => this.#perform(doing, step));
+    return this.#steps;
+  }
+
+  /** @param {string} doing @param {(agent: Preparation) => unknown} step */
+  async #perform(doing, step) {
+    if (!this.el.open) return;
     this.#problem.textContent = "";
     fill(this.#busy, h("span", "spinner"), doing);
     try {

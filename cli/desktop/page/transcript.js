@@ -2,6 +2,7 @@
 
 import { post } from "./api.js";
 import { button, h, iconButton } from "./dom.js";
+import { ready } from "./home.js";
 import { RowView } from "./rows.js";
 
 /** Rows are laid out in groups, so that the browser can skip those out of sight. */
@@ -29,7 +30,7 @@ export class Transcript {
     this.#more.hidden = this.#latest.hidden = true;
     this.#scroller.addEventListener("scroll", () => {
       this.#notePosition();
-      if (this.#older && !this.#pinned && this.#top < 2 * this.#scroller.clientHeight) this.#more.click();
+      if (this.#older && ready() && !this.#pinned && this.#top < 2 * this.#scroller.clientHeight) this.#more.click();
     }, { passive: true });
     this.#scroller.addEventListener("click", ({ target }) => {
       // What a person unfolds stays where it is.
