@@ -103,16 +103,18 @@ func (d *decoder) choice() {
 			d.Fail(d.in.Raw())
 		}
 	}
-	switch {
-	case reason == "":
-	case reason == "error" || reason == "abort" || reason == "insufficient_system_resource":
+	switch reason {
+	case "":
+	case "error", "abort", "insufficient_system_resource":
 		d.Finish = "" // an error beside the choices may yet say more
-	case reason == "length" || reason == "model_length" || reason == "max_tokens":
+	case "length", "model_length", "max_tokens":
 		d.Finish = model.FinishLength
-	case reason == "content_filter":
+	case "content_filter":
 		d.Finish = model.FinishRefusal
 	default:
-		d.Finish = cmp.Or(d.Finish, model.FinishStop)
+		if d.Finish = cmp.Or(d.Finish, model.FinishStop); d.refused {
+			d.Finish = model.FinishRefusal
+		}
 	}
 }
 

@@ -86,7 +86,11 @@ func (c *Catalog) Resolve(ctx context.Context, env config.Env, e config.Endpoint
 		if models, err := c.fetch(ctx, env, e); err == nil {
 			known.Models = models
 		} else if len(known.Models) == 0 {
-			return model.Info{}, fmt.Errorf("no model is chosen (--model %s/NAME), and none could be listed: %w", e.Provider, err)
+			advice := fmt.Sprintf("; without its list of models, choose one with --model %s/NAME", e.Provider)
+			if failure, ok := errors.AsType[*model.Error](err); ok && failure.Fault == model.Auth {
+				advice = keyAdvice(e)
+			}
+			return model.Info{}, fmt.Errorf("%w%s", err, advice)
 		}
 	}
 	if len(known.Models) == 0 {

@@ -91,6 +91,11 @@ func TestKeyCheck(t *testing.T) {
 		(&outcome{err: c.Check(t.Context(), nil, e)}).failure(t, model.Auth, "401")
 	}
 	(&outcome{err: c.Check(t.Context(), nil, serve(t, http.NotFound))}).failure(t, model.Failed, "404")
+	e := server.Endpoint(config.Chat)
+	e.Key = "wrong"
+	if _, err := c.Resolve(t.Context(), nil, e, ""); err == nil || !strings.Contains(err.Error(), "taskhost login test") {
+		t.Errorf("picking a model with the wrong key: %v", err)
+	}
 	if n := len(server.Requests()); n > 0 {
 		t.Errorf("%d inference requests", n)
 	}

@@ -85,7 +85,7 @@ func explain(err error, e config.Endpoint, r *model.Request) *model.Error {
 	}
 	switch {
 	case failure.Fault == model.Auth && r != nil:
-		advice = fmt.Sprintf("; check the key in the environment, or store one with `taskhost login %s`", e.Provider)
+		advice = keyAdvice(e)
 	case failure.Status == http.StatusNotFound && e.Format != config.Messages && !strings.Contains(e.URL, "/v1"):
 		advice = "; such a URL usually ends in /v1"
 	}
@@ -95,6 +95,10 @@ func explain(err error, e config.Endpoint, r *model.Request) *model.Error {
 	}
 	failure.Message = strings.ToValidUTF8(subject+": "+message, "\ufffd")
 	return failure
+}
+
+func keyAdvice(e config.Endpoint) string {
+	return fmt.Sprintf("; check the key in the environment, or store one with `taskhost login %s`", e.Provider)
 }
 
 // shown returns a URL without the parts that may be secret.
