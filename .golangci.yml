@@ -93,7 +93,7 @@ linters:
         client:
           list-mode: lax
           files: ["**/host/client/**", "!$test"]
-          allow: [taskhost/eventlog/event, taskhost/projections, taskhost/host/wire, taskhost/host/rpc, taskhost/host/ipc, taskhost/host/bundle]
+          allow: [taskhost/eventlog/event, taskhost/projections, taskhost/host/wire, taskhost/host/rpc, taskhost/host/ipc, taskhost/host/bundle, taskhost/host/config]
           deny: *ours
         tools:
           list-mode: lax
