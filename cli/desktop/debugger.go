@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -99,16 +98,8 @@ func (o *outline) frame(p progress) any {
 	}{p, reset, o.state.Cursor.Revision, spans}
 }
 
-// outline is the feed of a task's spans and its newest revision.
-func (d *Desktop) outline(ctx context.Context, r *http.Request, send sender) error {
-	task, err := taskIn(r.PathValue("task"))
-	if err != nil {
-		return err
-	}
-	c, err := d.host.await(ctx)
-	if err != nil {
-		return err
-	}
+// followOutline is the feed of a task's spans and its newest revision.
+func followOutline(ctx context.Context, c *client.Client, task event.ID, _ string, send sender) error {
 	sub, err := c.Follow(ctx, wire.FollowRequest{Task: task, From: &event.Cursor{}, Raw: true})
 	if err != nil {
 		return err

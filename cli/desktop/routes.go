@@ -21,8 +21,8 @@ func (d *Desktop) routes() http.Handler {
 	mux.HandleFunc("GET /{$}", asset)
 	mux.HandleFunc("GET /{file}", asset)
 	mux.Handle("GET /home", d.feed(d.home))
-	mux.Handle("GET /task/{task}", d.feed(d.task))
-	mux.Handle("GET /outline/{task}", d.feed(d.outline))
+	mux.Handle("GET /task/{task}", d.about(followTask))
+	mux.Handle("GET /outline/{task}", d.about(followOutline))
 	mux.Handle("GET /payload/{task}/{hash}", d.download(d.image))
 	mux.Handle("GET /export/{file}", d.download(export))
 

@@ -109,18 +109,25 @@ func (t *transcript) flush(p progress) taskFrame {
 	return frame
 }
 
-// task is the feed of one task, from the page's cursor if it has a valid one.
-func (d *Desktop) task(ctx context.Context, r *http.Request, send sender) error {
-	task, err := taskIn(r.PathValue("task"))
-	if err != nil {
-		return err
-	}
-	c, err := d.host.await(ctx)
-	if err != nil {
-		return err
-	}
+// about serves a feed about the task in its address, once there is a host.
+func (d *Desktop) about(follow func(ctx context.Context, c *client.Client, task event.ID, cursor string, send sender) error) http.Handler {
+	return d.feed(func(ctx context.Context, r *http.Request, send sender) error {
+		task, err := taskIn(r.PathValue("task"))
+		if err != nil {
+			return err
+		}
+		c, err := d.host.await(ctx)
+		if err != nil {
+			return err
+		}
+		return follow(ctx, c, task, r.FormValue("from"), send)
+	})
+}
+
+// followTask is the feed of one task, from the page's cursor if it has a valid one.
+func followTask(ctx context.Context, c *client.Client, task event.ID, cursor string, send sender) error {
 	request, t := wire.FollowRequest{Task: task, Rows: firstRows}, newTranscript(projections.State{})
-	if from, err := event.ParseCursor(r.FormValue("from")); err == nil && from.Revision > 0 {
+	if from, err := event.ParseCursor(cursor); err == nil && from.Revision > 0 {
 		then, err := client.Call(ctx, c, wire.GetSnapshot, wire.SnapshotRequest{Task: task, At: from.Revision})
 		if _, refused := errors.AsType[*wire.Error](err); err != nil && !refused {
 			return err
