@@ -3,6 +3,7 @@ package tools
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -50,6 +51,9 @@ type listing struct {
 
 // searching is the action of a tool that looks through the files at path which match glob.
 func (b *Box) searching(title, path, glob string, look func(context.Context, listing) (string, error)) (Action, error) {
+	if strings.HasPrefix(glob, "!") {
+		return Action{}, errors.New(`a glob cannot leave files out; name those to include, and write \! for a name that starts so`)
+	}
 	if path != "" {
 		title += " in " + path
 	}
@@ -89,9 +93,9 @@ func (b *Box) list(ctx context.Context, f *File, glob string) (listing, error) {
 		return listing{folder, strings.TrimSuffix(f.Name, name), []search.Entry{{Name: name, Regular: info.Mode().IsRegular()}}}, nil
 	}
 	caller := b.currentCaller()
-	tree := search.Tree{Root: f.Path, Glob: glob, Skip: realPaths(caller.DataDir, caller.ConfigDir)}
-	if home := cmp.Or(caller.Env.Get("HOME"), caller.Env.Get("USERPROFILE")); home != "" {
-		tree.GlobalIgnore = filepath.Join(cmp.Or(caller.Env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", "ignore")
+	tree := search.Tree{
+		Root: f.Path, Project: f.root, Glob: glob, Skip: realPaths(caller.DataDir, caller.ConfigDir),
+		Home: cmp.Or(caller.Env.Get("HOME"), caller.Env.Get("USERPROFILE")), ConfigHome: caller.Env.Get("XDG_CONFIG_HOME"),
 	}
 	in := listing{root: f.Path, prefix: strings.TrimPrefix(strings.TrimSuffix(f.Name, "/")+"/", "./")}
 	in.files, err = search.Files(ctx, tree)

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -100,36 +101,88 @@ func fromGit(pattern string) string {
 	return pattern
 }
 
-// repositoryIgnores returns the rules that hold throughout the checkout at top.
-func repositoryIgnores(top, global string, s scope) *ignoreFile {
-	follow := func(from, to string) string {
-		if to = strings.TrimSpace(to); filepath.IsAbs(to) {
-			return to
-		}
-		return filepath.Join(from, to)
+// follow resolves a path that a file in the folder from names.
+func follow(from, to string) string {
+	if to = strings.TrimSpace(to); filepath.IsAbs(to) {
+		return to
 	}
+	return filepath.Join(from, to)
+}
+
+// repositoryIgnores returns the rules that hold throughout the checkout at top.
+func (t Tree) repositoryIgnores(top string, s scope) *ignoreFile {
 	store := filepath.Join(top, ".git")
 	if linked, ok := strings.CutPrefix(smallFile(store), "gitdir:"); ok { // a worktree or a submodule
 		store = follow(top, linked)
 		store = follow(store, smallFile(filepath.Join(store, "commondir")))
 	}
-	return (*ignoreFile)(nil).with(global, s).with(filepath.Join(store, "info", "exclude"), s)
+	return (*ignoreFile)(nil).with(t.excludesFile(top, store), s).with(filepath.Join(store, "info", "exclude"), s)
 }
 
-// inherited returns the rules from the folders between the root and the top of
-// its checkout. If they ignore the root itself, it was asked for on purpose and they are dropped.
-func inherited(tree Tree) *ignoreFile {
-	var names []string
-	top := tree.Root
-	for {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-			break
-		} else if filepath.Dir(top) == top {
-			return nil
-		}
-		top, names = filepath.Dir(top), slices.Insert(names, 0, filepath.Base(top))
+// excludesFile returns the path of git's core.excludesFile, or of its default.
+// Asking git would also follow includes, but would start a process for each search.
+func (t Tree) excludesFile(top, store string) (path string) {
+	configs := []string{filepath.Join(store, "config")}
+	if t.Home != "" {
+		folder := filepath.Join(cmp.Or(t.ConfigHome, filepath.Join(t.Home, ".config")), "git")
+		path, configs = filepath.Join(folder, "ignore"), append(configs, filepath.Join(t.Home, ".gitconfig"), filepath.Join(folder, "config"))
 	}
-	ignores, prefix := repositoryIgnores(top, tree.GlobalIgnore, scope{}), ""
+	for _, config := range configs {
+		value := excludesSetting(smallFile(config))
+		if rest, ok := strings.CutPrefix(value, "~/"); ok {
+			return filepath.Join(t.Home, rest)
+		} else if value != "" {
+			return follow(top, value)
+		}
+	}
+	return path
+}
+
+// excludesSetting returns the last value of core.excludesFile in a git-config(1) file.
+func excludesSetting(config string) (value string) {
+	inCore := false
+	for line := range strings.Lines(strings.TrimPrefix(config, "\uFEFF")) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "[") {
+			var section string
+			section, line, _ = strings.Cut(line[1:], "]")
+			inCore = strings.EqualFold(section, "core")
+		}
+		name, text, _ := strings.Cut(line, "=")
+		if !inCore || !strings.EqualFold(strings.TrimSpace(name), "excludesfile") {
+			continue
+		}
+		if quoted, ok := strings.CutPrefix(strings.TrimSpace(text), `"`); ok {
+			text, _, _ = strings.Cut(quoted, `"`)
+		} else if comment := strings.IndexAny(text, "#;"); comment >= 0 {
+			text = text[:comment]
+		}
+		value = strings.ReplaceAll(strings.TrimSpace(text), `\\`, `\`)
+	}
+	return value
+}
+
+// top returns the folder whose rules come first, with those of its checkout.
+func (t Tree) top() (string, *ignoreFile) {
+	top := t.Root
+	for at, below := t.Root, ""; at != below; at, below = filepath.Dir(at), at {
+		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
+			return at, t.repositoryIgnores(at, scope{})
+		} else if at == t.Project {
+			top = at
+		}
+	}
+	return top, nil
+}
+
+// inherited returns the rules from the folders between the root and the top of its
+// checkout or project. If they ignore the root itself, it was asked for on purpose and they are dropped.
+func inherited(tree Tree) *ignoreFile {
+	top, ignores := tree.top()
+	var names []string
+	for at := tree.Root; at != top; at = filepath.Dir(at) {
+		names = slices.Insert(names, 0, filepath.Base(at))
+	}
+	prefix := ""
 	for _, name := range names {
 		ignores = ignores.with(filepath.Join(top, prefix, ".gitignore"), scope{strip: len(prefix)})
 		if ignores.ignore(prefix+name, name, true) {

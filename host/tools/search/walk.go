@@ -28,8 +28,10 @@ type Tree struct {
 	Glob string
 	// Skip lists absolute folders to leave out.
 	Skip []string
-	// GlobalIgnore is the path of the person's own ignore file, if any.
-	GlobalIgnore string
+	// Project, if Root lies in it and in no checkout, is where ignore files start to count.
+	Project string
+	// Home and ConfigHome (XDG_CONFIG_HOME) lead to the person's git settings. Either may be empty.
+	Home, ConfigHome string
 }
 
 // Entry is a file or a link.
@@ -131,7 +133,7 @@ func (w *walker) fill(into *folder, prefix string, entries []fs.DirEntry, ignore
 		return found
 	}
 	if has(".git") {
-		ignores = repositoryIgnores(filepath.Join(w.Root, prefix), w.GlobalIgnore, scope{strip: len(prefix)})
+		ignores = w.repositoryIgnores(filepath.Join(w.Root, prefix), scope{strip: len(prefix)})
 	}
 	if has(".gitignore") {
 		ignores = ignores.with(filepath.Join(w.Root, prefix, ".gitignore"), scope{strip: len(prefix)})
