@@ -9,6 +9,9 @@ import (
 
 // Patch returns a unified diff made safe and coloured.
 func Patch(style Style, patch string) string {
+	if header, _, binary := strings.Cut(patch, "\nGIT binary patch\n"); binary {
+		patch = header + "\nBinary files differ\n"
+	}
 	lines := strings.Split(Safe(patch), "\n")
 	for i, line := range lines {
 		if strings.HasPrefix(line, "+++ ") || strings.HasPrefix(line, "--- ") || strings.HasPrefix(line, "diff ") {

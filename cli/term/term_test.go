@@ -260,3 +260,9 @@ func BenchmarkProse(b *testing.B) {
 		})
 	}
 }
+
+func TestPatchLeavesOutBinaryContent(t *testing.T) {
+	if got := Patch(StyleFor(nil), "diff --git a/p b/p\nGIT binary patch\nliteral 3\nKcmYdfNCE%>hycU@\n\n"); got != "diff --git a/p b/p\nBinary files differ\n" {
+		t.Errorf("got %q", got)
+	}
+}

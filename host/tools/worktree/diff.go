@@ -36,7 +36,7 @@ func Diff(ctx context.Context, env config.Env, w *event.Worktree) ([]Change, err
 	if _, err := g.run("add", "--intent-to-add", "--all"); err != nil {
 		return nil, err
 	}
-	out, err := g.run("diff", "--raw", "-z", "--patch", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv",
+	out, err := g.run("diff", "--raw", "-z", "--patch", "--binary", "--unified=3", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv",
 		"--submodule=short", "--src-prefix=a/", "--dst-prefix=b/", w.Base, "--")
 	if errors.Is(err, errTooLong) {
 		return parseDiff(out[:max(0, strings.LastIndex(out, "\n"+patchStart))]), nil

@@ -89,19 +89,19 @@ func TestDiff(t *testing.T) {
 	r := newRepository(t)
 	w := r.create()
 	status := r.sh(w.Path, `echo two >sub/a; git commit -qam second; rm gone link; ln -s sub link
-		echo 'diff --git a b' >'né w'; echo x >built; git status -s`)
+		echo 'diff --git a b' >'né w'; echo x >built; printf 'a\0b' >picture; git status -s`)
 	changes, err := Diff(t.Context(), r.env, w)
 	var got, patch string
 	for _, c := range changes {
 		got, patch = got+fmt.Sprintln(c.Name, c.Added, c.Deleted, strings.Count(c.Patch, "\n@@")), patch+c.Patch
 	}
-	if want := "gone false true 1\nlink false false 2\nné w true false 1\nsub/a false false 1\n"; got != want || err != nil {
+	if want := "gone false true 1\nlink false false 2\nné w true false 1\npicture true false 0\nsub/a false false 1\n"; got != want || err != nil {
 		t.Fatalf("got %s, %v", got, err)
 	}
 	if r.sh(w.Path, "git status -s") != status {
 		t.Error("the index changed")
 	}
-	if got := r.sh(r.top, "git apply <<'END'\n"+patch+"END\ncat link/a 'né w'"); got != "two\ndiff --git a b\n" {
+	if got := r.sh(r.top, "git apply <<'END'\n"+patch+"END\ncat link/a 'né w' picture"); got != "two\ndiff --git a b\na\x00b" {
 		t.Errorf("applied, it gives %q", got)
 	}
 }
