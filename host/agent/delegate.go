@@ -16,9 +16,19 @@ type delegateArgs struct {
 	Action     string     `json:"action"`
 	Agent      string     `json:"agent,omitempty"`
 	Mode       event.Mode `json:"mode,omitempty"`
-	Task       event.ID   `json:"task,omitzero"`
+	Task       childID    `json:"task,omitzero"`
 	Prompt     string     `json:"prompt,omitempty"`
 	Background bool       `json:"background,omitempty"`
+}
+
+// childID takes "" as no task, since models fill in the arguments that they do not need.
+type childID struct{ event.ID }
+
+func (id *childID) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		return nil
+	}
+	return id.ID.UnmarshalText(text)
 }
 
 // delegator returns nil unless the task may delegate.
@@ -43,7 +53,7 @@ func (r *run) delegation(args delegateArgs) (action tools.Action, err error) {
 	case "list":
 		action.Title, do = "List the delegates", r.listDelegates
 	case "start":
-		args.Task, action.Title, do = event.ID{}, "Delegate to "+args.Agent, r.assign
+		args.Task, action.Title, do = childID{}, "Delegate to "+args.Agent, r.assign
 	case "send":
 		action.Title, do = "Send to delegate "+args.Task.String(), r.assign
 	case "status":
@@ -54,7 +64,7 @@ func (r *run) delegation(args delegateArgs) (action tools.Action, err error) {
 		return action, errors.New("the action must be list, start, send, status or cancel")
 	}
 	if args.Action != "list" && args.Action != "start" {
-		if args.Agent, err = r.engineOf(args.Task); err != nil {
+		if args.Agent, err = r.engineOf(args.Task.ID); err != nil {
 			return action, err
 		}
 	}
@@ -99,7 +109,7 @@ func (r *run) member(child event.ID) *delegate {
 
 func (r *run) assign(ctx context.Context, call string, args delegateArgs) (string, error) {
 	var before string
-	if busy := r.member(args.Task); busy != nil {
+	if busy := r.member(args.Task.ID); busy != nil {
 		if err := r.crew.wait(ctx, busy, call); err != nil {
 			return "", err
 		}
@@ -107,7 +117,7 @@ func (r *run) assign(ctx context.Context, call string, args delegateArgs) (strin
 			return busy.report(), errors.New("the prompt was not sent, because the user has something to say")
 		}
 	}
-	a := engine.Assignment{Task: args.Task, Prompt: args.Prompt}
+	a := engine.Assignment{Task: args.Task.ID, Prompt: args.Prompt}
 	if a.Task.IsZero() {
 		a.Options = event.Options{Engine: args.Agent, Mode: args.Mode}
 		if args.Agent == event.EngineBuiltin {
@@ -126,7 +136,7 @@ func (r *run) assign(ctx context.Context, call string, args delegateArgs) (strin
 }
 
 func (r *run) awaitDelegate(ctx context.Context, call string, args delegateArgs) (string, error) {
-	d := r.member(args.Task)
+	d := r.member(args.Task.ID)
 	if d == nil {
 		return fmt.Sprintf("Delegate %s has no work from this turn.", args.Task), nil
 	}
@@ -138,7 +148,7 @@ func (r *run) awaitDelegate(ctx context.Context, call string, args delegateArgs)
 }
 
 func (r *run) cancelDelegate(ctx context.Context, call string, args delegateArgs) (string, error) {
-	if d := r.member(args.Task); d != nil {
+	if d := r.member(args.Task.ID); d != nil {
 		d.cancel()
 	}
 	return r.awaitDelegate(ctx, call, delegateArgs{Task: args.Task})
@@ -151,5 +161,5 @@ func (r *run) collect(ctx context.Context) (bool, error) {
 	if d == nil {
 		return false, nil
 	}
-	return true, r.callUnasked(ctx, r.delegateTool(), delegateArgs{Action: "status", Task: d.task})
+	return true, r.callUnasked(ctx, r.delegateTool(), delegateArgs{Action: "status", Task: childID{d.task}})
 }

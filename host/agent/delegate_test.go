@@ -95,3 +95,9 @@ func TestAnExternalDelegateInTheBackgroundIsCollected(t *testing.T) {
 	await[*event.RunEnded](d, 1)
 	d.has(d.last().Body, d.child(1).task+": completed", logged[*event.TextDelta](d.child(1))[0].Text)
 }
+
+func TestAnEmptyTaskArgumentIsNoTask(t *testing.T) {
+	d := chat(t, "", scripted.Reply{start(scripted.Prompt(scripted.Say("Here.")), rig.Object{"task": "", "agent": "", "mode": ""})})
+	d.must("hand it over")
+	d.has(d.last().Last().Text, "completed", "Here.")
+}
