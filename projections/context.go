@@ -57,8 +57,7 @@ func (c *Context) Apply(e event.Event) {
 		}
 	case *event.FileChanged:
 		if !d.Revert.IsZero() {
-			text := "[The user reverted changes to " + d.Path + ". Read it again before you rely on it.]"
-			c.items = append(c.items, item{Row: Row{ID: e.Revision, Type: RowNotice, Text: text}})
+			c.items = append(c.items, item{Row: Row{ID: e.Revision, Type: RowNotice, Text: RevertNote(d.Path)}})
 		}
 	case *event.ContextCompacted:
 		c.items = slices.Clone(c.items[len(c.through(d.Through)):])
@@ -69,6 +68,11 @@ func (c *Context) Apply(e event.Event) {
 			}
 		}
 	}
+}
+
+// RevertNote tells an engine that a file is no longer as it left it.
+func RevertNote(path string) string {
+	return "[The user reverted changes to " + path + ". Read it again before you rely on it.]"
 }
 
 // put records a row that was added or altered.

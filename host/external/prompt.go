@@ -47,9 +47,12 @@ func (s *session) prompt(ctx context.Context, m projections.Message) error {
 	}
 	wasFresh := s.fresh
 	if wasFresh {
-		if request.Prompt, err = s.handOver(request.Prompt); err != nil {
-			return err
-		}
+		request.Prompt, err = s.handOver(request.Prompt)
+	} else if command, _ := m.Command(); command == "" && m.Type != event.MessageCompact { // a command must come first
+		request.Prompt, err = s.afterReverts(request.Prompt)
+	}
+	if err != nil {
+		return err
 	}
 	if !s.announced {
 		s.announce(request.SessionID)
@@ -73,6 +76,7 @@ func (s *session) prompt(ctx context.Context, m projections.Message) error {
 		return err
 	}
 	s.emit(&event.StepEnded{Finish: result.StopReason, Usage: result.usage()})
+	s.informed = s.task.State().Cursor.Revision
 	if reason := result.Reason(); reason != "" {
 		return &engine.Stop{Reason: reason}
 	}
@@ -173,6 +177,26 @@ func (s *session) sessionID() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.id
+}
+
+// afterReverts puts a line ahead of a prompt for each file reverted since the agent last answered.
+func (s *session) afterReverts(prompt []acpv1.Content) ([]acpv1.Content, error) {
+	var notes []string
+	err := s.task.Read(s.informed, func(e event.Event) error {
+		switch d := e.Data.(type) {
+		case *event.StepEnded:
+			notes = nil
+		case *event.FileChanged:
+			if !d.Revert.IsZero() {
+				notes = append(notes, projections.RevertNote(d.Path))
+			}
+		}
+		return nil
+	})
+	if len(notes) > 0 {
+		prompt = slices.Insert(prompt, 0, acpv1.Text(strings.Join(notes, "\n")+"\n\n"))
+	}
+	return prompt, err
 }
 
 // handOver puts what the task held before this run, if anything, ahead of a new session's first prompt.

@@ -18,8 +18,9 @@ import (
 // scene is one task on the real binary, whose model makes the calls that it is told to.
 type scene struct {
 	*rig.Profile
-	t    *testing.T
-	task string
+	t     *testing.T
+	model *scripted.Server
+	task  string
 }
 
 func newScene(t *testing.T) *scene {
@@ -27,7 +28,8 @@ func newScene(t *testing.T) *scene {
 		t.Skip("needs git and bash")
 	}
 	t.Parallel()
-	return &scene{Profile: rig.New(t, scripted.Start(t).Env()...), t: t}
+	model := scripted.Start(t)
+	return &scene{Profile: rig.New(t, model.Env()...), t: t, model: model}
 }
 
 // turn runs a message in which every call must complete.
@@ -197,7 +199,7 @@ func TestImportedTaskRevertsNothingThatNeededPermission(t *testing.T) {
 	s.Write(".git/config", "old")
 	s.turn(scripted.Reply{edit(".git/config", "old", "new")})
 	s.Write("archive", s.Must("export", "--json", s.task))
-	other := &scene{rig.New(t), t, s.task}
+	other := &scene{rig.New(t), t, s.model, s.task}
 	other.Must("import", s.Path("archive"))
 	other.says(1, "imported", "revert", "--force", "--yes")
 	s.holds(".git/config", "new")
@@ -227,4 +229,26 @@ func TestWorktree(t *testing.T) {
 	s.holds(edited, "one\n")
 	s.Must("rm", "--yes", fork)
 	s.holds(edited, "")
+}
+
+func TestADelegateInAWorktreeHasItsProjectsGrants(t *testing.T) {
+	s := newScene(t)
+	s.sh("", "git init -q; git -c user.name=a -c user.email=a@example.com commit -qm first --allow-empty")
+	s.Must("permissions", "allow", "touch made")
+	s.model.Add(scripted.Reply{scripted.Call("delegate", rig.Object{"action": "start", "prompt": "make it"})}, scripted.Reply{scripted.Bash("touch made")})
+	s.task = rig.Lines[event.Event](t, s.Must("run", "--json", "--worktree", "hand it over"))[0].Task.String()
+	s.changed("added made")
+}
+
+func TestAnExternalAgentIsToldOfARevertOnce(t *testing.T) {
+	s := newScene(t)
+	s.Configure(fmt.Sprintf("agents.other.command = [%q]", rig.Program(t, "./fixtures/acpagent/scripted-agent")))
+	s.task = rig.Lines[event.Event](t, s.Must("run", "--json", "--agent", "other", "--mode", "auto", "write "+s.Path("a")+" one"))[0].Task.String()
+	s.holds("a", "one")
+	s.Must("revert", "--yes", s.task)
+	s.Must("send", s.task, "say two")
+	s.Must("send", s.task, "say three")
+	if trace := s.Must("replay", s.task, "--trace"); strings.Count(trace, "The user reverted changes to") != 1 {
+		t.Errorf("the agent was sent:\n%s", trace)
+	}
 }
