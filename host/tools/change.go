@@ -90,8 +90,42 @@ func checkContent(f *File, was Version, data []byte) error {
 		return fmt.Errorf("this would put a masked key's label into %s in place of the key; edit around it", f.Name)
 	case bytes.Count(data, []byte(replacement)) > bytes.Count(was.Data, []byte(replacement)) && !utf8.Valid(was.Data):
 		return fmt.Errorf("%s is not UTF-8, and this would replace the bytes shown as %s; edit around them", f.Name, replacement)
+	case mixesEncodings(was.Data, data):
+		return fmt.Errorf("%s is not UTF-8, and this would mix two encodings in it; add only ASCII, or convert the file first", f.Name)
+	case bytes.Count(data, []byte(lineCut)) > bytes.Count(was.Data, []byte(lineCut)) && hasLongLine(was.Data):
+		return fmt.Errorf("%s has a line too long to be shown, and this would lose the rest of it; use edit", f.Name)
 	}
 	return nil
+}
+
+// mixesEncodings reports whether a change adds UTF-8 to a file that is mostly in another encoding, and stays so.
+func mixesEncodings(before, after []byte) bool {
+	if utf8.Valid(after) {
+		return false
+	}
+	count := func(data []byte) (wide, invalid int) {
+		for len(data) > 0 {
+			r, size := utf8.DecodeRune(data)
+			if data = data[size:]; size > 1 {
+				wide++
+			} else if r == utf8.RuneError {
+				invalid++
+			}
+		}
+		return wide, invalid
+	}
+	wide, invalid := count(before)
+	wideAfter, _ := count(after)
+	return invalid > wide && wideAfter > wide
+}
+
+func hasLongLine(data []byte) bool {
+	for line := range bytes.Lines(data) {
+		if len(line) > maxLine {
+			return true
+		}
+	}
+	return false
 }
 
 // change replaces was by data. known says that the engine knows all of the result.
@@ -151,7 +185,9 @@ func (b *Box) DescribeWrite(f *File, content string) event.ToolDetail {
 
 func (b *Box) describeChange(verb string, f *File, was Version, data []byte) event.ToolDetail {
 	detail := describeFile(verb, "edit", f)
-	if data == nil {
+	// A description is logged before permission is decided. It shows a file from outside
+	// only where a person will be asked, and of the profile's only the new lines.
+	if mode := b.task.Mode(); data == nil || f.Outside && (mode == event.ModeAuto || mode == event.ModeReadOnly) {
 		return detail
 	}
 	mask := b.Mask()
@@ -160,8 +196,12 @@ func (b *Box) describeChange(verb string, f *File, was Version, data []byte) eve
 	if was.Exists() {
 		detail.Locations[0].Line = 1 + strings.Count(before[:start], "\n")
 	}
-	if max(len(before), len(after)) > wholeDiff {
-		start, end = widen(before, start, end)
+	if f.profile || max(len(before), len(after)) > wholeDiff {
+		lines := diffContext
+		if f.profile {
+			lines = 0
+		}
+		start, end = widen(before, start, end, lines)
 		before, after = clip(before[start:len(before)-end], maxDiff), clip(after[start:len(after)-end], maxDiff)
 	}
 	detail.Diffs = []event.Diff{{Path: f.Path, New: after}}
@@ -188,9 +228,9 @@ func commonEnds(a, b string) (start, end int) {
 }
 
 // widen gives back enough of the common ends for whole lines of context.
-func widen(text string, start, end int) (int, int) {
+func widen(text string, start, end, lines int) (int, int) {
 	stop := len(text) - end
-	for range diffContext + 1 {
+	for range lines + 1 {
 		start = max(0, strings.LastIndexByte(text[:start], '\n'))
 		line, _, _ := strings.Cut(text[stop:], "\n")
 		stop = min(len(text), stop+len(line)+1)

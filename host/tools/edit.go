@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"taskhost/host/tools/search"
 )
@@ -121,6 +122,9 @@ func (o *offsets) onCRLF() bool {
 
 // notFound names the usual cause when that is what went wrong.
 func notFound(text, from string) error {
+	if strings.Contains(from, replacement) && !utf8.ValidString(text) {
+		return fmt.Errorf("old_text has %s, which stands for bytes that are not UTF-8; edit around them", replacement)
+	}
 	squeeze := func(s string) string { return strings.Join(strings.Fields(s), " ") }
 	if loose := squeeze(from); loose != "" && len(text) < 1<<20 && strings.Contains(squeeze(text), loose) {
 		return errors.New("old_text was not found, though it matches with other whitespace; copy its tabs and spaces exactly")

@@ -85,6 +85,11 @@ func (f *File) tooLarge() error {
 	return fmt.Errorf("%s is over the limit of %d MiB for one file", f.Name, MaxFile>>20)
 }
 
+// ReadOnly reports whether a version may not be changed. A rename would replace it all the same.
+func (f *File) ReadOnly(v Version) bool {
+	return v.Exists() && (v.Info.Mode()&0o222 == 0 || deniesWriting(f.Path))
+}
+
 var errChanged = errors.New("changed while it was being written; read it again")
 
 // committing keeps two tasks from both finding a file unchanged and both replacing it.
@@ -95,7 +100,7 @@ var committing sync.Mutex
 // record once nothing but the rename remains, and goes on only if that succeeds.
 func (f *File) Replace(was Version, data []byte, mode fs.FileMode, record func() error) error {
 	if was.Exists() {
-		if mode = was.Info.Mode(); mode&0o222 == 0 {
+		if mode = was.Info.Mode(); f.ReadOnly(was) {
 			return fmt.Errorf("%s is read-only", f.Name)
 		}
 	}

@@ -3,6 +3,7 @@
 package tools
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"syscall"
@@ -20,6 +21,9 @@ func keepOwner(file *os.File, was fs.FileInfo) {
 		_ = file.Chown(-1, int(stat.Gid))
 	}
 }
+
+// deniesWriting catches a file that only another user or group may write.
+func deniesWriting(path string) bool { return errors.Is(unix.Access(path, unix.W_OK), unix.EACCES) }
 
 // changedAt uses the inode's time, which mv and cp -p cannot set back.
 func changedAt(path string) (time.Time, error) {

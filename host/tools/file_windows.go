@@ -12,6 +12,9 @@ import (
 // keepOwner has nothing to do: a new file inherits its folder's access list.
 func keepOwner(*os.File, fs.FileInfo) {}
 
+// deniesWriting leaves access lists to the rename.
+func deniesWriting(string) bool { return false }
+
 // changedAt uses the change time, which a move or copy cannot set back.
 func changedAt(path string) (time.Time, error) {
 	file, err := os.Open(path)

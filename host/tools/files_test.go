@@ -73,6 +73,59 @@ func TestWriteKeepsWhatItDoesNotShow(t *testing.T) {
 	r.fails("read-only", "write", args{"path": "latin", "content": ""})
 }
 
+func TestEditDoesNotMixEncodings(t *testing.T) {
+	r := newRig(t, event.ModeEdit)
+	r.put("latin", "caf\xe9 one\n")
+	r.fails("mix two encodings", "edit", args{"path": "latin", "old_text": "one", "new_text": "thé"})
+	r.fails("edit around", "edit", args{"path": "latin", "old_text": "caf\uFFFD one", "new_text": "two"})
+	r.equal(r.get("latin"), "caf\xe9 one\n")
+
+	r.put("stray", "é è \xff one")
+	r.must("edit", args{"path": "stray", "old_text": "one", "new_text": "thé"})
+	r.equal(r.get("stray"), "é è \xff thé")
+}
+
+func TestWriteRefusesALineThatWasShownCut(t *testing.T) {
+	r := newRig(t, event.ModeEdit)
+	text := strings.Repeat("x", 2*maxLine) + "\n"
+	r.put("wide", text)
+	shown := strings.TrimPrefix(r.must("read", args{"path": "wide"}), "1\t")
+	r.fails("too long to be shown", "write", args{"path": "wide", "content": shown + "more\n"})
+	r.equal(r.get("wide"), text)
+}
+
+func TestAFileThatOnlyOthersMayWriteIsRefused(t *testing.T) {
+	if needsUnix(t); os.Getuid() == 0 {
+		t.Skip("root may write anything")
+	}
+	r := newRig(t, event.ModeEdit)
+	r.put("a", "one")
+	r.check(os.Chmod(r.path("a"), 0o464))
+	r.fails("read-only", "edit", args{"path": "a", "old_text": "one", "new_text": "two"})
+}
+
+func TestARefusedChangeDoesNotLogTheFile(t *testing.T) {
+	for _, mode := range event.Modes {
+		r := newRig(t, mode)
+		r.choose(ChoiceReject)
+		paths := []string{r.caller.DataDir + "/config.toml"}
+		if mode == event.ModeAuto || mode == event.ModeReadOnly {
+			paths = append(paths, r.outside+"/netrc")
+		}
+		for _, path := range paths {
+			r.put(path, "user me\npassword hunter2\n")
+			r.ends(event.ToolDenied, "", "edit", args{"path": path, "old_text": "me", "new_text": "you"})
+			r.ends(event.ToolDenied, "", "write", args{"path": path, "content": ""})
+		}
+		if all := mustJSON(r.events); strings.Contains(all, "hunter2") {
+			t.Errorf("in %s mode the log has %s", mode, all)
+		}
+		if mode == event.ModeAsk {
+			r.equal(logged[*event.ToolCalled](r)[0].Diffs[0].New, "user you\n")
+		}
+	}
+}
+
 func TestChangeIsLoggedFirst(t *testing.T) {
 	r := newRig(t, event.ModeEdit)
 	r.must("write", args{"path": "new/deep/a", "content": "one"})
@@ -237,4 +290,25 @@ func TestSearchTools(t *testing.T) {
 	r.ends(event.ToolCompleted, "xxtwoyy", "grep", args{"pattern": "two", "path": "src/c.txt"})
 	r.ends(event.ToolCompleted, "a.go:6:two\n[There are more", "grep", args{"pattern": "two", "limit": 1})
 	r.fails("set literal", "grep", args{"pattern": "Two("})
+}
+
+func TestSearchesIgnoreTheSameFromEveryFolder(t *testing.T) {
+	r := newRig(t, event.ModeReadOnly)
+	r.put(".gitignore", "*.log\n")
+	for _, name := range []string{"a.go", "a.log", "a.swp", "a.bak"} {
+		r.put("src/"+name, "")
+	}
+	r.equal(r.must("glob", args{"pattern": "src/*"}), "src/a.bak\nsrc/a.go\nsrc/a.swp")
+
+	home := r.caller.Env.Get("HOME")
+	r.put(".git/HEAD", "")
+	r.put(home+"/.config/git/ignore", "*.go\n")
+	r.put(home+"/my ignores", "*.swp\n")
+	r.put(home+"/.gitconfig", "[Core]\r\n\texcludesFile = \"~/my ignores\" # mine\r\n[other]\r\n\texcludesfile = x\r\n")
+	r.equal(r.must("glob", args{"pattern": "src/*"}), "src/a.bak\nsrc/a.go")
+
+	r.put(".git/config", "[core]\nexcludesfile=.git/own\n")
+	r.put(".git/own", "*.bak\n")
+	r.equal(r.must("glob", args{"pattern": "a.*"}), "src/a.go\nsrc/a.swp")
+	r.fails("cannot leave files out", "grep", args{"pattern": "x", "glob": "!*.md"})
 }

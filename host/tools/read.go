@@ -23,6 +23,7 @@ import (
 const (
 	readLines = 2000
 	maxLine   = 4000 // bytes of one line that read shows
+	lineCut   = " [… line cut]"
 	// pageBytes leaves room in a result for a last line and a note.
 	pageBytes = MaxResult - 2*maxLine
 	// maxImage is 5 MiB once in base64, the lowest of the providers' limits.
@@ -107,7 +108,7 @@ func page(ctx context.Context, in *bufio.Reader, mask Mask, first, limit int) (s
 // shorten cuts a line, which must already be masked: half a key would not be recognised.
 func shorten(line []byte, limit int) string {
 	if len(line) > limit {
-		return validText(cut(line, limit)) + " [… line cut]"
+		return validText(cut(line, limit)) + lineCut
 	}
 	return validText(line)
 }

@@ -103,7 +103,7 @@ func (s *selection) planFile(f *file, caller config.Caller, mask tools.Mask, for
 		return nil, err
 	case tools.AddsLabel(was.Data, mask.Restore(data)):
 		return nil, fmt.Errorf("%s held a provider key that is no longer set, and the log has no copy of it", f.name)
-	case was.Exists() && was.Info.Mode()&0o222 == 0:
+	case place.ReadOnly(was):
 		return nil, fmt.Errorf("%s is read-only", f.name)
 	case force:
 	case !last.knows(u.now):
