@@ -155,6 +155,10 @@ linters:
       # Nothing can be done about a failed write to a terminal or a response.
       - linters: [errcheck]
         text: "fmt\\.Fp|io\\.WriteString"
+      # A scripted engine has the signature of a real one.
+      - linters: [unparam]
+        path: _test\.go
+        text: '\$\d+ - result 0 \(error\) is always nil'
 
 formatters:
   enable: [gofmt, goimports]

@@ -1,7 +1,6 @@
 # build, install and test need only Go. The other targets install what they need.
 
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-LDFLAGS := -s -w $(if $(VERSION),-X taskhost/host/client.Build=$(VERSION))
+LDFLAGS := -s -w
 TAGS    := interop
 # RUN picks tests by name, as in: make interop RUN=Wine
 RUN     ?= .

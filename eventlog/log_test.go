@@ -58,9 +58,9 @@ func (f *fixture) reopen() {
 	f.Log = must(Open(f.t.Context(), f.path, Options{}))
 }
 
-func (f *fixture) sql(statement string, args ...any) {
+func (f *fixture) sql(statement string) {
 	f.t.Helper()
-	ok(f.t, f.write(false, func(w *writer) error { return w.exec(statement, args...) }))
+	ok(f.t, f.write(false, func(w *writer) error { return w.exec(statement) }))
 }
 
 // turn creates a task with one finished run, whose reply is the given deltas, in up to 2,000 commits.
@@ -335,7 +335,7 @@ func TestDeletedTextIsInNoFile(t *testing.T) {
 	}
 	noise := make([]byte, 2<<20)
 	must(rand.NewChaCha8([32]byte{}).Read(noise))
-	for id, own := range map[event.ID][]byte{doomed: append(noise, secret...), kept: nil} {
+	for id, own := range map[event.ID][]byte{doomed: slices.Concat(noise, []byte(secret)), kept: nil} {
 		task := must(f.Task(id))
 		must(task.Append(Entries(&event.FileChanged{Before: event.NewPayload(shared), After: event.NewPayload(own)})...))
 		task.Release()

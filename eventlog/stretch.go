@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 
 	"taskhost/eventlog/event"
 )
 
-// A stretch is deltas of one stream with consecutive receipts, stored as the S2 block of:
+// A stretch is deltas of one stream with consecutive receipts, stored as the Snappy block of:
 //
 //	uvarint length, call id
 //	for each delta: varint milliseconds since the previous one, uvarint length of its text
@@ -92,16 +92,16 @@ func isDelta(kind event.Kind) bool { return event.NewDelta(kind, event.Delta{}) 
 
 func fromMillis(ms int64) time.Time { return time.UnixMilli(ms).UTC() }
 
-func compress(raw []byte) []byte { return s2.Encode(nil, raw) }
+func compress(raw []byte) []byte { return snappy.Encode(nil, raw) }
 
 // maxBlock keeps a damaged length from exhausting memory.
 const maxBlock = 1 << 30
 
 func decompress(block []byte) ([]byte, error) {
-	if size, err := s2.DecodedLen(block); err != nil || size > maxBlock {
+	if size, err := snappy.DecodedLen(block); err != nil || size > maxBlock {
 		return nil, errMalformed
 	}
-	raw, err := s2.Decode(nil, block)
+	raw, err := snappy.Decode(nil, block)
 	if err != nil {
 		return nil, errMalformed
 	}

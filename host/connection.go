@@ -48,8 +48,9 @@ type connection struct {
 // Serve speaks the wire protocol on any byte stream until that ends, and
 // closes it. The peer's pid is for the log, and may be 0.
 func (h *Host) Serve(stream io.ReadWriteCloser, pid int) {
+	direct := rpc.Direct(stream)
 	c := &connection{
-		host: h, rpc: rpc.NewConn(stream, stream), stream: stream, pid: pid,
+		host: h, rpc: rpc.NewConn(direct, direct), stream: stream, pid: pid,
 		done: make(chan struct{}), slots: make(chan struct{}, maxRequests), draining: make(chan struct{}),
 		subscriptions: map[int64]*subscription{}, lending: map[*task]bool{},
 	}

@@ -150,9 +150,10 @@ func (h *Host) Close() error {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		h.endEra(last, wire.Errorf(wire.ShuttingDown, "the host was stopped"))
-		for _, c := range h.connected(func(*connection) bool { return true }) {
-			c.close()
+		why := wire.Errorf(wire.ShuttingDown, "the host was stopped")
+		h.endEra(last, why)
+		for _, c := range h.connected(func(c *connection) bool { return c.era != last }) {
+			h.goroutines.Go(func() { c.hangUp(why) })
 		}
 		h.goroutines.Wait()
 	}()

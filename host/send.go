@@ -119,7 +119,7 @@ func (c *connection) retry(_ context.Context, r wire.RetryRequest) (wire.Admissi
 }
 
 func retriable(state *projections.State) (projections.Message, error) {
-	why := ""
+	var why string
 	switch {
 	case state.Run != nil:
 		why = "it is running"

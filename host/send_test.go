@@ -30,7 +30,8 @@ func TestASendHappensOnce(t *testing.T) {
 		w.pass(0)
 		w.stop()
 		p, first := w.join(), answers[0]
-		for _, answer := range append(answers, must(p.admit(request))) {
+		w.equal("the answer after a restart", must(p.admit(request)), first)
+		for _, answer := range answers {
 			w.equal("the answer", answer, first)
 		}
 		p.sees(first.Task, ">hi HI [completed]")

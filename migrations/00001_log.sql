@@ -32,7 +32,7 @@ CREATE TABLE receipts (
 
 CREATE TABLE payloads (
     hash TEXT PRIMARY KEY,
-    data BLOB NOT NULL -- S2
+    data BLOB NOT NULL -- Snappy
 ) STRICT;
 
 CREATE TABLE payload_uses (
@@ -66,14 +66,14 @@ CREATE INDEX summaries_pending ON summaries (pending) WHERE pending;
 -- A task's state at some revision. Folding the events after it gives the present.
 CREATE TABLE states (
     task INTEGER PRIMARY KEY,
-    data BLOB NOT NULL -- S2 of JSON
+    data BLOB NOT NULL -- Snappy of JSON
 );
 
 -- Settled timeline rows.
 CREATE TABLE timeline (
     key  INTEGER PRIMARY KEY,
     time INTEGER NOT NULL,
-    data BLOB NOT NULL -- S2 of JSON
+    data BLOB NOT NULL -- Snappy of JSON
 );
 
 -- Its rowid is timeline.key. The words are folded before they get here.

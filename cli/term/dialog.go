@@ -101,7 +101,7 @@ func (d *Dialog) enter(field int) {
 // for, which means that the person is typing something else.
 func (d *Dialog) Stray(key Key) bool {
 	typed := key.Text != "" && key.Name != KeyLine
-	return typed && !d.Question.IsForm() && (len(key.Text) > 1 || !strings.Contains("yna123456789", key.Text))
+	return typed && !d.Question.IsForm() && (len(key.Text) > 1 || !strings.ContainsAny(key.Text, "yna123456789"))
 }
 
 // Key handles input, and returns the answer once it is complete.
