@@ -45,14 +45,32 @@ func (l *Log) enqueue(requests ...request) (full bool) {
 	return l.queued >= queueBound
 }
 
+// Once busyAfter commits in a row have each had the next event arrive within
+// busyGap, events are gathered for busyPause. A flood then costs a few hundred
+// commits a second and not a whole core; a model's usual pace never waits.
+const (
+	busyAfter = 8
+	busyGap   = time.Millisecond
+	busyPause = 2 * time.Millisecond
+)
+
 func (l *Log) commitEmitted(ctx context.Context) {
-	for {
+	for streak, last := 0, time.Now(); ; last = time.Now() {
 		select {
 		case <-l.emitted:
-			l.flush()
 		case <-ctx.Done():
 			return
 		}
+		if streak++; time.Since(last) > busyGap {
+			streak = 0
+		} else if streak >= busyAfter {
+			time.Sleep(busyPause)
+			select {
+			case <-l.emitted: // this commit covers it, so it says nothing of the pace to come
+			default:
+			}
+		}
+		l.flush()
 	}
 }
 

@@ -7,7 +7,7 @@
 //     leaves no trace, in the database or in memory.
 //   - Nothing is visible through a [Task] before its commit. A commit that
 //     holds an event of a durable kind is fsynced first.
-//   - A commit takes everything queued since the previous one, and waits on no timer.
+//   - A commit takes everything queued since the previous one. Only in a flood does it wait on a timer.
 //   - No read transaction outlives one page of results, or spans a callback.
 //   - Packing changes how deltas are stored, never what a read returns.
 //   - A row that cannot be read fails its own task with [ErrDamaged], and nothing else.
