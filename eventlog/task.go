@@ -120,13 +120,13 @@ func (t *Task) noted(err error) error {
 func (t *Task) Release() {
 	l := t.log
 	l.mu.Lock()
-	queued := t.users == 1 && t.emitted.Load()
-	l.mu.Unlock()
-	if queued {
-		l.flush()
-	}
-	l.mu.Lock()
 	defer l.mu.Unlock()
+	// The check and the release are one step, or two users leaving at once would each leave it to the other.
+	for t.users == 1 && t.emitted.Swap(false) {
+		l.mu.Unlock()
+		l.flush()
+		l.mu.Lock()
+	}
 	if t.users--; t.users == 0 && l.loaded[t.ref.id] == t {
 		delete(l.loaded, t.ref.id)
 	}
