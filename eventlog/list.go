@@ -123,12 +123,3 @@ func optionalID(id event.ID) any {
 	}
 	return id.String()
 }
-
-// Relatives lists the tasks that may share text with one: its origin, forks, parent and children.
-func (r *Reader) Relatives(id event.ID) ([]event.ID, error) {
-	return ids(&r.db, `WITH own AS (SELECT account, parent, origin FROM tasks JOIN summaries ON task = n WHERE id = ?1)
-		SELECT id FROM tasks WHERE status = 0 AND account = (SELECT account FROM own) AND id != ?1 AND n IN (
-			SELECT task FROM summaries WHERE parent = ?1
-			UNION SELECT task FROM summaries WHERE origin IN (?1, (SELECT origin FROM own))
-			UNION SELECT n FROM tasks, own WHERE id IN (parent, origin))`, id.String())
-}

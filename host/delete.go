@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"slices"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
@@ -18,27 +17,24 @@ func init() {
 // delete answers once the tasks' text is in none of the database's files.
 func (c *connection) delete(ctx context.Context, r wire.DeleteRequest) (result wire.DeleteResult, err error) {
 	h := c.host
-	var worktrees []*event.Worktree
 	for _, id := range r.Tasks {
 		if err := c.owns(id); err != nil {
 			return result, err
 		}
-		relatives, err := h.log.Relatives(id)
-		if err != nil {
-			return result, err
-		}
+	}
+	if result.Tasks, err = h.log.Relatives(c.era.account, r.Tasks); err != nil {
+		return result, err
+	}
+	var worktrees []*event.Worktree
+	for _, id := range r.Tasks {
 		if state, err := h.log.State(id); err == nil {
 			worktrees = append(worktrees, state.Worktree)
 		}
 		if err := h.remove(id, c.sender); err != nil {
 			return result, err
 		}
-		result.Tasks = append(result.Tasks, relatives...)
 	}
 	result.Worktrees = c.dropWorktrees(worktrees...)
-	result.Tasks = slices.DeleteFunc(result.Tasks, func(id event.ID) bool { return slices.Contains(r.Tasks, id) })
-	slices.SortFunc(result.Tasks, func(a, b event.ID) int { return slices.Compare(a[:], b[:]) })
-	result.Tasks = slices.Compact(result.Tasks)
 	if result.Backups, err = h.log.Backups(); err != nil {
 		return result, err
 	}

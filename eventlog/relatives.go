@@ -1,0 +1,43 @@
+package eventlog
+
+import (
+	"database/sql"
+
+	"taskhost/eventlog/event"
+)
+
+// Relatives lists, oldest first, an account's other tasks that may share text
+// with some: their parents and children, and whatever is linked by forks to any
+// of these. A fork keeps the first receipt, so that holds across deleted tasks.
+func (r *Reader) Relatives(account string, tasks []event.ID) ([]event.ID, error) {
+	type member struct{ id, parent, first string }
+	var all []member
+	var m member
+	var parent, first sql.NullString
+	err := r.db.each(`SELECT id, parent, hex(receipt) FROM tasks LEFT JOIN summaries ON task = n LEFT JOIN events ON key = n << 32 | 1
+		WHERE status = 0 AND account = ? AND id IS NOT NULL ORDER BY n`, []any{account}, []any{&m.id, &parent, &first}, func() error {
+		if m.parent, m.first = parent.String, first.String; m.first == "" {
+			m.first = m.id
+		}
+		all = append(all, m)
+		return nil
+	})
+
+	given, parents, families := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, id := range tasks {
+		given[id.String()] = true
+	}
+	for _, m := range all {
+		parents[m.parent] = parents[m.parent] || given[m.id]
+	}
+	for _, m := range all {
+		families[m.first] = families[m.first] || given[m.id] || given[m.parent] || parents[m.id]
+	}
+	var relatives []event.ID
+	for _, m := range all {
+		if id, err := event.ParseID(m.id); err == nil && families[m.first] && !given[m.id] {
+			relatives = append(relatives, id)
+		}
+	}
+	return relatives, err
+}
