@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"taskhost/eventlog/event"
 )
@@ -70,8 +71,11 @@ func (l *Log) Scrub(ctx context.Context) error {
 	if err := l.repeat(ctx, `INSERT INTO search (search, rank) VALUES ('merge', -500)`); err != nil {
 		return err
 	}
-	if err := l.shrink(ctx); err != nil {
-		return err
+	// Shrinking moves whole pages, so it comes before wiping them.
+	for _, step := range []func(context.Context) error{l.shrink, l.wipe, l.emptyWAL} {
+		if err := step(ctx); err != nil {
+			return err
+		}
 	}
 	return l.write(false, func(w *writer) error {
 		for _, n := range tasks {
@@ -134,7 +138,7 @@ func (l *Log) repeat(ctx context.Context, statement string, args ...any) error {
 	return nil
 }
 
-// shrink returns free pages to the file system and empties the WAL, which still holds old copies of pages.
+// shrink returns free pages to the file system.
 func (l *Log) shrink(ctx context.Context) error {
 	for free := 1; free > 0; {
 		if err := ctx.Err(); err != nil {
@@ -151,13 +155,41 @@ func (l *Log) shrink(ctx context.Context) error {
 			return err
 		}
 	}
+	return nil
+}
+
+// How long readers have to let go of the WAL, and how often it is tried meanwhile.
+const readersLimit, readersRetry = 10 * time.Second, 20 * time.Millisecond
+
+// emptyWAL drops the old copies of pages. It waits for readers without the writer, so that runs go on.
+func (l *Log) emptyWAL(ctx context.Context) error {
+	for deadline := time.Now().Add(readersLimit); time.Now().Before(deadline); {
+		if busy, err := l.checkpoint(); err != nil {
+			return fmt.Errorf("%w: %w", ErrStorage, err)
+		} else if !busy {
+			return nil
+		}
+		select {
+		case <-time.After(readersRetry):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return errors.New("another program is reading the database, so deleted text stays in its WAL until that ends")
+}
+
+// checkpoint empties the WAL, or reports at once that a reader is in the way.
+func (l *Log) checkpoint() (busy bool, err error) {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	var busy, frames, copied int
-	if _, err := l.w.one(`PRAGMA wal_checkpoint(TRUNCATE)`, nil, &busy, &frames, &copied); err != nil {
-		return fmt.Errorf("%w: %w", ErrStorage, err)
-	} else if busy != 0 {
-		return errors.New("another program is reading the database, so deleted text stays in its WAL until that ends")
+	var timeout, frames, copied int
+	ctx, conn := context.Background(), l.w.conn
+	if err := conn.QueryRowContext(ctx, `PRAGMA busy_timeout`).Scan(&timeout); err != nil {
+		return false, err
 	}
-	return nil
+	if _, err = conn.ExecContext(ctx, `PRAGMA busy_timeout = 0`); err == nil {
+		_, err = l.w.one(`PRAGMA wal_checkpoint(TRUNCATE)`, nil, &busy, &frames, &copied)
+	}
+	_, restoring := conn.ExecContext(ctx, fmt.Sprint(`PRAGMA busy_timeout = `, timeout))
+	return busy, errors.Join(err, restoring)
 }

@@ -1,0 +1,95 @@
+package eventlog
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"testing"
+	"testing/synctest"
+
+	"taskhost/eventlog/event"
+	"taskhost/fixtures/logs"
+)
+
+// Tasks that grow side by side make SQLite move rows between pages, and it leaves copies where they were.
+func TestDeletedTextIsInNoPageThatItOnceLayIn(t *testing.T) {
+	f, dice := newFixture(t), rand.New(rand.NewPCG(1, 2))
+	mark := func(i int) string { return fmt.Sprintf("secret%03dx", i) }
+	var tasks []*Task
+	for i := range 60 {
+		tasks = append(tasks, must(f.Task(f.turn(mark(i), "ok"))))
+		defer tasks[i].Release()
+	}
+	for range 1500 {
+		i := dice.IntN(len(tasks))
+		must(tasks[i].Append(Entry{Data: &event.Notice{Text: strings.Repeat(mark(i), 1+dice.IntN(60))}}))
+	}
+	ok(t, f.Tidy(t.Context()))
+	for i := 0; i < len(tasks); i += 2 {
+		ok(t, f.Delete(tasks[i].ID()))
+	}
+	ok(t, f.Scrub(t.Context()))
+	files := append(must(os.ReadFile(f.path)), must(os.ReadFile(f.path+"-wal"))...)
+	for i := range tasks {
+		if found := bytes.Contains(files, []byte(mark(i))); found != (i%2 == 1) {
+			t.Errorf("the text of task %d is in the files: %v", i, found)
+		}
+	}
+	if problems := f.problems(); problems != nil {
+		t.Error(problems)
+	}
+}
+
+func TestScrubWaitsForAReaderWhileCommitsGoOn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t)
+		doomed := f.turn("doomed", "ok")
+		reading := must(f.Reader.pool.BeginTx(t.Context(), nil))
+		ok(t, reading.QueryRowContext(t.Context(), `SELECT count(*) FROM events`).Scan(new(int)))
+		scrubbed := make(chan error, 1)
+		go func() { scrubbed <- errors.Join(f.Delete(doomed), f.Scrub(t.Context())) }()
+		synctest.Wait()
+		f.turn("meanwhile", "ok")
+		logs.Same(t, "scrubs finished under the reader", len(scrubbed), 0)
+		ok(t, errors.Join(reading.Rollback(), <-scrubbed))
+	})
+}
+
+func TestRelativesAreFoundAcrossForksOfForks(t *testing.T) {
+	f := newFixture(t)
+	fork := func(from event.ID) event.ID {
+		stage := must(f.Stage(event.NewID(), "me"))
+		defer stage.Close()
+		ok(t, errors.Join(f.Read(from, 0, stage.Add), stage.Append(event.ID{}, &event.TaskCopied{From: from})))
+		return must(stage.Finish()).Task
+	}
+	delegate := func(parent event.ID) event.ID {
+		task := f.Create("me")
+		defer task.Release()
+		must(task.Append(Entry{Data: &event.TaskCreated{Parent: parent}}))
+		return task.ID()
+	}
+	origin, stranger := f.turn("a"), f.turn("b")
+	between := fork(origin)
+	far, child, sibling := fork(between), delegate(origin), delegate(origin)
+	forkOfChild := fork(child)
+	ok(t, f.Delete(between))
+
+	relatives := func(account string, of ...event.ID) []event.ID { return must(f.Relatives(account, of)) }
+	logs.Same(t, "of the origin", relatives("me", origin), []event.ID{far, child, sibling, forkOfChild})
+	logs.Same(t, "of a child", relatives("me", child), []event.ID{origin, far, forkOfChild})
+	logs.Same(t, "of several", relatives("me", far, stranger), []event.ID{origin})
+	logs.Same(t, "in another account", relatives("you", origin), nil)
+}
+
+func TestPointerMapsAreKnown(t *testing.T) {
+	for page, want := range map[[2]int]bool{
+		{2, 4096}: true, {3, 4096}: false, {821, 4096}: false, {822, 4096}: true, {1642, 4096}: true,
+		{1<<20 + 1, 1024}: false, {1<<20 + 2, 1024}: true, // moved by the lock page
+	} {
+		logs.Same(t, fmt.Sprint("page and size ", page), isPointerMap(page[0], page[1]), want)
+	}
+}
