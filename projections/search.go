@@ -75,10 +75,28 @@ func appendFolded(dst []byte, r rune) []byte {
 	}
 	for _, part := range norm.NFKD.String(string(r)) {
 		if !unicode.Is(unicode.Mn, part) && (part > unicode.MaxASCII || unicode.IsLetter(part) || unicode.IsDigit(part)) {
-			dst = append(dst, string(unicode.ToLower(part))...)
+			dst = append(dst, plainLetter(part)...)
 		}
 	}
 	return dst
+}
+
+// plainLetter folds the case of r, and the strokes that Unicode does not count as accents.
+func plainLetter(r rune) string {
+	// By way of its capital, a final sigma becomes a sigma and a dotless i an i.
+	switch r = unicode.ToLower(unicode.ToUpper(r)); r {
+	case 'ß':
+		return "ss"
+	case 'ł':
+		return "l"
+	case 'ø':
+		return "o"
+	case 'đ':
+		return "d"
+	case 'ħ':
+		return "h"
+	}
+	return string(r)
 }
 
 // IndexText returns the words of text, folded and separated by spaces. They
@@ -158,6 +176,7 @@ func (q Query) Snippet(text string) []Span {
 		lead = "…"
 	}
 	for _, m := range marks {
+		m[1] = min(m[1], m[0]+snippetLength) // a word can be as long as its text
 		add(lead+text[from:m[0]], false)
 		add(text[m[0]:m[1]], true)
 		from, to, lead = m[1], max(to, m[1]), ""

@@ -1,0 +1,25 @@
+package projections_test
+
+import (
+	"strings"
+	"testing"
+
+	"taskhost/projections"
+)
+
+func TestCaseAndAccentsFoldAway(t *testing.T) {
+	for written, typed := range map[string]string{
+		"Łódź": "lodz", "ΟΔΟΣ": "οδος", "Straße": "STRASSE", "SØREN": "soren", "Đặng": "dang", "ışık": "ISIK", "İzmir": "izmir",
+	} {
+		if a, b := projections.IndexText(written), projections.IndexText(typed); a != b {
+			t.Errorf("%q is indexed as %q, but %q as %q", written, a, typed, b)
+		}
+	}
+}
+
+func TestSnippetOfAnEndlessWordIsShort(t *testing.T) {
+	spans := projections.ParseQuery("aaa").Snippet("see " + strings.Repeat("a", 1<<20))
+	if len(spans) != 3 || spans[1] != (projections.Span{Text: strings.Repeat("a", 180), Match: true}) || spans[2].Text != "…" {
+		t.Errorf("got %.300v", spans)
+	}
+}
