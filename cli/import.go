@@ -38,6 +38,9 @@ The task brings no permissions and no queued work. Importing it again changes no
 				return err
 			}
 			defer file.Close()
+			if info, err := file.Stat(); err == nil && info.IsDir() {
+				return fmt.Errorf("%s is a folder, not an archive", args[0])
+			}
 		}
 		c, err := a.connect(cmd.Context())
 		if err != nil {
