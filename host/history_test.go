@@ -91,6 +91,19 @@ func TestImport(t *testing.T) {
 		state := p.timeline(task)
 		w.equal("its mode and folders", fmt.Sprint(state.Options.Mode, state.Folders), "[]")
 	})
+	scenario(t, "brings no command that a retry would run", func(w *world) {
+		p := w.join()
+		for _, command := range []string{"fail", "wait"} {
+			task := must(p.admit(wire.SendRequest{Type: event.MessageShell, Blocks: event.Text(command)})).Task
+			p.timeline(task)
+			archive := p.export(task)
+			must(call(p, wire.Delete, wire.TaskRequest{Task: task}))
+			must(p.restore(archive))
+			_, err := client.Admit(w.t.Context(), p.Client, wire.Retry, wire.RetryRequest{Task: task})
+			w.refused(err, wire.Invalid)
+		}
+		w.equal("the runs", w.ran(), "fail wait")
+	})
 	scenario(t, "refuses a bad archive by its line, and keeps none of it", func(w *world) {
 		p := w.join()
 		task := must(p.admit(wire.SendRequest{Blocks: picture})).Task

@@ -127,6 +127,8 @@ func retriable(state *projections.State) (projections.Message, error) {
 		why = "it has not run yet"
 	case state.Last.End.Outcome == event.Completed:
 		why = "its last run completed"
+	case state.Last.Message.Type == event.MessageShell && len(state.Last.Message.Blocks) == 0:
+		why = "its last command was imported; send it yourself to run it"
 	default:
 		return state.Last.Message, nil
 	}

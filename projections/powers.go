@@ -11,7 +11,12 @@ import (
 func (s *State) HasPowers() bool {
 	queued := s.Run != nil || len(s.Queue) > 0 || len(s.Closing(event.ToolUnknown)) > 0
 	return queued || s.Agent != nil || !s.Parent.IsZero() || s.Worktree != nil || len(s.Folders) > 0 ||
-		permits(s.Options.Mode) || s.Options.Computer != nil || len(s.Options.Agent) > 0
+		permits(s.Options.Mode) || s.Options.Computer != nil || len(s.Options.Agent) > 0 || s.keepsCommand()
+}
+
+// keepsCommand reports whether a retry would run a shell command, which asks no permission.
+func (s *State) keepsCommand() bool {
+	return s.Last != nil && s.Last.Message.Type == event.MessageShell && len(s.Last.Message.Blocks) > 0
 }
 
 func permits(mode event.Mode) bool {
@@ -23,5 +28,9 @@ func (s *State) dropPermissions() {
 	s.Folders, s.Worktree, s.Options.Computer, s.Options.Agent = nil, nil, nil, nil
 	if permits(s.Options.Mode) {
 		s.Options.Mode = ""
+	}
+	if s.keepsCommand() {
+		last := *s.Last
+		last.Message.Blocks, s.Last = nil, &last
 	}
 }
