@@ -15,14 +15,15 @@ export function parse(html) {
   return template.content;
 }
 
-/** About how many nodes make a stretch, which the browser skips while it is out of sight. */
-const stretchSize = 100;
+/** About how many nodes make a stretch, and stretches a shelf. The browser skips either while it is out of sight. */
+const [stretchSize, shelfSize] = [100, 16];
 
 /** An element that shows a stream of patches. It alters only what changed, so a selection in it survives. */
 export class Streamed {
   #settled = "";
   #tail = "";
   #stretch = h("div", "stretch");
+  #shelf = h("div", "shelf", this.#stretch);
   /** @type {ChildNode | null} the last node of the newest stretch that will not change */ #edge = null;
   #fresh = true;
 
@@ -41,8 +42,8 @@ export class Streamed {
 
   paint() {
     if (this.#fresh) {
-      if (this.el.childElementCount > 1) this.#stretch = h("div", "stretch");
-      fill(this.el, Boolean(this.#settled || this.#tail) && this.#stretch);
+      fill(this.#shelf, this.#stretch);
+      fill(this.el, Boolean(this.#settled || this.#tail) && this.#shelf);
       [this.#edge, this.#fresh] = [null, !this.el.hasChildNodes()];
     }
     let old = this.#edge ? this.#edge.nextSibling : this.#stretch.firstChild;
@@ -64,7 +65,11 @@ export class Streamed {
 
   #nextStretch() {
     this.#stretch.classList.add("full");
-    [this.#stretch, this.#edge] = [this.el.appendChild(h("div", "stretch")), null];
+    if (this.#shelf.childElementCount === shelfSize) {
+      this.#shelf.classList.add("full");
+      this.#shelf = this.el.appendChild(h("div", "shelf"));
+    }
+    [this.#stretch, this.#edge] = [this.#shelf.appendChild(h("div", "stretch")), null];
   }
 
   /** Whether the newest stretch is full. The pieces of one block stay together. @param {ChildNode} next */
