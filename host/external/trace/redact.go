@@ -100,6 +100,9 @@ var shapes = sync.OnceValue(func() []shape {
 
 // sensitive reports whether a field, variable, header or flag of this name holds a secret.
 func sensitive(name string) bool {
+	if strings.EqualFold(name, "key") || strings.HasSuffix(name, "Key") {
+		return true
+	}
 	name = strings.ToLower(name)
 	return slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(name, word) }) ||
 		slices.ContainsFunc([]string{"_key", "-key", "apikey", "accesskey", "privatekey"}, func(end string) bool {
@@ -118,7 +121,8 @@ func (s Secrets) frame(line []byte) (json.RawMessage, error) {
 	return json.Marshal(s.value(value, false))
 }
 
-// value redacts v. Inside an environment or a list of headers every value is secret.
+// value redacts v. Inside an environment, a list of headers or an MCP server,
+// whose arguments or URL may be its credential, every value but a name is secret.
 func (s Secrets) value(v any, private bool) any {
 	switch v := v.(type) {
 	case string:
@@ -151,7 +155,7 @@ func (s Secrets) object(fields map[string]any, private bool) map[string]any {
 		case sensitive(key), pair && key == "value" && (private || sensitive(name)):
 			field = Mask
 		default:
-			field = s.value(field, private || key == "env" || key == "headers")
+			field = s.value(field, private || key == "env" || key == "headers" || key == "mcpServers")
 		}
 		redacted[s.text(key)] = field
 	}

@@ -34,6 +34,8 @@ func TestSecretsAreMasked(t *testing.T) {
 		`{"t":"use sk-hunter2hunter2hunter2"}`, `{"t":"-----BEGIN RSA PRIVATE KEY-----\nhunter2\n-----END"}`,
 		`{"t":` + string(quoted) + `}`, `{` + string(quoted) + `:1}`, `{"t":"got header-value"}`,
 		`{"t":"` + strings.Repeat("x", maxString-10) + string(quoted[1:len(quoted)-1]) + strings.Repeat("y", maxFrame) + `"}`,
+		`{"mcpServers":[{"name":"a","command":"serve","args":["hunter2"]},{"name":"b","url":"https://example.test/s/hunter2/mcp"}]}`,
+		`{"key":"hunter2"}`, `{"licenseKey":"hunter2"}`,
 		`{"t":"as hunter2-configured"}`, `not JSON: password=hunter2`,
 	} {
 		got := record(func(r *Recorder) { r.Add(Agent, []byte(frame)) })
