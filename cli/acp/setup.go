@@ -191,6 +191,12 @@ func (t *session) attach(h host, how attachment) error {
 	t.unfollow()
 	t.show(func() {
 		t.begin(state)
+		if how.replay || reset || how.from != nil && how.from.Revision == 0 {
+			// The editor begins with nothing, so it is shown its own messages too.
+			t.mu.Lock()
+			clear(t.origins)
+			t.mu.Unlock()
+		}
 		result := acpv1.SetupResult{Meta: metaAt(state.Cursor)}
 		result.Meta.Taskhost.Reset = reset
 		if how.replay {
@@ -257,11 +263,8 @@ func (w *workspace) elsewhere(state *projections.State) bool {
 	return !os.SameFile(theirs, ours)
 }
 
-// replay shows the whole history, the editor's own messages included.
+// replay shows the whole history.
 func (t *session) replay(h host) error {
-	t.mu.Lock()
-	clear(t.origins)
-	t.mu.Unlock()
 	cursor := t.view.state.Cursor
 	err := t.rows(h, 0, func(rows []projections.Row) bool {
 		t.view.replay(rows)

@@ -163,6 +163,18 @@ func TestResumeFromEveryCursor(t *testing.T) {
 	}
 }
 
+func TestResumeFromTheStartShowsTheEditorsOwnMessages(t *testing.T) {
+	p, _ := start(t, scripted.Say("first"), scripted.Say("second"))
+	for _, cursor := range []string{"0", "3:" + event.NewID().String()} {
+		e := p.Editor(bare)
+		session := e.New()
+		stops(t, e, prompt(e, session, "mine"), "end_turn")
+		e.Must("session/resume", marked(e.Setup(session), "cursor", cursor))
+		e.Await(update, "user_message_chunk")
+		equal(t, "messages", e.Text("user_message"), "mine")
+	}
+}
+
 func TestSteering(t *testing.T) {
 	p, model := start(t, scripted.Reply{scripted.Gate("g"), scripted.Bash("true")}, scripted.Say("steered"), scripted.Say(" fresh"))
 	e := p.Editor(bare, "--mode", "auto")
