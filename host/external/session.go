@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
@@ -12,6 +13,12 @@ import (
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/tools"
 	"taskhost/host/wire"
+)
+
+// A replay is over once the agent has been silent for replayQuiet, or after replayLimit.
+const (
+	replayQuiet = 250 * time.Millisecond
+	replayLimit = 10 * time.Second
 )
 
 // phase says what the agent's account of the conversation means just now.
@@ -45,6 +52,7 @@ type session struct {
 	id         string
 	phase      phase
 	turn       context.Context // nil between turns; ends with the turn or its cancel
+	updates    int             // how many the agent has sent
 	handedOver bool
 	message    string // the id of the message being streamed
 
@@ -115,13 +123,34 @@ func (s *session) setUp(ctx context.Context, method, id string, phase phase) err
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.id = cmp.Or(id, r.SessionID)
-		s.endImport()
 		s.offered(r)
 	})
+	if err == nil && method == acpv1.MethodLoad {
+		s.awaitReplay(ctx)
+	}
 	if err == nil && id == "" && result.SessionID == "" {
 		return wire.Errorf(wire.AgentFailed, "%s gave its new session no id", s.name)
 	}
 	return err
+}
+
+// awaitReplay allows for an agent that answers session/load before it has sent
+// all the history. The rest would pass for its reply to the next prompt.
+func (s *session) awaitReplay(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, replayLimit)
+	defer cancel()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for seen := -1; seen != s.updates && ctx.Err() == nil; {
+		seen = s.updates
+		s.mu.Unlock()
+		select {
+		case <-time.After(replayQuiet):
+		case <-ctx.Done():
+		}
+		s.mu.Lock()
+	}
+	s.endImport()
 }
 
 // announce records the session as the one to restore. One that has had no

@@ -29,6 +29,7 @@ func (s *session) update(params json.RawMessage) {
 	if s.ctx.Err() != nil {
 		return // the task is no longer this session's
 	}
+	s.updates++
 	// Until session/new is answered, an update can only be about that session.
 	if err != nil || id != s.id && s.id != "" && id != "" {
 		s.keepUnknown(params)

@@ -21,6 +21,7 @@ import (
 	"taskhost/host/external/trace"
 	"taskhost/host/rpc"
 	"taskhost/host/tools/proc"
+	"taskhost/host/wire"
 	"taskhost/projections"
 )
 
@@ -38,6 +39,15 @@ func TestMain(m *testing.M) {
 			fmt.Printf(`{"id":%d,"result":%s}`+"\n", id+1, result)
 		}
 		time.Sleep(time.Hour)
+	case "hasty": // answers a load first, and replays afterwards
+		in := json.NewDecoder(os.Stdin)
+		_ = in.Decode(new(any))
+		fmt.Println(`{"id":1,"result":{"protocolVersion":1,"agentCapabilities":{"loadSession":true}}}`)
+		_ = in.Decode(new(any))
+		const chunk = `{"method":"session/update","params":{"sessionId":"s","update":{"sessionUpdate":"%s_message_chunk","content":{"type":"text","text":"old"}}}}` + "\n"
+		fmt.Printf(`{"id":2,"result":null}`+"\n"+chunk+chunk, "user", "agent")
+		_ = in.Decode(new(any))
+		return
 	}
 	goleak.VerifyTestMain(m)
 }
@@ -71,16 +81,21 @@ func (*memoryTask) Mode() event.Mode                                    { return
 func (*memoryTask) Steered() <-chan struct{}                            { return nil }
 func (*memoryTask) MCP() (map[string]config.MCPServer, <-chan struct{}) { return nil, nil }
 
-func runOnce(ctx context.Context, t *testing.T, agent, prompt string, emitted func(event.Data)) error {
+// callerOf has this binary, playing an agent, configured as "bot".
+func callerOf(t *testing.T, agent string) config.Caller {
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
+	conf := &config.Config{Agents: map[string]config.Agent{"bot": {Command: []string{self}}}}
+	return config.Caller{Config: conf, Env: config.Env{"AGENT=" + agent, "GORACE=atexit_sleep_ms=0"}}
+}
+
+func runOnce(ctx context.Context, t *testing.T, agent, prompt string, emitted func(event.Data)) error {
 	w := new(Engine).Open(&memoryTask{emitted: emitted, state: projections.State{Folder: t.TempDir()}})
 	defer w.Close()
-	conf := &config.Config{Agents: map[string]config.Agent{"bot": {Command: []string{self}}}}
 	return w.Run(ctx, &engine.Turn{
-		Caller:  config.Caller{Config: conf, Env: config.Env{"AGENT=" + agent, "GORACE=atexit_sleep_ms=0"}},
+		Caller:  callerOf(t, agent),
 		Message: projections.Message{Blocks: event.Text(prompt)}, Options: event.Options{Engine: "bot"},
 	})
 }
@@ -112,6 +127,20 @@ func TestCancelUnblocksAPromptThatIsNotRead(t *testing.T) {
 	})
 	if !errors.Is(err, context.Canceled) || !killed {
 		t.Errorf("killed: %v; %v", killed, err)
+	}
+}
+
+func TestReplayThatFollowsTheAnswerIsHistory(t *testing.T) {
+	t.Parallel()
+	task := &memoryTask{emitted: func(event.Data) {}, state: projections.State{Folder: t.TempDir()}}
+	w := new(Engine).Open(task)
+	defer w.Close()
+	p, err := new(Engine).Prepare(t.Context(), callerOf(t, "hasty"), wire.PrepareRequest{Agent: "bot", Folder: task.state.Folder})
+	if err == nil {
+		err = p.HandTo(t.Context(), w, "s")
+	}
+	if state := task.State(); err != nil || state.Messages != 1 || len(state.Open) > 0 {
+		t.Errorf("%d messages, open rows %+v, %v", state.Messages, state.Open, err)
 	}
 }
 
