@@ -141,6 +141,11 @@ func (s *session) inject(ctx context.Context, m projections.Message) error {
 	}
 	request.Meta.Steering.IdleBehavior = acpv1.SteerPromptRequired
 	result, err := call[acpv1.SteerResult](ctx, s.connection, acpv1.MethodSteer, request, nil)
+	if err != nil && !errors.Is(err, errRefused) && s.alive() {
+		// It may have been taken in, and a queued steer would be sent again.
+		s.emit(warning("%s was sent the steer, but did not confirm it.", s.name))
+		return nil
+	}
 	if err == nil && result.Outcome != acpv1.SteerInjected && result.Outcome != acpv1.SteerStartedNewTurn {
 		err = fmt.Errorf("%s could not be steered just now", s.name)
 	}
