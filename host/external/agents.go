@@ -2,6 +2,7 @@ package external
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 
@@ -20,7 +21,9 @@ type Engine struct {
 
 // Open implements [engine.Engine].
 func (e *Engine) Open(task engine.Task) engine.Worker {
-	return &worker{engine: e, task: task, busy: make(chan struct{}, 1)}
+	w := &worker{engine: e, task: task, busy: make(chan struct{}, 1)}
+	w.life, w.end = context.WithCancel(context.Background())
+	return w
 }
 
 // wellKnown returns the commands of the agents that need no config.

@@ -18,6 +18,8 @@ import (
 type worker struct {
 	engine *Engine
 	task   engine.Task
+	life   context.Context // ends when closing begins
+	end    context.CancelFunc
 
 	// busy is held to use the fields below, but not while a prompt is open.
 	busy     chan struct{}
@@ -27,9 +29,16 @@ type worker struct {
 	watchers sync.WaitGroup
 }
 
+var errClosed = wire.Errorf(wire.AgentFailed, "the task no longer uses this agent")
+
+// lock fails once the worker is closed, since nobody would stop an agent started then.
 func (w *worker) lock(ctx context.Context) error {
 	select {
 	case w.busy <- struct{}{}:
+		if w.life.Err() != nil {
+			w.unlock()
+			return errClosed
+		}
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
@@ -37,6 +46,16 @@ func (w *worker) lock(ctx context.Context) error {
 }
 
 func (w *worker) unlock() { <-w.busy }
+
+// untilClosed keeps an agent that is slow to answer from holding up [worker.Close].
+func (w *worker) untilClosed(ctx context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(w.life, func() { cancel(errClosed) })
+	return ctx, func() {
+		stop()
+		cancel(nil)
+	}
+}
 
 // Run implements [engine.Worker].
 func (w *worker) Run(ctx context.Context, turn *engine.Turn) error {
@@ -89,6 +108,8 @@ func (w *worker) Configure(ctx context.Context, caller config.Caller, change eve
 		return err
 	}
 	defer w.unlock()
+	ctx, release := w.untilClosed(ctx)
+	defer release()
 	state := w.task.State()
 	name := state.Options.With(change).Engine
 	if s := w.session; !w.turning && (s == nil || !s.alive() || s.name != name) {
@@ -117,11 +138,14 @@ func (w *worker) Wake(ctx context.Context, caller config.Caller, transport strin
 	if w.session != nil {
 		return nil
 	}
+	ctx, release := w.untilClosed(ctx)
+	defer release()
 	return w.fit(ctx, caller, w.task.State().Options.Engine, transport)
 }
 
 // Close implements [engine.Worker].
 func (w *worker) Close() {
+	w.end()
 	w.busy <- struct{}{}
 	w.drop()
 	w.unlock()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -16,6 +17,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/fixtures/acpagent"
+	"taskhost/fixtures/rig"
 	"taskhost/host/config"
 	"taskhost/host/engine"
 	"taskhost/host/external/trace"
@@ -38,6 +40,9 @@ func TestMain(m *testing.M) {
 			_ = in.Decode(new(any))
 			fmt.Printf(`{"id":%d,"result":%s}`+"\n", id+1, result)
 		}
+		time.Sleep(time.Hour)
+	case "mute": // leaves a file to say that it runs, and answers nothing
+		_ = os.WriteFile("started", nil, 0o600)
 		time.Sleep(time.Hour)
 	case "hasty": // answers a load first, and replays afterwards
 		in := json.NewDecoder(os.Stdin)
@@ -141,6 +146,24 @@ func TestReplayThatFollowsTheAnswerIsHistory(t *testing.T) {
 	}
 	if state := task.State(); err != nil || state.Messages != 1 || len(state.Open) > 0 {
 		t.Errorf("%d messages, open rows %+v, %v", state.Messages, state.Open, err)
+	}
+}
+
+func TestCloseEndsAWakeAndRefusesTheNext(t *testing.T) {
+	t.Parallel()
+	folder, caller := t.TempDir(), callerOf(t, "mute")
+	w := new(Engine).Open(&memoryTask{state: projections.State{Folder: folder, Options: event.Options{Engine: "bot"}}}).(*worker)
+	woken := make(chan error, 1)
+	go func() { woken <- w.Wake(t.Context(), caller, "") }()
+	rig.Eventually(t, "the agent", func() bool {
+		_, err := os.Stat(filepath.Join(folder, "started"))
+		return err == nil
+	})
+	w.Close()
+	for _, err := range []error{<-woken, w.Wake(t.Context(), caller, "")} {
+		if err == nil || err.Error() != errClosed.Error() {
+			t.Error(err)
+		}
 	}
 }
 
