@@ -45,6 +45,7 @@ type session struct {
 	fresh     bool   // the agent knows nothing of the task yet
 	lost      string // why it could not restore the session that it had
 	announced bool
+	spent     bool       // nothing watches it any more, so it ends with its turn
 	informed  int64      // the revision up to which the agent knows of reverts
 	matched   event.Mode // the task's mode, when the agent's was last matched to it
 

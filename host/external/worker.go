@@ -73,7 +73,7 @@ func (w *worker) Run(ctx context.Context, turn *engine.Turn) error {
 	err := w.turn(ctx, turn)
 	needsLogin := errors.Is(err, wire.AuthRequired)
 	// An agent reads its login when it starts.
-	if s := w.session; s != nil && (needsLogin || !s.alive() || s.lostServers()) {
+	if s := w.session; s != nil && (needsLogin || s.spent || !s.alive() || s.lostServers()) {
 		w.drop()
 	}
 	if needsLogin {
@@ -198,7 +198,7 @@ func (w *worker) keep(s *session) {
 		}
 		w.busy <- struct{}{}
 		defer w.unlock()
-		if w.session == s && !w.turning {
+		if s.spent = true; w.session == s && !w.turning {
 			w.drop()
 		}
 	})
