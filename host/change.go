@@ -51,9 +51,6 @@ func (t *task) configure(ctx context.Context, from *sender, change event.Options
 	if err != nil || !isExternal(resolved.Engine) {
 		return err
 	}
-	if r := t.running.Load(); r != nil && r.start.Options.Engine != resolved.Engine {
-		return nil // the new agent is not started while another engine runs
-	}
 	change.Engine = resolved.Engine
 	return t.withAgent(from, resolved.Engine, func(agent engine.Configurable, caller config.Caller) error {
 		return agent.Configure(ctx, caller, change)
@@ -66,6 +63,9 @@ func (t *task) withAgent(from *sender, name string, use func(engine.Configurable
 		return err
 	}
 	s := t.sit(from.era, name)
+	if s == nil {
+		return nil // the agent starts with its own first run
+	}
 	defer s.leave()
 	if agent, ok := s.worker.(engine.Configurable); ok {
 		return use(agent, caller)

@@ -35,10 +35,15 @@ type seat struct {
 }
 
 // sit returns the task's worker for an engine, closing any other. The caller
-// leaves it afterwards. A shell turn has a worker of its own beside it.
+// leaves it afterwards. A shell turn has a worker of its own beside it. While
+// another engine is running there is no seat, which only a run never finds.
 func (t *task) sit(e *era, name string) *seat {
 	h := t.host
 	h.mu.Lock()
+	if r := t.running.Load(); r != nil && r.start.Options.Engine != name {
+		h.mu.Unlock()
+		return nil
+	}
 	old := t.seat
 	if old != nil && old.engine == name && old.era == e {
 		old.occupy()
