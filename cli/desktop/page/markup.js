@@ -18,6 +18,10 @@ export function parse(html) {
 /** About how many nodes make a stretch, and stretches a shelf. The browser skips either while it is out of sight. */
 const [stretchSize, shelfSize] = [100, 16];
 
+/** Kept here because asking the selection itself lays the page out. */
+let selecting = false;
+document.addEventListener("selectionchange", () => (selecting = !getSelection()?.isCollapsed));
+
 /** An element that shows a stream of patches. It alters only what changed, so a selection in it survives. */
 export class Streamed {
   #settled = "";
@@ -55,7 +59,7 @@ export class Streamed {
     this.#settled = "";
     const tail = parse(this.#tail);
     // Starting a stretch here builds the tail anew, so it waits while anything is selected.
-    if (tail.firstChild && this.#endsBefore(tail.firstChild) && getSelection()?.isCollapsed) {
+    if (tail.firstChild && !selecting && this.#endsBefore(tail.firstChild)) {
       removeFrom(old);
       this.#nextStretch();
       old = null;

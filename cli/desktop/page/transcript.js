@@ -46,8 +46,8 @@ export class Transcript {
    * @param {TaskFrame} frame @param {() => void} [beside] makes whatever other changes go with the frame
    */
   apply(frame, beside) {
-    if (!frame.reset && !frame.rows && !frame.state) return;
-    this.#notePosition();
+    // Text that only grew shifts nothing. It is left to the next layout, which then serves all the frames before it.
+    if (frame.state) this.#notePosition();
     if (frame.reset) {
       this.views.clear();
       this.#groups.replaceChildren();
@@ -60,7 +60,8 @@ export class Transcript {
       if (view) view.update(row);
       else this.#append(this.#view(row));
     }
-    if (frame.state) this.#exclude(frame.state.excluded ?? []);
+    if (!frame.state) return;
+    this.#exclude(frame.state.excluded ?? []);
     beside?.();
     this.#follow();
   }
