@@ -12,7 +12,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupSetup, accountCommand) }
+func init() { register("account", groupSetup, accountCommand) }
 
 func accountCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{

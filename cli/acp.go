@@ -11,7 +11,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupClients, acpCommand) }
+func init() { register("acp", groupClients, acpCommand) }
 
 func acpCommand(a *app) *cobra.Command {
 	var config acp.Config

@@ -16,7 +16,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupSetup, agentsCommand) }
+func init() { register("agents", groupSetup, agentsCommand) }
 
 func agentsCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{

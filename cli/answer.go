@@ -17,7 +17,7 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register(groupTasks, answerCommand) }
+func init() { register("answer", groupTasks, answerCommand) }
 
 func answerCommand(a *app) *cobra.Command {
 	var req wire.AnswerRequest

@@ -12,7 +12,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupTasks, attachCommand) }
+func init() { register("attach", groupTasks, attachCommand) }
 
 func attachCommand(a *app) *cobra.Command {
 	var w follow.Watching

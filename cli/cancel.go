@@ -12,7 +12,7 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register(groupTasks, cancelCommand) }
+func init() { register("cancel", groupTasks, cancelCommand) }
 
 func cancelCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{

@@ -11,7 +11,7 @@ import (
 	"taskhost/cli/term"
 )
 
-func init() { register(groupClients, desktopCommand) }
+func init() { register("desktop", groupClients, desktopCommand) }
 
 // desktopLinger outlasts a reload and a page's attempts to reconnect.
 const desktopLinger = 30 * time.Second

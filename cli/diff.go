@@ -13,7 +13,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupHistory, diffCommand) }
+func init() { register("diff", groupHistory, diffCommand) }
 
 func diffCommand(a *app) *cobra.Command {
 	var which wire.Changes

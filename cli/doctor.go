@@ -21,7 +21,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupSetup, doctorCommand) }
+func init() { register("doctor", groupSetup, doctorCommand) }
 
 func doctorCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{

@@ -11,7 +11,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupHistory, excludeCommand) }
+func init() { register("exclude", groupHistory, excludeCommand) }
 
 func excludeCommand(a *app) *cobra.Command {
 	var undo bool

@@ -10,7 +10,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupHistory, exportCommand) }
+func init() { register("export", groupHistory, exportCommand) }
 
 func exportCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{

@@ -9,7 +9,7 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register(groupHistory, forkCommand) }
+func init() { register("fork", groupHistory, forkCommand) }
 
 func forkCommand(a *app) *cobra.Command {
 	var req wire.ForkRequest

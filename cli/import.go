@@ -16,7 +16,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupHistory, importCommand) }
+func init() { register("import", groupHistory, importCommand) }
 
 func importCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{

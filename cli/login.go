@@ -15,7 +15,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupSetup, loginCommand) }
+func init() { register("login", groupSetup, loginCommand) }
 
 const maxKeyBytes = 16 << 10
 

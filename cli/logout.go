@@ -10,7 +10,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupSetup, logoutCommand) }
+func init() { register("logout", groupSetup, logoutCommand) }
 
 func logoutCommand(a *app) *cobra.Command {
 	var req wire.LogoutRequest

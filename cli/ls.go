@@ -20,7 +20,7 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register(groupTasks, lsCommand) }
+func init() { register("ls", groupTasks, lsCommand) }
 
 func lsCommand(a *app) *cobra.Command {
 	const screenful = 30

@@ -14,7 +14,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupSetup, modelsCommand) }
+func init() { register("models", groupSetup, modelsCommand) }
 
 func modelsCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{

@@ -10,7 +10,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupSetup, permissionsCommand) }
+func init() { register("permissions", groupSetup, permissionsCommand) }
 
 func permissionsCommand(a *app) *cobra.Command {
 	var here bool

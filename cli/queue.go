@@ -13,7 +13,7 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register(groupTasks, queueCommand) }
+func init() { register("queue", groupTasks, queueCommand) }
 
 func queueCommand(a *app) *cobra.Command {
 	var remove []string

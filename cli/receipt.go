@@ -10,7 +10,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupTasks, receiptCommand) }
+func init() { register("receipt", groupTasks, receiptCommand) }
 
 func receiptCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{

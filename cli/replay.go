@@ -20,7 +20,7 @@ import (
 	"taskhost/host/client"
 )
 
-func init() { register(groupHistory, replayCommand) }
+func init() { register("replay", groupHistory, replayCommand) }
 
 // replaying is one task's log, as far as a replay looks.
 type replaying struct {

@@ -9,7 +9,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupTasks, retryCommand) }
+func init() { register("retry", groupTasks, retryCommand) }
 
 func retryCommand(a *app) *cobra.Command {
 	var s sending

@@ -9,7 +9,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupHistory, revertCommand) }
+func init() { register("revert", groupHistory, revertCommand) }
 
 func revertCommand(a *app) *cobra.Command {
 	var req wire.RevertRequest

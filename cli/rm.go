@@ -16,7 +16,7 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register(groupHistory, rmCommand) }
+func init() { register("rm", groupHistory, rmCommand) }
 
 func rmCommand(a *app) *cobra.Command {
 	var before time.Time

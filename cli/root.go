@@ -1,7 +1,7 @@
 // Package cli holds the commands of taskhost, a file for each.
 //
-// A command registers itself from its own file and does nothing until it runs,
-// because every invocation builds them all. Data goes to standard output and
+// A command registers itself from its own file and does nothing until it runs.
+// Data goes to standard output and
 // everything else to standard error. Text that came from a model, a tool or a
 // file passes through [term.Safe] or [term.Line] on its way to either.
 package cli
@@ -9,6 +9,7 @@ package cli
 import (
 	"context"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -33,15 +34,15 @@ const (
 )
 
 type registration struct {
-	group string
-	build func(*app) *cobra.Command
+	name, group string
+	build       func(*app) *cobra.Command
 }
 
 var commands []registration
 
 // register adds a top-level command. Call it from init.
-func register(group string, build func(*app) *cobra.Command) {
-	commands = append(commands, registration{group, build})
+func register(name, group string, build func(*app) *cobra.Command) {
+	commands = append(commands, registration{name, group, build})
 }
 
 // Main runs one command line and returns the exit code. The command's context
@@ -51,7 +52,7 @@ func Main(args []string) int {
 	ctx, stop := untilSignal(context.Background())
 	defer stop()
 
-	root := a.root()
+	root := a.root(args)
 	root.SetArgs(args)
 	accepted := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -69,7 +70,8 @@ func Main(args []string) int {
 	return a.exit(ctx, cmd, err)
 }
 
-func (a *app) root() *cobra.Command {
+// root builds the commands: only the one that args name, if they name one.
+func (a *app) root(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "taskhost",
 		Short: "Coding-agent tasks that outlive the window they started in",
@@ -94,7 +96,11 @@ TASK is a task's id, or a unique start or end of it.`,
 	)
 	root.SetCompletionCommandGroupID(groupSetup)
 	root.SetHelpCommandGroupID(groupSetup)
-	for _, c := range commands {
+	needed := commands
+	if i := slices.IndexFunc(commands, func(c registration) bool { return len(args) > 0 && c.name == args[0] }); i >= 0 {
+		needed = commands[i : i+1]
+	}
+	for _, c := range needed {
 		cmd := c.build(a)
 		cmd.GroupID = c.group
 		root.AddCommand(cmd)

@@ -13,7 +13,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupTasks, runCommand) }
+func init() { register("run", groupTasks, runCommand) }
 
 func runCommand(a *app) *cobra.Command {
 	var s sending

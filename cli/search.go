@@ -15,7 +15,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupHistory, searchCommand) }
+func init() { register("search", groupHistory, searchCommand) }
 
 func searchCommand(a *app) *cobra.Command {
 	var req wire.SearchRequest

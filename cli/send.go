@@ -17,7 +17,7 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register(groupTasks, sendCommand) }
+func init() { register("send", groupTasks, sendCommand) }
 
 func sendCommand(a *app) *cobra.Command {
 	var s sending

@@ -19,7 +19,7 @@ import (
 	"taskhost/host/tools"
 )
 
-func init() { register(groupHost, serveCommand) }
+func init() { register("serve", groupHost, serveCommand) }
 
 func serveCommand(a *app) *cobra.Command {
 	var onDemand bool

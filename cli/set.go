@@ -13,7 +13,7 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register(groupTasks, setCommand) }
+func init() { register("set", groupTasks, setCommand) }
 
 func setCommand(a *app) *cobra.Command {
 	var req wire.ChangeRequest

@@ -14,7 +14,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupHost, statusCommand) }
+func init() { register("status", groupHost, statusCommand) }
 
 func statusCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{

@@ -9,7 +9,7 @@ import (
 	"taskhost/host/client"
 )
 
-func init() { register(groupHost, stopCommand) }
+func init() { register("stop", groupHost, stopCommand) }
 
 func stopCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{

@@ -15,7 +15,7 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register(groupHistory, verifyCommand) }
+func init() { register("verify", groupHistory, verifyCommand) }
 
 func verifyCommand(a *app) *cobra.Command {
 	var rebuild bool

@@ -70,6 +70,8 @@ func Open(ctx context.Context, path string, opts Options) (*Log, error) {
 	}
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l.stop = stop
+	// The first client finds a connection for reading open already.
+	l.goroutines.Go(func() { _, _, _ = l.find(event.ID{}) })
 	l.goroutines.Go(func() { l.commitEmitted(background) })
 	l.goroutines.Go(func() { l.keepTidy(background) })
 	return l, nil

@@ -71,7 +71,7 @@ func (l *Log) Search(ctx context.Context, s Search) (matches []Match, more bool,
 			}
 			m := Match{Task: decodeSummary(id, "", summary), Time: fromMillis(ms)}
 			// One task's damaged row must not hide the others' hits.
-			if _, err := decompressJSON(block, &m.Row); err == nil {
+			if err := decompressJSON(block, &m.Row); err == nil {
 				matches = append(matches, m)
 			}
 			return nil

@@ -1,12 +1,13 @@
 package eventlog
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/klauspost/compress/snappy"
 
 	"taskhost/eventlog/event"
 	"taskhost/projections"
@@ -31,7 +32,7 @@ func (r *Reader) state(task ref) (*projections.State, error) {
 		[]any{task.n, projections.Version}, &block)
 	state := new(projections.State)
 	if found && err == nil {
-		if _, err := decompressJSON(block, state); err != nil {
+		if err := decompressJSON(block, state); err != nil {
 			state = new(projections.State)
 		}
 	}
@@ -72,36 +73,60 @@ func (r *Reader) snapshot(task ref, state *projections.State, limit int) (projec
 }
 
 // rows returns settled rows whose ids lie strictly between two: the newest of them, or the oldest.
-func (r *Reader) rows(task ref, after, before int64, limit int, newest bool) (projections.Page, error) {
-	query := `SELECT data FROM timeline WHERE key > ? AND key < ? ORDER BY key`
-	if newest {
-		query += ` DESC`
-	}
-	page := projections.Page{Rows: []projections.Row{}}
-	var block sql.RawBytes
-	total := 0
-	err := r.db.each(query, []any{key(task.n, after), key(task.n, before)}, []any{&block}, func() error {
-		if page.More = len(page.Rows) >= limit || total >= maxPageBytes; page.More {
-			return errEnough
-		}
-		var row projections.Row
-		size, err := decompressJSON(block, &row)
-		page.Rows, total = append(page.Rows, row), total+size
-		return err
-	})
-	if errors.Is(err, errMalformed) {
-		err = fmt.Errorf("the stored timeline of task %s %w; `taskhost verify --rebuild` repairs it", task.id, ErrDamaged)
-	}
-	if newest {
-		slices.Reverse(page.Rows)
+func (r *Reader) rows(task ref, after, before int64, limit int, newest bool) (page projections.Page, err error) {
+	text, err := r.rowsJSON(task, after, before, limit, newest)
+	if err == nil && json.Unmarshal(text, &page) != nil {
+		err = damagedTimeline(task.id)
 	}
 	return page, err
 }
 
-func decompressJSON(block []byte, v any) (int, error) {
+// rowsJSON is rows as the JSON of the page, which it makes of the rows as they are stored.
+func (r *Reader) rowsJSON(task ref, after, before int64, limit int, newest bool) ([]byte, error) {
+	query := `SELECT data FROM timeline WHERE key > ? AND key < ? ORDER BY key`
+	if newest {
+		query += ` DESC`
+	}
+	var blocks [][]byte
+	var block []byte
+	end, total := `]}`, 0
+	err := r.db.each(query, []any{key(task.n, after), key(task.n, before)}, []any{&block}, func() error {
+		if len(blocks) >= limit || total >= maxPageBytes {
+			end = `],"more":true}`
+			return errEnough
+		}
+		size, err := decompressedSize(block)
+		blocks, total = append(blocks, block), total+size+len(",")
+		return err
+	})
+	if newest {
+		slices.Reverse(blocks)
+	}
+	const start = `{"rows":[`
+	text := append(make([]byte, 0, len(start)+total+len(end)), start...)
+	for i := 0; i < len(blocks) && err == nil; i++ {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		row, failure := snappy.Decode(text[len(text):cap(text)], blocks[i])
+		if text = text[:len(text)+len(row)]; failure != nil || !jsontext.Value(row).IsValid() {
+			err = errMalformed
+		}
+	}
+	if errors.Is(err, errMalformed) {
+		err = damagedTimeline(task.id)
+	}
+	return append(text, end...), err
+}
+
+func damagedTimeline(task event.ID) error {
+	return fmt.Errorf("the stored timeline of task %s %w; `taskhost verify --rebuild` repairs it", task, ErrDamaged)
+}
+
+func decompressJSON(block []byte, v any) error {
 	raw, err := decompress(block)
 	if err != nil || json.Unmarshal(raw, v) != nil {
-		return 0, errMalformed
+		return errMalformed
 	}
-	return len(raw), nil
+	return nil
 }

@@ -97,9 +97,17 @@ func compress(raw []byte) []byte { return snappy.Encode(nil, raw) }
 // maxBlock keeps a damaged length from exhausting memory.
 const maxBlock = 1 << 30
 
+func decompressedSize(block []byte) (int, error) {
+	size, err := snappy.DecodedLen(block)
+	if err != nil || size > maxBlock {
+		return 0, errMalformed
+	}
+	return size, nil
+}
+
 func decompress(block []byte) ([]byte, error) {
-	if size, err := snappy.DecodedLen(block); err != nil || size > maxBlock {
-		return nil, errMalformed
+	if _, err := decompressedSize(block); err != nil {
+		return nil, err
 	}
 	raw, err := snappy.Decode(nil, block)
 	if err != nil {

@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -260,12 +261,20 @@ func (t *Task) Snapshot(limit int) (projections.Snapshot, error) {
 	return t.log.snapshot(t.ref, t.State(), limit)
 }
 
-// RowsBefore returns up to limit of the newest settled rows whose ids are below one.
-func (t *Task) RowsBefore(id int64, limit int) (projections.Page, error) {
-	return t.log.rows(t.ref, 0, id, limit, true)
+// Rows returns the JSON of a [projections.Page] of up to limit settled rows: the
+// newest ones whose ids are below before or, if that is 0, the oldest ones above after.
+func (t *Task) Rows(after, before int64, limit int) ([]byte, error) {
+	if before > 0 {
+		return t.log.rowsJSON(t.ref, 0, before, limit, true)
+	}
+	return t.log.rowsJSON(t.ref, after, maxRevision, limit, false)
 }
 
-// RowsAfter returns up to limit of the oldest settled rows whose ids are above one.
-func (t *Task) RowsAfter(id int64, limit int) (projections.Page, error) {
-	return t.log.rows(t.ref, id, maxRevision, limit, false)
+// Row returns the settled row with an id.
+func (t *Task) Row(id int64) (projections.Row, error) {
+	page, err := t.log.rows(t.ref, id-1, id+1, 1, false)
+	if err != nil || len(page.Rows) == 0 {
+		return projections.Row{}, cmp.Or(err, fmt.Errorf("a finished row at revision %d of task %s was %w", id, t.ID(), ErrNotFound))
+	}
+	return page.Rows[0], nil
 }

@@ -97,14 +97,11 @@ func (c *connection) wake(ctx context.Context, r wire.WakeRequest) (wire.None, e
 
 func (c *connection) exclude(_ context.Context, r wire.ExcludeRequest) (wire.None, error) {
 	return deciding(c, r.Task, func(t *task) (wire.None, error) {
-		page, err := t.log.RowsAfter(r.Row-1, 1)
+		row, err := t.log.Row(r.Row)
 		if err != nil {
 			return wire.None{}, err
 		}
-		if len(page.Rows) == 0 || page.Rows[0].ID != r.Row {
-			return wire.None{}, wire.Errorf(wire.NotFound, "no finished row of task %s starts at revision %d", r.Task, r.Row)
-		}
-		if err := checkPart(page.Rows[0], r.Part); err != nil || slices.Contains(t.state().Excluded, r.Part) == r.Excluded {
+		if err := checkPart(row, r.Part); err != nil || slices.Contains(t.state().Excluded, r.Part) == r.Excluded {
 			return wire.None{}, err
 		}
 		_, err = t.decide(eventlog.Entry{Data: &event.ContextExcluded{Part: r.Part, Excluded: r.Excluded, By: c.sender.by}})

@@ -17,7 +17,7 @@ func init() {
 	handle(wire.Resolve, (*connection).resolveTask)
 	handle(wire.Method[wire.ListRequest, *encoded](wire.List), (*connection).list)
 	handle(wire.GetSnapshot, (*connection).snapshot)
-	handle(wire.GetRows, (*connection).rows)
+	handle(wire.Method[wire.RowsRequest, *encoded](wire.GetRows), (*connection).rows)
 	handle(wire.GetEvents, (*connection).events)
 	handle(wire.GetPayload, (*connection).payload)
 }
@@ -60,13 +60,11 @@ func (c *connection) snapshot(_ context.Context, r wire.SnapshotRequest) (projec
 	})
 }
 
-func (c *connection) rows(_ context.Context, r wire.RowsRequest) (projections.Page, error) {
-	limit := cmp.Or(pageSize(r.Limit), defaultPage)
-	return with(c, r.Task, func(t *task) (projections.Page, error) {
-		if r.Before > 0 {
-			return t.log.RowsBefore(r.Before, limit)
-		}
-		return t.log.RowsAfter(r.After, limit)
+// rows answers with a [projections.Page], made of the rows as they are stored.
+func (c *connection) rows(_ context.Context, r wire.RowsRequest) (*encoded, error) {
+	return with(c, r.Task, func(t *task) (*encoded, error) {
+		page, err := t.log.Rows(r.After, r.Before, cmp.Or(pageSize(r.Limit), defaultPage))
+		return new(encoded(page)), err
 	})
 }
 

@@ -35,7 +35,7 @@ type Conn struct {
 
 // NewConn returns a connection that reads from r and writes to w.
 func NewConn(r io.Reader, w io.Writer) *Conn {
-	return &Conn{in: bufio.NewReaderSize(r, 32<<10), out: w, pending: map[int64]func(json.RawMessage, error){}}
+	return &Conn{in: bufio.NewReaderSize(r, 256<<10), out: w, pending: map[int64]func(json.RawMessage, error){}}
 }
 
 // Request is an incoming request or notification. It may be kept after the handler returns.
