@@ -38,8 +38,9 @@ func migrate(ctx context.Context, pool *sql.DB, path string, files fs.FS, latest
 		return err
 	}
 	if version == 0 {
-		// auto_vacuum is ignored once the file has a table or is in WAL mode.
-		_, err = pool.ExecContext(ctx, `PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`)
+		// The first two are ignored once the file has a table or is in WAL mode. A lone
+		// delta's commit writes one page, so half the usual page is half the bytes.
+		_, err = pool.ExecContext(ctx, `PRAGMA page_size = 2048; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`)
 	} else {
 		err = backUp(ctx, pool, fmt.Sprint(path, backupInfix, version))
 	}
