@@ -79,6 +79,11 @@ func (l *Log) commitEmitted(ctx context.Context) {
 func (l *Log) flush() {
 	l.writing.Lock()
 	defer l.writing.Unlock()
+	l.commitQueue()
+}
+
+// commitQueue is called with l.writing held.
+func (l *Log) commitQueue() {
 	l.mu.Lock()
 	batch := l.queue
 	l.queue, l.queued = l.spare, 0

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"modernc.org/sqlite"
 
@@ -41,8 +43,10 @@ type Log struct {
 	queued  int // the weight of queue
 	loaded  map[event.ID]*Task
 
-	emitted chan struct{} // the queue has events that nobody waits for
-	untidy  chan struct{} // a task has gone idle
+	opened   time.Time
+	lastEmit atomic.Int64  // how long after opened
+	emitted  chan struct{} // the queue has events that nobody waits for
+	untidy   chan struct{} // a task has gone idle
 }
 
 // Open opens or creates a log, migrating it if it is older than this build.
@@ -64,7 +68,7 @@ func Open(ctx context.Context, path string, opts Options) (*Log, error) {
 	if err := syncLeftovers(path); err != nil {
 		opts.Logger.Error("cannot sync what the last owner wrote", "error", err) // reads must go on
 	}
-	l := &Log{opts: opts, pool: pool, loaded: map[event.ID]*Task{}, emitted: make(chan struct{}, 1), untidy: make(chan struct{}, 1)}
+	l := &Log{opts: opts, opened: time.Now(), pool: pool, loaded: map[event.ID]*Task{}, emitted: make(chan struct{}, 1), untidy: make(chan struct{}, 1)}
 	if err := l.open(ctx, path); err != nil {
 		return nil, errors.Join(err, l.close())
 	}

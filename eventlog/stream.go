@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"sync/atomic"
+	"time"
 
 	"taskhost/eventlog/event"
 )
@@ -45,9 +46,16 @@ func (s *Stream) Emit(data event.Data) error {
 		return err
 	}
 	s.task.emitted.Store(true)
-	if l := s.task.log; l.enqueue(request{Entry{Data: data}, payloads, s, nil}) {
+	l := s.task.log
+	full := l.enqueue(request{Entry{Data: data}, payloads, s, nil})
+	now := time.Since(l.opened)
+	switch lone := now-time.Duration(l.lastEmit.Swap(int64(now))) > busyGap; {
+	case full:
 		l.flush()
-	} else {
+	case lone && event.DeltaOf(data) != nil && l.writing.TryLock(): // sooner than waking a goroutine
+		l.commitQueue()
+		l.writing.Unlock()
+	default:
 		signal(l.emitted)
 	}
 	return nil

@@ -2,6 +2,7 @@ package term
 
 import (
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
@@ -31,8 +32,8 @@ func harmless(r rune) rune {
 
 // Line returns text made safe and joined into one line.
 func Line(text string) string {
-	for i := range len(text) {
-		if c := text[i]; c < ' ' || c > '~' || c == ' ' && (i == 0 || i == len(text)-1 || text[i+1] == ' ') {
+	for i, r := range text {
+		if r == ' ' && (i == 0 || i == len(text)-1 || text[i+1] == ' ') || r != ' ' && (unicode.IsSpace(r) || harmless(r) != r || r == utf8.RuneError) {
 			return Safe(strings.Join(strings.Fields(text), " "))
 		}
 	}
@@ -40,7 +41,14 @@ func Line(text string) string {
 }
 
 // Width returns how many columns safe text of one line takes, painted or not.
-func Width(text string) int { return ansi.StringWidth(text) }
+func Width(text string) int {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return ansi.StringWidth(text)
+		}
+	}
+	return len(text)
+}
 
 // Truncate shortens safe text of one line to at most width columns.
 func Truncate(text string, width int) string { return ansi.Truncate(text, max(width, 1), "…") }

@@ -122,7 +122,7 @@ func (c *Conn) readLine() ([]byte, error) {
 func (c *Conn) dispatch(line []byte, handle func(*Request)) {
 	line = bytes.TrimPrefix(line, []byte("\ufeff"))
 	var m message
-	if err := Unmarshal(line, &m); err != nil {
+	if err := m.decode(line); err != nil {
 		code := CodeParse
 		if json.Valid(line) {
 			code = CodeInvalidRequest

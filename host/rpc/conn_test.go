@@ -83,6 +83,7 @@ func TestBadLinesAreRefusedAndTheConnectionLives(t *testing.T) {
 	lines := []string{
 		"banner", "[1]", "{}", "", strings.Repeat("[", 1<<20), strings.Repeat("x", MaxLine+1),
 		`{"id":9,"result":1}`, "\ufeff" + `{"id":"a","method":"m","params":` + long + "}\r", `{"id":0,"method":"m"}`,
+		`{"jsonrpc":"2.0","method":"n","params":{}}`, `{"jsonrpc":"2.0","method":"m","params":{},"id":{}}`,
 	}
 	var got []string
 	for line := range bytes.Lines(serve(strings.NewReader(strings.Join(lines, "\n")))) {
@@ -95,7 +96,7 @@ func TestBadLinesAreRefusedAndTheConnectionLives(t *testing.T) {
 		}
 		got = append(got, string(m.ID)+"="+string(m.Result))
 	}
-	if want := `null=-32700 null=-32600 null=-32600 null=-32700 null=-32600 "a"=16777218 0=0`; strings.Join(got, " ") != want {
+	if want := `null=-32700 null=-32600 null=-32600 null=-32700 null=-32600 "a"=16777218 0=0 {}=2`; strings.Join(got, " ") != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }

@@ -49,6 +49,23 @@ type message struct {
 	Error  *Error          `json:"error"`
 }
 
+// decode takes a notification in the usual order of members, which every delta is, without reflection.
+func (m *message) decode(line []byte) error {
+	if rest, ok := bytes.CutPrefix(line, []byte(opening+`,"method":"`)); ok {
+		method, rest, _ := bytes.Cut(rest, []byte(`"`))
+		rest, ok = bytes.CutPrefix(rest, []byte(`,"params":`))
+		params, closed := bytes.CutSuffix(rest, []byte("}"))
+		if ok && closed && !bytes.Contains(method, []byte(`\`)) && jsontext.Value(params).IsValid(tolerant) {
+			m.Method, m.Params = string(method), bytes.Clone(params)
+			return nil
+		}
+	}
+	var whole message // apart from m, which would otherwise escape
+	err := Unmarshal(line, &whole)
+	*m = whole
+	return err
+}
+
 var tolerant = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // Unmarshal decodes JSON in a single pass, several times faster than
