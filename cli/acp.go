@@ -2,6 +2,7 @@ package cli
 
 import (
 	"runtime"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,7 +27,8 @@ detaches. The flags apply to the tasks that it creates.`,
 
   # In Zed's settings.json:
   {"agent_servers": {"taskhost": {"type": "custom", "command": "taskhost", "args": ["acp"]}}}`,
-		Args: cobra.NoArgs,
+		Args:        cobra.NoArgs,
+		Annotations: startsAtOnce,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if login {
 				return a.login(cmd.Context(), wire.LoginRequest{})
@@ -35,7 +37,8 @@ detaches. The flags apply to the tasks that it creates.`,
 				a.notef("taskhost acp waits for an editor's JSON-RPC. To talk to a task yourself, use `taskhost run`.")
 			}
 			// The adapter is a relay: a second thread would only be woken to be handed the work.
-			runtime.GOMAXPROCS(1)
+			// The change stops the world, so it waits until start-up is over.
+			defer time.AfterFunc(100*time.Millisecond, func() { runtime.GOMAXPROCS(1) }).Stop()
 			in, restoreIn := acp.Pollable(a.stdin)
 			defer restoreIn()
 			out, restoreOut := acp.Pollable(a.stdout)

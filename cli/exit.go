@@ -65,16 +65,18 @@ func (s signalled) Is(target error) bool {
 
 // untilSignal returns a context that ends at the first signal. A second one
 // has its usual effect, so a command that hangs on its way out can be ended.
-func untilSignal(parent context.Context) (ctx context.Context, stop func()) {
+// Catching signals takes two threads to set up, and holds once caught is closed.
+func untilSignal(parent context.Context) (ctx context.Context, caught <-chan struct{}, stop func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	done := make(chan struct{})
+	ready, done := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(done)
+		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+		if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+			signal.Notify(signals, syscall.SIGHUP)
+		}
+		close(ready)
 		select {
 		case s := <-signals:
 			signal.Stop(signals)
@@ -84,5 +86,5 @@ func untilSignal(parent context.Context) (ctx context.Context, stop func()) {
 			signal.Stop(signals)
 		}
 	}()
-	return ctx, func() { cancel(nil); <-done }
+	return ctx, ready, func() { cancel(nil); <-done }
 }

@@ -19,6 +19,7 @@ import (
 // app is what the commands of one invocation share.
 type app struct {
 	stdin, stdout, stderr *os.File
+	caught                <-chan struct{} // closed once signals end the context and not the process
 
 	json bool // --json
 	yes  bool // --yes
@@ -32,6 +33,11 @@ const (
 	groupSetup   = "setup"
 	groupHost    = "host"
 )
+
+// startsAtOnce annotates a command that an editor waits for. It begins before signals are caught.
+var startsAtOnce = map[string]string{atOnce: "yes"}
+
+const atOnce = "starts at once"
 
 type registration struct {
 	name, group string
@@ -49,13 +55,17 @@ func register(name, group string, build func(*app) *cobra.Command) {
 // ends at the first interrupt, termination or hang-up.
 func Main(args []string) int {
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	ctx, stop := untilSignal(context.Background())
+	ctx, caught, stop := untilSignal(context.Background())
+	a.caught = caught
 	defer stop()
 
 	root := a.root(args)
 	root.SetArgs(args)
 	accepted := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Annotations[atOnce] == "" {
+			<-caught
+		}
 		err := cmd.ValidateRequiredFlags()
 		if err == nil {
 			err = cmd.ValidateFlagGroups()

@@ -29,13 +29,14 @@ func serveCommand(a *app) *cobra.Command {
 		Long: `Run the host in the foreground until it is interrupted or told to stop.
 
 You rarely need this: any command starts a host, which exits when it is idle.`,
-		Example: "  TASKHOST_LOG=debug taskhost serve",
-		Args:    cobra.NoArgs,
+		Example:     "  TASKHOST_LOG=debug taskhost serve",
+		Args:        cobra.NoArgs,
+		Annotations: startsAtOnce,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !onDemand {
-				return serve(cmd.Context(), false, func(p ipc.Profile) { a.notef("Serving %s (pid %d). Ctrl-C stops.", p.Data, os.Getpid()) })
+				return a.serve(cmd.Context(), false, func(p ipc.Profile) { a.notef("Serving %s (pid %d). Ctrl-C stops.", p.Data, os.Getpid()) })
 			}
-			err := serve(cmd.Context(), true, func(ipc.Profile) { ipc.Ready(nil) })
+			err := a.serve(cmd.Context(), true, func(ipc.Profile) { ipc.Ready(nil) })
 			if ipc.Ready(err); errors.Is(err, ipc.ErrOwned) {
 				return nil
 			}
@@ -48,7 +49,7 @@ You rarely need this: any command starts a host, which exits when it is idle.`,
 }
 
 // serve wires a host to its engines, and runs it.
-func serve(ctx context.Context, onDemand bool, listening func(ipc.Profile)) error {
+func (a *app) serve(ctx context.Context, onDemand bool, listening func(ipc.Profile)) error {
 	p, err := profile()
 	if err != nil {
 		return err
@@ -85,6 +86,7 @@ func serve(ctx context.Context, onDemand bool, listening func(ipc.Profile)) erro
 	if err != nil {
 		return err
 	}
+	<-a.caught
 	listener, err := owner.Listen()
 	if err == nil {
 		listening(p)

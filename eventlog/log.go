@@ -74,8 +74,7 @@ func Open(ctx context.Context, path string, opts Options) (*Log, error) {
 	}
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l.stop = stop
-	// The first client finds a connection for reading open already.
-	l.goroutines.Go(func() { _, _, _ = l.find(event.ID{}) })
+	l.goroutines.Go(l.warmUp)
 	l.goroutines.Go(func() { l.commitEmitted(background) })
 	l.goroutines.Go(func() { l.keepTidy(background) })
 	return l, nil
@@ -114,6 +113,14 @@ func (l *Log) open(ctx context.Context, path string) (err error) {
 		l.Reader, err = newReader(path)
 	}
 	return err
+}
+
+// warmUp does, while the first client connects, what its first request would
+// otherwise wait for: the first write to a new WAL syncs it, and the first read
+// opens a connection. That request reports any failure.
+func (l *Log) warmUp() {
+	_ = l.write(false, func(w *writer) error { return w.exec(`PRAGMA application_id = 0x7461736b`) })
+	_, _, _ = l.find(event.ID{})
 }
 
 // Close commits what is queued, tidies for a moment and closes the database.

@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -55,6 +56,7 @@ func (s *Stream) Emit(data event.Data) error {
 	case lone && event.DeltaOf(data) != nil && l.writing.TryLock(): // sooner than waking a goroutine
 		l.commitQueue()
 		l.writing.Unlock()
+		runtime.Gosched() // its readers go before the producer's next read
 	default:
 		signal(l.emitted)
 	}
