@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"log/slog"
 	"maps"
@@ -17,6 +16,7 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/engine"
 	"taskhost/host/ipc"
+	"taskhost/host/rpc"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -93,7 +93,10 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 		config:      configFile{path: opts.Profile.ConfigFile()},
 		connections: map[*connection]bool{}, tasks: map[event.ID]*task{}, watches: map[*watch]bool{},
 	}
-	h.goroutines.Go(prepareEncoders)
+	h.goroutines.Go(func() {
+		rpc.Rehearse(&wire.HelloRequest{}, &wire.Welcome{}, &wire.SettingsRequest{}, &wire.SettingsResult{}, &wire.CreateRequest{},
+			&event.TaskCreated{}, &projections.Summary{}, &projections.Snapshot{})
+	})
 	h.log, err = eventlog.Open(ctx, opts.Profile.Database(), eventlog.Options{Logger: h.logger, OnSummary: h.summaryChanged})
 	if err != nil {
 		return nil, err
@@ -114,13 +117,6 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 	h.lifetime.expect(event.ID{}, firstClientGrace)
 	h.reconsider()
 	return h, nil
-}
-
-// prepareEncoders has encoding/json reflect on what the first client will ask for, while the log opens.
-func prepareEncoders() {
-	for _, v := range []any{wire.SettingsResult{}, projections.Snapshot{}, projections.Summary{}, &event.TaskCreated{}} {
-		_, _ = json.Marshal(v)
-	}
 }
 
 // Accept serves the listener's connections until the host is to stop or ctx

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
+	"runtime"
 	"strings"
 
+	"taskhost/eventlog/event"
 	"taskhost/host/client"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/wire"
+	"taskhost/projections"
 )
 
 // LoginFlag is the flag that an editor adds to the adapter's command to log in on a terminal.
@@ -43,7 +46,17 @@ func (s *server) meet(r *rpc.Request) {
 	s.Client.Answers = wire.Answers{Permissions: true, Forms: forms, Unattended: !forms}
 	s.Client.Start, s.Client.LoginPath, s.Client.OnNotice = true, true, s.noticed
 	// Whichever request needs the host tries again, and reports the failure.
-	s.spawn(func() { _, _ = s.host() })
+	s.spawn(func() {
+		s.spawn(rehearse)
+		_, _ = s.host()
+	})
+	runtime.Gosched()
+}
+
+// rehearse readies, while the host starts, the messages that open a session.
+func rehearse() {
+	rpc.Rehearse(&wire.HelloRequest{}, &wire.Welcome{}, &wire.SettingsRequest{}, &wire.CreateRequest{}, &projections.Snapshot{},
+		&wire.SettingsResult{Settings: []event.Setting{{Values: []event.SettingValue{{}}}}}, &acpv1.SetupResult{})
 }
 
 // introduce answers initialize. There is no session/close, which would have to cancel.

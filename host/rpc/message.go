@@ -77,6 +77,15 @@ func Unmarshal(data []byte, v any) error {
 	return jsonv2.Unmarshal(data, v, tolerant)
 }
 
+// Rehearse encodes and decodes what the pointers point to. The first use of a
+// type costs tenths of a millisecond, which a program can spend while it waits.
+func Rehearse(pointers ...any) {
+	for _, p := range pointers {
+		text, _ := json.Marshal(p) // whatever fails here fails again where it matters
+		_ = Unmarshal(text, p)
+	}
+}
+
 // Appender is a value on a hot path that encodes itself, as compact JSON.
 type Appender interface {
 	AppendJSON(dst []byte) []byte
