@@ -148,11 +148,11 @@ func (w *writer) putSummary(task int64, s projections.Summary) error {
 	if err != nil {
 		return err
 	}
-	return w.exec(`INSERT INTO summaries (task, version, pending, listed, waiting, updated, project, parent, origin, data)
-		VALUES (?1, ?2, 1, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE
-		SET pending = 1, listed = ?3, waiting = ?4, updated = ?5, project = ?6, parent = ?7, origin = ?8, data = ?9`,
+	return w.exec(`INSERT INTO summaries (task, version, pending, listed, waiting, updated, project, parent, data)
+		VALUES (?1, ?2, 1, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE
+		SET pending = 1, listed = ?3, waiting = ?4, updated = ?5, project = ?6, parent = ?7, data = ?8`,
 		task, projections.Version, s.Messages > 0, s.State == projections.Waiting, s.Updated.UnixMilli(),
-		s.Project, optionalID(s.Parent), optionalID(s.Origin), string(data))
+		s.Project, optionalID(s.Parent), string(data))
 }
 
 // putState returns the size of what it stored.

@@ -55,12 +55,10 @@ CREATE TABLE summaries (
     updated INTEGER NOT NULL,
     project TEXT NOT NULL,
     parent  TEXT,
-    origin  TEXT,
     data    BLOB NOT NULL               -- JSON
 );
 CREATE INDEX summaries_by_time ON summaries (waiting, updated) WHERE listed;
 CREATE INDEX summaries_by_parent ON summaries (parent, waiting, updated) WHERE parent IS NOT NULL;
-CREATE INDEX summaries_by_origin ON summaries (origin) WHERE origin IS NOT NULL;
 CREATE INDEX summaries_pending ON summaries (pending) WHERE pending;
 
 -- A task's state at some revision. Folding the events after it gives the present.
