@@ -37,7 +37,8 @@ func (s *Stream) fail(err error) {
 	}
 }
 
-// Emit queues an event. It waits only while the log is behind.
+// Emit queues an event, and waits only while the log is behind. A delta that
+// follows a pause is committed on the spot, if the writer is free.
 func (s *Stream) Emit(data event.Data) error {
 	if err := s.Err(); err != nil {
 		return err

@@ -83,8 +83,8 @@ type Task interface {
 	// Mode returns the permission mode in force, which a person may change in mid-run.
 	Mode() event.Mode
 
-	// Emit queues an event and returns before it is committed; it blocks only
-	// while the log is behind. Events keep their order, and belong to the log
+	// Emit queues an event and may return before it is committed; it waits for
+	// others only while the log is behind. Events keep their order, and belong to the log
 	// once passed. After a failed commit, Emit and Commit fail until the next run.
 	Emit(data event.Data) error
 	// Commit appends events together and waits for them and all emitted before,
