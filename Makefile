@@ -35,9 +35,11 @@ race:
 	$(RIGS) race
 	go test -race -timeout 30m -run '$(RUN)' ./...
 
+# Cached findings hold the path where they were made, and nolint comments are looked up there,
+# so each checkout has a cache of its own.
 lint:
 	$(RIGS) lint
-	PATH="$(TASKHOST_RIGS)/lint:$$PATH" golangci-lint run --allow-parallel-runners
+	GOLANGCI_LINT_CACHE="$(TASKHOST_RIGS)/lint/cache$(CURDIR)" "$(TASKHOST_RIGS)/lint/golangci-lint" run --allow-parallel-runners
 	go mod tidy -diff
 
 # Builds and vets everything, tests included, for each system.
