@@ -83,7 +83,8 @@ linters:
           deny: *ours
         transport:
           list-mode: lax
-          files: ["**/host/ipc/*.go", "**/host/rpc/*.go", "!$test"]
+          files: ["**/host/ipc/**", "**/host/rpc/*.go", "!$test"]
+          allow: [taskhost/host/ipc/launch]
           deny: *ours
         contracts:
           list-mode: lax

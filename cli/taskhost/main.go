@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"taskhost/cli"
+	_ "taskhost/cli/headstart" // acts as it is initialized
 	"taskhost/host/external/nsxpc"
 	"taskhost/host/tools/proc"
 )

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"taskhost/host/ipc/launch"
 )
 
 // healDelay lets the removal of a whole profile finish, which a socket put
@@ -36,7 +38,7 @@ func listen(p Profile) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{profile: p, user: os.Geteuid(), path: filepath.Join(p.Data, socketName), folder: folder}
+	l := &listener{profile: p, user: os.Geteuid(), path: filepath.Join(p.Data, launch.SocketName), folder: folder}
 	if err := l.bind(); err != nil {
 		return nil, err
 	}

@@ -11,16 +11,16 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-)
 
-const socketName = "host.sock"
+	"taskhost/host/ipc/launch"
+)
 
 // viaShortPath calls use with a name for the profile's socket that fits in a
 // socket address. The socket itself always lies in the profile. A deep one is
 // reached through a link that lasts for the call, in a new private folder, so
 // there is nothing elsewhere for a cleaner to remove or another user to make first.
 func viaShortPath(p Profile, use func(path string) error) error {
-	if path := filepath.Join(p.Data, socketName); len(path) < len(syscall.RawSockaddrUnix{}.Path) {
+	if path := filepath.Join(p.Data, launch.SocketName); len(path) < len(syscall.RawSockaddrUnix{}.Path) {
 		return use(path)
 	}
 	folder, err := os.MkdirTemp("/tmp", "taskhost-")
@@ -32,7 +32,7 @@ func viaShortPath(p Profile, use func(path string) error) error {
 	if err := os.Symlink(p.Data, link); err != nil {
 		return err
 	}
-	return use(filepath.Join(link, socketName))
+	return use(filepath.Join(link, launch.SocketName))
 }
 
 func connectSocket(ctx context.Context, p Profile) (conn net.Conn, err error) {

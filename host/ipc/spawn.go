@@ -9,9 +9,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
+
+	"taskhost/host/ipc/launch"
 )
 
 // A started host reports on its standard output and error, which are one pipe.
@@ -31,6 +32,9 @@ type Spawner func(context.Context, Profile) error
 // Spawn returns the Spawner of the taskhost program itself.
 func Spawn(getenv func(string) string) Spawner {
 	return func(ctx context.Context, p Profile) error {
+		if host := launch.TakeAhead(); host != nil {
+			return awaitReport(ctx, p, host)
+		}
 		self, err := os.Executable()
 		if err != nil {
 			return fmt.Errorf("cannot start the host: %w", err)
@@ -39,71 +43,47 @@ func Spawn(getenv func(string) string) Spawner {
 	}
 }
 
-// SpawnProgram returns a Spawner that runs `program serve --on-demand`, looking
-// a bare name up in PATH. The host outlives its starter and holds nothing of
-// it: no folder, terminal or open file, and of the environment only what
-// locates the profile, and TASKHOST_LOG.
+// SpawnProgram returns a Spawner that starts a program as [launch.Start] does,
+// looking a bare name up in PATH.
 func SpawnProgram(program string, getenv func(string) string) Spawner {
 	return func(ctx context.Context, p Profile) error {
-		report, wait, err := launch(program, hostEnv(p, getenv))
+		path, err := exec.LookPath(program)
+		if err == nil {
+			path, err = filepath.Abs(path)
+		}
 		if err != nil {
 			return fmt.Errorf("cannot start the host: %w", err)
 		}
-		defer report.Close()
-		// The host is reaped whenever it ends, which may be long after this call.
-		ended := make(chan string, 1)
-		go func() { ended <- wait() }()
-		read := make(chan string, 1)
-		go func() {
-			text, _ := bufio.NewReader(io.LimitReader(report, reportLimit)).ReadString(reportEnd[0])
-			read <- strings.TrimSuffix(text, reportEnd)
-		}()
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case text := <-read:
-			if strings.HasSuffix(text, readyWord) {
-				return nil
-			} else if text == "" {
-				text = "it ended without a word (" + <-ended + "); see " + p.LogFile()
-			}
-			return fmt.Errorf("cannot start the host: %s", strings.TrimSpace(text))
+		home := ""
+		if p.Data == p.Config {
+			home = p.Data
 		}
+		host, err := launch.Start(path, home, getenv)
+		if err != nil {
+			return fmt.Errorf("cannot start the host: %s: %w", path, err)
+		}
+		return awaitReport(ctx, p, host)
 	}
 }
 
-func launch(program string, env []string) (report *os.File, wait func() string, err error) {
-	if program, err = exec.LookPath(program); err != nil {
-		return nil, nil, err
-	}
-	if program, err = filepath.Abs(program); err != nil {
-		return nil, nil, err
-	}
-	report, output, err := os.Pipe()
-	if err != nil {
-		return nil, nil, err
-	}
-	defer output.Close()
-	if wait, err = startDetached([]string{program, "serve", "--on-demand"}, env, output); err != nil {
-		report.Close()
-		return nil, nil, fmt.Errorf("%s: %w", program, err)
-	}
-	return report, wait, nil
-}
-
-var diagnostics = []string{"TASKHOST_LOG"}
-
-func hostEnv(p Profile, getenv func(string) string) []string {
-	env := []string{}
-	if p.Data == p.Config {
-		env = append(env, homeVariable+"="+p.Data)
-	}
-	for _, name := range slices.Concat(locators, diagnostics) {
-		if value := getenv(name); value != "" {
-			env = append(env, name+"="+value)
+func awaitReport(ctx context.Context, p Profile, host *launch.Process) error {
+	defer host.Output.Close()
+	read := make(chan string, 1)
+	go func() {
+		text, _ := bufio.NewReader(io.LimitReader(host.Output, reportLimit)).ReadString(reportEnd[0])
+		read <- strings.TrimSuffix(text, reportEnd)
+	}()
+	select {
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case text := <-read:
+		if strings.HasSuffix(text, readyWord) {
+			return nil
+		} else if text == "" {
+			text = "it ended without a word (" + <-host.Ended + "); see " + p.LogFile()
 		}
+		return fmt.Errorf("cannot start the host: %s", strings.TrimSpace(text))
 	}
-	return env
 }
 
 var reported sync.Once

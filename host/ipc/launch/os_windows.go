@@ -1,4 +1,4 @@
-package ipc
+package launch
 
 import (
 	"errors"
@@ -10,10 +10,12 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// startDetached starts a program on a hidden console of its own, so that its
+func rooted(name string) bool { return filepath.IsAbs(name) }
+
+// detach starts a program on a hidden console of its own, so that its
 // children open no windows, and, where that is allowed, outside the starter's
 // job, which an editor may end as it closes.
-func startDetached(argv, env []string, output *os.File) (wait func() string, err error) {
+func detach(argv, env []string, output *os.File) (wait func() string, err error) {
 	var cmd *exec.Cmd
 	for _, breakaway := range []uint32{windows.CREATE_BREAKAWAY_FROM_JOB, 0} {
 		cmd = &exec.Cmd{
@@ -31,18 +33,4 @@ func startDetached(argv, env []string, output *os.File) (wait func() string, err
 		_ = cmd.Wait() // The state says it all.
 		return cmd.ProcessState.String()
 	}, err
-}
-
-// takeOutput returns standard output, having replaced it and closed standard error.
-func takeOutput() *os.File {
-	output := os.Stdout
-	if null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
-		_ = windows.SetStdHandle(windows.STD_OUTPUT_HANDLE, windows.Handle(null.Fd()))
-		_ = windows.SetStdHandle(windows.STD_ERROR_HANDLE, windows.Handle(null.Fd()))
-		if os.Stderr.Fd() != output.Fd() {
-			os.Stderr.Close()
-		}
-		os.Stdout, os.Stderr = null, null
-	}
-	return output
 }

@@ -1,0 +1,53 @@
+package launch
+
+import "slices"
+
+const (
+	// HomeVariable names a profile's one folder.
+	HomeVariable = "TASKHOST_HOME"
+	// SocketName is the host's socket in the data folder, on Unix.
+	SocketName = "host.sock"
+)
+
+// locators are the other variables that Folders reads.
+var locators = []string{"HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA"}
+
+var diagnostics = []string{"TASKHOST_LOG"}
+
+// Folders returns where the environment puts a profile, uncleaned, or "" if it does not say.
+func Folders(goos string, getenv func(string) string) (data, config string) {
+	if home := getenv(HomeVariable); home != "" {
+		return home, home
+	}
+	// The XDG specification says to ignore a relative path.
+	under := func(variable, folder, otherwise string) string {
+		if base := getenv(variable); rooted(base) {
+			return base + folder + "/taskhost"
+		}
+		return otherwise
+	}
+	switch goos {
+	case "windows":
+		return under("LOCALAPPDATA", "", under("USERPROFILE", "/AppData/Local", "")),
+			under("APPDATA", "", under("USERPROFILE", "/AppData/Roaming", ""))
+	case "darwin":
+		// Apps started from the Dock do not see a shell's XDG variables, and must find the same host.
+		support := under("HOME", "/Library/Application Support", "")
+		return support, support
+	}
+	return under("XDG_DATA_HOME", "", under("HOME", "/.local/share", "")),
+		under("XDG_CONFIG_HOME", "", under("HOME", "/.config", ""))
+}
+
+func environment(home string, getenv func(string) string) []string {
+	env := []string{}
+	if home != "" {
+		env = append(env, HomeVariable+"="+home)
+	}
+	for _, name := range slices.Concat(locators, diagnostics) {
+		if value := getenv(name); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
