@@ -116,11 +116,18 @@ func (l *Log) open(ctx context.Context, path string) (err error) {
 }
 
 // warmUp does, while the first client connects, what its first request would
-// otherwise wait for: the first write to a new WAL syncs it, and the first read
-// opens a connection. That request reports any failure.
+// otherwise wait for: the first read opens a connection, and the first write
+// begins the WAL. That request reports any failure.
 func (l *Log) warmUp() {
-	_ = l.write(false, func(w *writer) error { return w.exec(`PRAGMA application_id = 0x7461736b`) })
-	_, _, _ = l.find(event.ID{})
+	l.goroutines.Go(func() { _, _, _ = l.find(event.ID{}) })
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	// SQLite syncs a WAL's header so that frames of its previous use cannot come
+	// back. An empty file has none, and the first durable commit syncs it anyway.
+	if wal, err := os.Stat(l.path + "-wal"); err == nil && wal.Size() == 0 && l.w.sync(syncNever) == nil {
+		_ = l.w.exec(`PRAGMA application_id = 0x7461736b`)
+		_ = l.w.sync(syncCheckpoints) // a setting cannot fail outside a transaction
+	}
 }
 
 // Close commits what is queued, tidies for a moment and closes the database.

@@ -14,32 +14,39 @@ import (
 type writer struct {
 	db
 	conn    *sql.Conn
-	syncing bool
+	syncing string
 }
 
 // secure_delete is on from the first write: packing moves text, and a later
 // deletion cannot find what freed pages still hold.
-const writerSettings = `PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608`
+const writerSettings = syncCheckpoints + `; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608`
 
-// sync sets whether commits are fsynced. SQLite refuses the change inside a transaction.
-func (w *writer) sync(on bool) error {
-	if on == w.syncing {
+// The levels of syncing. Only a durable transaction has its commit synced.
+const (
+	syncNever       = `PRAGMA synchronous = OFF`
+	syncCheckpoints = `PRAGMA synchronous = NORMAL`
+	syncCommits     = `PRAGMA synchronous = FULL`
+)
+
+// sync sets the level. SQLite refuses the change inside a transaction.
+func (w *writer) sync(level string) error {
+	if level == w.syncing {
 		return nil
 	}
-	pragma := `PRAGMA synchronous = NORMAL`
-	if on {
-		pragma = `PRAGMA synchronous = FULL`
-	}
-	_, err := w.conn.ExecContext(context.Background(), pragma)
+	_, err := w.conn.ExecContext(context.Background(), level)
 	if err == nil {
-		w.syncing = on
+		w.syncing = level
 	}
 	return err
 }
 
 // transact runs fn in a transaction. If fn executes only one statement it need not begin one.
 func (w *writer) transact(durable, single bool, fn func() error) error {
-	err := w.sync(durable)
+	level := syncCheckpoints
+	if durable {
+		level = syncCommits
+	}
+	err := w.sync(level)
 	if err == nil && !single {
 		err = w.exec(`BEGIN IMMEDIATE`)
 	}
