@@ -194,6 +194,22 @@ func TestAccounts(t *testing.T) {
 		must(call(work, wire.SwitchAccount, wire.SwitchRequest{Account: "default"}))
 		w.join().sees(run.Task, ">wait [cancelled]")
 	})
+	scenario(t, "a message sent while a logout's run is ending runs", func(w *world) {
+		w.script["linger"] = func(ctx context.Context, _ engine.Task, _ *engine.Turn) error {
+			<-ctx.Done()
+			time.Sleep(time.Second)
+			return ctx.Err()
+		}
+		p := w.join()
+		task := p.create("linger").Task
+		p.send(task, "old")
+		go func() { _, _ = call(p, wire.Logout, wire.LogoutRequest{}) }()
+		w.pass(time.Millisecond)
+		next := w.join()
+		next.send(task, "new")
+		w.pass(time.Second)
+		next.sees(task, ">linger [cancelled] >new NEW [completed] held:old")
+	})
 	scenario(t, "a client that was away during a logout is refused", func(w *world) {
 		p := w.join()
 		w.stop()

@@ -112,6 +112,7 @@ func with[R any](c *connection, id event.ID, fn func(*task) (R, error)) (R, erro
 // deciding is [with], under the task's lock and with no ending owed.
 func deciding[R any](c *connection, id event.ID, fn func(*task) (R, error)) (R, error) {
 	return with(c, id, func(t *task) (R, error) {
+		t.outlast(c.era)
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		err := t.settle()
@@ -124,6 +125,17 @@ func deciding[R any](c *connection, id event.ID, fn func(*task) (R, error)) (R, 
 		}
 		return fn(t)
 	})
+}
+
+// outlast waits out the runs of an era before e. Their ending holds the queue,
+// which must not yet have a message of e in it.
+func (t *task) outlast(e *era) {
+	for r := t.running.Load(); r != nil && r.sender.era != e && e.err() == nil; r = t.running.Load() {
+		select {
+		case <-r.done:
+		case <-e.ctx.Done():
+		}
+	}
 }
 
 // retain adds a use, which needs its own release.
