@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
@@ -399,6 +400,27 @@ func TestSearchTakesText(t *testing.T) {
 		if matches, _, err := f.Search(t.Context(), s); len(matches) > 0 || err != nil {
 			t.Errorf("the %s filter let %d through, %v", name, len(matches), err)
 		}
+	}
+}
+
+func TestAReplyIsFoundUnderItsOwnTime(t *testing.T) {
+	f, run, begun := newFixture(t), event.NewID(), fromMillis(1e12)
+	stage := must(f.Stage(event.NewID(), "me"))
+	defer stage.Close()
+	for i, data := range []event.Data{
+		&event.TaskCreated{Folder: "/p"}, &event.MessageAdmitted{Type: event.MessagePrompt, Blocks: event.Text("x")}, &event.RunStarted{Run: run},
+		&event.TextDelta{Text: "reply"}, &event.StepEnded{}, &event.RunEnded{Run: run, Outcome: event.Completed},
+	} {
+		receipt := event.NewID()
+		if i == 1 {
+			receipt = run
+		}
+		ok(t, stage.Add(event.Event{Revision: int64(i + 1), Receipt: receipt, Time: begun.Add(time.Duration(i) * time.Hour), Data: data}))
+	}
+	must(stage.Finish())
+	matches, _, err := f.Search(t.Context(), Search{Account: "me", Query: projections.ParseQuery("reply"), Since: begun.Add(3 * time.Hour), Limit: 9})
+	if err != nil || len(matches) != 1 || !matches[0].Time.Equal(begun.Add(4*time.Hour)) {
+		t.Errorf("found %+v, %v", matches, err)
 	}
 }
 

@@ -128,9 +128,15 @@ type settledRow struct {
 func fold(state *projections.State, events []event.Event) (rows []settledRow) {
 	for _, e := range events {
 		state.Apply(e, func(row projections.Row) {
-			if !row.Open {
-				rows = append(rows, settledRow{row, max(row.Time.UnixMilli(), state.Updated.UnixMilli())})
+			if row.Open {
+				return
 			}
+			// Streamed text has the time of what ended it, unless that is a delta, whose time depends on merging.
+			at := row.Time
+			if at.IsZero() && event.DeltaOf(e.Data) == nil {
+				at = e.Time
+			}
+			rows = append(rows, settledRow{row, max(at.UnixMilli(), state.Updated.UnixMilli())})
 		})
 	}
 	return rows

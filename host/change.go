@@ -25,7 +25,8 @@ func (c *connection) change(ctx context.Context, r wire.ChangeRequest) (projecti
 	changed := &event.TaskChanged{Title: strings.TrimSpace(r.Title), Folders: r.Folders, Options: r.Options, By: c.sender.by}
 	err := cmp.Or(checkTitle(r.Title), checkOptions(r.Options))
 	if r.Folder != "" {
-		changed.Folder, err = filepath.Clean(r.Folder), cmp.Or(err, checkFolders(r.Folder))
+		changed.Folder, changed.Real = filepath.Clean(r.Folder), behindLinks(r.Folder)
+		err = cmp.Or(err, checkFolders(r.Folder))
 	}
 	if r.Folders != nil {
 		err = cmp.Or(err, checkFolders(*r.Folders...))

@@ -54,9 +54,18 @@ func (c *connection) newTask(n wire.NewTask, commit func(*task, *event.TaskCreat
 	if n.Worktree {
 		return c.createInWorktree(t, created, commit)
 	}
+	created.Real = behindLinks(folder)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return commit(t, created)
+}
+
+// behindLinks returns where a folder's path leads, or "" if it has no link. Every way to a project then lists its tasks.
+func behindLinks(folder string) string {
+	if p := project(folder); p.Real != p.Path {
+		return p.Real
+	}
+	return ""
 }
 
 // create returns a task that exists once its first events commit. The caller releases it.

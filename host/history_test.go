@@ -3,6 +3,7 @@ package host_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -128,5 +129,21 @@ func TestImport(t *testing.T) {
 			w.equal("the error "+err.Error()+" starts with "+want, strings.HasPrefix(err.Error(), want), true)
 		}
 		w.equal("the tasks", len(must(call(p, wire.List, wire.ListRequest{})).Tasks), 0)
+	})
+}
+
+func TestEveryPathToAProjectListsItsTasks(t *testing.T) {
+	scenario(t, "made, moved and asked for through links", func(w *world) {
+		folder, link, other := w.t.TempDir(), filepath.Join(w.t.TempDir(), "link"), filepath.Join(w.t.TempDir(), "other")
+		if errors.Join(os.Symlink(folder, link), os.Symlink(folder, other)) != nil {
+			w.t.Skip("this user cannot make links")
+		}
+		p := w.join()
+		must(p.admit(wire.SendRequest{New: wire.NewTask{Folder: link}, Blocks: event.Text("made")}))
+		must(call(p, wire.Change, wire.ChangeRequest{Task: p.create("moved").Task, Folder: link}))
+		for _, path := range []string{folder, link, other} {
+			w.equal("tasks in "+path, len(must(call(p, wire.List, wire.ListRequest{Project: path})).Tasks), 2)
+			w.equal("hits in "+path, len(must(call(p, wire.Search, wire.SearchRequest{Text: "made", Project: path})).Hits), 2)
+		}
 	})
 }

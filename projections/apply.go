@@ -43,14 +43,14 @@ type fold struct {
 func (f fold) task() {
 	switch d := f.e.Data.(type) {
 	case *event.TaskCreated:
-		f.Folder, f.Folders, f.Worktree, f.Parent = d.Folder, d.Folders, d.Worktree, d.Parent
+		f.Folder, f.Real, f.Folders, f.Worktree, f.Parent = d.Folder, d.Real, d.Folders, d.Worktree, d.Parent
 		f.Title, f.Options, f.Created, f.Updated = d.Title, d.Options, f.e.Time, f.e.Time
 		f.Named = d.Title != ""
 	case *event.TaskChanged:
 		f.Title = cmp.Or(d.Title, f.Title)
 		f.Named = f.Named || d.Title != "" && d.By.Client != event.ByAgent
 		if d.Folder != "" {
-			f.Folder, f.Worktree = d.Folder, nil
+			f.Folder, f.Real, f.Worktree = d.Folder, d.Real, nil
 		}
 		if d.Folders != nil {
 			f.Folders = nonEmpty(*d.Folders)

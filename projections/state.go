@@ -22,6 +22,7 @@ type State struct {
 	Title    string          `json:"title,omitempty"`
 	Named    bool            `json:"named,omitempty"` // a person chose the title
 	Folder   string          `json:"folder"`
+	Real     string          `json:"real,omitempty"` // as in [event.TaskCreated]
 	Folders  []string        `json:"folders,omitempty"`
 	Worktree *event.Worktree `json:"worktree,omitempty"`
 	Parent   event.ID        `json:"parent,omitzero"`

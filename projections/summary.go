@@ -13,7 +13,7 @@ type Summary struct {
 	Title    string        `json:"title"`
 	State    Activity      `json:"state"`
 	Folder   string        `json:"folder"`
-	Project  string        `json:"project"` // Folder, or the checkout that a worktree was made from
+	Project  string        `json:"project"` // where Folder leads, or the checkout that a worktree was made from
 	Parent   event.ID      `json:"parent,omitzero"`
 	Origin   event.ID      `json:"origin,omitzero"`
 	Created  time.Time     `json:"created"`
@@ -35,6 +35,9 @@ func (s *State) Summary() Summary {
 		Parent: s.Parent, Origin: s.Origin, Created: s.Created, Updated: s.Updated,
 		Engine: s.Options.Engine, Model: s.Options.Model, Messages: s.Messages, Queued: len(s.Queue),
 	}
+	if s.Real != "" {
+		sum.Project = s.Real
+	}
 	for _, m := range s.Queue {
 		if m.Held {
 			sum.Held++
@@ -46,7 +49,7 @@ func (s *State) Summary() Summary {
 	return sum
 }
 
-// Project returns the folder that the task is listed under.
+// Project returns the task's folder, or the checkout that its worktree was made from.
 func (s *State) Project() string {
 	if s.Worktree != nil {
 		return s.Worktree.Repository

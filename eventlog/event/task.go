@@ -68,6 +68,7 @@ type Worktree struct {
 // TaskCreated is the first event of every task.
 type TaskCreated struct {
 	Folder   string    `json:"folder"`
+	Real     string    `json:"real,omitempty"`    // where Folder led, if that was through a link
 	Folders  []string  `json:"folders,omitempty"` // further folders that tools may use
 	Title    string    `json:"title,omitempty"`
 	Options  Options   `json:"options,omitzero"`
@@ -80,6 +81,7 @@ type TaskCreated struct {
 type TaskChanged struct {
 	Title   string    `json:"title,omitempty"`
 	Folder  string    `json:"folder,omitempty"`
+	Real    string    `json:"real,omitempty"` // as in [TaskCreated]
 	Folders *[]string `json:"folders,omitempty"`
 	Options Options   `json:"options,omitzero"`
 	By      Actor     `json:"by"`
