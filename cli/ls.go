@@ -160,6 +160,9 @@ func (a *app) taskRow() func(projections.Summary) []term.Cell {
 		if terminal {
 			id, folder = term.ShortID(t.Task), term.TruncateLeft(term.Line(folder), 24)
 		}
+		if t.Messages == 0 && t.Title == "" && t.Damage == "" {
+			t.Title = "(no message)"
+		}
 		return []term.Cell{{Text: id, Paint: cyan}, standing(style, t), {Text: term.Ago(t.Updated), Paint: dim}, {Text: folder, Paint: dim}, {Text: t.Title}}
 	}
 }

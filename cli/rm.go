@@ -63,8 +63,11 @@ still hold some of the text are listed.`,
 	return cmd
 }
 
-// doomed returns the named tasks, or with none the idle ones last active before a time.
+// doomed returns the named tasks, or with none the old ones.
 func doomed(ctx context.Context, c *client.Client, names []string, before time.Time) (tasks []projections.Summary, err error) {
+	if len(names) == 0 {
+		return oldTasks(ctx, c, before)
+	}
 	for _, name := range names {
 		id, err := resolve(ctx, c, name)
 		if err != nil {
@@ -81,11 +84,20 @@ func doomed(ctx context.Context, c *client.Client, names []string, before time.T
 			tasks = append(tasks, task)
 		}
 	}
-	for req := (wire.ListRequest{Before: before, Limit: wire.MaxPage}); len(names) == 0; {
-		page, err := client.Call(ctx, c, wire.List, req)
-		tasks = append(tasks, slices.DeleteFunc(page.Tasks, func(t projections.Summary) bool { return t.State != projections.Idle })...)
-		if req.After = page.Next; req.After == "" {
-			return tasks, err
+	return tasks, nil
+}
+
+// oldTasks returns the idle tasks last active before a time, with those that an editor opened and never used.
+func oldTasks(ctx context.Context, c *client.Client, before time.Time) (tasks []projections.Summary, err error) {
+	for _, empty := range []bool{false, true} {
+		_, err := eachTask(ctx, c, wire.ListRequest{Before: before, Empty: empty}, 0, func(t projections.Summary) error {
+			if t.State == projections.Idle {
+				tasks = append(tasks, t)
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	return tasks, nil

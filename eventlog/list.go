@@ -3,27 +3,26 @@ package eventlog
 import (
 	"bytes"
 	"database/sql"
-	stdjson "encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/oklog/ulid/v2"
 
 	"taskhost/eventlog/event"
 	"taskhost/projections"
 )
 
 // Filter selects a page of an account's tasks, most recently active first.
-// Tasks with no message are never listed.
 type Filter struct {
 	Account      string
 	Project      Project
 	Parent       event.ID
 	Before       time.Time
+	Empty        bool // the tasks with no message, which are otherwise left out
 	WaitingFirst bool
 	Limit        int
 	After        string // where the previous page ended
@@ -37,9 +36,13 @@ type Project struct{ Path, Real string }
 var ErrBadPage = errors.New("not a cursor from a previous page")
 
 // listing merges the waiting tasks with the others, each read in order from the index.
-// The fourth column is null unless the task is damaged, or its summary is not its own.
-const listing = `SELECT waiting, updated, task, iif(damage IS NULL AND substr(data, 10, 26) = id, NULL, id || coalesce(damage, '')), data
-	FROM summaries JOIN tasks ON n = task WHERE listed AND waiting = %s AND account = ?1 AND (?2 IN ('', project) OR ?3 = project) %s`
+const listing = `SELECT waiting, updated, task, sum, data FROM summaries
+	WHERE account = ?1 AND listed = ?8 AND waiting = %s AND (?2 IN ('', project) OR ?3 = project) %s`
+
+// summarySum lets a list pass a stored summary on without parsing it.
+func summarySum(task int64, data []byte) int64 {
+	return int64(crc32.Update(uint32(task), crc32.IEEETable, data))
+}
 
 // List returns a page of summaries, and where the next page starts if there is one.
 func (r *Reader) List(f Filter) (tasks []projections.Summary, next string, err error) {
@@ -75,34 +78,62 @@ func (r *Reader) ListJSON(dst []byte, f Filter) (_ []byte, next string, err erro
 			from[1] = [2]int64{math.MinInt64, 0}
 		}
 	}
-	filter, args := "", []any{f.Account, f.Project.Path, f.Project.Real, from[0][0], from[0][1], from[1][0], from[1][1]}
+	filter, args := "", []any{f.Account, f.Project.Path, f.Project.Real, from[0][0], from[0][1], from[1][0], from[1][1], !f.Empty}
 	if !f.Parent.IsZero() {
-		filter, args = `AND parent = ?8`, append(args, f.Parent.String())
+		filter, args = `AND parent = ?9`, append(args, f.Parent.String())
 	}
 	query := fmt.Sprintf(listing+` UNION ALL `+listing+` ORDER BY %s`,
 		`0 AND (updated, task) < (?4, ?5)`, filter, `1 AND (updated, task) < (?6, ?7)`, filter, order)
 
-	var trouble, data sql.RawBytes // trouble is the task's id and its damage
+	damaged, err := column[int64](&r.db, `SELECT n FROM tasks WHERE damage IS NOT NULL ORDER BY n`)
+	if err != nil {
+		return nil, "", err
+	}
+	var suspects []suspect
+	var sum int64
+	var data sql.RawBytes
 	count, last := 0, ""
-	dst = append(dst, '[')
-	err = r.db.each(query, args, []any{&waiting, &updated, &n, &trouble, &data}, func() (err error) {
+	dst = append(slices.Grow(dst, min(f.Limit, 1000)*usualSummary), '[')
+	err = r.db.each(query, args, []any{&waiting, &updated, &n, &sum, &data}, func() error {
 		if count == f.Limit {
 			next = last
 			return errEnough
 		} else if count++; count == f.Limit {
 			last = fmt.Sprintf(position, waiting, updated, n)
 		}
-		if trouble != nil || !jsontext.Value(data).IsValid() {
-			if trouble == nil {
-				trouble = data[len(`{"task":"`):][:ulid.EncodedSize]
-			}
-			id := min(len(trouble), ulid.EncodedSize)
-			data, err = stdjson.Marshal(decodeSummary(string(trouble[:id]), string(trouble[id:]), data))
+		if _, marked := slices.BinarySearch(damaged, n); marked || sum != summarySum(n, data) {
+			suspects = append(suspects, suspect{n, len(dst), bytes.Clone(data)})
+		} else {
+			dst = append(dst, data...)
 		}
-		dst = append(append(dst, data...), ',')
-		return err
+		dst = append(dst, ',')
+		return nil
 	})
+	if err == nil {
+		dst, err = r.fillIn(dst, suspects)
+	}
 	return append(bytes.TrimSuffix(dst, []byte(",")), ']'), next, err
+}
+
+// usualSummary is the size of a summary, in bytes.
+const usualSummary = 400
+
+// suspect is a summary that was left out of a list, at an offset, because it or its task is damaged.
+type suspect struct {
+	task int64
+	at   int
+	data []byte
+}
+
+func (r *Reader) fillIn(list []byte, suspects []suspect) ([]byte, error) {
+	for _, s := range slices.Backward(suspects) {
+		var id, damage sql.NullString
+		if _, err := r.db.one(`SELECT id, damage FROM tasks WHERE n = ?`, []any{s.task}, &id, &damage); err != nil {
+			return nil, err
+		}
+		list = slices.Insert(list, s.at, mustEncode(decodeSummary(id.String, damage.String, s.data))...)
+	}
+	return list, nil
 }
 
 // decodeSummary lists a task whose summary is unreadable as damaged.

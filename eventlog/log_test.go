@@ -296,6 +296,8 @@ func TestVerifyFindsWhatRebuildRepairs(t *testing.T) {
 		{`INSERT INTO timeline SELECT key + 100, time, data FROM timeline`, true},
 		{`UPDATE summaries SET data = replace(data, 'hello', 'jello')`, true},
 		{`UPDATE summaries SET listed = 0`, true},
+		{`UPDATE summaries SET account = 'you'`, true},
+		{`UPDATE summaries SET sum = 0`, true},
 		{`DELETE FROM summaries`, true},
 		{`DELETE FROM search`, true},
 		{`DELETE FROM receipts`, false},
@@ -421,6 +423,21 @@ func TestAReplyIsFoundUnderItsOwnTime(t *testing.T) {
 	matches, _, err := f.Search(t.Context(), Search{Account: "me", Query: projections.ParseQuery("reply"), Since: begun.Add(3 * time.Hour), Limit: 9})
 	if err != nil || len(matches) != 1 || !matches[0].Time.Equal(begun.Add(4*time.Hour)) {
 		t.Errorf("found %+v, %v", matches, err)
+	}
+}
+
+func TestABadSummaryIsListedAsDamagedUnderItsOwnID(t *testing.T) {
+	f := newFixture(t)
+	ids := []event.ID{f.turn("cut"), f.turn("good"), f.turn("swapped")}
+	f.sql(`UPDATE summaries SET data = '{' WHERE task = 1`)
+	f.sql(`UPDATE summaries SET (data, sum) = (SELECT data, sum FROM summaries WHERE task = 2) WHERE task = 3`)
+	list, _, err := f.List(Filter{Account: "me", Limit: 9})
+	ok(t, err)
+	logs.Same(t, "tasks", len(list), 3)
+	for i, s := range list {
+		if s.Task != ids[2-i] || (s.Damage == "") != (i == 1) {
+			t.Errorf("line %d is %+v", i, s)
+		}
 	}
 }
 

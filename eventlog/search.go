@@ -62,7 +62,7 @@ func (l *Log) Search(ctx context.Context, s Search) (matches []Match, more bool,
 	var summary, block sql.RawBytes
 	err = l.db.each(`SELECT id, summaries.data, timeline.time, timeline.data FROM search
 		CROSS JOIN summaries ON task = search.rowid >> 32 CROSS JOIN tasks ON n = task CROSS JOIN timeline ON key = search.rowid
-		WHERE search MATCH ? AND search.rowid BETWEEN ? AND ? AND (? IN ('', project) OR ? = project) AND account = ? AND status = 0 AND timeline.time >= ? AND timeline.time < ?
+		WHERE search MATCH ? AND search.rowid BETWEEN ? AND ? AND (? IN ('', project) OR ? = project) AND tasks.account = ? AND status = 0 AND timeline.time >= ? AND timeline.time < ?
 		ORDER BY search.rowid DESC`,
 		[]any{match, key(first, 0), key(last, maxRevision), s.Project.Path, s.Project.Real, s.Account, since, until},
 		[]any{&id, &summary, &ms, &block}, func() error {

@@ -147,8 +147,10 @@ func (a *audit) check(id event.ID) (err error) {
 	var rows, searched, listed int
 	s := a.state.Summary()
 	_, err = a.db.one(`SELECT (SELECT count(*) FROM timeline WHERE key`+ofTask+`), (SELECT count(*) FROM search_docsize WHERE id`+ofTask+`),
-		(SELECT count(*) FROM summaries WHERE task = ?1 AND (listed, waiting, updated, project) = (?2, ?3, ?4, ?5) AND (pending OR NOT ?6))`,
-		[]any{a.task.n, s.Messages > 0, s.State == projections.Waiting, s.Updated.UnixMilli(), s.Project, s.State != projections.Idle}, &rows, &searched, &listed)
+		(SELECT count(*) FROM summaries JOIN tasks USING (account) WHERE task = ?1 AND n = ?1
+			AND (listed, waiting, updated, project, sum) = (?2, ?3, ?4, ?5, ?7) AND (pending OR NOT ?6))`,
+		[]any{a.task.n, s.Messages > 0, s.State == projections.Waiting, s.Updated.UnixMilli(), s.Project, s.State != projections.Idle, summarySum(a.task.n, summary)},
+		&rows, &searched, &listed)
 	a.expect(listed == 1, "the task's place in the list")
 	a.expect(rows == a.rows, "the number of timeline rows")
 	a.expect(searched == a.searched, "the number of rows in the search index")

@@ -161,11 +161,11 @@ func (w *writer) putSummary(task int64, s projections.Summary) error {
 	if err != nil {
 		return err
 	}
-	return w.exec(`INSERT INTO summaries (task, version, pending, listed, waiting, updated, project, parent, data)
-		VALUES (?1, ?2, 1, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE
-		SET pending = 1, listed = ?3, waiting = ?4, updated = ?5, project = ?6, parent = ?7, data = ?8`,
+	return w.exec(`INSERT INTO summaries (task, version, pending, account, listed, waiting, updated, project, parent, data, sum)
+		VALUES (?1, ?2, 1, (SELECT account FROM tasks WHERE n = ?1), ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE
+		SET pending = 1, listed = ?3, waiting = ?4, updated = ?5, project = ?6, parent = ?7, data = ?8, sum = ?9`,
 		task, projections.Version, s.Messages > 0, s.State == projections.Waiting, s.Updated.UnixMilli(),
-		s.Project, optionalID(s.Parent), string(data))
+		s.Project, optionalID(s.Parent), string(data), summarySum(task, data))
 }
 
 // putState returns the size of what it stored.

@@ -42,7 +42,7 @@ func (c *connection) resolveTask(_ context.Context, r wire.ResolveRequest) (wire
 // list answers with a [wire.ListResult], made of the summaries as they are stored.
 func (c *connection) list(_ context.Context, r wire.ListRequest) (*encoded, error) {
 	result, next, err := c.host.log.ListJSON([]byte(`{"tasks":`), eventlog.Filter{
-		Account: c.era.account, Project: project(r.Project), Parent: r.Parent, Before: r.Before,
+		Account: c.era.account, Project: project(r.Project), Parent: r.Parent, Before: r.Before, Empty: r.Empty,
 		WaitingFirst: r.WaitingFirst, Limit: cmp.Or(pageSize(r.Limit), defaultPage), After: r.After,
 	})
 	if next != "" {

@@ -10,6 +10,7 @@ CREATE TABLE tasks (
     damage  TEXT
 ) STRICT;
 CREATE INDEX tasks_unfinished ON tasks (status) WHERE status IN (1, 2);
+CREATE INDEX tasks_damaged ON tasks (n) WHERE damage IS NOT NULL;
 
 -- A row is one event, with JSON data, or a stretch of deltas with consecutive receipts.
 CREATE TABLE events (
@@ -50,15 +51,17 @@ CREATE TABLE summaries (
     pending INTEGER NOT NULL,           -- a run is open, or packing and indexing are behind
     packed  INTEGER NOT NULL DEFAULT 0, -- the revision up to which deltas are packed
     indexed INTEGER NOT NULL DEFAULT 0, -- the revision up to which rows are in search
-    listed  INTEGER NOT NULL,
+    account TEXT NOT NULL,
+    listed  INTEGER NOT NULL,           -- it has a message
     waiting INTEGER NOT NULL,
     updated INTEGER NOT NULL,
     project TEXT NOT NULL,
     parent  TEXT,
+    sum     INTEGER NOT NULL,           -- CRC-32 of data, begun from task
     data    BLOB NOT NULL               -- JSON
 );
-CREATE INDEX summaries_by_time ON summaries (waiting, updated) WHERE listed;
-CREATE INDEX summaries_by_parent ON summaries (parent, waiting, updated) WHERE parent IS NOT NULL;
+CREATE INDEX summaries_by_time ON summaries (account, listed, waiting, updated);
+CREATE INDEX summaries_by_parent ON summaries (parent, account, listed, waiting, updated) WHERE parent IS NOT NULL;
 CREATE INDEX summaries_pending ON summaries (pending) WHERE pending;
 
 -- A task's state at some revision. Folding the events after it gives the present.

@@ -12,6 +12,17 @@ import (
 // exactly once, on the read loop and so in order with the peer's other
 // messages, with the result, the peer's [*Error] or [ErrClosed].
 func (c *Conn) Start(method string, params any, done func(result json.RawMessage, err error)) (int64, error) {
+	return c.start(method, params, func(line []byte, err error) {
+		var result json.RawMessage
+		if err == nil {
+			err = decodeAnswer(method, line, &result)
+		}
+		done(result, err)
+	})
+}
+
+// start is Start with the answer as its whole line, which done must not keep.
+func (c *Conn) start(method string, params any, done func(line []byte, err error)) (int64, error) {
 	c.mu.Lock()
 	if c.closed != nil {
 		c.mu.Unlock()
@@ -54,11 +65,11 @@ func (c *Conn) CallOrCancel(ctx context.Context, method string, params, result a
 
 func (c *Conn) call(ctx context.Context, method string, params, result any) (abandoned int64, err error) {
 	type answer struct {
-		raw json.RawMessage
-		err error
+		line []byte
+		err  error
 	}
 	answered := make(chan answer, 1)
-	id, err := c.Start(method, params, func(raw json.RawMessage, err error) { answered <- answer{raw, err} })
+	id, err := c.start(method, params, func(line []byte, err error) { answered <- answer{bytes.Clone(line), err} })
 	if err != nil {
 		return 0, err
 	}
@@ -69,17 +80,28 @@ func (c *Conn) call(ctx context.Context, method string, params, result any) (aba
 		}
 		return id, ctx.Err()
 	case a := <-answered:
-		if a.err != nil || result == nil {
+		if a.err != nil {
 			return 0, a.err
 		}
-		if err := Unmarshal(a.raw, result); err != nil {
-			return 0, fmt.Errorf("answer to %s: %w", method, err)
-		}
-		return 0, nil
+		return 0, decodeAnswer(method, a.line, result)
 	}
 }
 
-func (c *Conn) take(id int64) func(json.RawMessage, error) {
+// decodeAnswer reads an answer and its result in one pass.
+func decodeAnswer(method string, line []byte, result any) error {
+	answer := struct {
+		Result any    `json:"result"`
+		Error  *Error `json:"error"`
+	}{Result: result}
+	if err := Unmarshal(line, &answer); err != nil {
+		return fmt.Errorf("answer to %s: %w", method, err)
+	} else if answer.Error != nil {
+		return answer.Error
+	}
+	return nil
+}
+
+func (c *Conn) take(id int64) func([]byte, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	done := c.pending[id]
@@ -87,17 +109,25 @@ func (c *Conn) take(id int64) func(json.RawMessage, error) {
 	return done
 }
 
-// answered completes a call. An answer that nobody waits for is dropped.
-func (c *Conn) answered(m *message) {
-	id, err := strconv.ParseInt(string(bytes.Trim(m.ID, `"`)), 10, 64)
+// answered completes a call, and reports whether one was waiting.
+func (c *Conn) answered(id, line []byte) bool {
+	n, err := strconv.ParseInt(string(bytes.Trim(id, `"`)), 10, 64)
 	if err != nil {
-		return
+		return false
 	}
-	switch done := c.take(id); {
-	case done == nil:
-	case m.Error != nil:
-		done(nil, m.Error)
-	default:
-		done(m.Result, nil)
+	done := c.take(n)
+	if done != nil {
+		done(line, nil)
 	}
+	return done != nil
+}
+
+// resultID returns the id of a line that starts as an answer usually does, having read no further.
+func resultID(line []byte) []byte {
+	rest, opens := bytes.CutPrefix(line, []byte(opening+`,"id":`))
+	id, rest, _ := bytes.Cut(rest, []byte(","))
+	if !opens || !bytes.HasPrefix(rest, []byte(`"result":`)) {
+		return nil
+	}
+	return id
 }

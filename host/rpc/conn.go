@@ -29,13 +29,13 @@ type Conn struct {
 
 	mu      sync.Mutex
 	lastID  int64
-	pending map[int64]func(json.RawMessage, error)
+	pending map[int64]func([]byte, error)
 	closed  error
 }
 
 // NewConn returns a connection that reads from r and writes to w.
 func NewConn(r io.Reader, w io.Writer) *Conn {
-	return &Conn{in: bufio.NewReaderSize(r, 256<<10), out: w, pending: map[int64]func(json.RawMessage, error){}}
+	return &Conn{in: bufio.NewReaderSize(r, 256<<10), out: w, pending: map[int64]func([]byte, error){}}
 }
 
 // Request is an incoming request or notification. It may be kept after the handler returns.
@@ -121,6 +121,10 @@ func (c *Conn) readLine() ([]byte, error) {
 
 func (c *Conn) dispatch(line []byte, handle func(*Request)) {
 	line = bytes.TrimPrefix(line, []byte("\ufeff"))
+	// A long result is then parsed once, by its caller. A tap is owed only valid lines.
+	if id := resultID(line); id != nil && c.Tap == nil && c.answered(id, line) {
+		return
+	}
 	var m message
 	if err := m.decode(line); err != nil {
 		code := CodeParse
@@ -143,7 +147,7 @@ func (c *Conn) dispatch(line []byte, handle func(*Request)) {
 	if m.Method != "" {
 		handle(&Request{m.ID, m.Method, m.Params, c})
 	} else {
-		c.answered(&m)
+		c.answered(m.ID, line) // an answer that nobody waits for is dropped
 	}
 }
 

@@ -72,6 +72,32 @@ func TestAnAbandonedCallIsWithdrawnAndACutOneFails(t *testing.T) {
 	}
 }
 
+func TestAnswersAreReadInAnyLayout(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"jsonrpc":"2.0","id":1,"result":"yes"}`:                                  "yes",
+		`{"jsonrpc":"2.0","id":1,"result":"yes","error":null}`:                     "yes",
+		`{ "result": "yes", "id": "1" }`:                                           "yes",
+		`{"jsonrpc":"2.0","id":1,"result":null,"error":{"code":1,"message":"no"}}`: "no",
+		`{"jsonrpc":"2.0","id":1,"result":"cut`:                                    "answer to ask: ",
+	} {
+		near, far := net.Pipe()
+		conn := NewConn(near, io.Discard)
+		var got string
+		_, err := conn.Start("ask", nil, func(result json.RawMessage, err error) {
+			if err == nil {
+				err = Unmarshal(result, &got)
+			}
+			if err != nil {
+				got = err.Error()
+			}
+		})
+		go func() { _, _ = io.WriteString(far, line+"\n"); far.Close() }()
+		if err := errors.Join(err, conn.Serve(nil)); err != nil || !strings.HasPrefix(got, want) {
+			t.Errorf("%s gave %q, %v", line, got, err)
+		}
+	}
+}
+
 func serve(input io.Reader) []byte {
 	var out bytes.Buffer
 	_ = NewConn(input, &out).Serve(func(r *Request) { _ = r.Reply(len(r.Params), nil) })
@@ -87,7 +113,10 @@ func TestBadLinesAreRefusedAndTheConnectionLives(t *testing.T) {
 	}
 	var got []string
 	for line := range bytes.Lines(serve(strings.NewReader(strings.Join(lines, "\n")))) {
-		var m message
+		var m struct {
+			message
+			Result json.RawMessage
+		}
 		if err := json.Unmarshal(line, &m); err != nil {
 			t.Fatal(err)
 		}

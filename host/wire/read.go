@@ -44,6 +44,8 @@ type ListRequest struct {
 	Project string    `json:"project,omitempty"`
 	Parent  event.ID  `json:"parent,omitzero"` // only this task's delegates
 	Before  time.Time `json:"before,omitzero"` // only tasks last active before this
+	// Empty lists the tasks that have no message, and not the others.
+	Empty bool `json:"empty,omitempty"`
 	// WaitingFirst puts the tasks that wait for a person at the top.
 	WaitingFirst bool   `json:"waiting_first,omitempty"`
 	Limit        int    `json:"limit,omitempty"` // 100 if zero
