@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// answerTimeout bounds every request but a prompt and a login. It allows
-	// for a command that downloads its agent first.
+	// answerTimeout bounds every request but a prompt, a steer and a login. It
+	// allows for a command that downloads its agent first.
 	answerTimeout = 2 * time.Minute
 	// cancelDeadline is how long an agent has to end a cancelled turn. With the
 	// time that killing it takes, it stays within the host's grace.

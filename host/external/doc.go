@@ -7,7 +7,7 @@
 //
 // Invariants:
 //
-//   - A prompt is written once. Whatever happens after that ends the run.
+//   - A prompt or a steer is logged first and then written once, unless the agent hands the steer back.
 //   - Updates and answers are handled on the connection's read loop, so events
 //     keep the agent's order, and a log that is behind slows the agent down.
 //   - What an agent replays of a session that the log already holds is dropped.

@@ -63,16 +63,27 @@ func (s *session) prompt(ctx context.Context, m projections.Message) error {
 	}
 	s.fresh = false
 
+	steers := &steering{session: s}
+	err = s.exchange(ctx, request, steers)
+	if errors.Is(err, wire.AuthRequired) && wasFresh {
+		s.announce("") // it never took in the handover
+	}
+	if steers.end(); steers.handedBack && err == nil {
+		return s.exchange(ctx, steers.request, steers)
+	} else if steers.handedBack {
+		s.emit(warning("%s did not take the steer before its turn ended. Send it again if it still applies.", s.name))
+	}
+	return err
+}
+
+// exchange takes one prompt to its end.
+func (s *session) exchange(ctx context.Context, request acpv1.PromptRequest, steers *steering) error {
 	release := s.killIfStuck(ctx)
-	result, err := s.await(ctx, request)
-	switch {
-	case release():
+	result, err := s.await(ctx, request, steers)
+	if release() {
 		s.emit(warning("%s ignored the cancel and was stopped.", s.name))
 		return ctx.Err()
-	case errors.Is(err, wire.AuthRequired) && wasFresh:
-		s.announce("") // it never took in the handover
-		return err
-	case err != nil:
+	} else if err != nil {
 		return err
 	}
 	s.emit(&event.StepEnded{Finish: result.StopReason, Usage: result.usage()})
@@ -84,7 +95,7 @@ func (s *session) prompt(ctx context.Context, m projections.Message) error {
 }
 
 // await writes the prompt and waits for its answer, passing on steers and a cancel.
-func (s *session) await(ctx context.Context, request acpv1.PromptRequest) (promptResult, error) {
+func (s *session) await(ctx context.Context, request acpv1.PromptRequest, steers *steering) (promptResult, error) {
 	turn, endTurn := context.WithCancel(s.ctx)
 	s.mu.Lock()
 	s.turn, s.phase, s.message = turn, live, ""
@@ -99,57 +110,24 @@ func (s *session) await(ctx context.Context, request acpv1.PromptRequest) (promp
 	}()
 
 	answered := start[promptResult](s.connection, acpv1.MethodPrompt, request, nil)
-	cancelled, steered, told := ctx.Done(), s.task.Steered(), map[event.ID]bool{}
-	for {
+	for cancelled := ctx.Done(); ; {
 		select {
 		case a := <-answered:
 			return a.result, s.explain(acpv1.MethodPrompt, a.err)
-		case <-steered:
-			s.steer(ctx, told)
+		case <-s.task.Steered():
+			steers.offer()
+		case a := <-steers.answered:
+			if steers.hear(a); a.err == nil {
+				steers.offer()
+			}
 		case <-cancelled:
-			cancelled, steered = nil, nil
+			cancelled = nil
 			// If this cannot be written, the end of the connection answers the prompt.
 			_ = s.rpc.Notify(acpv1.MethodCancel, acpv1.SessionRequest{SessionID: request.SessionID})
 			endTurn()
 			s.stopTerminals(turn)
 		}
 	}
-}
-
-// steer delivers the waiting steers that the agent takes. It says once of each other that it waits.
-func (s *session) steer(ctx context.Context, told map[event.ID]bool) {
-	_, _ = s.task.Steer(func(m projections.Message) bool {
-		if told[m.ID] {
-			return false
-		}
-		err := s.inject(ctx, m)
-		if err != nil && ctx.Err() == nil {
-			told[m.ID] = true
-			s.emit(&event.Notice{Text: fmt.Sprintf("%v, so the steer is queued for after this turn.", err)})
-		}
-		return err == nil
-	})
-}
-
-func (s *session) inject(ctx context.Context, m projections.Message) error {
-	if !s.agent.Meta.Steering.Supported {
-		return fmt.Errorf("%s cannot be steered", s.name)
-	}
-	request, err := s.promptRequest(m)
-	if err != nil {
-		return err
-	}
-	request.Meta.Steering.IdleBehavior = acpv1.SteerPromptRequired
-	result, err := call[acpv1.SteerResult](ctx, s.connection, acpv1.MethodSteer, request, nil)
-	if err != nil && !errors.Is(err, errRefused) && s.alive() {
-		// It may have been taken in, and a queued steer would be sent again.
-		s.emit(warning("%s was sent the steer, but did not confirm it.", s.name))
-		return nil
-	}
-	if err == nil && result.Outcome != acpv1.SteerInjected && result.Outcome != acpv1.SteerStartedNewTurn {
-		err = fmt.Errorf("%s could not be steered just now", s.name)
-	}
-	return err
 }
 
 // promptRequest converts a message to what the agent said it can take.
