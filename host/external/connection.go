@@ -1,6 +1,7 @@
 package external
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -32,11 +33,13 @@ const (
 type connection struct {
 	target
 	link  *transport.Link
+	lines *lineReader
 	rpc   *rpc.Conn
 	trace *trace.Recorder
 	agent acpv1.InitializeResult
 
 	session  atomic.Pointer[session] // nil while no task has the connection
+	greeted  bool                    // initialize has been answered; only the read loop uses it
 	overlong atomic.Bool
 	ended    chan struct{} // closed after the read loop
 }
@@ -52,7 +55,8 @@ func (e *Engine) connect(ctx context.Context, caller config.Caller, t target, re
 	if err != nil {
 		return nil, wire.Errorf(wire.AgentFailed, "%s cannot start: %s", t.name, secrets.Redact(err.Error()))
 	}
-	c := &connection{target: t, link: link, rpc: rpc.NewConn(&pacer{Reader: link}, link), trace: recorder, ended: make(chan struct{})}
+	lines := &lineReader{in: bufio.NewReaderSize(&pacer{Reader: link}, 64<<10)}
+	c := &connection{target: t, link: link, lines: lines, rpc: rpc.NewConn(lines, link), trace: recorder, ended: make(chan struct{})}
 	c.rpc.Tap, c.rpc.Junk = c.tap, c.junk
 	go func() {
 		defer close(c.ended)
@@ -63,7 +67,7 @@ func (e *Engine) connect(ctx context.Context, caller config.Caller, t target, re
 	offer := &hello.Capabilities
 	offer.FS.Read, offer.FS.Write, offer.Terminal, offer.Elicitation.Form, offer.Session.Notices = true, true, true, true, true
 	offer.Meta.OutputDeltas = true
-	agent, err := call[acpv1.InitializeResult](ctx, c, acpv1.MethodInitialize, hello, nil)
+	agent, err := call[acpv1.InitializeResult](ctx, c, acpv1.MethodInitialize, hello, func(acpv1.InitializeResult) { c.greeted = true })
 	if err == nil && agent.ProtocolVersion != acpv1.Version {
 		err = wire.Errorf(wire.AgentFailed, "%s speaks ACP version %d, and taskhost version %d", t.name, agent.ProtocolVersion, acpv1.Version)
 	}
@@ -90,7 +94,7 @@ func (c *connection) junk(line []byte, err error) {
 		c.link.Close()
 		return
 	}
-	c.trace.Add(trace.Stdout, line)
+	c.trace.Add(trace.Stdout, c.lines.rescue(line, c.greeted))
 }
 
 func (c *connection) handle(r *rpc.Request) {
