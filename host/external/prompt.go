@@ -98,15 +98,15 @@ func (s *session) exchange(ctx context.Context, request acpv1.PromptRequest, ste
 func (s *session) await(ctx context.Context, request acpv1.PromptRequest, steers *steering) (promptResult, error) {
 	turn, endTurn := context.WithCancel(s.ctx)
 	s.mu.Lock()
+	s.endCalls()
 	s.turn, s.phase, s.message = turn, live, ""
-	clear(s.calls)
 	s.mu.Unlock()
 	defer func() {
 		endTurn()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.turn = nil
 		s.endCalls()
+		s.turn = nil
 	}()
 
 	answered := start[promptResult](s.connection, acpv1.MethodPrompt, request, nil)

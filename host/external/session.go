@@ -171,6 +171,9 @@ func (s *session) unbind() {
 	s.cancel()
 	s.mu.Unlock()
 	s.requests.Wait()
+	s.mu.Lock()
+	s.endCalls()
+	s.mu.Unlock()
 	s.tools.Close()
 }
 

@@ -182,10 +182,11 @@ func (c *toolCall) forget() {
 	c.ended, c.detail, c.output, c.streamed, c.images = true, event.ToolDetail{}, "", "", nil
 }
 
-// endCalls forgets the open calls. The host ends those of a run; those of imported history end here.
+// endCalls forgets the open calls. The host ends those of a run; those of imported
+// history, and those that the agent opened between turns, end here.
 func (s *session) endCalls() {
 	for _, c := range s.calls {
-		if !c.ended && s.phase == importing {
+		if !c.ended && s.turn == nil {
 			s.endCall(c, event.ToolUnknown)
 		}
 		c.forget()
