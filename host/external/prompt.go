@@ -15,9 +15,6 @@ import (
 	"taskhost/projections"
 )
 
-// maxTranscript is about 50,000 tokens, which leaves room in any current model.
-const maxTranscript = 200 << 10
-
 // promptResult adds the count of tokens, which is not yet stable in ACP.
 type promptResult struct {
 	acpv1.PromptResult
@@ -48,7 +45,7 @@ func (s *session) prompt(ctx context.Context, m projections.Message) error {
 	wasFresh := s.fresh
 	if wasFresh {
 		request.Prompt, err = s.handOver(request.Prompt)
-	} else if command, _ := m.Command(); command == "" && m.Type != event.MessageCompact { // a command must come first
+	} else if !isCommand(m) {
 		request.Prompt, err = s.afterReverts(request.Prompt)
 	}
 	if err != nil {
@@ -67,6 +64,8 @@ func (s *session) prompt(ctx context.Context, m projections.Message) error {
 	err = s.exchange(ctx, request, steers)
 	if errors.Is(err, wire.AuthRequired) && wasFresh {
 		s.announce("") // it never took in the handover
+	} else if _, answered := errors.AsType[*engine.Stop](err); (answered || err == nil) && !isCommand(m) {
+		s.informed = s.task.State().Cursor.Revision
 	}
 	if steers.end(); steers.handedBack && err == nil {
 		return s.exchange(ctx, steers.request, steers)
@@ -87,7 +86,6 @@ func (s *session) exchange(ctx context.Context, request acpv1.PromptRequest, ste
 		return err
 	}
 	s.emit(&event.StepEnded{Finish: result.StopReason, Usage: result.usage()})
-	s.informed = s.task.State().Cursor.Revision
 	if reason := result.Reason(); reason != "" {
 		return &engine.Stop{Reason: reason}
 	}
@@ -160,54 +158,4 @@ func (s *session) sessionID() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.id
-}
-
-// afterReverts puts a line ahead of a prompt for each file reverted since the agent last answered.
-func (s *session) afterReverts(prompt []acpv1.Content) ([]acpv1.Content, error) {
-	var notes []string
-	err := s.task.Read(s.informed, func(e event.Event) error {
-		switch d := e.Data.(type) {
-		case *event.StepEnded:
-			notes = nil
-		case *event.FileChanged:
-			if !d.Revert.IsZero() {
-				notes = append(notes, projections.RevertNote(d.Path))
-			}
-		}
-		return nil
-	})
-	if len(notes) > 0 {
-		prompt = slices.Insert(prompt, 0, acpv1.Text(strings.Join(notes, "\n")+"\n\n"))
-	}
-	return prompt, err
-}
-
-// handOver puts what the task held before this run, if anything, ahead of a new session's first prompt.
-func (s *session) handOver(prompt []acpv1.Content) ([]acpv1.Content, error) {
-	var history projections.Context
-	// A retried message is the prompt, so its earlier attempts are no history.
-	var attempt int64
-	retries := map[event.ID]bool{}
-	err := s.task.Read(0, func(e event.Event) error {
-		switch d := e.Data.(type) {
-		case *event.MessageRetried:
-			retries[e.Receipt] = true
-		case *event.RunStarted:
-			if !retries[d.Run] {
-				attempt = e.Revision
-			}
-		}
-		history.Apply(e)
-		return nil
-	})
-	transcript := history.Transcript(attempt-1, maxTranscript)
-	if err != nil || transcript == "" {
-		return prompt, err
-	}
-	s.mu.Lock()
-	s.handedOver = true
-	s.mu.Unlock()
-	s.emit(&event.Notice{Text: cmp.Or(s.lost, "This task is new to "+s.name) + ", so it was given the transcript."})
-	return slices.Insert(prompt, 0, acpv1.Text("You are taking over a conversation. This is its transcript so far; "+
-		"the actions in it have already happened.\n\n<transcript>\n"+transcript+"\n</transcript>\n\nThe user's next message follows.\n\n")), nil
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"taskhost/eventlog/event"
+	"taskhost/fixtures/acpagent"
 	"taskhost/fixtures/rig"
 	"taskhost/fixtures/scripted"
 	"taskhost/host/wire"
@@ -241,14 +242,25 @@ func TestADelegateInAWorktreeHasItsProjectsGrants(t *testing.T) {
 }
 
 func TestAnExternalAgentIsToldOfARevertOnce(t *testing.T) {
-	s := newScene(t)
-	s.Configure(fmt.Sprintf("agents.other.command = [%q]", rig.Program(t, "./fixtures/acpagent/scripted-agent")))
-	s.task = rig.Lines[event.Event](t, s.Must("run", "--json", "--agent", "other", "--mode", "auto", "write "+s.Path("a")+" one"))[0].Task.String()
-	s.holds("a", "one")
-	s.Must("revert", "--yes", s.task)
-	s.Must("send", s.task, "say two")
-	s.Must("send", s.task, "say three")
-	if trace := s.Must("replay", s.task, "--trace"); strings.Count(trace, "The user reverted changes to") != 1 {
-		t.Errorf("the agent was sent:\n%s", trace)
+	t.Parallel()
+	for _, steps := range []string{"two three", "two stop three", "/review two three", "/review stop two three", "stop /review /review two"} {
+		t.Run(steps, func(t *testing.T) {
+			s, state := newScene(t), t.TempDir()
+			s.Configure(fmt.Sprintf("agents.other.command = [%q, '-state', %q]", rig.Program(t, "./fixtures/acpagent/scripted-agent"), state))
+			s.task = rig.Lines[event.Event](t, s.Must("run", "--json", "--agent", "other", "--mode", "auto", "write a one"))[0].Task.String()
+			s.Must("revert", "--yes", s.task)
+			for step := range strings.FieldsSeq(steps) {
+				if step == "stop" {
+					s.Must("stop")
+				} else {
+					s.Must("send", s.task, step)
+				}
+			}
+			for _, f := range acpagent.Received(state, "session/prompt") {
+				if prompt := string(f.Params); strings.Contains(prompt, "The user reverted changes to") != strings.Contains(prompt, `"two"`) {
+					t.Errorf("the agent was sent %s", prompt)
+				}
+			}
+		})
 	}
 }
