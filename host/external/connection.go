@@ -55,7 +55,7 @@ func (e *Engine) connect(ctx context.Context, caller config.Caller, t target, re
 	if err != nil {
 		return nil, wire.Errorf(wire.AgentFailed, "%s cannot start: %s", t.name, secrets.Redact(err.Error()))
 	}
-	lines := &lineReader{in: bufio.NewReaderSize(&pacer{Reader: link}, 64<<10)}
+	lines := &lineReader{in: bufio.NewReaderSize(&pacer{Reader: link, pause: link.Pause, room: pipeSize()}, 64<<10)}
 	c := &connection{target: t, link: link, lines: lines, rpc: rpc.NewConn(lines, link), trace: recorder, ended: make(chan struct{})}
 	c.rpc.Tap, c.rpc.Junk = c.tap, c.junk
 	go func() {

@@ -3,33 +3,54 @@ package external
 import (
 	"bytes"
 	"io"
+	"runtime"
 	"time"
 )
 
 const (
 	// A flood is an agent that gets floodLead ahead of one frame every floodGap.
-	floodGap   = time.Millisecond
-	floodLead  = 32 * time.Millisecond
-	floodPause = 5 * time.Millisecond
+	floodGap  = time.Millisecond
+	floodLead = 32 * time.Millisecond
+	// maxPause is less than a display's frame, and minPause the shortest sleep that an idle runtime keeps to.
+	maxPause = 10 * time.Millisecond
+	minPause = time.Millisecond
 )
+
+// pipeSize is how much an agent can write before it has to wait for us.
+func pipeSize() int {
+	switch runtime.GOOS {
+	case "linux":
+		return 64 << 10
+	case "darwin":
+		return 16 << 10
+	}
+	return 4 << 10
+}
 
 // pacer reads a flood in batches. Read as they come, its frames would each
 // cost a commit and a write to every client, on processors that the agent needs.
-// It never holds up a slower stream, or an agent that fills the buffer.
+// It never holds up a slower stream, and comes back before the pipe is full.
 type pacer struct {
 	io.Reader
-	last    time.Time
-	lead    time.Duration
-	drained bool // the last read left nothing waiting
+	pause func(time.Duration)
+	room  int // the pipe's size
+
+	last time.Time
+	lead time.Duration
+	next time.Duration // how long the agent takes to fill most of the pipe, at its latest rate
 }
 
 func (p *pacer) Read(buf []byte) (int, error) {
-	if p.lead >= floodLead && p.drained {
-		time.Sleep(floodPause)
+	if p.lead >= floodLead && p.next >= minPause {
+		p.pause(min(p.next, maxPause))
 	}
 	n, err := p.Reader.Read(buf)
 	now, frames := time.Now(), bytes.Count(buf[:n], []byte{'\n'})
-	p.lead = min(max(p.lead-now.Sub(p.last), 0)+time.Duration(frames)*floodGap, 2*floodLead)
-	p.last, p.drained = now, n < len(buf)
+	elapsed := min(now.Sub(p.last), time.Second)
+	p.lead = min(max(p.lead-elapsed, 0)+time.Duration(frames)*floodGap, 2*floodLead)
+	p.last, p.next = now, elapsed*time.Duration(p.room*3/4)/time.Duration(max(n, 1))
+	if n > p.room*7/8 {
+		p.next = 0 // the agent may have been waiting, so its rate is not known
+	}
 	return n, err
 }

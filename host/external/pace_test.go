@@ -1,6 +1,7 @@
 package external
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"fmt"
@@ -18,12 +19,13 @@ import (
 const chunkFrame = `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"3caeb7ad-8f37-404d-a788-38c4da854b6c","update":` +
 	`{"sessionUpdate":"agent_message_chunk","content":{"type":"text","text":"abcde"},"messageId":"msg_01"}}}` + "\n"
 
-// ticking is a pipe into which a frame is written after every gap.
+// ticking is a pipe of 64 KiB, into which a frame is written after every gap unless it is full.
 type ticking struct {
 	next        time.Time
 	gap         time.Duration
 	left, reads int
 	worst       time.Duration // the longest that a frame waited
+	stalled     time.Duration // how long the pipe was full
 }
 
 func (p *ticking) Read(buf []byte) (n int, err error) {
@@ -32,27 +34,34 @@ func (p *ticking) Read(buf []byte) (n int, err error) {
 	}
 	time.Sleep(time.Until(p.next))
 	p.reads, p.worst = p.reads+1, max(p.worst, time.Since(p.next))
-	for ; p.left > 0 && !p.next.After(time.Now()) && n < len(buf); p.left-- {
-		n += copy(buf[n:], "{}\n")
+	for ; p.left > 0 && !p.next.After(time.Now()); p.left-- {
+		if n+len(chunkFrame) > len(buf) {
+			p.stalled, p.next = p.stalled+time.Since(p.next), time.Now()
+			break
+		}
+		n += copy(buf[n:], chunkFrame)
 		p.next = p.next.Add(p.gap)
 	}
 	return n, nil
 }
 
-func TestOnlyAFloodIsBatched(t *testing.T) {
+func TestOnlyAFloodIsBatchedAndNoneHeldUp(t *testing.T) {
 	for _, c := range []struct {
 		gap, worst time.Duration
 		reads      int
-	}{{5 * time.Millisecond, 0, 20000}, {time.Millisecond, 0, 20000}, {50 * time.Microsecond, floodPause, 250}, {0, 0, 2}} {
+	}{
+		{5 * time.Millisecond, 0, 20000}, {time.Millisecond, 0, 20000},
+		{50 * time.Microsecond, maxPause, 150}, {10 * time.Microsecond, maxPause, 150}, {0, 0, 70},
+	} {
 		t.Run(fmt.Sprint(c.gap), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				pipe := &ticking{next: time.Now(), gap: c.gap, left: 20000}
-				paced, buf := &pacer{Reader: pipe}, make([]byte, 30000)
+				pipe, buf := &ticking{next: time.Now(), gap: c.gap, left: 20000}, make([]byte, 64<<10)
+				paced := &pacer{Reader: pipe, pause: time.Sleep, room: len(buf)}
 				for pipe.left > 0 {
 					_, _ = paced.Read(buf)
 				}
-				if pipe.reads > c.reads || pipe.worst > c.worst {
-					t.Errorf("%d reads, and a frame waited %s", pipe.reads, pipe.worst)
+				if pipe.reads > c.reads || pipe.worst > c.worst || pipe.stalled > 0 {
+					t.Errorf("%d reads; a frame waited %s, and the agent %s", pipe.reads, pipe.worst, pipe.stalled)
 				}
 			})
 		})
@@ -73,7 +82,7 @@ func (c *counting) Emit(event.Data) error {
 func BenchmarkChunk(b *testing.B) {
 	task, c := new(counting), &connection{trace: new(trace.Recorder)}
 	c.session.Store(&session{connection: c, task: task, ctx: context.Background()})
-	c.rpc = rpc.NewConn(bytes.NewReader(bytes.Repeat([]byte(chunkFrame), b.N)), io.Discard)
+	c.rpc = rpc.NewConn(&lineReader{in: bufio.NewReaderSize(bytes.NewReader(bytes.Repeat([]byte(chunkFrame), b.N)), 64<<10)}, io.Discard)
 	c.rpc.Tap = c.tap
 	b.ReportAllocs()
 	b.ResetTimer()

@@ -40,6 +40,7 @@ type session struct {
 	ctx      context.Context // ends when the session does
 	cancel   context.CancelFunc
 	requests sync.WaitGroup
+	decoder  updateDecoder // only the read loop uses it
 
 	// Only the worker uses these, one turn at a time.
 	fresh     bool   // the agent knows nothing of the task yet

@@ -23,7 +23,7 @@ const (
 
 // update turns a session update into events.
 func (s *session) update(params json.RawMessage) {
-	id, update, err := acpv1.DecodeUpdate(params)
+	id, update, err := s.decoder.decode(params)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ctx.Err() != nil {

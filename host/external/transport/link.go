@@ -46,6 +46,7 @@ type Link struct {
 	io.Writer
 
 	process *proc.Process
+	stdout  *output
 	stderr  tail
 	bridged bool
 	closed  chan struct{}
@@ -76,7 +77,8 @@ func start(launch Launch) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.process, l.Reader, l.Writer = p, p.Stdout, p.Stdin
+	l.process, l.stdout = p, &output{file: p.Stdout}
+	l.Reader, l.Writer = l.stdout, p.Stdin
 	go func() {
 		defer close(l.watched)
 		_ = p.Wait() // Ending reports it
@@ -84,10 +86,13 @@ func start(launch Launch) (*Link, error) {
 		case <-l.closed:
 		case <-time.After(drainGrace):
 		}
-		_ = p.Stdout.Close()
+		_ = l.stdout.Close()
 	}()
 	return l, nil
 }
+
+// Pause lets the agent's output gather, at no cost for each write. Only the reader may call it.
+func (l *Link) Pause(d time.Duration) { l.stdout.pause(d) }
 
 // Close ends the agent and its tree, waits for them, and unblocks reads and writes.
 func (l *Link) Close() {

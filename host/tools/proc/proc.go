@@ -82,7 +82,7 @@ type Process struct {
 	// Stdin and Stdout are set for a piped command. Stdout can be read to its
 	// end after the tree has gone; the caller closes both.
 	Stdin  io.WriteCloser
-	Stdout io.ReadCloser
+	Stdout *os.File
 
 	ending ending
 	exited chan struct{}
