@@ -3,9 +3,11 @@ package host
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
+	"taskhost/host/engine"
 	"taskhost/host/tools/changes"
 	"taskhost/host/wire"
 )
@@ -15,10 +17,59 @@ func init() {
 	handle(wire.Revert, (*connection).revert)
 }
 
-// Read and Payload make a task a [changes.Log].
+// Read and Payload make a task an [engine.Log].
 func (t *task) Read(after int64, fn func(event.Event) error) error { return t.log.Read(after, fn) }
 
 func (t *task) Payload(hash string) ([]byte, error) { return t.host.log.Payload(t.log.ID(), hash) }
+
+// family is a task with the delegates that have been opened through it: a [changes.Log].
+type family struct {
+	*task
+	conn     *connection
+	still    bool // the delegates must not run until it is closed
+	children map[event.ID]*task
+	locked   []*task
+}
+
+func (c *connection) family(t *task, still bool) *family {
+	return &family{task: t, conn: c, still: still, children: map[event.ID]*task{}}
+}
+
+func (f *family) ReadDelegate(id event.ID, read func(engine.Log) error) (found bool, err error) {
+	if id == f.log.ID() || f.children[id] != nil {
+		return false, nil // only an archive that was altered says so
+	}
+	child, err := f.conn.open(id)
+	if err == nil {
+		if f.children[id] = child; f.still && child.state().Parent == f.log.ID() {
+			child.mu.Lock()
+			f.locked, err = append(f.locked, child), checkIdle(child)
+		}
+	}
+	if err == nil {
+		err = read(child)
+	}
+	if errors.Is(err, eventlog.ErrNotFound) || errors.Is(err, eventlog.ErrDeleted) || errors.Is(err, eventlog.ErrDamaged) {
+		return false, nil
+	}
+	return true, err
+}
+
+func (f *family) close() {
+	for _, child := range f.locked {
+		child.mu.Unlock()
+	}
+	for _, child := range f.children {
+		child.release()
+	}
+}
+
+func checkIdle(t *task) error {
+	if t.state().Run != nil {
+		return wire.Errorf(wire.Invalid, "task %s is running; cancel it or let it finish, then revert", t.log.ID())
+	}
+	return nil
+}
 
 func (c *connection) diff(ctx context.Context, r wire.DiffRequest) (wire.DiffResult, error) {
 	caller, err := c.sender.caller()
@@ -26,25 +77,25 @@ func (c *connection) diff(ctx context.Context, r wire.DiffRequest) (wire.DiffRes
 		return wire.DiffResult{}, err
 	}
 	return with(c, r.Task, func(t *task) (wire.DiffResult, error) {
-		return changes.Diff(ctx, t, t.state(), caller, r.Changes)
+		f := c.family(t, false)
+		defer f.close()
+		return changes.Diff(ctx, f, t.state(), caller, r.Changes)
 	})
 }
 
-// revert holds the task's lock throughout, so no run can start on half-reverted files.
+// revert holds the locks of the task and its delegates throughout, so no run can start on half-reverted files.
 func (c *connection) revert(_ context.Context, r wire.RevertRequest) (wire.RevertResult, error) {
 	caller, err := c.sender.callerNow()
 	if err != nil {
 		return wire.RevertResult{}, err
 	}
 	return deciding(c, r.Task, func(t *task) (wire.RevertResult, error) {
-		var running error
-		if t.state().Run != nil {
-			running = wire.Errorf(wire.Invalid, "task %s is running; cancel it or let it finish, then revert", r.Task)
-		}
-		if err := cmp.Or(running, checkTaskFolder(t.state())); err != nil {
+		if err := cmp.Or(checkIdle(t), checkTaskFolder(t.state())); err != nil {
 			return wire.RevertResult{}, err
 		}
-		return changes.Revert(t, caller, r, func(data event.Data) error {
+		f := c.family(t, true)
+		defer f.close()
+		return changes.Revert(f, caller, r, func(data event.Data) error {
 			_, err := t.log.Append(eventlog.Entry{Data: data})
 			return err
 		})

@@ -52,7 +52,7 @@ func (s *seat) Delegate(a engine.Assignment) (engine.Delegation, error) {
 		return engine.Delegation{}, errors.New("only a running task that is no delegate can delegate")
 	}
 	from := *parentRun.sender
-	from.by, from.parent = event.Actor{Client: "task:" + s.ID().String()}, s
+	from.by, from.parent = event.Actor{Client: engine.ByTask + s.ID().String()}, s
 	m := &event.MessageAdmitted{Type: event.MessagePrompt, Blocks: event.Text(a.Prompt), Options: a.Options, Transport: parentRun.message.Transport, By: from.by}
 	if err := checkMessage(m); err != nil {
 		return engine.Delegation{}, err

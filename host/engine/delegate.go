@@ -8,6 +8,9 @@ import (
 	"taskhost/projections"
 )
 
+// ByTask, followed by a task's id, is the client in the [event.Actor] of what that task sends to a child.
+const ByTask = "task:"
+
 // Delegator is a [Task] that can hand work to child tasks. A child has its own
 // log, at most its parent's mode, and no children.
 type Delegator interface {

@@ -232,6 +232,56 @@ func TestWorktree(t *testing.T) {
 	s.holds(edited, "")
 }
 
+// delegating plays a turn of the parent's that has a delegate make these calls, in a new child if there is none.
+func (s *scene) delegating(child string, calls scripted.Reply, after ...scripted.Step) {
+	args := rig.Object{"action": "send", "task": child, "prompt": "do it"}
+	if child == "" {
+		args["action"] = "start"
+	}
+	s.model.Add(append(scripted.Reply{scripted.Call("delegate", args)}, after...), calls)
+	s.Must("send", s.task, "hand it over")
+}
+
+func (s *scene) child() string {
+	for _, e := range rig.Lines[event.Event](s.t, s.Must("replay", "--json", s.task)) {
+		if d, ok := e.Data.(*event.DelegateStarted); ok {
+			return d.Task.String()
+		}
+	}
+	s.t.Fatal("the task has no delegate")
+	return ""
+}
+
+func TestChangesIncludeThoseOfDelegates(t *testing.T) {
+	s := newScene(t)
+	s.Write("a", "one\n")
+	s.turn(scripted.Reply{edit("a", "one", "two")})
+	s.delegating("", scripted.Reply{edit("a", "two", "three"), write("b", "1\n"), scripted.Bash("touch side")}, edit("a", "three", "four"))
+	child := s.child()
+	fork := &scene{s.Profile, t, s.model, rig.Lines[struct{ Task string }](t, s.Must("fork", "--json", s.task))[0].Task}
+	s.delegating(child, scripted.Reply{write("c", "1\n")})
+	s.changed("modified a, added b, added c")
+	s.changed("added c", "--last")
+	fork.changed("modified a, added b")
+
+	s.model.Add(scripted.Reply{scripted.Gate("busy")})
+	s.Must("send", "--detach", child, "and you?")
+	s.model.AwaitGate(t, "busy")
+	s.says(1, child+" is running", "revert", "--yes")
+	s.model.Open("busy")
+	s.Must("send", child, scripted.Prompt(scripted.Say("Done.")))
+
+	s.says(0, "remove  c", "revert", "--last", "--yes")
+	s.says(0, "In a delegate: touch side", "revert", "--yes")
+	s.holds("a", "one\n", "b", "", "c", "")
+	s.changed("")
+
+	s.Must("rm", "--yes", child)
+	s.says(0, "Delegate to builtin", "diff")
+	s.says(0, "Reverted 2 files", "revert", "--undo", "--yes")
+	s.holds("a", "four\n", "b", "1\n")
+}
+
 func TestADelegateInAWorktreeHasItsProjectsGrants(t *testing.T) {
 	s := newScene(t)
 	s.sh("", "git init -q; git -c user.name=a -c user.email=a@example.com commit -qm first --allow-empty")

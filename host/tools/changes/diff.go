@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/tools"
 	"taskhost/host/tools/search"
@@ -33,7 +32,7 @@ func Diff(ctx context.Context, log Log, task *projections.State, caller config.C
 				return wire.DiffResult{}, err
 			}
 			if before, after := st.first.Before, st.last.After; !same(before, after) {
-				patch, err := s.patch(f.name, before, after, st.first.Mode)
+				patch, err := st.patch(f.name)
 				if err != nil {
 					return wire.DiffResult{}, err
 				}
@@ -60,12 +59,13 @@ func diffWorktree(ctx context.Context, task *projections.State, caller config.Ca
 }
 
 // patch writes a change as git would, so that git apply takes it.
-func (s *selection) patch(name string, before, after *event.Payload, mode uint32) (string, error) {
-	old, err := s.content(before)
+func (s stretch) patch(name string) (string, error) {
+	before, after, mode := s.first.Before, s.last.After, s.first.Mode
+	old, err := s.first.content(before)
 	if err != nil {
 		return "", err
 	}
-	now, err := s.content(after)
+	now, err := s.last.content(after)
 	if err != nil {
 		return "", err
 	}

@@ -17,17 +17,17 @@ type undo struct {
 	*file
 	place  *tools.File
 	now    *event.Payload // what the file held when the revert was planned
-	target *event.FileChanged
+	target *change
 }
 
 // Revert answers a [wire.RevertRequest]. It calls commit with each event, which
-// must be on disk when that returns. The caller keeps the task from running meanwhile.
+// must be on disk when that returns. The caller keeps the task and its delegates from running meanwhile.
 func Revert(log Log, caller config.Caller, req wire.RevertRequest, commit func(event.Data) error) (wire.RevertResult, error) {
 	s, err := newSelection(log, req.Changes)
 	if err != nil {
 		return wire.RevertResult{}, err
 	}
-	if req.At != 0 && req.At != s.revision {
+	if req.At != 0 && req.At != s.version {
 		return wire.RevertResult{}, wire.Errorf(wire.Conflict, "the task has changed files since this revert was shown; nothing was reverted")
 	}
 	mask := tools.Mask{}.With(caller.Secrets()...)
@@ -35,7 +35,7 @@ func Revert(log Log, caller config.Caller, req wire.RevertRequest, commit func(e
 	if err != nil {
 		return wire.RevertResult{}, err
 	}
-	result := wire.RevertResult{Revision: s.revision, Files: []wire.RevertedFile{}, Unrecorded: s.steps}
+	result := wire.RevertResult{Revision: s.version, Files: []wire.RevertedFile{}, Unrecorded: s.steps}
 	names := make([]string, len(plan))
 	for i, u := range plan {
 		result.Files, names[i] = append(result.Files, wire.RevertedFile{Path: u.path, Name: u.name, Removed: u.target.Before == nil}), u.name
@@ -45,7 +45,7 @@ func Revert(log Log, caller config.Caller, req wire.RevertRequest, commit func(e
 	}
 	result.Revert = event.NewID()
 	for i, u := range plan {
-		err := s.apply(u, mask, func(change *event.FileChanged) error {
+		err := u.apply(mask, func(change *event.FileChanged) error {
 			change.Revert = result.Revert
 			return commit(change)
 		})
@@ -97,7 +97,7 @@ func (s *selection) planFile(f *file, caller config.Caller, mask tools.Mask, for
 	if was, u.now, err = load(place, mask); err != nil || same(u.now, u.target.Before) {
 		return nil, err
 	}
-	data, err := s.content(u.target.Before)
+	data, err := u.target.content(u.target.Before)
 	switch {
 	case err != nil:
 		return nil, err
@@ -123,7 +123,7 @@ func load(f *tools.File, mask tools.Mask) (tools.Version, *event.Payload, error)
 	return v, &event.Payload{Hash: event.Hash(mask.Bytes(v.Data))}, err
 }
 
-func (s *selection) apply(u undo, mask tools.Mask, log func(*event.FileChanged) error) error {
+func (u undo) apply(mask tools.Mask, log func(*event.FileChanged) error) error {
 	was, now, err := load(u.place, mask)
 	if err != nil {
 		return err
@@ -132,7 +132,7 @@ func (s *selection) apply(u undo, mask tools.Mask, log func(*event.FileChanged) 
 	} else if u.target.Before == nil {
 		return tools.Apply(u.place, was, nil, 0, mask, log)
 	}
-	data, err := s.content(u.target.Before)
+	data, err := u.target.content(u.target.Before)
 	if err != nil {
 		return err
 	}
