@@ -21,7 +21,9 @@ func (s *session) permission(r acpv1.PermissionRequest) (work, error) {
 		return nil, rpc.Errorf(rpc.CodeInvalidParams, "a permission request needs 1 to %d options", maxChoices)
 	}
 	// Some agents say "in_progress" of a call that waits for this answer.
-	r.ToolCall.Status, r.ToolCall.ID = "", cmp.Or(r.ToolCall.ID, event.NewID().String())
+	r.ToolCall.Status = ""
+	// With an id, and not as an update, the call is sure to get a row.
+	r.ToolCall.Update, r.ToolCall.ID = "", cmp.Or(r.ToolCall.ID, event.NewID().String())
 	// Its text is the agent's case, such as a reason or a plan, and no output.
 	reason, _ := r.ToolCall.Output()
 	r.ToolCall.Content = slices.DeleteFunc(r.ToolCall.Content, func(c acpv1.ToolContent) bool { return c.Content != nil })

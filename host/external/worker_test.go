@@ -22,6 +22,7 @@ import (
 	"taskhost/host/engine"
 	"taskhost/host/external/trace"
 	"taskhost/host/rpc"
+	"taskhost/host/rpc/acpv1"
 	"taskhost/host/tools/proc"
 	"taskhost/host/wire"
 	"taskhost/projections"
@@ -175,7 +176,8 @@ func TestOverlongFrameFailsTheRun(t *testing.T) {
 	}
 }
 
-// FuzzUpdates checks that any updates, a line each, give events that can be stored, and history with no open row.
+// FuzzUpdates checks that any updates, a line each and also as the subjects of permission
+// requests, give events that can be stored, and history with no open row.
 func FuzzUpdates(f *testing.F) {
 	f.Add(`{"sessionUpdate":"user_message_chunk","content":{"type":"text","text":"a"}}
 {"sessionUpdate":"agent_thought_chunk","content":{"type":"text","text":"` + "\xff" + `"},"messageId":"1"}
@@ -197,6 +199,10 @@ func FuzzUpdates(f *testing.F) {
 		for update := range strings.Lines(updates) {
 			if params := []byte(`{"update":` + update + `}`); json.Valid(params) {
 				s.update(params)
+				request := acpv1.PermissionRequest{Options: make([]acpv1.PermissionOption, 1)}
+				if rpc.Unmarshal([]byte(update), &request.ToolCall) == nil {
+					_, _ = s.permission(request)
+				}
 			}
 		}
 		if s.endImport(); len(task.state.Open) > 0 {
