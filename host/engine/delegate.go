@@ -8,7 +8,7 @@ import (
 	"taskhost/projections"
 )
 
-// ByTask, followed by a task's id, is the client in the [event.Actor] of what that task sends to a child.
+// ByTask and a task's id name that task as the client in an [event.Actor], when it sends to a child.
 const ByTask = "task:"
 
 // Delegator is a [Task] that can hand work to child tasks. A child has its own
