@@ -107,7 +107,10 @@ func (s *seat) assign(child *task, from *sender, m *event.MessageAdmitted) (*del
 	case m.Creates && total >= maxDelegates:
 		return nil, fmt.Errorf("this task has %d delegates, which is the limit; send to one of them", total)
 	case m.Creates:
-		first = eventlog.Entries(&event.TaskCreated{Folder: s.State().Folder, Folders: s.State().Folders, Worktree: s.State().Worktree, Parent: s.ID(), By: from.by})
+		parent := s.State()
+		first = eventlog.Entries(&event.TaskCreated{
+			Folder: parent.Folder, Real: parent.Real, Folders: parent.Folders, Worktree: parent.Worktree, Parent: s.ID(), By: from.by,
+		})
 	case state.Parent != s.ID() || child.gone:
 		return nil, notFound(state.Task)
 	case state.Run != nil:

@@ -43,7 +43,7 @@ func (h *Host) open(id event.ID) (*task, error) {
 	t.recover.Do(func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if state := t.state(); state.Activity() != projections.Idle {
+		if state := t.state(); state.Run != nil || len(state.Closing(event.ToolUnknown)) > 0 {
 			h.logger.Info("recovering", "task", id)
 			t.owed = &event.RunEnded{
 				Run: state.Run.ID(), Outcome: event.Interrupted, Hold: true, Error: "the host stopped unexpectedly",

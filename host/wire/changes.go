@@ -72,7 +72,7 @@ type Step struct {
 }
 
 // RevertRequest undoes changes. If any of the files has changed since, it is a
-// [Conflict] and nothing is undone. The task must not be running.
+// [Conflict] and nothing is undone. Neither the task nor a delegate of it may be running.
 type RevertRequest struct {
 	Changes
 	// Force undoes such files too. What they held is logged, like any change.
@@ -87,7 +87,7 @@ type RevertRequest struct {
 type RevertResult struct {
 	// Revert names the revert, as a Run in [Changes]. It is zero if nothing was changed.
 	Revert   event.ID       `json:"revert,omitzero"`
-	Revision int64          `json:"revision"` // of the task's newest change before the revert
+	Revision int64          `json:"revision"` // grows with each change by the task or its delegates; for [RevertRequest.At]
 	Files    []RevertedFile `json:"files"`
 	// Unrecorded lists the steps whose effects a revert cannot undo.
 	Unrecorded []Step `json:"unrecorded,omitempty"`
