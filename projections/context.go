@@ -21,11 +21,13 @@ type Context struct {
 	items   []item
 	step    *step           // the model request that is being answered
 	calls   map[string]bool // the call ids that items use
+	view    *view           // of the items as they were last asked for; nil once that is out of date
 }
 
 // step is one reply of the built-in engine's model.
 type step struct {
 	carry json.RawMessage
+	first int // no item before this index is the step's
 }
 
 // item is a row with what the model's view of it depends on.
@@ -44,9 +46,10 @@ func (c *Context) Apply(e event.Event) {
 	c.State.Apply(e, c.put)
 	switch d := e.Data.(type) {
 	case *event.StepStarted:
-		c.step = &step{}
+		c.step = &step{first: len(c.items)}
 	case *event.StepEnded:
 		if c.step != nil {
+			c.altered(c.step.first)
 			c.step.carry, c.step = d.Carry, nil
 		}
 	case *event.RunEnded, *event.TaskCopied:
@@ -59,7 +62,12 @@ func (c *Context) Apply(e event.Event) {
 		if !d.Revert.IsZero() {
 			c.items = append(c.items, item{Row: Row{ID: e.Revision, Type: RowNotice, Text: RevertNote(d.Path)}})
 		}
+	case *event.ContextExcluded:
+		c.view = nil
 	case *event.ContextCompacted:
+		if c.view = nil; c.step != nil {
+			c.step.first = 0
+		}
 		c.items = slices.Clone(c.items[len(c.through(d.Through)):])
 		clear(c.calls)
 		for _, it := range c.items {
@@ -81,6 +89,7 @@ func (c *Context) put(row Row) {
 		row.Text = Clip(row.Text, maxResultBytes)
 	}
 	if known := c.through(row.ID); len(known) > 0 && known[len(known)-1].ID == row.ID {
+		c.altered(len(known) - 1)
 		known[len(known)-1].Row = row
 		return
 	}
@@ -109,6 +118,9 @@ func (c *Context) put(row Row) {
 	case RowText:
 	default:
 		return
+	}
+	if it.step != nil {
+		c.altered(it.step.first)
 	}
 	c.items = append(c.items, it)
 }
@@ -140,6 +152,7 @@ func (c *Context) retry(m Message) {
 			called = it.step
 			break
 		}
+		c.altered(i)
 		c.items[i].retried = true
 	}
 	// Text that came with tool calls is no loose end: their results follow it.

@@ -2,7 +2,6 @@ package projections
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,76 +9,48 @@ import (
 	"taskhost/eventlog/event"
 )
 
-// The bounds on what a model is shown.
+// The bounds on the text that a model is shown.
 const (
-	// ComputerTools begins the name of every tool whose images are screenshots.
-	ComputerTools = "mcp__computer__"
-
-	maxScreenshots = 3
-	maxToolImages  = 20
 	maxResultBytes = 256 << 10
 	maxNoteBytes   = 32 << 10 // output that the model did not ask for
-	imageSize      = 6000     // an image costs about as many tokens as this much text
 )
 
-// Entry is one side's turn to speak: the person's, with Pieces, or the model's.
-type Entry struct {
-	Pieces []Piece
-
-	Reply bool
-	Text  string
-	Calls []Call
-	Carry json.RawMessage // what the provider needs handed back with the reply
-}
-
-// Piece is text or an image.
-type Piece struct {
-	Text  string
-	MIME  string
-	Image *event.Payload
-	Part  event.Part // where an image comes from
-}
-
-// Call is a tool call together with its one result.
-type Call struct {
-	ID, Name, Input string
-	Output          string
-	Images          []Piece
-	Failed          bool
-}
-
 // Entries returns the conversation in a form that a strict provider accepts.
-// The person speaks first, and again between two replies unless the first has
-// calls. No entry, text or result is blank, call ids are unique, and inputs are
-// JSON objects. When a request is due, the last entry is the person's or has calls.
-func (c *Context) Entries() []Entry { return c.entries(c.items) }
+// No text or result is blank, call ids are legal and unique, and inputs are JSON
+// objects. When a request is due, the last entry is answered.
+//
+// A call costs what has been added since the one before, unless the past was
+// altered. The slice is valid until the next [Context.Apply].
+func (c *Context) Entries() []*Entry { return c.current().entries }
 
 // Size returns how many bytes of text the entries are worth.
-func Size(entries []Entry) int {
-	size := 0
-	for _, e := range entries {
-		size += len(e.Text)
-		for _, p := range e.Pieces {
-			if size += len(p.Text); p.Image != nil {
-				size += imageSize
-			}
-		}
-		for _, call := range e.Calls {
-			size += len(call.Input) + len(call.Output) + len(call.Images)*imageSize
-		}
-	}
-	return size
-}
+func (c *Context) Size() int { return c.current().size }
 
-// conversation builds entries from items.
-type conversation struct {
-	entries  []Entry
+// view words the first items of a context as a conversation.
+type view struct {
+	conversation
+	seen     int // items
 	excluded map[event.Part]bool
 	silenced event.ID // a shell turn whose command was excluded, and so its output too
 }
 
-func (c *Context) entries(items []item) []Entry {
-	v := conversation{entries: make([]Entry, 0, len(items)/2+1), excluded: map[event.Part]bool{}}
+func (c *Context) current() *view {
+	if c.view == nil {
+		c.view = c.newView()
+	}
+	c.view.extend(c.items)
+	return c.view
+}
+
+// altered drops the view if it has seen the item at index i.
+func (c *Context) altered(i int) {
+	if c.view != nil && i < c.view.seen {
+		c.view = nil
+	}
+}
+
+func (c *Context) newView() *view {
+	v := &view{excluded: map[event.Part]bool{}}
 	for _, part := range c.State.Excluded {
 		v.excluded[part] = true
 	}
@@ -88,6 +59,12 @@ func (c *Context) entries(items []item) []Entry {
 	} else if c.summary.ID != 0 {
 		v.note(removed("the earlier conversation"))
 	}
+	return v
+}
+
+// extend adds those of the items that v has not seen.
+func (v *view) extend(items []item) {
+	items, v.seen = items[v.seen:], len(items)
 	for len(items) > 0 {
 		n := 1
 		for items[0].step != nil && n < len(items) && items[n].step == items[0].step {
@@ -102,48 +79,14 @@ func (c *Context) entries(items []item) []Entry {
 		}
 		items = items[n:]
 	}
-	v.dropOldImages()
-	return v.entries
 }
 
 func removed(what string) string { return "[The user removed " + what + " from the context.]" }
 
 func blank(text string) bool { return strings.TrimSpace(text) == "" }
 
-func (v *conversation) last() *Entry {
-	if len(v.entries) == 0 {
-		return nil
-	}
-	return &v.entries[len(v.entries)-1]
-}
-
-// note adds text on the person's side.
-func (v *conversation) note(text string) { v.show(Piece{Text: text}) }
-
-func (v *conversation) show(pieces ...Piece) {
-	if last := v.last(); last != nil && !last.Reply {
-		last.Pieces = append(last.Pieces, pieces...)
-	} else {
-		v.entries = append(v.entries, Entry{Pieces: pieces})
-	}
-}
-
-// say adds a reply, joined to the one before if nothing could stand between them.
-func (v *conversation) say(reply Entry) {
-	reply.Reply = true
-	switch last := v.last(); {
-	case last == nil:
-		v.note("[The conversation begins with your reply.]")
-	case last.Reply && len(last.Calls) == 0:
-		reply.Text = strings.TrimRight(last.Text+"\n\n"+reply.Text, "\n")
-		*last = reply
-		return
-	}
-	v.entries = append(v.entries, reply)
-}
-
 // reply adds the rows of one step.
-func (v *conversation) reply(items []item) {
+func (v *view) reply(items []item) {
 	reply := Entry{Carry: items[0].step.carry}
 	for _, it := range items {
 		switch gone := v.excluded[event.Part{Row: it.ID}]; {
@@ -158,12 +101,12 @@ func (v *conversation) reply(items []item) {
 	if blank(reply.Text) {
 		reply.Text = ""
 	}
-	if reply.Text != "" || len(reply.Calls) > 0 {
+	if reply.Replied() {
 		v.say(reply)
 	}
 }
 
-func (v *conversation) result(it item, gone bool) Call {
+func (v *view) result(it item, gone bool) Call {
 	call := it.call
 	if gone {
 		call.Input, call.Output = "{}", removed("this call and its result")
@@ -171,7 +114,7 @@ func (v *conversation) result(it item, gone bool) Call {
 	}
 	call.Output, call.Failed = outcome(it.Row), it.Tool.Status != event.ToolCompleted
 	for _, p := range v.pieces(it.ID, it.Tool.Images) {
-		if p.Image != nil {
+		if p.IsImage() {
 			call.Images = append(call.Images, p)
 		} else {
 			call.Output += "\n" + p.Text
@@ -201,7 +144,7 @@ func outcome(row Row) string {
 }
 
 // other adds a row that is not part of a standing reply of the built-in engine.
-func (v *conversation) other(it item) {
+func (v *view) other(it item) {
 	gone := v.excluded[event.Part{Row: it.ID}]
 	if gone && it.shell && it.Type != RowText {
 		v.silenced = it.Run
@@ -238,18 +181,18 @@ func (v *conversation) other(it item) {
 	}
 }
 
-func (v *conversation) end(it item) {
-	switch last := v.last(); {
+func (v *view) end(it item) {
+	switch {
 	case it.retried || it.End.Outcome == event.Completed:
 	case it.shell:
 		v.note("[The command did not succeed: " + cmp.Or(it.End.Error, string(it.End.Outcome)) + "]")
-	case it.End.Outcome == event.Cancelled && last != nil && !last.Reply:
+	case it.End.Outcome == event.Cancelled && len(v.last().Pieces) > 0:
 		v.note("[The user cancelled that request.]")
 	}
 }
 
 // pieces turns the blocks of a row into text and images.
-func (v *conversation) pieces(row int64, blocks []event.Block) []Piece {
+func (v *view) pieces(row int64, blocks []event.Block) []Piece {
 	var pieces []Piece
 	for i, b := range blocks {
 		p := Piece{Text: b.Text}
@@ -270,22 +213,4 @@ func (v *conversation) pieces(row int64, blocks []event.Block) []Piece {
 		pieces = append(pieces, p)
 	}
 	return pieces
-}
-
-// dropOldImages keeps the newest screenshots, and the newest images of other tools.
-func (v *conversation) dropOldImages() {
-	screenshots, others := maxScreenshots, maxToolImages
-	for _, e := range slices.Backward(v.entries) {
-		for i := range slices.Backward(e.Calls) {
-			call, room := &e.Calls[i], &others
-			if strings.HasPrefix(call.Name, ComputerTools) {
-				room = &screenshots
-			}
-			if extra := len(call.Images) - *room; extra > 0 {
-				call.Images = call.Images[extra:]
-				call.Output += "\n[An older image is no longer shown.]"
-			}
-			*room -= len(call.Images)
-		}
-	}
 }

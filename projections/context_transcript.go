@@ -15,18 +15,20 @@ const minPassage = 400
 // longest passages lose their middles, and then the oldest but the first go.
 func (c *Context) Transcript(through int64, limit int) string {
 	var passages []string
-	for _, e := range c.entries(c.through(through)) {
-		for _, p := range e.Pieces {
-			if p.Image != nil {
-				p.Text = "[An image.]"
-			}
-			passages = append(passages, "User: "+p.Text)
-		}
+	v := c.newView()
+	v.extend(c.through(through))
+	for _, e := range v.entries {
 		if e.Text != "" {
 			passages = append(passages, "Assistant: "+e.Text)
 		}
 		for _, call := range e.Calls {
 			passages = append(passages, "Tool call: "+call.Name+" "+call.Input, "Tool result: "+call.Output)
+		}
+		for _, p := range e.Pieces {
+			if p.IsImage() {
+				p.Text = "[An image.]"
+			}
+			passages = append(passages, "User: "+p.Text)
 		}
 	}
 	const gap, omission = "\n\n", "[Part of the conversation is left out here.]"

@@ -19,6 +19,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/agent/guide"
 	"taskhost/host/agent/mcp"
+	"taskhost/host/agent/model"
 	"taskhost/host/agent/model/provider"
 	"taskhost/host/config"
 	"taskhost/host/engine"
@@ -39,8 +40,7 @@ type worker struct {
 	pool *mcp.Pool
 
 	context  projections.Context
-	entries  []projections.Entry // of context
-	images   map[string][]byte   // those of the last request, by hash
+	body     model.Body // the last request
 	guide    *guide.Guide
 	briefing briefing
 	gauge    gauge
@@ -117,12 +117,10 @@ func (w *worker) catchUp(data ...event.Data) error {
 	if _, err := w.task.Commit(data...); err != nil {
 		return err
 	}
-	err := w.task.Read(w.context.State.Cursor.Revision, func(e event.Event) error {
+	return w.task.Read(w.context.State.Cursor.Revision, func(e event.Event) error {
 		w.context.Apply(e)
 		return nil
 	})
-	w.entries = w.context.Entries()
-	return err
 }
 
 func (w *worker) warn(texts ...string) error {

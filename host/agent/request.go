@@ -3,7 +3,7 @@ package agent
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
+	"io"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/agent/model"
@@ -25,46 +25,17 @@ type params struct {
 	Bytes   int   `json:"bytes,omitempty"`
 }
 
-// converse returns the messages of a request, given a context and its entries. It is the
-// only way that the live loop and [Engine.Rebuild] make them.
-func converse(c *projections.Context, entries []projections.Entry, p params, load func(hash string) ([]byte, error)) ([]model.Message, error) {
-	if p.Through != 0 {
-		text := "<conversation>\n" + c.Transcript(p.Through, p.Bytes) + "\n</conversation>\n\nWrite the summary now."
-		return []model.Message{{Role: model.User, Parts: []model.Part{{Text: text}}}}, nil
+// encode makes body a step's request. It is the only way that the live loop and [Engine.Rebuild] do.
+func encode(body *model.Body, name config.Format, req model.Request, c *projections.Context, p params, log engine.Log) error {
+	format, err := provider.Format(name)
+	if err != nil {
+		return err
 	}
-	var failure error
-	parts := func(all []model.Part, pieces []projections.Piece) []model.Part {
-		for _, piece := range pieces {
-			part := model.Part{Text: piece.Text, MIME: piece.MIME}
-			if piece.Image != nil && failure == nil {
-				if part.Data, failure = load(piece.Image.Hash); failure != nil {
-					failure = fmt.Errorf("read an image of row %d: %w", piece.Part.Row, failure)
-				}
-			}
-			all = append(all, part)
-		}
-		return all
+	if p.Through == 0 {
+		return body.Encode(format, req, c.Entries(), log.Payload)
 	}
-	messages := make([]model.Message, 0, 2*len(entries))
-	for _, e := range entries {
-		if !e.Reply {
-			messages = append(messages, model.Message{Role: model.User, Parts: parts(nil, e.Pieces)})
-			continue
-		}
-		reply := model.Message{Role: model.Assistant, Carry: e.Carry}
-		if e.Text != "" {
-			reply.Parts = []model.Part{{Text: e.Text}}
-		}
-		for _, call := range e.Calls {
-			reply.Calls = append(reply.Calls, model.Call{ID: call.ID, Name: call.Name, Arguments: call.Input})
-		}
-		messages = append(messages, reply)
-		for _, call := range e.Calls {
-			result := parts([]model.Part{{Text: call.Output}}, call.Images)
-			messages = append(messages, model.Message{Role: model.Result, Call: call.ID, Failed: call.Failed, Parts: result})
-		}
-	}
-	return messages, failure
+	text := "<conversation>\n" + c.Transcript(p.Through, p.Bytes) + "\n</conversation>\n\nWrite the summary now."
+	return body.Encode(format, req, []*projections.Entry{{Pieces: []projections.Piece{{Text: text}}}}, log.Payload)
 }
 
 // Rebuild returns the body that the engine sent at a step, from the log alone,
@@ -111,7 +82,7 @@ func rebuild(log engine.Log, started *event.StepStarted) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	req := &model.Request{Model: started.Model, Params: p.Params}
+	req := model.Request{Model: started.Model, Params: p.Params}
 	if started.System != nil {
 		system, err := log.Payload(started.System.Hash)
 		if err != nil {
@@ -128,10 +99,11 @@ func rebuild(log engine.Log, started *event.StepStarted) ([]byte, error) {
 			return nil, err
 		}
 	}
-	if req.Messages, err = converse(&c, c.Entries(), p, log.Payload); err != nil {
+	var body model.Body
+	if err := encode(&body, config.Format(started.Format), req, &c, p, log); err != nil {
 		return nil, err
 	}
-	return provider.Encode(config.Format(started.Format), req)
+	return io.ReadAll(body.Reader())
 }
 
 var errFound = errors.New("found")

@@ -12,10 +12,8 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/agent/model"
-	"taskhost/host/agent/model/provider"
 	"taskhost/host/config"
 	"taskhost/host/engine"
-	"taskhost/projections"
 )
 
 // The retry policy. It is the only one: nothing below the engine retries.
@@ -28,26 +26,14 @@ const (
 // request logs a step and sends it. The caller logs the step's end.
 func (r *run) request(ctx context.Context, b *briefing, p params, emit func(model.Delta) error) (*model.Reply, error) {
 	p.At, p.Dialect, p.MaxOutput = r.context.State.Cursor.Revision, r.info.Dialect, r.maxOutput
-	shown := map[string][]byte{}
-	messages, err := converse(&r.context, r.entries, p, func(hash string) (data []byte, err error) {
-		if data = r.images[hash]; data == nil {
-			data, err = r.task.Payload(hash)
-		}
-		shown[hash] = data
-		return data, err
-	})
-	if err != nil {
-		return nil, err
-	}
-	r.images = shown
-	req := &model.Request{Model: r.model, System: b.system, Tools: b.tools, Messages: messages, Params: p.Params}
-	body, err := provider.Encode(r.endpoint.Format, req)
+	req := model.Request{Model: r.model, System: b.system, Tools: b.tools, Params: p.Params}
+	err := encode(&r.body, r.endpoint.Format, req, &r.context, p, r.task)
 	if err != nil {
 		return nil, err
 	}
 	started := &event.StepStarted{
 		Step: r.task.State().Steps + 1, Model: r.model, Format: string(r.endpoint.Format),
-		System: b.systemPayload.next(), Tools: b.toolsPayload.next(), Request: event.Hash(body), Compaction: p.Through != 0,
+		System: b.systemPayload.next(), Tools: b.toolsPayload.next(), Request: r.body.Hash(), Compaction: p.Through != 0,
 	}
 	if started.Params, err = json.Marshal(p); err != nil {
 		return nil, err
@@ -57,13 +43,13 @@ func (r *run) request(ctx context.Context, b *briefing, p params, emit func(mode
 	}
 	b.systemPayload.stored()
 	b.toolsPayload.stored()
-	return r.stream(ctx, req, body, emit)
+	return r.stream(ctx, emit)
 }
 
-// stream sends a request, again after a pause for as long as the provider refuses it.
-func (r *run) stream(ctx context.Context, req *model.Request, body []byte, emit func(model.Delta) error) (*model.Reply, error) {
+// stream sends the request, again after a pause for as long as the provider refuses it.
+func (r *run) stream(ctx context.Context, emit func(model.Delta) error) (*model.Reply, error) {
 	for attempt := 1; ; attempt++ {
-		reply, err := r.Models.Stream(ctx, r.Env, r.endpoint, req, body, emit)
+		reply, err := r.Models.Stream(ctx, r.Env, r.endpoint, &r.body, emit)
 		refusal := fault(err, model.Refused)
 		if refusal == nil {
 			return reply, err
@@ -124,8 +110,10 @@ func (r *run) explain(err error) error {
 		return fmt.Errorf("%w\nCompaction cannot make this request fit. Send a shorter message, or choose a model with a larger window", err)
 	case fault(err, model.Attachment) != nil:
 		var commands []string
-		for _, part := range imagesOf(r.entries) {
-			commands = append(commands, fmt.Sprintf("\n  taskhost exclude %s %d.%d", r.task.ID(), part.Row, part.Block))
+		for _, e := range r.context.Entries() {
+			for _, image := range e.Images() {
+				commands = append(commands, fmt.Sprintf("\n  taskhost exclude %s %d.%d", r.task.ID(), image.Part.Row, image.Part.Block))
+			}
 		}
 		if len(commands) > 0 {
 			return fmt.Errorf("%w\nTake the image out of the model's context (the newest is last), then run `taskhost retry %s`:%s",
@@ -133,21 +121,4 @@ func (r *run) explain(err error) error {
 		}
 	}
 	return err
-}
-
-func imagesOf(entries []projections.Entry) (parts []event.Part) {
-	add := func(pieces []projections.Piece) {
-		for _, p := range pieces {
-			if p.Image != nil {
-				parts = append(parts, p.Part)
-			}
-		}
-	}
-	for _, e := range entries {
-		add(e.Pieces)
-		for _, call := range e.Calls {
-			add(call.Images)
-		}
-	}
-	return parts
 }

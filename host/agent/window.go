@@ -48,7 +48,7 @@ func (r *run) share(percent int64) int {
 }
 
 // size returns how many bytes of text the next request is worth.
-func (r *run) size() int { return r.briefing.size() + projections.Size(r.entries) }
+func (r *run) size() int { return r.briefing.size() + r.context.Size() }
 
 // estimate corrects the provider's last count by what has changed since.
 func (r *run) estimate(size int) int64 {

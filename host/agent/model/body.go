@@ -1,88 +1,168 @@
 package model
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/base64"
+	"crypto/sha256"
+	"encoding/hex"
+	"hash"
+	"io"
+	"net"
+	"reflect"
+	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"taskhost/projections"
 )
 
-// Body writes a request. Every step sends the whole conversation again, so that
-// part is appended to one buffer of about the right size, without reflection.
+// Body is an encoded request. Every step sends the whole conversation again, so
+// a Body keeps the bytes of each entry and the hash up to it, and pays for the
+// next request only where that differs. The zero Body is ready.
 type Body struct {
-	text []byte
-	err  error
+	Request
+
+	format Format
+	start  progress
+	head   []byte
+	parts  []part
+	end    progress
+	hash   string
+	size   int64
 }
 
-// NewBody starts an object with the members of settings, followed by a list of that name, which is left open.
-func NewBody(r *Request, settings any, list string) *Body {
-	head, err := Marshal(settings)
-	if err != nil {
-		return &Body{err: err}
-	}
-	const framing = 100
-	size := len(head) + len(r.System)
-	for _, m := range r.Messages {
-		size += framing + len(m.Carry)
-		for _, p := range m.Parts {
-			size += len(p.Text) + len(p.Data)*4/3
-		}
-		for _, c := range m.Calls {
-			size += framing + len(c.Arguments)
-		}
-	}
-	b := &Body{text: append(make([]byte, 0, size+size/16+4*framing), head[:len(head)-1]...)}
-	return b.Put(`,"`).Put(list).Put(`":[`)
+// part is an encoded entry.
+type part struct {
+	source
+	after  progress
+	chunks [][]byte // never altered: a connection may still be reading an earlier request's
+	images map[string][]byte
+	digest digest
 }
 
-// End closes the list and the object.
-func (b *Body) End() ([]byte, error) { return b.Put("]}").text, b.err }
-
-// Put adds JSON syntax as it is.
-func (b *Body) Put(syntax string) *Body {
-	b.text = append(b.text, syntax...)
-	return b
+// source is all that the bytes of an entry depend on.
+type source struct {
+	entry  *projections.Entry
+	marked bool
+	before progress
 }
 
-// Next is Put for the start of a list's element.
-func (b *Body) Next(syntax string) *Body {
-	if n := len(b.text); n > 0 && b.text[n-1] != '[' {
-		b.Put(",")
-	}
-	return b.Put(syntax)
+// progress is what the entries so far mean for whatever follows them.
+type progress struct {
+	origin Origin
+	// amidCalls says that the model has only had results since the person last
+	// spoke alone, and unthought that its first reply since then had no thinking.
+	amidCalls, unthought bool
 }
 
-// Quote adds a string.
-func (b *Body) Quote(text string) *Body {
-	// The only error is for invalid UTF-8, which has been replaced by then.
-	b.text, _ = jsontext.AppendQuote(b.text, text)
-	return b
+// digest is the hash and the length of a body up to some point.
+type digest struct {
+	state hash.Cloner
+	size  int64
 }
 
-// Value adds JSON from elsewhere, in the same form however it was spaced or escaped.
-func (b *Body) Value(raw []byte) *Body {
+func (d digest) with(chunks ...[]byte) (digest, error) {
 	var err error
-	b.text, err = jsontext.AppendFormat(b.text, raw, tolerant)
-	b.err = cmp.Or(b.err, err)
-	return b
-}
-
-// Members adds those of an object to the object that is open, which has some already.
-func (b *Body) Members(object []byte) *Body {
-	at := len(b.text)
-	if b.Value(object); len(b.text) > at+len("{}") && b.text[at] == '{' {
-		b.text[at], at = ',', len(b.text)-1
+	if d.state, err = d.state.Clone(); err != nil {
+		return d, err
 	}
-	b.text = b.text[:at]
-	return b
+	for _, chunk := range chunks {
+		d.state.Write(chunk)
+		d.size += int64(len(chunk))
+	}
+	return d, nil
 }
 
-// Base64 adds a string of a prefix and encoded data.
-func (b *Body) Base64(prefix string, data []byte) *Body {
-	b.Quote(prefix)
-	b.text = base64.StdEncoding.AppendEncode(b.text[:len(b.text)-1], data)
-	return b.Put(`"`)
+var comma, closing = []byte(","), []byte("]}")
+
+// Encode makes b the request for a reply to entries, whose images come from
+// load. The result does not depend on what b was before.
+func (b *Body) Encode(f Format, r Request, entries []*projections.Entry, load func(hash string) ([]byte, error)) error {
+	w, rules := &Writer{load: load}, f.Rules(&r)
+	altered := f != b.format || !reflect.DeepEqual(r, b.Request)
+	if altered {
+		b.format, b.Request, b.start = f, r, progress{origin: rules.begin(&r)}
+	}
+	same, end := b.encodeEntries(w, rules, entries)
+	if altered || end.unthought != b.end.unthought {
+		f.Head(w, &r, end.unthought)
+		if chunks, _ := w.take(); !bytes.Equal(chunks[0], b.head) {
+			b.head, same = chunks[0], 0
+		}
+	}
+	b.end = end
+	err := cmp.Or(w.err, b.sum(same))
+	if err != nil {
+		*b = Body{}
+	}
+	return err
 }
 
-// DataURL adds an image as a URL.
-func (b *Body) DataURL(image Part) *Body { return b.Base64("data:"+image.MIME+";base64,", image.Data) }
+// encodeEntries brings the parts up to date, and returns how many at the start stayed the same.
+func (b *Body) encodeEntries(w *Writer, rules Rules, entries []*projections.Entry) (same int, end progress) {
+	b.parts = slices.Delete(b.parts, min(len(entries), len(b.parts)), len(b.parts))
+	b.parts = append(b.parts, make([]part, len(entries)-len(b.parts))...)
+	same, end = len(entries), b.start
+	for i, e := range entries {
+		p := &b.parts[i]
+		if now := (source{e, i >= len(entries)-rules.Marks, end}); p.source != now {
+			same, w.known = min(same, i), p.images
+			turn := Turn{Entry: e, Marked: now.marked}
+			p.source, p.after = now, rules.advance(w, &turn, end)
+			b.format.Turn(w, turn)
+			p.chunks, p.images = w.take()
+		}
+		end = p.after
+	}
+	return same, end
+}
+
+// sum hashes the body from a part on.
+func (b *Body) sum(from int) (err error) {
+	d := digest{state: sha256.New().(hash.Cloner)}
+	if from == 0 {
+		d, err = d.with(b.head)
+	} else {
+		d = b.parts[from-1].digest
+	}
+	for i := from; i < len(b.parts) && err == nil; i++ {
+		d, err = d.with(b.appendPart(nil, i)...)
+		b.parts[i].digest = d
+	}
+	if err == nil {
+		d, err = d.with(closing)
+	}
+	if err == nil {
+		b.hash, b.size = hex.EncodeToString(d.state.Sum(nil)), d.size
+	}
+	return err
+}
+
+func (b *Body) appendPart(chunks [][]byte, i int) [][]byte {
+	if i > 0 || !bytes.HasSuffix(b.head, []byte("[")) {
+		chunks = append(chunks, comma)
+	}
+	return append(chunks, b.parts[i].chunks...)
+}
+
+// Hash returns the SHA-256 of the bytes, in hex.
+func (b *Body) Hash() string { return b.hash }
+
+// Len returns how many bytes there are.
+func (b *Body) Len() int64 { return b.size }
+
+// Reader returns the bytes. It stays valid when b is encoded again.
+func (b *Body) Reader() io.Reader {
+	chunks := append(make(net.Buffers, 0, 2*len(b.parts)+2), b.head)
+	for i := range b.parts {
+		chunks = b.appendPart(chunks, i)
+	}
+	chunks = append(chunks, closing)
+	return &chunks
+}
+
+// Origin returns the origin of the reply to this request.
+func (b *Body) Origin() Origin { return b.end.origin }
+
+// HasImages reports whether the request holds an image.
+func (b *Body) HasImages() bool {
+	return slices.ContainsFunc(b.parts, func(p part) bool { return len(p.images) > 0 })
+}

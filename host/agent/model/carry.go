@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"taskhost/projections"
 )
 
 // Origin says which requests a carry may be handed back in.
@@ -36,18 +38,19 @@ func (p piece) isText() bool { return !p.Call && p.Raw == nil }
 type Item struct {
 	Text  string
 	Phase string
-	Call  *Call
+	Call  *projections.Call
 	// Raw is what the format kept, or the Extra of a call.
 	Raw jsontext.Value
 }
 
 // items lays a reply out as the provider sent it, if the carry is from origin
 // and still describes the reply. Otherwise the text comes first, then the calls.
-func items(text string, calls []Call, carried []byte, origin Origin) (laid []Item, kept bool) {
+func items(e *projections.Entry, origin Origin) (laid []Item, kept bool) {
+	text, calls := e.Text, e.Calls
 	pieces := make([]piece, 0, 8)
-	if len(carried) > 0 {
+	if len(e.Carry) > 0 {
 		var c carry
-		if kept = Unmarshal(carried, &c) == nil && c.Origin == origin && c.describes(text, calls); kept {
+		if kept = Unmarshal(e.Carry, &c) == nil && c.Origin == origin && c.describes(e); kept {
 			pieces = c.Pieces
 		}
 	}
@@ -69,8 +72,8 @@ func items(text string, calls []Call, carried []byte, origin Origin) (laid []Ite
 	return laid, kept
 }
 
-func (c carry) describes(text string, calls []Call) bool {
-	length, count := len(text), len(calls)
+func (c carry) describes(e *projections.Entry) bool {
+	length, count := len(e.Text), len(e.Calls)
 	for _, p := range c.Pieces {
 		if p.Text < 0 || p.Text > length {
 			return false

@@ -5,8 +5,8 @@
 //
 // Invariants:
 //
-//   - Encoding is pure: the same [Request] gives the same bytes, with no clock,
-//     randomness or I/O. A longer conversation repeats a shorter one's
+//   - Encoding is pure: the same [Request] and entries give the same [Body], with
+//     no clock or randomness. A longer conversation repeats a shorter one's
 //     messages unchanged, so providers can cache the prefix.
 //   - Nothing here retries. An [*Error] says whether the caller may.
 //   - Every string that comes out is valid UTF-8.

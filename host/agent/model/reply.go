@@ -30,6 +30,15 @@ type Reply struct {
 	Calls []Call
 	// Usage is zero if the provider gave none. Cost is set only if the provider gave it.
 	Usage event.Usage
-	// Carry must come back in this reply's [Message].
+	// Carry must come back in this reply's entry.
 	Carry json.RawMessage
+}
+
+// Call is a model's request to run a tool.
+type Call struct {
+	// ID is never empty and is unique within its reply. It may recur in another.
+	ID   string
+	Name string
+	// Arguments are as the model wrote them, which may not be JSON.
+	Arguments string
 }

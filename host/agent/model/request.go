@@ -2,16 +2,14 @@ package model
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 )
 
-// Request is everything that determines the body of one model request.
+// Request is everything besides the conversation that determines a [Body].
 type Request struct {
-	Model    string // PROVIDER/MODEL
-	System   string
-	Tools    []Tool
-	Messages []Message
+	Model  string // PROVIDER/MODEL
+	System string
+	Tools  []Tool
 	Params
 }
 
@@ -21,19 +19,12 @@ func (r *Request) Name() string {
 	return name
 }
 
-// HasImages reports whether any message holds an image.
-func (r *Request) HasImages() bool {
-	return slices.ContainsFunc(r.Messages, func(m Message) bool { return slices.ContainsFunc(m.Parts, Part.IsImage) })
-}
-
 // Params are the settings of a request. They are logged with each step.
 type Params struct {
 	// Reasoning is "off", "low", "medium" or "high". Anything else leaves it to the provider.
 	Reasoning string `json:"reasoning,omitempty"`
 	// MaxOutput limits the reply, in tokens. Zero leaves it to the provider, where the format allows.
 	MaxOutput int64 `json:"max_output,omitempty"`
-	// NoCalls asks for text alone. The tools stay in the request, which keeps the cached prefix.
-	NoCalls bool `json:"no_calls,omitempty"`
 	// CacheKey names the conversation, for providers that route by it.
 	CacheKey string `json:"cache_key,omitempty"`
 	// Dialect is copied from the model's [Info].
@@ -76,47 +67,4 @@ type Tool struct {
 	Description string `json:"description"`
 	// Schema is the JSON Schema of the arguments.
 	Schema json.RawMessage `json:"schema"`
-}
-
-// Role says who a [Message] is from.
-type Role string
-
-// The roles.
-const (
-	User      Role = "user"
-	Assistant Role = "assistant"
-	Result    Role = "tool"
-)
-
-// Message is one entry of the conversation. An assistant message with calls is
-// followed at once by one Result for each. No other message is empty.
-// Neighbours of one role are joined where a format requires it.
-type Message struct {
-	Role  Role
-	Parts []Part // an assistant's are text only
-
-	Calls []Call          // Assistant
-	Carry json.RawMessage // Assistant: its [Reply.Carry]. One from another model is left out.
-
-	Call   string // Result: the ID of the call that it answers
-	Failed bool   // Result
-}
-
-// Part is text, or an image if MIME is set.
-type Part struct {
-	Text string
-	MIME string
-	Data []byte
-}
-
-// IsImage reports whether p is an image and not text.
-func (p Part) IsImage() bool { return p.MIME != "" }
-
-// Call is a model's request to run a tool.
-type Call struct {
-	// ID is never empty and is unique within its reply. It may recur in another.
-	ID   string
-	Name string
-	// Arguments are as the model wrote them, which may not be JSON.
-	Arguments string
 }

@@ -52,9 +52,9 @@ type growingDetail struct {
 }
 
 // Decode implements [model.Format].
-func (Format) Decode(r *model.Request, in *model.Events, emit func(model.Delta) error) (*model.Reply, error) {
+func (Format) Decode(origin model.Origin, in *model.Events, emit func(model.Delta) error) (*model.Reply, error) {
 	d := &decoder{
-		Builder: model.NewBuilder(rules.Origin(r), in, emit), in: in,
+		Builder: model.NewBuilder(origin, in, emit), in: in,
 		byIndex: map[int]*model.Draft{}, byID: map[string]*model.Draft{},
 	}
 	for d.Next() {

@@ -3,18 +3,29 @@
 package chat
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"taskhost/host/agent/model"
+	"taskhost/projections"
 )
 
 // Format implements [model.Format].
 type Format struct{}
 
-var rules = model.Rules{Format: "chat"}
+// Rules implements [model.Format].
+func (Format) Rules(r *model.Request) model.Rules {
+	if marks(r) {
+		return model.Rules{Format: "chat", Marks: 1}
+	}
+	return model.Rules{Format: "chat"}
+}
+
+// marks is true for the models that cache only up to a mark.
+func marks(r *model.Request) bool {
+	return r.Dialect == model.OpenRouter && strings.HasPrefix(r.Name(), "anthropic/")
+}
 
 type settings struct {
 	Model         string `json:"model"`
@@ -23,7 +34,6 @@ type settings struct {
 		Usage bool `json:"include_usage"`
 	} `json:"stream_options"`
 	Tools               []tool `json:"tools,omitempty"`
-	ToolChoice          string `json:"tool_choice,omitzero"`
 	MaxTokens           int64  `json:"max_tokens,omitzero"`
 	MaxCompletionTokens int64  `json:"max_completion_tokens,omitzero"`
 	CacheKey            string `json:"prompt_cache_key,omitzero"`
@@ -44,15 +54,12 @@ type function struct {
 	Parameters  jsontext.Value `json:"parameters,omitzero"`
 }
 
-// Encode implements [model.Format].
-func (Format) Encode(r *model.Request) ([]byte, error) {
+// Head implements [model.Format].
+func (Format) Head(w *model.Writer, r *model.Request, _ bool) {
 	s := settings{Model: r.Name(), Stream: true}
 	s.StreamOptions.Usage = true
 	for _, t := range r.Tools {
 		s.Tools = append(s.Tools, tool{"function", function{t.Name, t.Description, jsontext.Value(t.Schema)}})
-	}
-	if r.NoCalls && len(r.Tools) > 0 {
-		s.ToolChoice = "none"
 	}
 	switch r.Dialect {
 	case model.OpenAI:
@@ -62,78 +69,68 @@ func (Format) Encode(r *model.Request) ([]byte, error) {
 	default:
 		s.MaxTokens, s.Effort = r.MaxOutput, r.Effort()
 	}
-	// These models cache only up to a mark.
-	marked := r.Dialect == model.OpenRouter && strings.HasPrefix(s.Model, "anthropic/")
-	b := model.NewBody(r, &s, "messages")
-	if r.System != "" {
-		content(b.Next(`{"role":"system"`), []model.Part{{Text: r.System}}, marked)
+	if w.Open(&s, "messages"); r.System != "" {
+		content(w.Next(`{"role":"system"`), []projections.Piece{{Text: r.System}}, marks(r))
 	}
-	conversation(b, rules.Turns(r), marked)
-	return b.End()
 }
 
-func conversation(b *model.Body, turns []model.Turn, marked bool) {
+// Turn implements [model.Format].
+func (Format) Turn(w *model.Writer, t model.Turn) {
+	if t.Replied() {
+		reply(w, t.Items)
+	}
 	// A result holds only text here, so its images wait for a message of the user's.
-	var waiting []model.Part
-	for i, t := range turns {
-		last := i+1 == len(turns)
-		switch t.Role {
-		case model.Assistant:
-			reply(b, t.Items)
-		case model.Result:
-			if slices.ContainsFunc(t.Parts, model.Part.IsImage) {
-				waiting = append(waiting, model.Part{Text: "Images from the tool call " + t.Call + ":"})
-				waiting = append(waiting, slices.DeleteFunc(slices.Clone(t.Parts), func(p model.Part) bool { return !p.IsImage() })...)
-				t.Parts = []model.Part{{Text: strings.TrimSpace(model.JoinText(t.Parts) + "\n(The images follow.)")}}
-			}
-			content(b.Next(`{"role":"tool","tool_call_id":`).Quote(t.Call), t.Parts, marked && last && waiting == nil)
-		default:
-			waiting = append(waiting, t.Parts...)
+	var said []projections.Piece
+	for i, call := range t.Calls {
+		if len(call.Images) > 0 {
+			said = append(append(said, projections.Piece{Text: "Images from the tool call " + call.ID + ":"}), call.Images...)
+			call.Output = strings.TrimSpace(call.Output + "\n(The images follow.)")
 		}
-		if waiting != nil && (last || turns[i+1].Role == model.Assistant) {
-			content(b.Next(`{"role":"user"`), waiting, marked && last)
-			waiting = nil
-		}
+		last := i+1 == len(t.Calls) && len(said)+len(t.Pieces) == 0
+		content(w.Next(`{"role":"tool","tool_call_id":`).Quote(call.ID), []projections.Piece{{Text: call.Output}}, t.Marked && last)
+	}
+	if said = append(said, t.Pieces...); len(said) > 0 {
+		content(w.Next(`{"role":"user"`), said, t.Marked)
 	}
 }
 
 // content ends a message. Plain text goes as a string, which is all that some servers take.
-func content(b *model.Body, parts []model.Part, marked bool) {
-	if !marked && !slices.ContainsFunc(parts, model.Part.IsImage) {
-		b.Put(`,"content":`).Quote(model.JoinText(parts)).Put("}")
+func content(w *model.Writer, pieces []projections.Piece, marked bool) {
+	if !marked && !model.HasImages(pieces) {
+		w.Put(`,"content":`).Quote(model.JoinText(pieces)).Put("}")
 		return
 	}
-	b.Put(`,"content":[`)
-	for i, p := range parts {
+	w.Put(`,"content":[`)
+	for i, p := range pieces {
 		if p.IsImage() {
-			b.Next(`{"type":"image_url","image_url":{"url":`).DataURL(p).Put("}")
+			w.Next(`{"type":"image_url","image_url":{"url":`).DataURL(p).Put("}")
 		} else {
-			b.Next(`{"type":"text","text":`).Quote(p.Text)
+			w.Next(`{"type":"text","text":`).Quote(p.Text)
 		}
-		if marked && i+1 == len(parts) {
-			b.Put(`,"cache_control":{"type":"ephemeral"}`)
+		if marked && i+1 == len(pieces) {
+			w.Put(`,"cache_control":{"type":"ephemeral"}`)
 		}
-		b.Put("}")
+		w.Put("}")
 	}
-	b.Put("]}")
+	w.Put("]}")
 }
 
-func reply(b *model.Body, items []model.Item) {
+func reply(w *model.Writer, items []model.Item) {
 	texts := make([]string, 0, 4)
 	var kept jsontext.Value
 	calls := 0
-	b.Next(`{"role":"assistant"`)
+	w.Next(`{"role":"assistant"`)
 	for _, item := range items {
 		switch {
 		case item.Call != nil:
 			if calls++; calls == 1 {
-				b.Put(`,"tool_calls":[`)
+				w.Put(`,"tool_calls":[`)
 			}
-			b.Next(`{"id":`).Quote(item.Call.ID).Put(`,"type":"function","function":{"name":`).Quote(item.Call.Name)
-			if b.Put(`,"arguments":`).Quote(item.Call.Arguments).Put("}"); item.Raw != nil {
-				b.Put(`,"extra_content":`).Value(item.Raw)
+			w.Next(`{"id":`).Quote(item.Call.ID).Put(`,"type":"function","function":{"name":`).Quote(item.Call.Name)
+			if w.Put(`,"arguments":`).Quote(item.Call.Input).Put("}"); item.Raw != nil {
+				w.Put(`,"extra_content":`).Value(item.Raw)
 			}
-			b.Put("}")
+			w.Put("}")
 		case item.Raw != nil:
 			kept = item.Raw
 		default:
@@ -141,14 +138,14 @@ func reply(b *model.Body, items []model.Item) {
 		}
 	}
 	if calls > 0 {
-		b.Put("]")
+		w.Put("]")
 	}
 	if kept != nil {
-		b.Members(kept)
+		w.Members(kept)
 	}
 	if len(texts) == 0 {
-		b.Put(`,"content":null}`)
+		w.Put(`,"content":null}`)
 	} else {
-		b.Put(`,"content":`).Quote(strings.Join(texts, "\n\n")).Put("}")
+		w.Put(`,"content":`).Quote(strings.Join(texts, "\n\n")).Put("}")
 	}
 }

@@ -43,8 +43,8 @@ type usage struct {
 }
 
 // Decode implements [model.Format].
-func (Format) Decode(r *model.Request, in *model.Events, emit func(model.Delta) error) (*model.Reply, error) {
-	d := &decoder{Builder: model.NewBuilder(rules(r).Origin(r), in, emit), in: in, open: map[int]*openBlock{}}
+func (Format) Decode(origin model.Origin, in *model.Events, emit func(model.Delta) error) (*model.Reply, error) {
+	d := &decoder{Builder: model.NewBuilder(origin, in, emit), in: in, open: map[int]*openBlock{}}
 	for d.Next() && d.event() {
 	}
 	u := d.usage

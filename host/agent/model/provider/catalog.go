@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"os"
@@ -100,10 +101,10 @@ func (c *Catalog) Resolve(ctx context.Context, env config.Env, e config.Endpoint
 }
 
 // Stream is [Client.Stream], and names the provider's models if it does not know the one asked for.
-func (c *Catalog) Stream(ctx context.Context, env config.Env, e config.Endpoint, r *model.Request, body []byte, emit func(model.Delta) error) (*model.Reply, error) {
-	reply, err := c.Client.Stream(ctx, env, e, r, body, emit)
+func (c *Catalog) Stream(ctx context.Context, env config.Env, e config.Endpoint, body *model.Body, emit func(model.Delta) error) (*model.Reply, error) {
+	reply, err := c.Client.Stream(ctx, env, e, body, emit)
 	if failure, ok := errors.AsType[*model.Error](err); ok && failure.Status == http.StatusNotFound {
-		if all, _ := c.Fetch(ctx, env, e); len(all) > 0 && !slices.Contains(all, r.Name()) {
+		if all, _ := c.Fetch(ctx, env, e); len(all) > 0 && !slices.Contains(all, body.Name()) {
 			failure.Message += "; its models include " + strings.Join(all[:min(len(all), 10)], ", ")
 		}
 	}
@@ -127,7 +128,7 @@ func (c *Catalog) Check(ctx context.Context, env config.Env, e config.Endpoint) 
 	if err != nil {
 		return err
 	}
-	if _, err = c.get(ctx, env, e, a.path, []byte("{}")); err == nil {
+	if _, err = c.get(ctx, env, e, a.path, emptyRequest{}); err == nil {
 		return listErr
 	}
 	failure := explain(err, e, nil)
@@ -136,6 +137,11 @@ func (c *Catalog) Check(ctx context.Context, env config.Env, e config.Endpoint) 
 	}
 	return failure
 }
+
+type emptyRequest struct{}
+
+func (emptyRequest) Len() int64        { return 2 }
+func (emptyRequest) Reader() io.Reader { return strings.NewReader("{}") }
 
 func (c *Catalog) fetch(ctx context.Context, env config.Env, e config.Endpoint) ([]model.Info, error) {
 	models, err := c.list(ctx, env, e)

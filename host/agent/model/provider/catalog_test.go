@@ -30,7 +30,7 @@ func TestListSurvivesARestart(t *testing.T) {
 		}
 		rig.Eventually(t, "the list", func() bool { return len(first.Cached(e)) > 0 })
 		r := request(user("Go."))
-		if _, err := first.Stream(t.Context(), nil, e, r, encode(t, format, r), nil); err == nil || !strings.HasSuffix(err.Error(), "its models include a, b") {
+		if _, err := first.Stream(t.Context(), nil, e, r.body(t, format), nil); err == nil || !strings.HasSuffix(err.Error(), "its models include a, b") {
 			t.Errorf("an unknown model: %v", err)
 		}
 		if err := server.Close(); err != nil {

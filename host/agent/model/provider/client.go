@@ -6,7 +6,6 @@
 package provider
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -47,13 +46,10 @@ func apiOf(format config.Format) (api, error) {
 	return api{}, fmt.Errorf("this build does not know the model format %q", format)
 }
 
-// Encode returns the body of a request. It is pure.
-func Encode(format config.Format, r *model.Request) ([]byte, error) {
-	a, err := apiOf(format)
-	if err != nil {
-		return nil, err
-	}
-	return a.Encode(r)
+// Format returns the format of that name.
+func Format(name config.Format) (model.Format, error) {
+	a, err := apiOf(name)
+	return a.Format, err
 }
 
 // Client sends model requests over pooled connections. The zero value is ready, and safe for concurrent use.
@@ -62,11 +58,11 @@ type Client struct{ pool pool }
 // Close drops the idle connections.
 func (c *Client) Close() { c.pool.close() }
 
-// Stream sends body, which [Encode] made of r, once. It passes each delta to emit as it arrives.
+// Stream sends body once. It passes each delta to emit as it arrives.
 // Its error is ctx's, emit's, or a [*model.Error].
-func (c *Client) Stream(ctx context.Context, env config.Env, e config.Endpoint, r *model.Request, body []byte, emit func(model.Delta) error) (*model.Reply, error) {
+func (c *Client) Stream(ctx context.Context, env config.Env, e config.Endpoint, body *model.Body, emit func(model.Delta) error) (*model.Reply, error) {
 	var emitErr error
-	reply, err := c.stream(ctx, env, e, r, body, func(d model.Delta) error {
+	reply, err := c.stream(ctx, env, e, body, func(d model.Delta) error {
 		emitErr = emit(d)
 		return emitErr
 	})
@@ -76,10 +72,10 @@ func (c *Client) Stream(ctx context.Context, env config.Env, e config.Endpoint, 
 	if err := cmp.Or(emitErr, ctx.Err()); err != nil {
 		return nil, err
 	}
-	return nil, explain(err, e, r)
+	return nil, explain(err, e, body)
 }
 
-func (c *Client) stream(ctx context.Context, env config.Env, e config.Endpoint, r *model.Request, body []byte, emit func(model.Delta) error) (*model.Reply, error) {
+func (c *Client) stream(ctx context.Context, env config.Env, e config.Endpoint, body *model.Body, emit func(model.Delta) error) (*model.Reply, error) {
 	a, err := apiOf(e.Format)
 	if err != nil {
 		return nil, err
@@ -89,7 +85,7 @@ func (c *Client) stream(ctx context.Context, env config.Env, e config.Endpoint, 
 		return nil, err
 	}
 	defer response.close()
-	reply, err := a.Decode(r, model.NewEvents(response), emit)
+	reply, err := a.Decode(body.Origin(), model.NewEvents(response), emit)
 	if err == nil && response.reusable {
 		response.patience = drainTime
 		_, _ = io.ReadFull(response, make([]byte, 512))
@@ -126,8 +122,14 @@ func (r *response) close() {
 	r.cancel(nil)
 }
 
+// content is what a request posts.
+type content interface {
+	Len() int64
+	Reader() io.Reader
+}
+
 // send posts body, or gets the path if there is none, and returns a successful response.
-func (c *Client) send(ctx context.Context, env config.Env, e config.Endpoint, path string, body []byte) (*response, error) {
+func (c *Client) send(ctx context.Context, env config.Env, e config.Endpoint, path string, body content) (*response, error) {
 	if err := config.CheckURL(e.URL); err != nil {
 		return nil, err
 	}
@@ -148,7 +150,7 @@ func (c *Client) send(ctx context.Context, env config.Env, e config.Endpoint, pa
 	return r, nil
 }
 
-func (r *response) open(client *http.Client, e config.Endpoint, path string, body []byte) error {
+func (r *response) open(client *http.Client, e config.Endpoint, path string, body content) error {
 	request, err := newRequest(r.ctx, e, path, body)
 	if err != nil {
 		return err
@@ -164,7 +166,7 @@ func (r *response) open(client *http.Client, e config.Endpoint, path string, bod
 	return nil
 }
 
-func newRequest(ctx context.Context, e config.Endpoint, path string, body []byte) (*http.Request, error) {
+func newRequest(ctx context.Context, e config.Endpoint, path string, body content) (*http.Request, error) {
 	base, query, hasQuery := strings.Cut(e.URL, "?")
 	base = strings.TrimRight(base, "/")
 	if e.Format == config.Messages {
@@ -175,7 +177,7 @@ func newRequest(ctx context.Context, e config.Endpoint, path string, body []byte
 	} else if hasQuery {
 		path += "?" + query
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, base+path, bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, base+path, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -184,9 +186,9 @@ func newRequest(ctx context.Context, e config.Endpoint, path string, body []byte
 	// without saying so), and without TLS a new connection costs next to nothing.
 	request.Close = request.URL.Scheme == "http"
 	h := request.Header
-	if body == nil {
-		request.Method = http.MethodGet
-	} else {
+	if body != nil {
+		request.Method, request.ContentLength, request.Body = http.MethodPost, body.Len(), io.NopCloser(body.Reader())
+		request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(body.Reader()), nil }
 		h.Set("Content-Type", "application/json")
 	}
 	h.Set("User-Agent", "taskhost")

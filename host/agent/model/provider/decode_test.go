@@ -2,6 +2,7 @@ package provider_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -23,7 +24,7 @@ var formats = map[config.Format]model.Format{config.Chat: chat.Format{}, config.
 
 func decode(format config.Format, body io.Reader) *outcome {
 	var o outcome
-	o.Reply, o.err = formats[format].Decode(request(user("Go.")), model.NewEvents(body), o.emit)
+	o.Reply, o.err = formats[format].Decode(model.Origin{Format: string(format), Model: request().Model}, model.NewEvents(body), o.emit)
 	return &o
 }
 
@@ -126,15 +127,13 @@ func TestBentStreams(t *testing.T) {
 				t.Fatal(o.err)
 			}
 			var got []string
-			next := request(user("Go."), o.message())
 			for _, call := range o.Calls {
 				got = append(got, call.Name+call.Arguments)
-				next.Messages = append(next.Messages, model.Message{Role: model.Result, Call: call.ID})
 			}
 			if o.text != c.text || o.thought != c.thought || strings.Join(got, " ") != c.calls || o.Usage != c.usage {
 				t.Errorf("got %q, thought %q, %+v", o.text, o.thought, o.Reply)
 			}
-			if body := encode(t, c.format, next); !bytes.Contains(body, []byte(c.back)) {
+			if body := encode(t, c.format, request(user("Go."), o.entry())); !bytes.Contains(body, []byte(c.back)) {
 				t.Errorf("the next request lacks %s: %s", c.back, body)
 			}
 		})
@@ -210,16 +209,22 @@ func FuzzDecode(f *testing.F) {
 			if !utf8.ValidString(fmt.Sprint(o.Calls)) || !utf8.Valid(o.Carry) || (o.Finish == model.FinishCalls) != (len(o.Calls) > 0) {
 				t.Fatalf("%s: %+v", format, o.Reply)
 			}
-			encode(t, format, request(user("Go."), o.message()))
+			reply := o.entry()
+			for i := range reply.Calls {
+				reply.Calls[i].Input = "{}"
+			}
+			if body := encode(t, format, request(user("Go."), reply)); reply.Replied() && !json.Valid(body) {
+				t.Fatalf("%s: the next request is %s", format, body)
+			}
 		}
 	})
 }
 
 func flood(t testing.TB, format config.Format, n int) func() {
-	body, r := record(t, format, scripted.Flood(n, "abcde")), request(user("Go."))
+	body := record(t, format, scripted.Flood(n, "abcde"))
 	return func() {
 		got := 0
-		_, err := formats[format].Decode(r, model.NewEvents(bytes.NewReader(body)), func(model.Delta) error { got++; return nil })
+		_, err := formats[format].Decode(model.Origin{}, model.NewEvents(bytes.NewReader(body)), func(model.Delta) error { got++; return nil })
 		if err != nil || got != n {
 			t.Fatalf("%d deltas, %v", got, err)
 		}

@@ -66,7 +66,7 @@ func retryAfter(h http.Header, now time.Time) time.Duration {
 }
 
 // explain gives an error its place and its way out. The request is nil for a list of models.
-func explain(err error, e config.Endpoint, r *model.Request) *model.Error {
+func explain(err error, e config.Endpoint, r *model.Body) *model.Error {
 	failure, ok := errors.AsType[*model.Error](err)
 	if !ok {
 		failure = &model.Error{Message: err.Error()}

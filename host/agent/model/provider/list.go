@@ -87,7 +87,7 @@ func (c *Client) list(ctx context.Context, env config.Env, e config.Endpoint) ([
 }
 
 // get returns the whole response to a small request.
-func (c *Client) get(ctx context.Context, env config.Env, e config.Endpoint, path string, body []byte) ([]byte, error) {
+func (c *Client) get(ctx context.Context, env config.Env, e config.Endpoint, path string, body content) ([]byte, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, listTime, fmt.Errorf("no answer within %v", listTime))
 	defer cancel()
 	response, err := c.send(ctx, env, e, path, body)

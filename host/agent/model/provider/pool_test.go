@@ -51,7 +51,7 @@ func TestOnlyTLSConnectionsAreReused(t *testing.T) {
 	defer client.Close()
 	for want, e := range map[bool]config.Endpoint{true: secure, false: serve(t, handler)} {
 		for range 2 {
-			if _, err := client.Stream(t.Context(), config.Env{"SSL_CERT_FILE=" + file}, e, request(), []byte("{}"), new(outcome).emit); err != nil {
+			if _, err := client.Stream(t.Context(), config.Env{"SSL_CERT_FILE=" + file}, e, request().body(t, e.Format), new(outcome).emit); err != nil {
 				t.Fatal(err)
 			}
 		}

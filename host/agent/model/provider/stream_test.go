@@ -3,16 +3,20 @@ package provider_test
 import (
 	"context"
 	"errors"
+	"io"
 	"strings"
 	"testing"
 	"time"
 
 	"go.uber.org/goleak"
+	"pgregory.net/rapid"
 
+	"taskhost/eventlog/event"
 	"taskhost/fixtures/scripted"
 	"taskhost/host/agent/model"
 	"taskhost/host/agent/model/provider"
 	"taskhost/host/config"
+	"taskhost/projections"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -33,8 +37,13 @@ func (o *outcome) emit(d model.Delta) error {
 	return nil
 }
 
-func (o *outcome) message() model.Message {
-	return model.Message{Role: model.Assistant, Parts: []model.Part{{Text: o.text}}, Calls: o.Calls, Carry: o.Carry}
+// entry returns the reply with a result for each call.
+func (o *outcome) entry() *projections.Entry {
+	e := &projections.Entry{Text: o.text, Carry: o.Carry}
+	for _, call := range o.Calls {
+		e.Calls = append(e.Calls, projections.Call{ID: call.ID, Name: call.Name, Input: call.Arguments, Output: "ok"})
+	}
+	return e
 }
 
 func (o *outcome) failure(t *testing.T, fault model.Fault, words string) model.Error {
@@ -46,32 +55,64 @@ func (o *outcome) failure(t *testing.T, fault model.Fault, words string) model.E
 	return *failure
 }
 
-func user(text string) model.Message {
-	return model.Message{Role: model.User, Parts: []model.Part{{Text: text}}}
+func user(text string) *projections.Entry {
+	return &projections.Entry{Pieces: []projections.Piece{{Text: text}}}
 }
 
-func request(messages ...model.Message) *model.Request {
-	return &model.Request{
-		Model: "test/scripted", System: "Be brief.", Messages: messages,
-		Tools: []model.Tool{{Name: "bash", Description: "Run <it>.", Schema: []byte(`{"type": "object"}`)}},
-	}
+var picture = projections.Piece{MIME: "image/png", Image: &event.Payload{Hash: "picture"}}
+
+// load gives each image its hash for bytes.
+func load(hash string) ([]byte, error) { return []byte(hash), nil }
+
+// talk is all that a request is made of.
+type talk struct {
+	model.Request
+	entries []*projections.Entry
 }
 
-func encode(t testing.TB, format config.Format, r *model.Request) []byte {
+func request(entries ...*projections.Entry) *talk {
+	tools := []model.Tool{{Name: "bash", Description: "Run <it>.", Schema: []byte(`{"type": "object"}`)}}
+	return &talk{model.Request{Model: "test/scripted", System: "Be brief.", Tools: tools}, entries}
+}
+
+func (r *talk) into(t rapid.TB, body *model.Body, format config.Format) *model.Body {
 	t.Helper()
-	body, err := provider.Encode(format, r)
-	if err != nil {
+	if err := body.Encode(formatOf(t, format), r.Request, r.entries, load); err != nil {
 		t.Fatal(err)
 	}
 	return body
 }
 
-func ask(t *testing.T, env config.Env, e config.Endpoint, r *model.Request) *outcome {
+func (r *talk) body(t rapid.TB, format config.Format) *model.Body {
+	return r.into(t, new(model.Body), format)
+}
+
+func formatOf(t rapid.TB, name config.Format) model.Format {
+	format, err := provider.Format(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return format
+}
+
+func readAll(t rapid.TB, r io.Reader) []byte {
+	text, err := io.ReadAll(r)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return text
+}
+
+func encode(t rapid.TB, format config.Format, r *talk) []byte {
+	return readAll(t, r.body(t, format).Reader())
+}
+
+func ask(t *testing.T, env config.Env, e config.Endpoint, r *talk) *outcome {
 	t.Helper()
 	var client provider.Client
 	defer client.Close()
 	var o outcome
-	o.Reply, o.err = client.Stream(t.Context(), env, e, r, encode(t, e.Format, r), o.emit)
+	o.Reply, o.err = client.Stream(t.Context(), env, e, r.body(t, e.Format), o.emit)
 	return &o
 }
 
@@ -93,9 +134,9 @@ func TestToolTurn(t *testing.T) {
 			len(o.Calls) != 2 || o.Calls[0].Arguments != `{"command":"ls"}` || o.Usage.Input != 70 || o.Usage.Output != 9 {
 			t.Fatalf("got %+v, %+v", o, o.Reply)
 		}
-		r.Messages = append(r.Messages, o.message(),
-			model.Message{Role: model.Result, Call: o.Calls[0].ID, Parts: []model.Part{{MIME: "image/png", Data: []byte{1}}}},
-			model.Message{Role: model.Result, Call: o.Calls[1].ID, Failed: true})
+		reply := o.entry()
+		reply.Calls[0].Images, reply.Calls[1].Failed = []projections.Piece{picture}, true
+		r.entries = append(r.entries, reply)
 		if o = ask(t, nil, e, r); o.err != nil || o.Finish != model.FinishStop || o.Carry != nil {
 			t.Fatalf("got %+v, %+v", o, o.Reply)
 		}
@@ -154,7 +195,7 @@ func TestEndings(t *testing.T) {
 
 func TestRejectedImage(t *testing.T) {
 	server := scripted.Start(t, scripted.Reply{scripted.Fail(500, "image input is not supported - hint: provide the mmproj")})
-	r := request(model.Message{Role: model.User, Parts: []model.Part{{MIME: "image/png", Data: []byte{1}}}})
+	r := request(&projections.Entry{Pieces: []projections.Piece{picture}})
 	ask(t, nil, server.Endpoint(config.Chat), r).failure(t, model.Attachment, "not supported")
 }
 
@@ -181,7 +222,7 @@ func TestCallerEndsTheStream(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		var client provider.Client
 		r := request(user("Go."))
-		_, err := client.Stream(ctx, nil, server.Endpoint(config.Chat), r, encode(t, config.Chat, r), func(model.Delta) error {
+		_, err := client.Stream(ctx, nil, server.Endpoint(config.Chat), r.body(t, config.Chat), func(model.Delta) error {
 			if errors.Is(want, full) {
 				return full
 			}

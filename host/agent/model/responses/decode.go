@@ -56,8 +56,8 @@ type response struct {
 }
 
 // Decode implements [model.Format].
-func (Format) Decode(r *model.Request, in *model.Events, emit func(model.Delta) error) (*model.Reply, error) {
-	d := &decoder{Builder: model.NewBuilder(rules.Origin(r), in, emit), in: in, done: map[string]int{}}
+func (Format) Decode(origin model.Origin, in *model.Events, emit func(model.Delta) error) (*model.Reply, error) {
+	d := &decoder{Builder: model.NewBuilder(origin, in, emit), in: in, done: map[string]int{}}
 	for d.Finish == "" && d.Next() {
 		d.event()
 	}

@@ -3,18 +3,19 @@
 package responses
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"taskhost/host/agent/model"
+	"taskhost/projections"
 )
 
 // Format implements [model.Format].
 type Format struct{}
 
-var rules = model.Rules{Format: "responses", PlainIDs: true}
+// Rules implements [model.Format].
+func (Format) Rules(*model.Request) model.Rules { return model.Rules{Format: "responses"} }
 
 // minOutput is the lowest output limit that the API takes.
 const minOutput = 16
@@ -25,7 +26,6 @@ type settings struct {
 	Store        bool     `json:"store"`
 	Tools        []tool   `json:"tools,omitempty"`
 	Instructions string   `json:"instructions,omitzero"`
-	ToolChoice   string   `json:"tool_choice,omitzero"`
 	MaxOutput    int64    `json:"max_output_tokens,omitzero"`
 	CacheKey     string   `json:"prompt_cache_key,omitzero"`
 	Include      []string `json:"include,omitempty"`
@@ -44,14 +44,11 @@ type tool struct {
 	Strict bool `json:"strict"`
 }
 
-// Encode implements [model.Format].
-func (Format) Encode(r *model.Request) ([]byte, error) {
+// Head implements [model.Format].
+func (Format) Head(w *model.Writer, r *model.Request, _ bool) {
 	s := settings{Model: r.Name(), Stream: true, Instructions: r.System, CacheKey: r.CacheKey}
 	for _, t := range r.Tools {
 		s.Tools = append(s.Tools, tool{Type: "function", Name: t.Name, Description: t.Description, Parameters: jsontext.Value(t.Schema)})
-	}
-	if r.NoCalls && len(r.Tools) > 0 {
-		s.ToolChoice = "none"
 	}
 	if r.MaxOutput > 0 {
 		s.MaxOutput = max(r.MaxOutput, minOutput)
@@ -62,18 +59,18 @@ func (Format) Encode(r *model.Request) ([]byte, error) {
 			s.Reasoning.Summary = "auto"
 		}
 	}
-	b := model.NewBody(r, &s, "input")
-	for _, t := range rules.Turns(r) {
-		switch t.Role {
-		case model.Assistant:
-			reply(b, t.Items)
-		case model.Result:
-			content(b.Next(`{"type":"function_call_output","call_id":`).Quote(t.Call).Put(`,"output":`), t.Parts)
-		default:
-			content(b.Next(`{"type":"message","role":"user","content":`), t.Parts)
-		}
+	w.Open(&s, "input")
+}
+
+// Turn implements [model.Format].
+func (Format) Turn(w *model.Writer, t model.Turn) {
+	reply(w, t.Items)
+	for _, call := range t.Calls {
+		content(w.Next(`{"type":"function_call_output","call_id":`).Quote(call.ID).Put(`,"output":`), call.Result())
 	}
-	return b.End()
+	if len(t.Pieces) > 0 {
+		content(w.Next(`{"type":"message","role":"user","content":`), t.Pieces)
+	}
 }
 
 // reasons is false for the models that refuse every field about reasoning.
@@ -83,35 +80,35 @@ func reasons(name string) bool {
 		!strings.HasPrefix(name, "chatgpt-") && !strings.HasSuffix(name, "-chat-latest")
 }
 
-func reply(b *model.Body, items []model.Item) {
+func reply(w *model.Writer, items []model.Item) {
 	for _, item := range items {
 		switch call := item.Call; {
 		case call != nil:
-			b.Next(`{"type":"function_call","call_id":`).Quote(call.ID).Put(`,"name":`).Quote(call.Name).Put(`,"arguments":`).Quote(call.Arguments).Put("}")
+			w.Next(`{"type":"function_call","call_id":`).Quote(call.ID).Put(`,"name":`).Quote(call.Name).Put(`,"arguments":`).Quote(call.Input).Put("}")
 		case item.Raw != nil:
-			b.Next("").Value(item.Raw)
+			w.Next("").Value(item.Raw)
 		default:
-			if b.Next(`{"type":"message","role":"assistant"`); item.Phase != "" {
-				b.Put(`,"phase":`).Quote(item.Phase)
+			if w.Next(`{"type":"message","role":"assistant"`); item.Phase != "" {
+				w.Put(`,"phase":`).Quote(item.Phase)
 			}
-			b.Put(`,"content":`).Quote(item.Text).Put("}")
+			w.Put(`,"content":`).Quote(item.Text).Put("}")
 		}
 	}
 }
 
 // content ends an item with a string, or with a list if it has images.
-func content(b *model.Body, parts []model.Part) {
-	if !slices.ContainsFunc(parts, model.Part.IsImage) {
-		b.Quote(model.JoinText(parts)).Put("}")
+func content(w *model.Writer, pieces []projections.Piece) {
+	if !model.HasImages(pieces) {
+		w.Quote(model.JoinText(pieces)).Put("}")
 		return
 	}
-	b.Put("[")
-	for _, p := range parts {
+	w.Put("[")
+	for _, p := range pieces {
 		if p.IsImage() {
-			b.Next(`{"type":"input_image","detail":"auto","image_url":`).DataURL(p).Put("}")
+			w.Next(`{"type":"input_image","detail":"auto","image_url":`).DataURL(p).Put("}")
 		} else {
-			b.Next(`{"type":"input_text","text":`).Quote(p.Text).Put("}")
+			w.Next(`{"type":"input_text","text":`).Quote(p.Text).Put("}")
 		}
 	}
-	b.Put("]}")
+	w.Put("]}")
 }
