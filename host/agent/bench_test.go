@@ -1,7 +1,9 @@
 package agent
 
 import (
+	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"taskhost/eventlog"
@@ -31,23 +33,49 @@ func (t *bareTask) Read(after int64, fn func(event.Event) error) error  { return
 func (t *bareTask) Steer(func(projections.Message) bool) (int, error)   { return 0, nil }
 func (t *bareTask) MCP() (map[string]config.MCPServer, <-chan struct{}) { return nil, nil }
 
+func must(b *testing.B, err error) {
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func openLog(b *testing.B) *eventlog.Log {
+	log, err := eventlog.Open(b.Context(), filepath.Join(b.TempDir(), "db"), eventlog.Options{})
+	must(b, err)
+	b.Cleanup(func() { must(b, log.Close()) })
+	return log
+}
+
+func newBareTask(b *testing.B, log *eventlog.Log, folder string) *bareTask {
+	t := &bareTask{log: log.Create("default")}
+	t.stream = t.log.Stream(nil)
+	b.Cleanup(t.log.Release)
+	_, err := t.Commit(&event.TaskCreated{Folder: folder})
+	must(b, err)
+	return t
+}
+
+var goOn = projections.Message{Type: event.MessagePrompt, Blocks: event.Text("go on")}
+
+// turn logs a run around what perform does.
+func (t *bareTask) turn(b *testing.B, perform func() error) {
+	id := event.NewID()
+	_, err := t.stream.Append(eventlog.Entry{Receipt: id, Data: &event.MessageAdmitted{Type: goOn.Type, Blocks: goOn.Blocks}}, eventlog.Entry{Data: &event.RunStarted{Run: id}})
+	must(b, err)
+	must(b, perform())
+	_, err = t.Commit(&event.RunEnded{Run: id, Outcome: event.Completed})
+	must(b, err)
+}
+
 // benchmarkTurns times turns of a task with a warm worker, or each of a new task.
 func benchmarkTurns(b *testing.B, warm bool, reply func(*scripted.Request) scripted.Reply) {
-	check := func(_ any, err error) {
-		if err != nil {
-			b.Fatal(err)
-		}
-	}
 	server := scripted.Options{Forget: true, Lenient: true}.Start(b)
 	server.Respond(reply)
-	log, err := eventlog.Open(b.Context(), filepath.Join(b.TempDir(), "db"), eventlog.Options{})
-	check(nil, err)
-	b.Cleanup(func() { check(nil, log.Close()) })
-	e, folder := &Engine{Models: provider.NewCatalog(b.TempDir())}, b.TempDir()
+	log, e, folder := openLog(b), &Engine{Models: provider.NewCatalog(b.TempDir())}, b.TempDir()
 	defer e.Models.Close()
 	turn := &engine.Turn{
 		Caller:  config.Caller{Env: server.Env(), Config: &config.Config{Limits: config.Limits{Steps: 1 << 20, Tokens: 1 << 40}}},
-		Message: projections.Message{Type: event.MessagePrompt, Blocks: event.Text("go on")},
+		Message: goOn,
 		Options: event.Options{Model: "openai/" + scripted.Model},
 	}
 	var task *bareTask
@@ -55,16 +83,11 @@ func benchmarkTurns(b *testing.B, warm bool, reply func(*scripted.Request) scrip
 	b.ReportAllocs()
 	for b.Loop() {
 		if w == nil || !warm {
-			task = &bareTask{log: log.Create("default")}
-			task.stream, w = task.log.Stream(nil), e.Open(task)
-			b.Cleanup(task.log.Release)
+			task = newBareTask(b, log, folder)
+			w = e.Open(task)
 			b.Cleanup(w.Close)
-			check(task.Commit(&event.TaskCreated{Folder: folder}))
 		}
-		id := event.NewID()
-		check(task.stream.Append(eventlog.Entry{Receipt: id, Data: &event.MessageAdmitted{Type: turn.Message.Type, Blocks: turn.Message.Blocks}}, eventlog.Entry{Data: &event.RunStarted{Run: id}}))
-		check(nil, w.Run(b.Context(), turn))
-		check(task.Commit(&event.RunEnded{Run: id, Outcome: event.Completed}))
+		task.turn(b, func() error { return w.Run(b.Context(), turn) })
 	}
 }
 
@@ -82,4 +105,34 @@ func BenchmarkThousandSteps(b *testing.B) {
 		}
 		return scripted.Reply{scripted.Call("read", `{"path":"."}`)}
 	})
+}
+
+// BenchmarkColdFold times what a new worker pays for a task's history, of turns with a call and 300 deltas each.
+func BenchmarkColdFold(b *testing.B) {
+	for _, turns := range []int{100, 1000} {
+		b.Run(fmt.Sprint(turns, " turns"), func(b *testing.B) {
+			task := newBareTask(b, openLog(b), b.TempDir())
+			for range turns {
+				task.turn(b, func() error {
+					_ = task.Emit(&event.StepStarted{}) // the turn's last commit reports a failure
+					for range 150 {
+						_ = task.Emit(&event.ThoughtDelta{Text: "abcde"})
+					}
+					for range 150 {
+						_ = task.Emit(&event.TextDelta{Text: "abcde"})
+					}
+					_, err := task.Commit(&event.ToolCalled{Call: "c", Name: "read"}, &event.StepEnded{}, &event.ToolStarted{Call: "c"},
+						&event.ToolEnded{Call: "c", Status: event.ToolCompleted, Output: strings.Repeat("a line of a file\n", 100)})
+					return err
+				})
+			}
+			b.ReportAllocs()
+			for b.Loop() {
+				w := worker{task: task}
+				if err := w.catchUp(); err != nil || len(w.context.Entries()) != turns+1 {
+					b.Fatal(len(w.context.Entries()), err)
+				}
+			}
+		})
+	}
 }
