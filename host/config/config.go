@@ -2,16 +2,8 @@
 package config
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
-	"os"
-	"slices"
-	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"taskhost/eventlog/event"
 )
@@ -72,59 +64,6 @@ type MCPServer struct {
 	Headers map[string]string `toml:"headers"`
 }
 
-// Load reads a config file. A missing file is an empty config.
-func Load(path string) (*Config, error) {
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return &Config{}, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var c Config
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&c)
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		return nil, fmt.Errorf("%s, line %d: unknown key %q", path, line, strings.Join(unknown.Errors[0].Key(), "."))
-	}
-	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := bad.Position()
-		return nil, fmt.Errorf("%s, line %d: %s", path, line, strings.TrimPrefix(bad.Error(), "toml: "))
-	}
-	if err == nil {
-		err = c.check()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return &c, nil
-}
-
-func (c *Config) check() error {
-	_, levelErr := c.LogLevel(nil)
-	problems := []error{
-		levelErr,
-		oneOf("mode", c.Mode, event.Modes...),
-		oneOf("reasoning", c.Reasoning, ReasoningLevels...),
-		oneOf("on_last_detach", c.OnLastDetach, "finish", "cancel"),
-	}
-	for name, p := range c.Providers {
-		problems = append(problems, p.check(name))
-	}
-	for name, a := range c.Agents {
-		if name == event.EngineBuiltin || name == event.EngineShell {
-			problems = append(problems, fmt.Errorf("agents.%s: that name is reserved", name))
-		}
-		problems = append(problems, oneOf("agents."+name+".transport", a.Transport, "stdio", "nsxpc"))
-	}
-	for name, s := range c.MCP {
-		if (len(s.Command) == 0) == (s.URL == "") {
-			problems = append(problems, fmt.Errorf("mcp.%s needs either a command or a url", name))
-		}
-	}
-	return errors.Join(problems...)
-}
-
 // ReasoningLevels are the built-in engine's. "default" leaves it to the provider.
 var ReasoningLevels = []string{"default", "off", "low", "medium", "high"}
 
@@ -137,11 +76,4 @@ func (c *Config) LogLevel(env Env) (slog.Level, error) {
 		}
 	}
 	return level, nil
-}
-
-func oneOf[T ~string](key string, value T, allowed ...T) error {
-	if value == "" || slices.Contains(allowed, value) {
-		return nil
-	}
-	return fmt.Errorf("%s is %q; use one of %q", key, value, allowed)
 }

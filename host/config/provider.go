@@ -66,6 +66,10 @@ func (p Provider) check(name string) error {
 			return fmt.Errorf("providers.%s.url: %w", name, err)
 		}
 	}
+	// The value is not shown: one that is no name is most likely the key itself.
+	if strings.ContainsAny(p.KeyEnv, "-$%= ") {
+		return fmt.Errorf("providers.%s.key_env must be a variable's bare name, such as MY_API_KEY; to store a key, run `taskhost login %[1]s`", name)
+	}
 	return oneOf("providers."+name+".format", p.Format, Chat, Responses, Messages)
 }
 
