@@ -148,6 +148,8 @@ func readText(fence, path string) (string, error) {
 		return "", err
 	} else if len(data) > MaxFileBytes {
 		return "", fmt.Errorf("it is larger than %d KiB", MaxFileBytes>>10)
+	} else if slices.Contains(data, 0) {
+		return "", errors.New("it is binary or UTF-16; save it as UTF-8")
 	}
 	text := strings.TrimPrefix(strings.ToValidUTF8(string(data), "\ufffd"), "\ufeff")
 	return strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")), nil

@@ -50,6 +50,14 @@ func TestInstructionsRunFromTheRootDown(t *testing.T) {
 	}
 }
 
+func TestUTF16IsNamedAndNotGarbled(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, map[string]string{"AGENTS.md": "\xff\xfeh\x00i\x00"})
+	if g := Read(Places{Folder: dir}); len(g.Instructions) > 0 || !strings.Contains(strings.Join(g.Problems, ""), "save it as UTF-8") {
+		t.Errorf("got %q and problems %q", texts(g), g.Problems)
+	}
+}
+
 func TestFilesThatAreLeftOutAreNamed(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir, map[string]string{"private": "private", "p/.git": "", "p/a/AGENTS.md": strings.Repeat("x", MaxFileBytes+1), "p/a/b/RULES.md": "linked"})
