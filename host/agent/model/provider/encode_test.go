@@ -11,6 +11,7 @@ import (
 	"taskhost/fixtures/scripted"
 	"taskhost/host/agent/model"
 	"taskhost/host/config"
+	"taskhost/projections"
 )
 
 func TestSettings(t *testing.T) {
@@ -77,6 +78,18 @@ func TestThinkingIsDroppedOnceWhatItFollowedChanges(t *testing.T) {
 		if got := bytes.Count(encode(t, config.Messages, &changed), []byte(`"signature"`)); got != want {
 			t.Errorf("after entry %d changed, %d blocks were sent, want %d", at, got, want)
 		}
+	}
+}
+
+// Carries in the log hold this checksum, so with another one old requests would not rebuild.
+func TestTheChecksumOfAConversationIsStable(t *testing.T) {
+	r := request(user("Go."), &projections.Entry{
+		Text: "Yes.", Calls: []projections.Call{{ID: "a", Name: "bash", Input: "{}", Output: "ok", Images: []projections.Piece{picture}}},
+		Pieces: []projections.Piece{{Text: "See."}, picture},
+	})
+	r.Dialect = model.Adaptive
+	if got := r.body(t, config.Messages).Origin().Prefix; got != 3720971853 {
+		t.Errorf("the checksum is %d", got)
 	}
 }
 
