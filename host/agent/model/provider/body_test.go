@@ -23,16 +23,25 @@ import (
 
 // improvise calls check at each request of a made-up task, whose settings change now and then.
 func improvise(t *rapid.T, check func(s *story.Story, r *talk, format config.Format) model.Origin) {
-	s, r, format := story.New(), request(), config.Format("")
-	for range rapid.IntRange(1, 8).Draw(t, "runs") {
+	s, r := story.New(), request()
+	var format config.Format
+	changes := []func(){
+		func() { format = rapid.SampledFrom(scripted.Formats).Draw(t, "format") },
+		func() { r.Model = rapid.SampledFrom([]string{"test/anthropic/m", "test/m"}).Draw(t, "model") },
+		func() {
+			r.Dialect = rapid.SampledFrom([]model.Dialect{model.Adaptive, model.OpenRouter, ""}).Draw(t, "dialect")
+		},
+		func() { r.Reasoning = rapid.SampledFrom([]string{"low", "default"}).Draw(t, "reasoning") },
+		func() { r.System = rapid.SampledFrom([]string{"Be brief.", ""}).Draw(t, "system") },
+		func() { r.Tools = request().Tools[:rapid.IntRange(0, 1).Draw(t, "tools")] },
+	}
+	for _, change := range changes {
+		change()
+	}
+	for range rapid.IntRange(6, 12).Draw(t, "runs") {
 		s.Improvise(t, func() json.RawMessage {
-			if format == "" || rapid.IntRange(0, 9).Draw(t, "change") == 9 {
-				format = rapid.SampledFrom(scripted.Formats).Draw(t, "format")
-				r.Model = rapid.SampledFrom([]string{"test/anthropic/m", "test/m"}).Draw(t, "model")
-				r.Dialect = rapid.SampledFrom([]model.Dialect{model.Adaptive, model.OpenRouter, ""}).Draw(t, "dialect")
-				r.Reasoning = rapid.SampledFrom(config.ReasoningLevels).Draw(t, "reasoning")
-				r.System = rapid.SampledFrom([]string{"Be brief.", ""}).Draw(t, "system")
-				r.Tools = request().Tools[:rapid.IntRange(0, 1).Draw(t, "tools")]
+			if rapid.Bool().Draw(t, "change") {
+				changes[rapid.IntRange(0, len(changes)-1).Draw(t, "which")]()
 			}
 			r.entries = s.Entries()
 			return thinking(t, check(s, r, format))
