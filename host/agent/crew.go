@@ -22,7 +22,7 @@ const (
 type crew struct {
 	task    engine.Task
 	life    context.Context
-	dismiss context.CancelFunc
+	dismiss func()
 	running sync.WaitGroup
 
 	mu      sync.Mutex
@@ -45,9 +45,10 @@ type delegate struct {
 }
 
 func newCrew(ctx context.Context, task engine.Task) *crew {
-	c := &crew{task: task, steered: make(chan struct{})}
-	c.life, c.dismiss = context.WithCancel(ctx)
-	return c
+	life, cancel := context.WithCancelCause(ctx)
+	// A cancelled run can end before its cancel has reached life. The cause says who cancelled.
+	dismiss := func() { cancel(context.Cause(ctx)) }
+	return &crew{task: task, life: life, dismiss: dismiss, steered: make(chan struct{})}
 }
 
 // close cancels the delegates that still run, and waits for them.
