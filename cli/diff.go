@@ -87,11 +87,13 @@ func (a *app) connectChanges(cmd *cobra.Command, args []string, which *wire.Chan
 		c.Close()
 		return nil, err
 	}
-	here, _ := filepath.Abs(".")
-	if within, err := filepath.Rel(state.Folder, here); err == nil && filepath.IsLocal(within) {
+	// Either may be spelt through a symbolic link. One that has gone is "", and has no relation to the other.
+	here, _ := folderOf(".")
+	folder, _ := folderOf(state.Folder)
+	if within, err := filepath.Rel(folder, here); err == nil && filepath.IsLocal(within) {
 		for i, path := range which.Paths {
 			if !filepath.IsAbs(path) {
-				which.Paths[i] = filepath.Join(here, path)
+				which.Paths[i] = filepath.Join(state.Folder, within, path)
 			}
 		}
 	}
