@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -40,8 +41,8 @@ withdrawn if it is queued, and left alone if it has finished.`,
 		}
 		message := state.Run.ID()
 		if len(args) > 1 {
-			if message, err = event.ParseID(args[1]); err != nil {
-				return usageError{err}
+			if message, err = messageOf(&state, args[1]); err != nil {
+				return err
 			}
 		}
 		result := wire.CancelResult{Effect: wire.CancelNothing}
@@ -73,6 +74,19 @@ withdrawn if it is queued, and left alone if it has finished.`,
 		return nil
 	}
 	return cmd
+}
+
+// messageOf reads a receipt. A start or end of one, as queue prints, serves for a message that has not finished.
+func messageOf(state *projections.State, text string) (event.ID, error) {
+	if receipt, err := event.ParseID(text); err == nil {
+		return receipt, nil
+	}
+	open := slices.Clone(state.Queue)
+	if state.Run != nil {
+		open = append(open, state.Run.Message)
+	}
+	m, err := named(text, "running or queued message", open, func(m projections.Message) event.ID { return m.ID })
+	return m.ID, err
 }
 
 // awaitEnd waits for the end of a run that had not ended in state.
