@@ -259,11 +259,33 @@ func TestConversationSteersAndCancels(t *testing.T) {
 	term.exits(0)
 }
 
-func TestConversationCommands(t *testing.T) {
-	p, model := withModel(t)
+func writePicture(t *testing.T, p *rig.Profile) {
+	t.Helper()
 	var picture bytes.Buffer
 	check(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 2, 2))))
 	p.Write("screenshot.png", picture.String())
+}
+
+func TestDropTakesBackTheAttachmentsToo(t *testing.T) {
+	p, model := withModel(t, halfway())
+	writePicture(t, p)
+	p.Write("notes.txt", "a note")
+	task := strings.TrimSpace(p.Must("run", "--detach", "go"))
+	p.Must("send", "--detach", "--attach", "screenshot.png", "--attach", "notes.txt", task, "look")
+	term := onTerminal(t, p, "attach", task)
+	term.see("queued: look")
+	term.press("/drop" + enter)
+	term.see("› look", "+ screenshot.png", "+ notes.txt")
+	term.press(" again" + enter)
+	model.Open("rest")
+	if got := model.Await(t, 2).Last(); got.Images != 1 || !strings.Contains(got.Text, "look again") || !strings.Contains(got.Text, "a note") {
+		t.Errorf("the model got %+v", got)
+	}
+}
+
+func TestConversationCommands(t *testing.T) {
+	p, model := withModel(t)
+	writePicture(t, p)
 	term := onTerminal(t, p, "run")
 	term.see(ready)
 	term.press("/att\tscr\t" + enter + "/title Named" + enter + "/mode" + enter)

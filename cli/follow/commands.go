@@ -201,14 +201,29 @@ func (v *View) drop(string) {
 		v.sayf("The queue is empty.")
 		return
 	}
-	m := v.state.Queue[len(v.state.Queue)-1]
-	call(v, wire.Cancel, wire.CancelRequest{Task: v.state.Task, Message: m.ID, IfQueued: true}, func(result wire.CancelResult) {
-		if result.Effect == wire.CancelWithdrawn {
-			v.talk.editor.Restore(term.Typed(&m))
-		} else {
+	task, m := v.state.Task, v.state.Queue[len(v.state.Queue)-1]
+	call(v, wire.Cancel, wire.CancelRequest{Task: task, Message: m.ID, IfQueued: true}, func(result wire.CancelResult) {
+		if result.Effect != wire.CancelWithdrawn {
 			v.sayf("That message has already started.")
+			return
+		}
+		v.talk.editor.Restore(term.Typed(&m))
+		for _, block := range m.Blocks {
+			v.reattach(task, block)
 		}
 	})
+}
+
+// reattach adds a block of an earlier message to the next one, unless it is the text.
+func (v *View) reattach(task event.ID, block event.Block) {
+	if block.Payload != nil {
+		call(v, wire.GetPayload, wire.PayloadRequest{Task: task, Hash: block.Payload.Hash}, func(payload event.Payload) {
+			block.Payload = &payload
+			v.talk.attachments = append(v.talk.attachments, block)
+		})
+	} else if block.Type != event.BlockText {
+		v.talk.attachments = append(v.talk.attachments, block)
+	}
 }
 
 func (v *View) startAnew(string) {

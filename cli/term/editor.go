@@ -225,10 +225,12 @@ func (e *Editor) Take() string {
 	return strings.NewReplacer(e.pastes...).Replace(shown)
 }
 
-// Restore puts back a text that could not be sent, unless something new has been typed.
+// Restore puts back a text that was not sent: into the history, if something new has been typed.
 func (e *Editor) Restore(text string) {
 	if e.Text() == "" {
 		e.Insert(e.abridge(text))
+	} else {
+		e.Remember(text)
 	}
 }
 
