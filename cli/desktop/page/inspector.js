@@ -5,6 +5,9 @@ import { button, fill, h, Kept, newest, reason } from "./dom.js";
 import { clock, count, dotted, duration } from "./format.js";
 import { parse } from "./markup.js";
 
+/** The timeline is drawn again with each event of a run, so it shows only so many spans at once. */
+const pageSize = 100;
+
 export class Inspector {
   #task;
   #go;
@@ -12,6 +15,7 @@ export class Inspector {
   /** What the panel holds, so that it is not fetched again for each revision. */ #shown = "";
   /** @type {Span[]} */ #spans = [];
   #revision = 0;
+  /** The index of the first span on the timeline's page. */ #first = 0;
   #kept = new Kept();
   #panel = h("div", { class: "panel", role: "tabpanel", tabindex: 0 });
   #tabs = ["Timeline", "Request", "ACP trace"].map((name) => h("button", { role: "tab", onclick: () => ((this.#tab = name), this.#draw()) }, name));
@@ -56,15 +60,20 @@ export class Inspector {
     if (wanted === this.#shown) fill(this.#panel, ...children);
   });
 
-  /** Every run, and the steps and tools of the current one along its time. @param {Span} [current] */
+  /** The runs, and the steps and tools of the current one along their time: the page of them that holds the revision. @param {Span} [current] */
   #timeline(current) {
     this.#shown = "";
     this.#kept.begin();
-    const within = this.#spans.filter((span) => span.run === current?.run);
-    const from = Date.parse(current?.began ?? "");
+    const all = this.#spans.filter((span) => span.type === "run" || span.run === current?.run);
+    const first = pageSize * Math.floor(Math.max(0, all.findLastIndex((span) => span.start <= this.#revision)) / pageSize);
+    const page = all.slice(first, first + pageSize);
+    const within = page.filter((span) => span.run === current?.run);
+    const from = Date.parse(within[0]?.began ?? "");
     const length = within.reduce((most, span) => Math.max(most, Date.parse(span.ended ?? span.began) - from), 1);
-    fill(this.#panel, !this.#spans.length && h("p", "muted", "Nothing has run yet."),
-      ...this.#spans.filter((span) => span.type === "run" || span.run === current?.run).map((span) => {
+    const turn = (/** @type {string} */ name, /** @type {Span | undefined} */ to) =>
+      to && this.#kept.get([name, to.start], () => button("quiet small", () => (this.#panel.focus(), this.#go(to.start)), name));
+    fill(this.#panel, !all.length && h("p", "muted", "Nothing has run yet."), turn("Earlier", all[first - 1]),
+      ...page.map((span) => {
         const el = this.#kept.get(span, () => button(`quiet span ${span.type} ${span.status ?? ""}`, () => this.#go(span.end ?? span.start),
           h("span", "name", span.label), h("span", "track", h("span", "bar")), h("span", "when", span.ended ? duration(span.began, span.ended) : "open")));
         const place = (/** @type {string | undefined} */ time) => (time ? (100 * (Date.parse(time) - from)) / length : 100);
@@ -73,7 +82,10 @@ export class Inspector {
         el.classList.toggle("other", span.run !== current?.run);
         el.ariaCurrent = span.start <= this.#revision && this.#revision <= (span.end ?? Infinity) ? "step" : null;
         return el;
-      }));
+      }), turn("Later", all[first + pageSize]));
+    if (first === this.#first) return;
+    this.#panel.scrollTop = first < this.#first ? this.#panel.scrollHeight : 0;
+    this.#first = first;
   }
 
   /** @param {Span} [step] */

@@ -8,6 +8,9 @@ import { RowView } from "./rows.js";
 /** Rows are laid out in groups, so that the browser can skip those out of sight. */
 const groupSize = 50;
 
+/** A pane that follows keeps only this many groups: the browser's work on each new row grows with the page. */
+const keptGroups = 8;
+
 export class Transcript {
   /** @type {Map<number, RowView>} */ views = new Map();
   /** Goes after the last row. */ foot = h("div", "foot");
@@ -64,6 +67,7 @@ export class Transcript {
     this.#exclude(frame.state.excluded ?? []);
     beside?.();
     this.#follow();
+    this.#shed();
   }
 
   pin() {
@@ -123,6 +127,19 @@ export class Transcript {
       group = this.#groups.appendChild(h("div", "group"));
     }
     group.append(view.el);
+  }
+
+  /** Lets the oldest rows go, to be loaded again if the person scrolls back. */
+  #shed() {
+    if (!this.#pinned || this.#loading || this.#groups.childElementCount <= keptGroups) return;
+    for (const group of Array.from(this.#groups.children).slice(0, -keptGroups)) {
+      const ids = Array.from(group.children, (el) => Number(el.getAttribute("data-row")));
+      if (ids.some((id) => this.views.get(id)?.row.open)) break;
+      for (const id of ids) this.views.delete(id);
+      this.#setOlder({ older: Math.max(this.#older, ...ids.map((id) => id + 1)) });
+      group.remove();
+    }
+    this.pin();
   }
 
   /** @param {TaskFrame} frame */
