@@ -31,7 +31,8 @@ type Desktop struct {
 	listener net.Listener
 	secret   string
 	host     *link
-	drafts   attachments
+	images   attachments
+	drafting sync.Mutex // held while a draft's files are used
 	sending  admissions
 
 	quit     context.CancelFunc

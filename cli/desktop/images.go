@@ -15,7 +15,7 @@ import (
 // maxDraftBytes bounds the images held for drafts. The oldest go first.
 const maxDraftBytes = 4 * wire.MaxMessageBytes
 
-// attachments holds the images of drafts, so that a draft is small enough for the page to keep.
+// attachments holds the images of drafts, which the page then names by hash.
 type attachments struct {
 	mu     sync.Mutex
 	images []*event.Payload // newest first
@@ -60,13 +60,13 @@ func (d *Desktop) upload(w http.ResponseWriter, r *http.Request) (any, error) {
 		return nil, err
 	}
 	image := event.NewPayload(data)
-	d.drafts.put(image)
+	d.images.put(image)
 	return event.Block{Type: event.BlockImage, MIME: mime, Payload: &event.Payload{Hash: image.Hash, Size: image.Size}}, nil
 }
 
 // payload finds bytes among the drafts' images, or else in a task.
 func (d *Desktop) payload(ctx context.Context, c *client.Client, task event.ID, hash string) (*event.Payload, error) {
-	if image := d.drafts.get(hash); image != nil {
+	if image := d.images.get(hash); image != nil {
 		return image, nil
 	} else if task.IsZero() {
 		return nil, wire.Errorf(wire.NotFound, "an image of this draft is no longer held; remove it and attach it again")

@@ -37,6 +37,8 @@ func (d *Desktop) routes() http.Handler {
 		"request":           ask(d, modelRequest),
 		"changes":           ask(d, changes),
 		"folder":            ask(d, describeFolder),
+		"draft/keep":        ask(d, d.keepDraft),
+		"draft/kept":        ask(d, d.keptDraft),
 		"attachments":       d.upload,
 		"reopen":            d.reopen,
 		"replace":           d.replace,

@@ -16,14 +16,12 @@ export const codeOf = (error) => (error instanceof Refusal ? error.code : "");
 
 /**
  * @template {keyof Replies} P
- * @param {P} path @param {object} [request]
+ * @param {P} path @param {object} [request] @param {boolean} [keepalive] send it even as the page goes away, up to 64 KiB
  * @returns {Promise<Replies[P]>}
  */
-export async function post(path, request = {}) {
+export async function post(path, request = {}, keepalive = false) {
   let reply;
   try {
-    // A preparation must be released even as the page goes away.
-    const keepalive = path === "call/agent.close";
     const response = await fetch(path, { method: "POST", keepalive, body: request instanceof Blob ? request : JSON.stringify(request) });
     reply = await response.json();
   } catch {

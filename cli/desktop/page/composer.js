@@ -3,16 +3,11 @@
 import { admit, codeOf, newReceipt, post, settle } from "./api.js";
 import { problem } from "./dialog.js";
 import { attempt, button, fill, h, icon, iconButton, reason } from "./dom.js";
+import { blank, fetchDraft, keepDraft, ownDraft, saveDrafts } from "./drafts.js";
 import { isAgent, typed } from "./format.js";
-import { onLink, ready, recall, remember } from "./home.js";
+import { onLink, ready } from "./home.js";
 
 /**
- * @typedef {object} Draft
- * @property {string} text
- * @property {Block[]} blocks the attachments
- * @property {{request: string, receipt: string}[]} sends the last attempt: the same request keeps its receipt
- * @property {boolean} [unsettled] that attempt may have arrived
- *
  * @typedef {object} Hooks
  * @property {string} key names the draft
  * @property {string} placeholder
@@ -23,12 +18,15 @@ import { onLink, ready, recall, remember } from "./home.js";
  * @property {() => unknown} [stop]
  */
 
-/** @returns {Draft} */
-const blank = () => ({ text: "", blocks: [], sends: [] });
+/** Only a "!" that was typed may make a shell command; any other is put after a space. "![" starts a Markdown image. @param {string} text */
+const isCommand = (text) => /^![^[]/.test(text);
+
+/** @param {...string} texts */
+const paragraphs = (...texts) => texts.filter(Boolean).join("\n\n");
 
 export class Composer {
   #hooks;
-  #draft;
+  #draft = blank();
   #signal;
   /** @type {State | undefined} */ #state;
   #uploads = 0;
@@ -46,21 +44,21 @@ export class Composer {
   constructor(hooks, signal) {
     this.#hooks = hooks;
     this.#signal = signal;
-    this.#draft = recall(`draft ${hooks.key}`, blank());
     this.#steer.title = "Join the running turn (Ctrl+Enter)";
     this.#stop.classList.add("stop");
     fill(this.el, this.#commands, this.#attachments, this.#input, this.#problem, h("div", "controls",
       h("div", "choices", iconButton("image", "Attach images", () => this.#files.click()), this.#files, ...hooks.controls),
       this.#steer, this.#stop, this.#send));
-    this.#input.addEventListener("input", () => this.#change({ text: this.#input.value }));
+    this.#input.addEventListener("input", (event) => this.#edited(event));
     this.#input.addEventListener("keydown", (event) => this.#key(event));
     this.#input.addEventListener("paste", (event) => !event.clipboardData?.getData("text/plain") && this.#attach(event.clipboardData?.files, event));
     this.#files.addEventListener("change", (event) => this.#attach(this.#files.files, event));
     this.el.addEventListener("dragover", (event) => event.preventDefault());
     this.el.addEventListener("drop", (event) => this.#attach(event.dataTransfer?.files, event));
     onLink(() => this.#draw(), signal);
-    this.#change({ blocks: this.#draft.blocks });
-    if (this.#draft.unsettled) void this.#deliver(this.#draft.sends.map(({ receipt }) => settle(receipt)));
+    const own = ownDraft(hooks.key);
+    if (own) this.#restore(own);
+    else fetchDraft(hooks.key, (kept) => this.#merge(kept));
   }
 
   focus() {
@@ -76,39 +74,58 @@ export class Composer {
   /** Adds a message to the draft. @param {Message} message */
   take(message) {
     const { text, blocks } = this.#draft;
-    this.#change({ text: [text, typed(message)].filter(Boolean).join("\n\n"), blocks: [...blocks, ...(message.blocks ?? []).filter((block) => block.type !== "text")] });
+    const words = typed(message);
+    this.#change({ text: paragraphs(text, message.type !== "shell" && isCommand(words) ? ` ${words}` : words), blocks: [...blocks, ...(message.blocks ?? []).filter((block) => block.type !== "text")] });
     this.focus();
   }
 
   /** Hands the draft to another composer. @param {string} key */
   moveTo(key) {
-    remember(`draft ${key}`, { ...this.#draft, sends: [] });
+    keepDraft(key, { ...this.#draft, sends: [] });
     this.#change(blank());
+  }
+
+  /** @param {Draft} kept */
+  #merge(kept) {
+    if (this.#signal.aborted || this.#draft.unsettled) return;
+    // The person may have begun to write meanwhile.
+    const { text, blocks } = this.#draft;
+    if (text || blocks.length) this.#change({ text: paragraphs(kept.text, text), blocks: [...kept.blocks, ...blocks] });
+    else this.#restore(kept);
+  }
+
+  /** @param {Draft} draft */
+  #restore(draft) {
+    this.#change(draft);
+    if (draft.unsettled) void this.#deliver(draft.sends.map(({ receipt }) => settle(receipt)));
+  }
+
+  /** @param {Event} event */
+  #edited(event) {
+    const pasted = event instanceof InputEvent && event.inputType.startsWith("insertFrom") ? (event.data ?? "") : "";
+    if (pasted.startsWith("!") && this.#input.selectionEnd <= pasted.length) this.#input.setRangeText(" ", 0, 0);
+    this.#change({ text: this.#input.value });
   }
 
   /** @param {Partial<Draft>} change */
   #change(change) {
-    const draft = Object.assign(this.#draft, change);
+    const draft = (this.#draft = { ...this.#draft, ...change });
     if (this.#input.value !== draft.text) this.#input.value = draft.text;
     if (change.blocks) fill(this.#attachments, ...draft.blocks.map((block) => this.#thumbnail(block)));
     this.#draw();
-    try {
-      remember(`draft ${this.#hooks.key}`, draft);
-    } catch {
-      this.#problem.textContent = "This draft is too long to be kept through a reload.";
-    }
+    keepDraft(this.#hooks.key, draft);
   }
 
   /** What the draft asks for. @param {boolean} steer */
   #message(steer) {
     const { text, blocks } = this.#draft;
     const compact = this.#state && !isAgent(this.#state.options?.engine) && /^\/compact(\s+|$)/.exec(text);
-    const [type, words] = /^![^[]/.test(text) ? ["shell", text.slice(1)] : compact ? ["compact", text.slice(compact[0].length)] : [steer ? "steer" : "prompt", text];
+    const [type, words] = isCommand(text) ? ["shell", text.slice(1)] : compact ? ["compact", text.slice(compact[0].length)] : [steer ? "steer" : "prompt", text];
     return { type, blocks: [...(words.trim() ? [{ type: "text", text: words }] : []), ...blocks] };
   }
 
   #draw() {
-    const { text, blocks, unsettled = false } = this.#draft;
+    const { text, blocks, unsettled } = this.#draft;
     const running = Boolean(this.#state?.run);
     const shell = this.#message(false).type === "shell";
     const empty = !text.trim() && !blocks.length;
@@ -174,6 +191,8 @@ export class Composer {
     });
     this.#change({ sends, unsettled: true });
     this.focus();
+    // With its receipts saved, a later window can tell whether this draft was sent. A failure to save is reported anyway.
+    await saveDrafts().catch(() => {});
     await this.#deliver(requests.map((request, i) => admit("task.send", request, sends[i]?.receipt)));
   }
 
@@ -182,7 +201,7 @@ export class Composer {
     await Promise.allSettled(attempts);
     try {
       const admissions = await Promise.all(attempts);
-      this.#change({ ...blank(), unsettled: false });
+      this.#change(blank());
       if (!this.#signal.aborted) this.#hooks.sent(admissions);
     } catch (error) {
       this.#change({ unsettled: false, ...(codeOf(error) === "deleted" && { sends: [] }) });

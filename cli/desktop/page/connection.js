@@ -2,7 +2,8 @@
 
 import { Feed, post } from "./api.js";
 import { dialog } from "./dialog.js";
-import { button, fill, h, icon, Kept } from "./dom.js";
+import { attempt, button, fill, h, icon, Kept } from "./dom.js";
+import { saveDrafts } from "./drafts.js";
 import { count } from "./format.js";
 import { home, onLink, ready } from "./home.js";
 
@@ -44,6 +45,7 @@ export async function quit() {
 
 /** @param {boolean} stop */
 async function leave(stop) {
+  await attempt(saveDrafts);
   await post("quit", { stop });
   Feed.closeAll();
   document.body.replaceChildren(h("main", "empty", h("h1", "", "The desktop has quit"), h("p", "", "You can close this window.")));

@@ -3,6 +3,7 @@
 import { Feed, post } from "./api.js";
 import { Composer } from "./composer.js";
 import { attempt, fill, h } from "./dom.js";
+import { blank, keepDraft } from "./drafts.js";
 import { amount, dotted, duration, usage } from "./format.js";
 import { Pickers } from "./pickers.js";
 import { Transcript } from "./transcript.js";
@@ -52,6 +53,7 @@ export function conversation(task, { label = "Conversation", compose = true, rev
   }
 
   Feed.follow(() => `task/${task}?from=${cursor}`, (/** @type {TaskFrame} */ frame) => {
+    if (frame.end?.code === "deleted") keepDraft(task, blank());
     if (frame.end) return fill(el, h("div", "empty", h("h2", "", "This task cannot be shown"), h("p", "", frame.end.message)));
     const first = !state;
     cursor = frame.cursor ?? cursor;

@@ -162,7 +162,7 @@ export function toast(...children) {
 
 /**
  * Returns a function that runs load for its newest argument only, one call at a time.
- * A load that a broken connection fails is made again, so it must only read.
+ * A load that a broken connection fails is made again, so it must be safe to repeat.
  * @template T @param {(value: T) => Promise<void>} load
  */
 export function newest(load) {

@@ -1,6 +1,6 @@
 // Telling a person about tasks that wait or end out of their sight.
 
-import { h, iconButton, toast } from "./dom.js";
+import { h, iconButton, toast, toasts } from "./dom.js";
 import { home, onTasks } from "./home.js";
 import { outcomes } from "./rows.js";
 
@@ -48,3 +48,7 @@ function count() {
 onTasks(count);
 addEventListener("hashchange", count);
 addEventListener("focus", count);
+addEventListener("hashchange", () => {
+  // A toast about a task that is now shown would only cover its controls.
+  for (const link of toasts.querySelectorAll("a")) if (location.hash.includes(link.hash.slice("#/task/".length))) link.parentElement?.remove();
+});

@@ -1,6 +1,6 @@
 // The engine, model, reasoning and mode.
 
-import { post } from "./api.js";
+import { codeOf, post } from "./api.js";
 import { attempt, fill, h, icon, Kept, newest } from "./dom.js";
 
 /** The setting's field in Options. @type {Record<string, "engine" | "model" | "mode" | "reasoning">} */
@@ -27,7 +27,12 @@ export class Pickers {
   /** Shows the cached lists at once, and asks the providers the first time for each engine. */
   load = newest(async (/** @type {boolean} */ refresh) => {
     const subject = this.#hooks.subject();
-    this.#show(await post("call/task.settings", subject));
+    try {
+      this.#show(await post("call/task.settings", subject));
+    } catch (error) {
+      if (codeOf(error) === "deleted") return; // the conversation says so
+      throw error;
+    }
     if (!refresh && this.#refreshed.has(subject.options?.engine)) return;
     this.#refreshed.add(subject.options?.engine);
     // A provider that hangs must not hold up the next choice.

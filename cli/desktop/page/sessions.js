@@ -79,7 +79,7 @@ class Panel {
 
   #release() {
     // If this does not arrive, the host ends the preparation by itself.
-    if (this.agent) post("call/agent.close", { handle: this.agent.handle }).catch(() => {});
+    if (this.agent) post("call/agent.close", { handle: this.agent.handle }, true).catch(() => {});
     this.agent = undefined;
   }
 }

@@ -6,6 +6,7 @@ import { siblingsOf } from "./compare.js";
 import { conversation } from "./conversation.js";
 import { ask, dialog, field, menu } from "./dialog.js";
 import { button, fill, h, icon } from "./dom.js";
+import { blank, keepDraft } from "./drafts.js";
 import { chooseFolder } from "./folder.js";
 import { baseName } from "./format.js";
 import { home, shortPath } from "./home.js";
@@ -56,7 +57,7 @@ function rename(task, title) {
 function remove(task, title) {
   ask("Delete this task?", "Delete", async () => {
     const { tasks = [], backups = [], worktrees = [] } = await post("call/task.delete", { task });
-    sessionStorage.removeItem(`draft ${task}`);
+    keepDraft(task, blank());
     location.hash = "#/";
     const left = [...tasks.map((id) => `The task “${home.tasks.get(id)?.title ?? id}”`), ...backups.map((path) => `The backup ${path}`), ...worktrees.map((path) => `The worktree ${path}`)];
     if (left.length) dialog("Deleted", h("p", "", "These may still hold some of it:"), h("ul", "prose", ...left.map((what) => h("li", "", what))));

@@ -62,6 +62,9 @@ interface Span { type: string; label: string; run: string; step?: number; start:
 interface OutlineFrame extends Frame { reset?: boolean; head?: number; spans?: Span[] }
 interface LogEvent { receipt: string; time: string; kind: string }
 
+/** Its sends are the last attempt: the same request keeps its receipt. While that is unsettled it may have arrived. */
+interface Draft { text: string; blocks: Block[]; sends: { request: string; receipt: string }[]; unsettled: boolean }
+
 interface Setting { id: string; name: string; current: string; values: { value: string; name: string; description?: string }[] | null }
 interface Settings { settings: Setting[] | null; problem?: string }
 interface Admission { task: string; revision: number; receipt: string }
@@ -103,6 +106,8 @@ interface Replies {
   request: { html: string; bytes: number };
   changes: { files: FileDiff[]; unrecorded?: number };
   folder: Folder;
+  "draft/keep": object;
+  "draft/kept": Draft | null;
   attachments: Block;
   reopen: object;
   replace: object;
