@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"os"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
@@ -65,7 +66,7 @@ func (h *Host) remove(id event.ID, by *sender) error {
 		return err
 	}
 	h.listChanged(by.era.account, id, nil)
-	return nil
+	return os.RemoveAll(h.opts.Profile.Draft(id.String()))
 }
 
 func (t *task) setGone(gone bool) {

@@ -147,3 +147,14 @@ func TestEveryPathToAProjectListsItsTasks(t *testing.T) {
 		}
 	})
 }
+
+func TestEmptyTasksAreListedOnlyOnRequest(t *testing.T) {
+	scenario(t, "one of each", func(w *world) {
+		p := w.join()
+		empty, used := must(call(p, wire.Create, wire.CreateRequest{})).Task, p.create("hello").Task
+		for ask, want := range map[bool]event.ID{true: empty, false: used} {
+			tasks := must(call(p, wire.List, wire.ListRequest{Empty: ask})).Tasks
+			w.equal("the list", len(tasks) == 1 && tasks[0].Task == want, true)
+		}
+	})
+}

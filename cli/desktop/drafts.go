@@ -38,14 +38,13 @@ type draftRequest struct {
 }
 
 func draftFolder(c *client.Client, key string) (string, error) {
-	folder := filepath.Join(c.Profile().Data, "drafts")
 	if slices.Contains([]string{"task", "debug", "compare"}, key) {
 		link, _ := c.Link()
 		// Two accounts' names may differ only in case, which some file systems ignore.
-		return filepath.Join(folder, fmt.Sprintf("%s-%x", key, link.Host.Account)), nil
+		return c.Profile().Draft(fmt.Sprintf("%s-%x", key, link.Host.Account)), nil
 	}
 	task, err := taskIn(key)
-	return filepath.Join(folder, task.String()), err
+	return c.Profile().Draft(task.String()), err
 }
 
 // keepDraft works with the host gone, too.

@@ -33,7 +33,9 @@ func harmless(r rune) rune {
 // Line returns text made safe and joined into one line.
 func Line(text string) string {
 	for i, r := range text {
-		if r == ' ' && (i == 0 || i == len(text)-1 || text[i+1] == ' ') || r != ' ' && (unicode.IsSpace(r) || harmless(r) != r || r == utf8.RuneError) {
+		if ' ' < r && r < 0x7f {
+			continue
+		} else if r == ' ' && (i == 0 || i == len(text)-1 || text[i+1] == ' ') || r != ' ' && (unicode.IsSpace(r) || harmless(r) != r || r == utf8.RuneError) {
 			return Safe(strings.Join(strings.Fields(text), " "))
 		}
 	}

@@ -44,6 +44,9 @@ func (p Profile) Database() string { return filepath.Join(p.Data, "taskhost.db")
 // LogFile returns the path of the host's diagnostics.
 func (p Profile) LogFile() string { return filepath.Join(p.Data, "host.log") }
 
+// Draft returns the folder of what a person has typed in the desktop and not sent. A task's is named by its id.
+func (p Profile) Draft(name string) string { return filepath.Join(p.Data, "drafts", name) }
+
 func (p Profile) lockFile() string { return filepath.Join(p.Data, "host.lock") }
 
 // canonical resolves as much of a path as exists.
