@@ -11,8 +11,9 @@ const (
 	// A flood is an agent that gets floodLead ahead of one frame every floodGap.
 	floodGap  = time.Millisecond
 	floodLead = 32 * time.Millisecond
-	// maxPause is less than a display's frame, and minPause the shortest sleep that an idle runtime keeps to.
-	maxPause = 10 * time.Millisecond
+	// In the hosting benchmark any maxPause from 2 to 6 ms does as well, and one of 10 ms slows an agent
+	// by a third. minPause is the shortest sleep that an idle runtime keeps to.
+	maxPause = 4 * time.Millisecond
 	minPause = time.Millisecond
 )
 

@@ -51,7 +51,7 @@ func TestOnlyAFloodIsBatchedAndNoneHeldUp(t *testing.T) {
 		reads      int
 	}{
 		{5 * time.Millisecond, 0, 20000}, {time.Millisecond, 0, 20000},
-		{50 * time.Microsecond, maxPause, 150}, {10 * time.Microsecond, maxPause, 150}, {0, 0, 70},
+		{50 * time.Microsecond, maxPause, 300}, {10 * time.Microsecond, maxPause, 150}, {0, 0, 70},
 	} {
 		t.Run(fmt.Sprint(c.gap), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
