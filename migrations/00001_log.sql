@@ -79,3 +79,5 @@ CREATE TABLE timeline (
 
 -- Its rowid is timeline.key. The words are folded before they get here.
 CREATE VIRTUAL TABLE search USING fts5 (words, content = '', contentless_delete = 1, tokenize = 'ascii');
+-- A deletion ends by merging the whole index, so merging along the way would be wasted.
+INSERT INTO search (search, rank) VALUES ('deletemerge', 0);
