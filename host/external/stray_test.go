@@ -1,0 +1,22 @@
+package external
+
+import (
+	"bytes"
+	"testing"
+
+	"taskhost/host/rpc"
+)
+
+func FuzzRescueLosesNothingAndShortensTheLine(f *testing.F) {
+	f.Add([]byte(`ready{"jsonrpc":"2.0","id":1,"result":{}}`), false)
+	f.Add([]byte(`sent {"a":{"jsonrpc":"2.0"}}`), true)
+	f.Fuzz(func(t *testing.T, line []byte, greeted bool) {
+		var l lineReader
+		stray := l.rescue(line, greeted)
+		frame := bytes.TrimSuffix(l.back.Bytes(), []byte("\n"))
+		// A frame put back whole would be rescued for ever.
+		if string(stray)+string(frame) != string(line) || len(frame) > 0 && (len(stray) == 0 || rpc.Unmarshal(frame, new(struct{})) != nil) {
+			t.Errorf("%q became %q and %q", line, stray, frame)
+		}
+	})
+}
