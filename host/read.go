@@ -18,7 +18,7 @@ func init() {
 	handle(wire.Method[wire.ListRequest, *encoded](wire.List), (*connection).list)
 	handle(wire.GetSnapshot, (*connection).snapshot)
 	handle(wire.Method[wire.RowsRequest, *encoded](wire.GetRows), (*connection).rows)
-	handle(wire.GetEvents, (*connection).events)
+	handle(wire.Method[wire.EventsRequest, *encoded](wire.GetEvents), (*connection).events)
 	handle(wire.GetPayload, (*connection).payload)
 }
 
@@ -68,10 +68,15 @@ func (c *connection) rows(_ context.Context, r wire.RowsRequest) (*encoded, erro
 	})
 }
 
-func (c *connection) events(_ context.Context, r wire.EventsRequest) (wire.EventsResult, error) {
-	return with(c, r.Task, func(t *task) (wire.EventsResult, error) {
+// events answers with a [wire.EventsResult].
+func (c *connection) events(_ context.Context, r wire.EventsRequest) (*encoded, error) {
+	return with(c, r.Task, func(t *task) (*encoded, error) {
 		events, _, err := t.log.Tail(max(r.After, 0), r.Merge)
-		return wire.EventsResult{Events: append([]event.Event{}, events[:min(len(events), cmp.Or(pageSize(r.Limit), defaultPage))]...)}, err
+		if err != nil {
+			return nil, err
+		}
+		result, err := appendEvents([]byte("{"), events[:min(len(events), cmp.Or(pageSize(r.Limit), defaultPage))])
+		return new(encoded(result)), err
 	})
 }
 

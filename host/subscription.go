@@ -113,7 +113,8 @@ func (e *encoded) AppendJSON(dst []byte) []byte { return append(dst, *e...) }
 func (s *subscription) send(u wire.Update) (err error) {
 	u.Subscription = s.id
 	if len(u.Events) > 0 && !u.Live {
-		s.encoded, err = appendEvents(s.encoded[:0], u)
+		head := strconv.AppendInt(append(s.encoded[:0], `{"subscription":`...), u.Subscription, 10)
+		s.encoded, err = appendEvents(append(head, ','), u.Events)
 	} else {
 		s.encoded, err = json.Marshal(u)
 	}
@@ -136,16 +137,18 @@ func (s *subscription) send(u wire.Update) (err error) {
 	return nil
 }
 
-// appendEvents encodes the update of the delta path, which has only events.
-func appendEvents(dst []byte, u wire.Update) (_ []byte, err error) {
-	dst = append(strconv.AppendInt(append(dst, `{"subscription":`...), u.Subscription, 10), `,"events":[`...)
-	for _, e := range u.Events {
+// appendEvents ends an object with its events, several times faster than an encoder would.
+func appendEvents(dst []byte, events []event.Event) (_ []byte, err error) {
+	dst = append(dst, `"events":[`...)
+	for i, e := range events {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
 		if dst, err = e.Append(dst); err != nil {
 			return nil, err
 		}
-		dst = append(dst, ',')
 	}
-	return append(dst[:len(dst)-1], "]}"...), nil
+	return append(dst, "]}"...), nil
 }
 
 // sees reports whether the connection follows a task or watches the list.
