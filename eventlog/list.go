@@ -109,7 +109,7 @@ func (r *Reader) ListJSON(dst []byte, f Filter) (_ []byte, next string, err erro
 		dst = append(dst, ',')
 		return nil
 	})
-	if err == nil {
+	if err == nil && suspects != nil {
 		dst, err = r.fillIn(dst, suspects)
 	}
 	return append(bytes.TrimSuffix(dst, []byte(",")), ']'), next, err
@@ -126,14 +126,17 @@ type suspect struct {
 }
 
 func (r *Reader) fillIn(list []byte, suspects []suspect) ([]byte, error) {
-	for _, s := range slices.Backward(suspects) {
+	var whole []byte
+	copied := 0
+	for _, s := range suspects {
 		var id, damage sql.NullString
 		if _, err := r.db.one(`SELECT id, damage FROM tasks WHERE n = ?`, []any{s.task}, &id, &damage); err != nil {
 			return nil, err
 		}
-		list = slices.Insert(list, s.at, mustEncode(decodeSummary(id.String, damage.String, s.data))...)
+		whole, copied = append(whole, list[copied:s.at]...), s.at
+		whole = append(whole, mustEncode(decodeSummary(id.String, damage.String, s.data))...)
 	}
-	return list, nil
+	return append(whole, list[copied:]...), nil
 }
 
 // decodeSummary lists a task whose summary is unreadable as damaged.
