@@ -98,8 +98,8 @@ linters:
           deny: *ours
         tools:
           list-mode: lax
-          files: ["**/host/tools/**", "**/host/engine/*.go", "!$test"]
-          allow: [taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/tools]
+          files: ["**/host/tools/**", "**/host/workspace/**", "**/host/sandbox/**", "**/host/engine/*.go", "!$test"]
+          allow: [taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/tools, taskhost/host/sandbox, taskhost/host/workspace]
           deny: *ours
         engines:
           list-mode: lax

@@ -8,8 +8,8 @@ import (
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/engine"
-	"taskhost/host/tools/changes"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/changes"
 )
 
 func init() {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"taskhost/eventlog/event"
-	"taskhost/host/tools/proc"
+	"taskhost/host/sandbox/proc"
 	"taskhost/projections"
 )
 

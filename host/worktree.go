@@ -10,8 +10,8 @@ import (
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/tools"
-	"taskhost/host/tools/worktree"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/worktree"
 )
 
 func init() { handle(wire.InspectFolder, (*connection).inspectFolder) }

@@ -40,4 +40,4 @@ jobs:
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod
-      - run: go test ./host/ipc ./host/tools/proc
+      - run: go test ./host/ipc ./host/sandbox/proc

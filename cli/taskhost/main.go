@@ -8,7 +8,7 @@ import (
 	"taskhost/cli"
 	_ "taskhost/cli/headstart" // acts as it is initialized
 	"taskhost/host/external/nsxpc"
-	"taskhost/host/tools/proc"
+	"taskhost/host/sandbox/proc"
 )
 
 func main() {

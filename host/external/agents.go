@@ -9,7 +9,7 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/engine"
 	"taskhost/host/external/transport"
-	"taskhost/host/tools/proc"
+	"taskhost/host/sandbox/proc"
 	"taskhost/host/wire"
 )
 

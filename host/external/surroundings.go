@@ -8,7 +8,7 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/external/trace"
 	"taskhost/host/rpc/acpv1"
-	"taskhost/host/tools/proc"
+	"taskhost/host/sandbox/proc"
 	"taskhost/host/wire"
 )
 

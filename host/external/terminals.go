@@ -12,8 +12,8 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
+	"taskhost/host/sandbox/proc"
 	"taskhost/host/tools"
-	"taskhost/host/tools/proc"
 	"taskhost/projections"
 )
 

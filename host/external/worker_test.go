@@ -23,7 +23,7 @@ import (
 	"taskhost/host/external/trace"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
-	"taskhost/host/tools/proc"
+	"taskhost/host/sandbox/proc"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"taskhost/eventlog/event"
-	"taskhost/host/tools/proc"
+	"taskhost/host/sandbox/proc"
 )
 
 const (

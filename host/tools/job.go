@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"taskhost/eventlog/event"
-	"taskhost/host/tools/proc"
+	"taskhost/host/sandbox/proc"
 )
 
 const (

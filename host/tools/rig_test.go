@@ -19,7 +19,7 @@ import (
 	_ "taskhost/fixtures/seeded"
 	"taskhost/host/config"
 	"taskhost/host/engine"
-	"taskhost/host/tools/proc"
+	"taskhost/host/sandbox/proc"
 	"taskhost/projections"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"taskhost/host/sandbox/proc"
 	"taskhost/host/tools"
-	"taskhost/host/tools/proc"
 )
 
 // link is the way to one server.

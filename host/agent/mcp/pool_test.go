@@ -18,8 +18,8 @@ import (
 
 	"taskhost/fixtures/rig"
 	"taskhost/host/config"
+	"taskhost/host/sandbox/proc"
 	"taskhost/host/tools"
-	"taskhost/host/tools/proc"
 )
 
 const roleVariable = "TEST_MCP_ROLE"

@@ -21,7 +21,7 @@ import (
 	"unicode"
 
 	"taskhost/host/config"
-	"taskhost/host/tools/proc"
+	"taskhost/host/sandbox/proc"
 	"taskhost/host/wire"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"taskhost/host/config"
-	"taskhost/host/tools/proc"
+	"taskhost/host/sandbox/proc"
 )
 
 // maxOutput bounds what is kept of one git command's output.

@@ -11,8 +11,8 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/tools"
 	"taskhost/host/tools/search"
-	"taskhost/host/tools/worktree"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/worktree"
 	"taskhost/projections"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
-	"taskhost/host/tools/proc"
+	"taskhost/host/sandbox/proc"
 )
 
 func TestMain(m *testing.M) {
