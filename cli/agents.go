@@ -128,7 +128,8 @@ listed. The agent keeps the login; taskhost takes no credentials.`,
 		}
 		progress := term.StartProgress(a.stderr, "Waiting for "+term.Line(p.Agent)+" to log you in")
 		_, err := client.Call(ctx, c, wire.Authenticate, wire.AuthenticateRequest{Handle: p.Handle, Method: args[1]})
-		if progress.Stop(); err == nil {
+		progress.Stop()
+		if err == nil {
 			a.notef("Logged in to %s. Run a message that failed again with `taskhost retry TASK`.", term.Line(p.Agent))
 		}
 		return err

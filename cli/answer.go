@@ -66,7 +66,8 @@ NAME=VALUE for each field, with commas between several values.`,
 		if !flagged && len(words) == 0 {
 			return view.Answer(ctx, snapshot.State, q.ID)
 		}
-		if req.Answer, err = answerTo(q, words, values, req.Declined); err != nil {
+		req.Answer, err = answerTo(q, words, values, req.Declined)
+		if err != nil {
 			return usageError{err}
 		}
 		req.Task, req.Question = task, q.ID

@@ -40,7 +40,8 @@ Leaving only detaches. With --json it prints every event from the first.`,
 			return err
 		}
 		defer view.Client.Close()
-		if w.Task = task; a.interactive() && !w.UntilIdle {
+		w.Task = task
+		if a.interactive() && !w.UntilIdle {
 			return view.Converse(cmd.Context(), follow.Conversation{Watching: w})
 		}
 		if err = view.Watch(cmd.Context(), w); err == nil && w.UntilIdle && view.Interrupted {
@@ -76,8 +77,10 @@ func (a *app) view(ctx context.Context) (*follow.View, error) {
 
 // viewTask is [app.view] for a TASK argument.
 func (a *app) viewTask(ctx context.Context, text string) (view *follow.View, task event.ID, err error) {
-	if view, err = a.view(ctx); err == nil {
-		if task, err = resolve(ctx, view.Client, text); err != nil {
+	view, err = a.view(ctx)
+	if err == nil {
+		task, err = resolve(ctx, view.Client, text)
+		if err != nil {
 			view.Client.Close()
 		}
 	}

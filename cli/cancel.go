@@ -41,13 +41,15 @@ withdrawn if it is queued, and left alone if it has finished.`,
 		}
 		message := state.Run.ID()
 		if len(args) > 1 {
-			if message, err = messageOf(&state, args[1]); err != nil {
+			message, err = messageOf(&state, args[1])
+			if err != nil {
 				return err
 			}
 		}
 		result := wire.CancelResult{Effect: wire.CancelNothing}
 		if !message.IsZero() {
-			if result, err = client.Call(ctx, c, wire.Cancel, wire.CancelRequest{Task: task, Message: message}); err != nil {
+			result, err = client.Call(ctx, c, wire.Cancel, wire.CancelRequest{Task: task, Message: message})
+			if err != nil {
 				return err
 			}
 		}

@@ -116,7 +116,8 @@ func (a *app) completeTask(cmd *cobra.Command, args []string, typed string) ([]c
 // receiptFlag gives cmd --receipt, which makes its request safe to repeat.
 func receiptFlag(cmd *cobra.Command, receipt *event.ID) {
 	cmd.Flags().Func("receipt", "make the command safe to repeat, under this `ULID`", func(text string) (err error) {
-		if *receipt, err = event.ParseID(text); err == nil && receipt.IsZero() {
+		*receipt, err = event.ParseID(text)
+		if err == nil && receipt.IsZero() {
 			err = errors.New("a receipt cannot be all zeros")
 		}
 		return err

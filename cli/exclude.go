@@ -56,7 +56,8 @@ text and attachments, or through a tool's images.`,
 func parsePart(text string) (part event.Part, ok bool) {
 	row, block, dotted := strings.Cut(strings.TrimPrefix(text, "#"), ".")
 	var err error
-	if part.Row, err = strconv.ParseInt(row, 10, 64); err == nil && dotted {
+	part.Row, err = strconv.ParseInt(row, 10, 64)
+	if err == nil && dotted {
 		part.Block, err = strconv.Atoi(block)
 	}
 	return part, err == nil && part.Row > 0 && dotted == (part.Block > 0)

@@ -52,7 +52,8 @@ type exported struct {
 }
 
 func (e *exported) Write(text []byte) (int, error) {
-	if e.size += int64(len(text)); e.progress != nil {
+	e.size += int64(len(text))
+	if e.progress != nil {
 		e.progress.Setf("Exporting, %s", term.Bytes(e.size))
 	}
 	if !e.safe {

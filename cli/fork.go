@@ -42,7 +42,8 @@ folder, whose files are left as they are now. The original is untouched.`,
 		req.Task = task
 		progress := term.StartProgress(a.stderr, "Copying")
 		forked, err := client.Admit(ctx, c, wire.Fork, req)
-		if progress.Stop(); err != nil {
+		progress.Stop()
+		if err != nil {
 			return err
 		}
 		if !a.json {

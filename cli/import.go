@@ -34,7 +34,8 @@ The task brings no permissions and no queued work. Importing it again changes no
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		file := a.stdin
 		if args[0] != "-" {
-			if file, err = os.Open(args[0]); err != nil {
+			file, err = os.Open(args[0])
+			if err != nil {
 				return err
 			}
 			defer file.Close()
@@ -49,7 +50,8 @@ The task brings no permissions and no queued work. Importing it again changes no
 		defer c.Close()
 		progress := term.StartProgress(a.stderr, "Importing")
 		task, err := importFrom(cmd.Context(), c, file)
-		switch progress.Stop(); {
+		progress.Stop()
+		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", file.Name(), err)
 		case a.json:

@@ -58,19 +58,22 @@ func (a *app) login(ctx context.Context, req wire.LoginRequest) error {
 	}
 	providers := strings.Join(list.Providers, ", ")
 	if req.Provider == "" && term.Is(a.stdin) {
-		if req.Provider, err = a.ask(ctx, "Provider ("+providers+"):"); err != nil {
+		req.Provider, err = a.ask(ctx, "Provider ("+providers+"):")
+		if err != nil {
 			return err
 		}
 	}
 	if !slices.Contains(list.Providers, req.Provider) {
 		return usagef("name one of the providers %s, or add yours to config.toml", providers)
 	}
-	if req.Key, err = a.readKey(ctx, req.Provider); err != nil {
+	req.Key, err = a.readKey(ctx, req.Provider)
+	if err != nil {
 		return err
 	}
 	progress := term.StartProgress(a.stderr, "Checking the key")
 	result, err := client.Call(ctx, c, wire.Login, req)
-	if progress.Stop(); err != nil {
+	progress.Stop()
+	if err != nil {
 		return err
 	}
 	if a.json {
@@ -90,7 +93,8 @@ func (a *app) readKey(ctx context.Context, provider string) (key string, err err
 	} else {
 		key, err = a.readInput(ctx, maxKeyBytes)
 	}
-	switch key = strings.TrimSpace(key); {
+	key = strings.TrimSpace(key)
+	switch {
 	case errors.Is(err, io.EOF):
 		return "", exitCancelled
 	case err == nil && key == "":

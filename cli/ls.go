@@ -50,7 +50,8 @@ func lsCommand(a *app) *cobra.Command {
 		defer c.Close()
 		req := wire.ListRequest{WaitingFirst: true}
 		if here {
-			if req.Project, err = os.Getwd(); err != nil {
+			req.Project, err = os.Getwd()
+			if err != nil {
 				return err
 			}
 		}
@@ -106,7 +107,8 @@ func eachTask[T any](ctx context.Context, c *client.Client, req wire.ListRequest
 			case <-ctx.Done():
 				return ctx.Err()
 			}
-			if req.After, more = p.Next, p.Next != ""; !more {
+			req.After, more = p.Next, p.Next != ""
+			if !more {
 				break
 			}
 		}
@@ -180,7 +182,8 @@ func standing(style term.Style, t projections.Summary) term.Cell {
 	case t.State == projections.Running:
 		cell.Paint = style.Green
 	case cmp.Or(t.Outcome, event.Completed) != event.Completed:
-		if cell.Text = string(t.Outcome); t.Outcome != event.Cancelled {
+		cell.Text = string(t.Outcome)
+		if t.Outcome != event.Cancelled {
 			cell.Paint = style.Red
 		}
 	}

@@ -28,7 +28,8 @@ func modelsCommand(a *app) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		progress := term.StartProgress(a.stderr, "Asking the providers")
 		models, problem, err := a.setting(cmd.Context(), wire.SettingModel, event.Options{Engine: event.EngineBuiltin}, true)
-		if progress.Stop(); err != nil {
+		progress.Stop()
+		if err != nil {
 			return err
 		}
 		var rows [][]term.Cell

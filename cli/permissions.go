@@ -89,7 +89,8 @@ func revokeCommand(a *app) *cobra.Command {
 func callAboutProject[P, R any](a *app, cmd *cobra.Command, here bool, m wire.Method[P, R], request func(project string) P) (result R, err error) {
 	var project string
 	if here {
-		if project, err = os.Getwd(); err != nil {
+		project, err = os.Getwd()
+		if err != nil {
 			return result, err
 		}
 	}

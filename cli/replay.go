@@ -61,12 +61,14 @@ calls a model or a tool. The #numbers are revisions.`,
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		ctx := cmd.Context()
-		if r.log, r.task, err = openTask(args[0]); err != nil {
+		r.log, r.task, err = openTask(args[0])
+		if err != nil {
 			return err
 		}
 		defer r.log.Close()
 		if flags.Changed("at") {
-			if r.until, err = r.revisionOf(ctx, at); err != nil {
+			r.until, err = r.revisionOf(ctx, at)
+			if err != nil {
 				return err
 			}
 		}
@@ -127,8 +129,10 @@ func (r *replaying) each(ctx context.Context, after int64, fn func(event.Event) 
 func (r *replaying) revisionOf(ctx context.Context, text string) (int64, error) {
 	var want event.Cursor
 	var err error
-	if want.Receipt, err = event.ParseID(text); err != nil {
-		if want.Revision, err = strconv.ParseInt(strings.TrimPrefix(text, "#"), 10, 64); err != nil {
+	want.Receipt, err = event.ParseID(text)
+	if err != nil {
+		want.Revision, err = strconv.ParseInt(strings.TrimPrefix(text, "#"), 10, 64)
+		if err != nil {
 			want, err = event.ParseCursor(text)
 		}
 		if err != nil || want.Revision < 1 {
@@ -204,7 +208,8 @@ func (r *replaying) events(ctx context.Context, filter eventFilter) error {
 		if _, ok := e.Data.(*event.RunEnded); ok {
 			inRun = false
 		}
-		if some = some || wanted; !wanted {
+		some = some || wanted
+		if !wanted {
 			return nil
 		}
 		if r.json {

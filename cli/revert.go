@@ -59,7 +59,8 @@ other change, and --undo takes the latest one back.`,
 				return err
 			}
 			req.At = result.Revision
-			if result, err = client.Call(ctx, c, wire.Revert, req); err != nil {
+			result, err = client.Call(ctx, c, wire.Revert, req)
+			if err != nil {
 				return err
 			}
 			a.notef("Reverted %s. To take that back: taskhost revert %s --undo", term.Count(len(result.Files), "file"), term.ShortID(req.Task))

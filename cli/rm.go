@@ -110,7 +110,8 @@ func (a *app) remove(ctx context.Context, c *client.Client, tasks []projections.
 	}
 	progress := term.StartProgress(a.stderr, "Deleting")
 	left, err := client.Call(ctx, c, wire.DeleteMany, wire.DeleteRequest{Tasks: ids})
-	if progress.Stop(); err != nil {
+	progress.Stop()
+	if err != nil {
 		return err
 	}
 	a.notef("Deleted %s.", term.Count(len(ids), "task"))

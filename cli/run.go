@@ -66,7 +66,8 @@ the run; closing the terminal only detaches from it.`,
 		if talk || s.New.Folder != "" { // what was not chosen is no part of a receipt's content
 			s.New.Folder = folder
 		}
-		if s.New.Folders, err = foldersOf(s.New.Folders); err != nil {
+		s.New.Folders, err = foldersOf(s.New.Folders)
+		if err != nil {
 			return err
 		}
 		if err := a.compose(ctx, &s, args); err != nil {
@@ -105,7 +106,8 @@ func latestTask(ctx context.Context, c *client.Client, folder string) (event.ID,
 				return t.Task, nil
 			}
 		}
-		if req.After = page.Next; req.After == "" {
+		req.After = page.Next
+		if req.After == "" {
 			return event.ID{}, fmt.Errorf("there is no task in %s to continue", folder)
 		}
 	}

@@ -72,7 +72,8 @@ func exits(w *world, args []string) {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		code, err = exit.ExitCode(), nil
 	}
-	if w.Check(err); strconv.Itoa(code) != args[0] {
+	w.Check(err)
+	if strconv.Itoa(code) != args[0] {
 		w.Fatalf("the exit code is %d", code)
 	}
 }
@@ -118,7 +119,8 @@ func asked(w *world, args []string) {
 	}
 	if len(args) > 1 {
 		messages, err := json.Marshal(requests[len(requests)-1].Messages)
-		if w.Check(err); !regexp.MustCompile(args[1]).Match(messages) {
+		w.Check(err)
+		if !regexp.MustCompile(args[1]).Match(messages) {
 			w.Fatalf("no match in %s", messages)
 		}
 	}

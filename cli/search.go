@@ -44,7 +44,8 @@ punctuation must stand together, and a word also finds those that start with it.
 			return usagef("--limit must be from 1 to %d", wire.MaxPage)
 		}
 		if here || req.Project != "" {
-			if req.Project, err = filepath.Abs(req.Project); err != nil {
+			req.Project, err = filepath.Abs(req.Project)
+			if err != nil {
 				return err
 			}
 		}

@@ -103,7 +103,8 @@ func (a *app) compose(ctx context.Context, s *sending, words []string) error {
 		}
 		attachments = append(attachments, block)
 	}
-	switch s.Blocks = follow.Blocks(text, attachments); {
+	s.Blocks = follow.Blocks(text, attachments)
+	switch {
 	case !utf8.ValidString(text):
 		return usagef("the prompt is not UTF-8 text")
 	case s.Type != event.MessagePrompt && len(attachments) > 0:

@@ -37,7 +37,8 @@ You rarely need this: any command starts a host, which exits when it is idle.`,
 				return a.serve(cmd.Context(), false, func(p ipc.Profile) { a.notef("Serving %s (pid %d). Ctrl-C stops.", p.Data, os.Getpid()) })
 			}
 			err := a.serve(cmd.Context(), true, func(ipc.Profile) { ipc.Ready(nil) })
-			if ipc.Ready(err); errors.Is(err, ipc.ErrOwned) {
+			ipc.Ready(err)
+			if errors.Is(err, ipc.ErrOwned) {
 				return nil
 			}
 			return err

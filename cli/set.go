@@ -37,12 +37,14 @@ A new mode applies at once, and the rest from the next run.`,
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if req.Folder != "" {
-			if req.Folder, err = folderOf(req.Folder); err != nil {
+			req.Folder, err = folderOf(req.Folder)
+			if err != nil {
 				return err
 			}
 		}
 		if folders != nil {
-			if folders, err = foldersOf(folders); err != nil {
+			folders, err = foldersOf(folders)
+			if err != nil {
 				return err
 			}
 			req.Folders = new(append([]string{}, folders...)) // an empty list, unlike none, clears them
@@ -54,7 +56,8 @@ A new mode applies at once, and the rest from the next run.`,
 		}
 		defer c.Close()
 		var state projections.State
-		if req.Task = task; req.IsEmpty() {
+		req.Task = task
+		if req.IsEmpty() {
 			state, err = stateOf(ctx, c, task)
 		} else {
 			state, err = client.Call(ctx, c, wire.Change, req)

@@ -48,7 +48,8 @@ func (a *app) confirm(ctx context.Context, question string) error {
 		return usagef("%s There is no terminal to ask on; confirm with --yes.", question)
 	}
 	line, _ := a.ask(ctx, question+" [y/N]")
-	if line = strings.ToLower(line); line == "y" || line == "yes" {
+	line = strings.ToLower(line)
+	if line == "y" || line == "yes" {
 		return nil
 	}
 	a.notef("Nothing was changed.")

@@ -336,7 +336,8 @@ func TestLoginDoesNotEchoAndLogoutAsks(t *testing.T) {
 	term.see("API key for openai:")
 	term.press(scripted.Key + enter)
 	term.exits(0)
-	if term.see("Stored"); strings.Contains(term.bytes(), scripted.Key) {
+	term.see("Stored")
+	if strings.Contains(term.bytes(), scripted.Key) {
 		t.Error("the key was shown")
 	}
 	term = onTerminal(t, p, "logout")

@@ -57,7 +57,8 @@ It only reads, and works with or without a host. --rebuild needs a host.`,
 				progress.Setf("Checking task %d of %d", v.Tasks, v.Of)
 			})
 		}
-		if progress.Stop(); err != nil {
+		progress.Stop()
+		if err != nil {
 			return err
 		}
 		return a.reportVerified(done, problems)

@@ -61,7 +61,8 @@ func (l *Log) commitEmitted(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		if streak++; time.Since(last) > busyGap {
+		streak++
+		if time.Since(last) > busyGap {
 			streak = 0
 		} else if streak >= busyAfter {
 			time.Sleep(busyPause)
@@ -180,7 +181,8 @@ func (c *change) add(entry request, now time.Time) event.Event {
 	default:
 		e.Receipt = event.NewID()
 	}
-	if c.stored.lastDelta = e.Receipt; !delta {
+	c.stored.lastDelta = e.Receipt
+	if !delta {
 		c.stored.lastDelta, c.quiet = event.ID{}, false
 		c.payloads = append(c.payloads, entry.payloads...)
 	}
@@ -213,7 +215,8 @@ func (c *change) store(w *writer) (err error) {
 		return errors.New("the task has reached the last revision")
 	}
 	if c.n == 0 {
-		if c.n, err = w.addTask(c.task.ref.id, c.task.account, statusLive); err != nil {
+		c.n, err = w.addTask(c.task.ref.id, c.task.account, statusLive)
+		if err != nil {
 			return err
 		}
 	}

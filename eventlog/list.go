@@ -72,7 +72,8 @@ func (r *Reader) ListJSON(dst []byte, f Filter) (_ []byte, next string, err erro
 	}
 	from, order := [2][2]int64{{updated, n}, {updated, n}}, `updated DESC, task DESC`
 	if f.WaitingFirst {
-		if order = `waiting DESC, ` + order; waiting == 1 {
+		order = `waiting DESC, ` + order
+		if waiting == 1 {
 			from[0] = top
 		} else {
 			from[1] = [2]int64{math.MinInt64, 0}

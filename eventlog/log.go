@@ -96,7 +96,8 @@ func (l *Log) open(ctx context.Context, path string) (err error) {
 	if err := upgrade(ctx, l.pool, path); err != nil {
 		return err
 	}
-	if l.w.conn, err = l.pool.Conn(ctx); err != nil {
+	l.w.conn, err = l.pool.Conn(ctx)
+	if err != nil {
 		return err
 	}
 	l.w.on = l.w.conn

@@ -331,7 +331,8 @@ func TestDeletedTextIsInNoFile(t *testing.T) {
 	shared := []byte("kept by both")
 	var doomed, kept event.ID
 	for i := range 30 {
-		if kept = f.turn(fmt.Sprint("other ", i), "words"); i == 10 {
+		kept = f.turn(fmt.Sprint("other ", i), "words")
+		if i == 10 {
 			doomed = f.turn("the "+secret, slices.Repeat([]string{secret, " "}, 500)...)
 		}
 		ok(t, f.Tidy(t.Context()))
@@ -460,7 +461,8 @@ func TestListPagesWithWaitingTasksFirst(t *testing.T) {
 			for _, s := range page {
 				got = append(got, slices.Index(recent, s.Task))
 			}
-			if filter.After = next; next == "" {
+			filter.After = next
+			if next == "" {
 				break
 			}
 		}

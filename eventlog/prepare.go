@@ -25,7 +25,8 @@ func prepare(data event.Data) (payloads []event.Payload, err error) {
 		}
 	}
 	for _, p := range event.Payloads(data) {
-		if payloads = append(payloads, *p); p.Data != nil {
+		payloads = append(payloads, *p)
+		if p.Data != nil {
 			p.Data = nil
 		}
 	}

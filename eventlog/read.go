@@ -140,7 +140,8 @@ func weight(data event.Data) int {
 	size := overhead
 	addDiffs := func(diffs []event.Diff) {
 		for _, d := range diffs {
-			if size += len(d.New); d.Old != nil {
+			size += len(d.New)
+			if d.Old != nil {
 				size += len(*d.Old)
 			}
 		}

@@ -90,7 +90,8 @@ func (r *Reader) Resolve(account, text string) (event.ID, error) {
 	err := r.db.each(`SELECT id, coalesce((SELECT listed FROM summaries WHERE task = n), 0) AS listed FROM tasks
 		WHERE (substr(id, 1, length(?2)) = ?2 OR substr(id, -length(?2)) = ?2) AND ?2 != '' AND account = ?1 AND status = 0
 		ORDER BY listed DESC LIMIT 4`, []any{account, strings.ToUpper(text)}, []any{&id, &listed}, func() error {
-		if best = best || listed; listed == best {
+		best = best || listed
+		if listed == best {
 			ids = append(ids, id)
 		}
 		return nil

@@ -33,7 +33,8 @@ func (l *Log) refold(t *Task) error {
 		for _, step := range projectionErasures {
 			for changed := int64(1); changed > 0; {
 				var err error
-				if changed, err = w.changes(step, n); err != nil {
+				changed, err = w.changes(step, n)
+				if err != nil {
 					return err
 				}
 			}

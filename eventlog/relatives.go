@@ -16,7 +16,8 @@ func (r *Reader) Relatives(account string, tasks []event.ID) ([]event.ID, error)
 	var parent, first sql.NullString
 	err := r.db.each(`SELECT id, parent, hex(receipt) FROM tasks LEFT JOIN summaries ON task = n LEFT JOIN events ON key = n << 32 | 1
 		WHERE status = 0 AND tasks.account = ? AND id IS NOT NULL ORDER BY n`, []any{account}, []any{&m.id, &parent, &first}, func() error {
-		if m.parent, m.first = parent.String, first.String; m.first == "" {
+		m.parent, m.first = parent.String, first.String
+		if m.first == "" {
 			m.first = m.id
 		}
 		all = append(all, m)

@@ -66,7 +66,8 @@ func (l *Log) Search(ctx context.Context, s Search) (matches []Match, more bool,
 		ORDER BY search.rowid DESC`,
 		[]any{match, key(first, 0), key(last, maxRevision), s.Project.Path, s.Project.Real, s.Account, since, until},
 		[]any{&id, &summary, &ms, &block}, func() error {
-			if more = len(matches) == s.Limit; more {
+			more = len(matches) == s.Limit
+			if more {
 				return errEnough
 			}
 			m := Match{Task: decodeSummary(id, "", summary), Time: fromMillis(ms)}
@@ -87,7 +88,8 @@ const commonWord = 5000
 func (r *Reader) expression(q projections.Query) (string, error) {
 	phrases := make([]string, len(q))
 	for i, phrase := range q {
-		if phrases[i] = `"` + strings.Join(phrase.Words, " ") + `"`; !phrase.Prefix {
+		phrases[i] = `"` + strings.Join(phrase.Words, " ") + `"`
+		if !phrase.Prefix {
 			continue
 		}
 		var one int

@@ -109,7 +109,8 @@ func (r *Reader) rowsJSON(task ref, after, before int64, limit int, newest bool)
 			text = append(text, ',')
 		}
 		row, failure := snappy.Decode(text[len(text):cap(text)], blocks[i])
-		if text = text[:len(text)+len(row)]; failure != nil || !jsontext.Value(row).IsValid() {
+		text = text[:len(text)+len(row)]
+		if failure != nil || !jsontext.Value(row).IsValid() {
 			err = errMalformed
 		}
 	}

@@ -128,7 +128,8 @@ func (t *Task) Release() {
 		l.flush()
 		l.mu.Lock()
 	}
-	if t.users--; t.users == 0 && l.loaded[t.ref.id] == t {
+	t.users--
+	if t.users == 0 && l.loaded[t.ref.id] == t {
 		delete(l.loaded, t.ref.id)
 	}
 }

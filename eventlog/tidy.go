@@ -60,7 +60,8 @@ func (l *Log) eachPending(ctx context.Context, fn func(context.Context, *Task, p
 			l.upkeep.Lock()
 			var done progress
 			var live bool
-			if live, err = l.db.one(`SELECT packed, indexed FROM summaries WHERE task = ?`, []any{t.ref.n}, &done.packed, &done.indexed); live {
+			live, err = l.db.one(`SELECT packed, indexed FROM summaries WHERE task = ?`, []any{t.ref.n}, &done.packed, &done.indexed)
+			if live {
 				err = t.noted(fn(ctx, t, done))
 			}
 			l.upkeep.Unlock()
@@ -92,7 +93,8 @@ func (l *Log) tidyTask(ctx context.Context, t *Task, done progress) error {
 		t.forgetRecent()
 		// Should this fail, the task is marked pending once more than it need be.
 		t.stored.pending, t.stored.unsaved = false, 0
-		if t.stored.stateSize, err = w.putState(t.ref.n, state); err != nil {
+		t.stored.stateSize, err = w.putState(t.ref.n, state)
+		if err != nil {
 			return err
 		}
 		return w.exec(`UPDATE summaries SET pending = 0, packed = ? WHERE task = ?`, finished, t.ref.n)

@@ -33,7 +33,8 @@ type Verified struct {
 // and every projection against a new fold. It reports progress after each task.
 func (r *Reader) Verify(ctx context.Context, found func(Problem), progress func(Verified)) (done Verified, err error) {
 	// A connection that has used the search index checks it against a stale cache.
-	if r, err = newReader(r.path); err != nil {
+	r, err = newReader(r.path)
+	if err != nil {
 		return done, err
 	}
 	defer r.Close()
@@ -122,7 +123,8 @@ func (a *audit) expect(right bool, projection string, args ...any) {
 
 // check returns the first fault in the log itself.
 func (a *audit) check(id event.ID) (err error) {
-	if a.task, _, err = a.find(id); err != nil {
+	a.task, _, err = a.find(id)
+	if err != nil {
 		return err
 	}
 	var version int

@@ -89,7 +89,8 @@ func gapOf(page []byte) (start, end int) {
 		return 0, 0
 	}
 	start += 2 * int(binary.BigEndian.Uint16(page[3:]))
-	if end = int(binary.BigEndian.Uint16(page[5:])); end == 0 {
+	end = int(binary.BigEndian.Uint16(page[5:]))
+	if end == 0 {
 		end = 1 << 16
 	}
 	if start > end || end > len(page) {

@@ -153,7 +153,8 @@ func (c *connection) switchAccount(_ context.Context, r wire.SwitchRequest) (wir
 			return book, "", invalid(err)
 		}
 		why := "the account was switched from " + book.Active + " to " + r.Account
-		if book = book.With(r.Account, keys); book.Active != r.Account {
+		book = book.With(r.Account, keys)
+		if book.Active != r.Account {
 			book.Active = r.Account
 			book.Epoch++
 		}

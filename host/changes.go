@@ -41,7 +41,8 @@ func (f *family) ReadDelegate(id event.ID, read func(engine.Log) error) (found b
 	}
 	child, err := f.conn.open(id)
 	if err == nil {
-		if f.children[id] = child; f.still && child.state().Parent == f.log.ID() {
+		f.children[id] = child
+		if f.still && child.state().Parent == f.log.ID() {
 			child.mu.Lock()
 			f.locked, err = append(f.locked, child), checkIdle(child)
 		}

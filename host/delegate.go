@@ -59,7 +59,8 @@ func (s *seat) Delegate(a engine.Assignment) (engine.Delegation, error) {
 	}
 	var child *task
 	var err error
-	if m.Creates = a.Task.IsZero(); m.Creates {
+	m.Creates = a.Task.IsZero()
+	if m.Creates {
 		child = h.create(s.era.account)
 	} else if child, err = h.open(a.Task); err != nil {
 		return engine.Delegation{}, err
@@ -67,7 +68,8 @@ func (s *seat) Delegate(a engine.Assignment) (engine.Delegation, error) {
 	options := child.state().Options.With(m.Options)
 	m.Options.Mode = leastMode(cmp.Or(options.Mode, s.Mode()), s.Mode())
 	var d *delegation
-	if options, err = from.resolve(options, m.Type); err == nil {
+	options, err = from.resolve(options, m.Type)
+	if err == nil {
 		d, err = s.assign(child, &from, m)
 	}
 	if err != nil {

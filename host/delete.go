@@ -23,7 +23,8 @@ func (c *connection) delete(ctx context.Context, r wire.DeleteRequest) (result w
 			return result, err
 		}
 	}
-	if result.Tasks, err = h.log.Relatives(c.era.account, r.Tasks); err != nil {
+	result.Tasks, err = h.log.Relatives(c.era.account, r.Tasks)
+	if err != nil {
 		return result, err
 	}
 	var worktrees []*event.Worktree
@@ -36,7 +37,8 @@ func (c *connection) delete(ctx context.Context, r wire.DeleteRequest) (result w
 		}
 	}
 	result.Worktrees = c.dropWorktrees(worktrees...)
-	if result.Backups, err = h.log.Backups(); err != nil {
+	result.Backups, err = h.log.Backups()
+	if err != nil {
 		return result, err
 	}
 	return result, h.log.Scrub(ctx)

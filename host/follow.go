@@ -30,7 +30,8 @@ func (t *task) feed(s *subscription, r wire.FollowRequest) error {
 	if err != nil {
 		return err
 	}
-	if first.Live = at >= head; first.Live || first.Reset || first.Snapshot != nil {
+	first.Live = at >= head
+	if first.Live || first.Reset || first.Snapshot != nil {
 		if err := s.send(first); err != nil {
 			return err
 		}
@@ -62,7 +63,8 @@ func (t *task) opening(r wire.FollowRequest) (u wire.Update, at int64, err error
 		if valid || err != nil {
 			return u, r.From.Revision, err
 		}
-		if u.Reset = true; r.Raw {
+		u.Reset = true
+		if r.Raw {
 			return u, 0, nil
 		}
 	}

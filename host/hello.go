@@ -22,7 +22,8 @@ func (c *connection) greet(_ context.Context, r wire.HelloRequest) (wire.Welcome
 	} else if len(r.Name) > maxNameBytes {
 		return wire.Welcome{}, wire.Errorf(wire.TooLarge, "a client's name is at most %d bytes", maxNameBytes)
 	}
-	if r.Name = cmp.Or(r.Name, "client"); r.Client.IsZero() {
+	r.Name = cmp.Or(r.Name, "client")
+	if r.Client.IsZero() {
 		r.Client = event.NewID()
 	}
 	// What the client sent on its old connection is done with before it hears anything on this one.

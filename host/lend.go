@@ -29,7 +29,8 @@ func (l *lending) set(c *connection, servers map[string]config.MCPServer) {
 	if l.by == nil {
 		l.by = map[*connection]map[string]config.MCPServer{}
 	}
-	if l.by[c] = servers; len(servers) == 0 {
+	l.by[c] = servers
+	if len(servers) == 0 {
 		delete(l.by, c)
 	}
 	if l.changed != nil && !sameJSON(before, l.servers()) {

@@ -137,7 +137,8 @@ type stream struct {
 
 func (s *stream) Read(p []byte) (int, error) {
 	n, err := s.Conn.Read(p)
-	if s.read.Add(int64(n)); s.deaf.Load() {
+	s.read.Add(int64(n))
+	if s.deaf.Load() {
 		return 0, errors.Join(io.EOF, s.Close())
 	}
 	return n, err

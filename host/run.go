@@ -44,7 +44,8 @@ func (t *task) plan(state *projections.State, m projections.Message) *run {
 	if err == nil {
 		r.start.Options, err = t.host.resolve(caller, r.start.Options, m.Type)
 	}
-	if r.problem = cmp.Or(err, checkTaskFolder(state)); err == nil && isExternal(r.start.Options.Engine) {
+	r.problem = cmp.Or(err, checkTaskFolder(state))
+	if err == nil && isExternal(r.start.Options.Engine) {
 		r.start.Profile = t.host.opts.External.Profile(caller, r.start.Options.Engine, m.Transport)
 	}
 	return r

@@ -97,7 +97,8 @@ func (s *seat) leave() {
 	h := s.task.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if s.busy--; s.busy > 0 {
+	s.busy--
+	if s.busy > 0 {
 		return
 	}
 	if s.task.seat != s || s.era.err() != nil {
@@ -113,7 +114,8 @@ func (s *seat) leave() {
 		}
 	})
 	s.timer = timer
-	if h.idleSeats = append(h.idleSeats, s); len(h.idleSeats) > maxIdleWorkers {
+	h.idleSeats = append(h.idleSeats, s)
+	if len(h.idleSeats) > maxIdleWorkers {
 		h.idleSeats[0].retire()
 	}
 }
@@ -125,7 +127,8 @@ func (s *seat) retire() {
 }
 
 func (s *seat) vacate() {
-	if s.wake(); s.task.seat == s {
+	s.wake()
+	if s.task.seat == s {
 		s.task.seat = nil
 	}
 	s.task.shells = slices.DeleteFunc(s.task.shells, func(shell *seat) bool { return shell == s })

@@ -122,7 +122,8 @@ func (f *configFile) current() (*config.Config, error) {
 	if f.loaded == nil || !same {
 		var err error
 		f.from = info
-		if f.loaded, err = config.Load(f.path); err != nil {
+		f.loaded, err = config.Load(f.path)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -26,7 +26,8 @@ var modeValues = []event.SettingValue{
 func (c *connection) settings(ctx context.Context, r wire.SettingsRequest) (result wire.SettingsResult, err error) {
 	state := new(projections.State)
 	if !r.Task.IsZero() {
-		if state, err = with(c, r.Task, func(t *task) (*projections.State, error) { return t.state(), nil }); err != nil {
+		state, err = with(c, r.Task, func(t *task) (*projections.State, error) { return t.state(), nil })
+		if err != nil {
 			return result, err
 		}
 	}

@@ -144,7 +144,8 @@ func appendEvents(dst []byte, events []event.Event) (_ []byte, err error) {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		if dst, err = e.Append(dst); err != nil {
+		dst, err = e.Append(dst)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -98,7 +98,8 @@ func (c *connection) worktreesInUse() (map[string]bool, error) {
 				used[filepath.Join(parent, rest)] = true
 			}
 		}
-		if filter.After = next; next == "" || err != nil {
+		filter.After = next
+		if next == "" || err != nil {
 			return used, err
 		}
 	}

@@ -77,7 +77,8 @@ func (f fold) task() {
 // choose applies options. What an engine told us about itself leaves with it.
 func (f fold) choose(change event.Options) {
 	before := f.Options.Engine
-	if f.Options = f.Options.With(change); before != "" && f.Options.Engine != before {
+	f.Options = f.Options.With(change)
+	if before != "" && f.Options.Engine != before {
 		f.Agent, f.Settings, f.Commands, f.Window = nil, nil, nil, event.WindowMeasured{}
 	}
 }
@@ -164,7 +165,8 @@ func (f fold) end(d *event.RunEnded) {
 	f.settleAll(event.ToolUnknown)
 	run := *f.Run
 	f.add(Row{Type: RowEnd, End: &End{RunEnded: *d, Started: run.Started, Usage: run.Usage}})
-	if run.End = d; d.Outcome == event.Completed {
+	run.End = d
+	if d.Outcome == event.Completed {
 		run.Message.Blocks = nil // needed only for a retry
 	}
 	f.Run, f.Last, f.Updated = nil, &run, f.e.Time

@@ -65,7 +65,8 @@ func (c *Context) Apply(e event.Event) {
 	case *event.ContextExcluded:
 		c.view = nil
 	case *event.ContextCompacted:
-		if c.view = nil; c.step != nil {
+		c.view = nil
+		if c.step != nil {
 			c.step.first = 0
 		}
 		c.items = slices.Clone(c.items[len(c.through(d.Through)):])
@@ -249,7 +250,8 @@ func (it item) size() int {
 		size, blocks = size+len(it.Tool.Input), it.Tool.Images
 	}
 	for _, b := range blocks {
-		if size += len(b.Text); b.Payload != nil {
+		size += len(b.Text)
+		if b.Payload != nil {
 			size += imageSize
 		}
 	}

@@ -95,7 +95,8 @@ func (v *conversation) note(text string) { v.show(Piece{Text: text}) }
 
 func (v *conversation) show(pieces ...Piece) {
 	for _, p := range pieces {
-		if v.size += len(p.Text); p.IsImage() {
+		v.size += len(p.Text)
+		if p.IsImage() {
 			v.size += imageSize
 		}
 	}
@@ -134,7 +135,8 @@ func (v *conversation) drop(image toolImage) {
 	e := *v.entries[image.entry]
 	e.Calls = slices.Clone(e.Calls)
 	call := &e.Calls[image.call]
-	if call.Images, v.size = call.Images[1:], v.size-imageSize; image.first {
+	call.Images, v.size = call.Images[1:], v.size-imageSize
+	if image.first {
 		call.Output, v.size = call.Output+remark, v.size+len(remark)
 	}
 	v.entries[image.entry] = &e

@@ -126,7 +126,8 @@ func TestContext(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := story.New()
-			if c.tell(s); sketch(s) != c.want {
+			c.tell(s)
+			if sketch(s) != c.want {
 				t.Errorf("got\n%s\nwant\n%s", sketch(s), c.want)
 			}
 		})
@@ -182,7 +183,8 @@ func TestEntriesDoNotDependOnWhenTheyAreAskedFor(t *testing.T) {
 		s, given := story.New(), map[*projections.Entry]string{}
 		for _, e := range improvise(t).Events[1:] {
 			s.Events = append(s.Events, e)
-			if s.Apply(e); rapid.Bool().Draw(t, "skip") {
+			s.Apply(e)
+			if rapid.Bool().Draw(t, "skip") {
 				continue
 			}
 			if fresh := story.New(s.Events...); !reflect.DeepEqual(s.Entries(), fresh.Entries()) {

@@ -137,7 +137,8 @@ func literal(text string) string {
 func fenced(language, text string) string {
 	longest, run := 2, 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

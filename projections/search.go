@@ -58,7 +58,8 @@ func words(text string, yield func(word) bool) {
 		if (alone || unspaced || !inWord) && !flush(i) {
 			return
 		}
-		if alone = unspaced; inWord || unspaced {
+		alone = unspaced
+		if inWord || unspaced {
 			if len(folded) == 0 {
 				start = i
 			}
@@ -84,7 +85,8 @@ func appendFolded(dst []byte, r rune) []byte {
 // plainLetter folds the case of r, and the strokes that Unicode does not count as accents.
 func plainLetter(r rune) string {
 	// By way of its capital, a final sigma becomes a sigma and a dotless i an i.
-	switch r = unicode.ToLower(unicode.ToUpper(r)); r {
+	r = unicode.ToLower(unicode.ToUpper(r))
+	switch r {
 	case 'ß':
 		return "ss"
 	case 'ł':
@@ -167,7 +169,8 @@ func (q Query) Snippet(text string) []Span {
 	to := min(len(text), from+snippetLength)
 	var spans []Span
 	add := func(text string, match bool) {
-		if text = oneLine(text); text != "" {
+		text = oneLine(text)
+		if text != "" {
 			spans = append(spans, Span{text, match})
 		}
 	}
@@ -211,7 +214,8 @@ func oneLine(text string) string {
 	space := false
 	return strings.Map(func(r rune) rune {
 		was := space
-		switch space = unicode.IsSpace(r); {
+		space = unicode.IsSpace(r)
+		switch {
 		case space && was:
 			return -1
 		case space:

@@ -96,7 +96,8 @@ func TestBoundary(t *testing.T) {
 	}
 	var b projections.Boundary
 	for i, step := range script {
-		if b.Apply(event.Event{Revision: int64(i + 1), Receipt: run, Data: step.data}); b.Revision != step.want {
+		b.Apply(event.Event{Revision: int64(i + 1), Receipt: run, Data: step.data})
+		if b.Revision != step.want {
 			t.Errorf("after %s at %d the boundary is %d, want %d", step.data.Kind(), i+1, b.Revision, step.want)
 		}
 	}

@@ -28,7 +28,8 @@ func (s *server) cancel(r *rpc.Request) error {
 	prompts := t.markCancelled(func(*prompt) bool { return true })
 	s.serve(func() {
 		defer t.release()
-		if t.cancelPrompts(prompts); len(prompts) == 0 && !shown.IsZero() {
+		t.cancelPrompts(prompts)
+		if len(prompts) == 0 && !shown.IsZero() {
 			t.cancel(shown)
 		}
 		reply(r, nil, nil) // for an editor that sends it as a request

@@ -149,7 +149,8 @@ func (e *encoder) text(row *projections.Row, more string) {
 func fenced(text string) string {
 	longest, run := 2, 0
 	for i := range len(text) {
-		if run++; text[i] != '`' {
+		run++
+		if text[i] != '`' {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -99,7 +99,8 @@ func (s *server) host() (host, error) {
 	h, _ := s.link.current()
 	var err error
 	if h.Client == nil {
-		if h.Client, err = client.Connect(s.life, s.Client); err == nil {
+		h.Client, err = client.Connect(s.life, s.Client)
+		if err == nil {
 			s.spawn(func() { s.watch(h.Client) })
 		}
 	} else if status, _ := h.Link(); errors.Is(status.Err, wire.AccountChanged) {

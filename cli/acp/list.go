@@ -15,7 +15,8 @@ func (s *server) list(h host, req acpv1.ListRequest) (any, error) {
 	query := wire.ListRequest{After: req.Cursor}
 	if req.Cwd != "" {
 		var err error
-		if query.Project, err = folder(req.Cwd); err != nil {
+		query.Project, err = folder(req.Cwd)
+		if err != nil {
 			return nil, err
 		}
 	}

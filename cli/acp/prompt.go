@@ -38,7 +38,8 @@ func message(r *rpc.Request) (req acpv1.PromptRequest, send wire.SendRequest, er
 	if err := r.Decode(&req); err != nil {
 		return req, send, err
 	}
-	if send.Blocks, err = acpv1.Blocks(req.Prompt); err != nil {
+	send.Blocks, err = acpv1.Blocks(req.Prompt)
+	if err != nil {
 		return req, send, invalid("the prompt's %v", err)
 	}
 	if len(send.Blocks) == 0 {

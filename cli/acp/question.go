@@ -69,7 +69,8 @@ func (e *encoder) question(row projections.Row, call *projections.Row) (method s
 	}
 	subject := &acpv1.ToolCall{ID: rowID(row.ID), Title: q.Text}
 	if call != nil {
-		if subject = describe(call); q.Text != subject.Title {
+		subject = describe(call)
+		if q.Text != subject.Title {
 			subject.Show(acpv1.Text(fenced(q.Text)))
 		}
 	}
@@ -161,7 +162,8 @@ func answerOf(form bool, result json.RawMessage) (answer event.Answer, dismissed
 	}
 	var r acpv1.ElicitResult
 	if err = rpc.Unmarshal(result, &r); r.Action == acpv1.ElicitAccept {
-		if answer.Values = r.Content; len(r.Content) == 0 || string(r.Content) == "null" {
+		answer.Values = r.Content
+		if len(r.Content) == 0 || string(r.Content) == "null" {
 			answer.Values = json.RawMessage("{}")
 		}
 		return answer, false, err

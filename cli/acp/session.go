@@ -171,7 +171,8 @@ func (t *session) next(f *follower) bool {
 		t.show(func() { t.abandon(err, true) }) // the task was deleted, or is damaged
 		return false
 	}
-	if h = t.server.link.follow(t.server.life, h.Client); h.up.Err() == nil {
+	h = t.server.link.follow(t.server.life, h.Client)
+	if h.up.Err() == nil {
 		return true
 	}
 	t.show(func() {

@@ -28,19 +28,22 @@ type workspace struct {
 func workspaceOf(req acpv1.SetupRequest) (w workspace, err error) {
 	// A task that exists knows its folder.
 	if req.Cwd != "" || req.SessionID == "" {
-		if w.folder, err = folder(req.Cwd); err != nil {
+		w.folder, err = folder(req.Cwd)
+		if err != nil {
 			return w, err
 		}
 	}
 	w.folders = make([]string, len(req.Directories))
 	for i, path := range req.Directories {
-		if w.folders[i], err = folder(path); err != nil {
+		w.folders[i], err = folder(path)
+		if err != nil {
 			return w, err
 		}
 	}
 	w.servers = make([]wire.MCPServer, len(req.MCPServers))
 	for i, server := range req.MCPServers {
-		if w.servers[i], err = server.Server(); err != nil {
+		w.servers[i], err = server.Server()
+		if err != nil {
 			return w, invalid("%v", err)
 		}
 	}
@@ -232,7 +235,8 @@ func (t *session) locate(h host, from *event.Cursor) (snapshot projections.Snaps
 		snapshot, err = call(h, wire.GetSnapshot, req)
 		return snapshot, false, err
 	}
-	if req.At = from.Revision; req.At != 0 {
+	req.At = from.Revision
+	if req.At != 0 {
 		snapshot, err = call(h, wire.GetSnapshot, req)
 		if err == nil && snapshot.State.Cursor == *from || err != nil && !errors.Is(err, wire.Invalid) && !errors.Is(err, wire.NotFound) {
 			return snapshot, false, err
@@ -287,7 +291,8 @@ func (t *session) rows(h host, after int64, each func([]projections.Row) bool) e
 		if err != nil || len(page.Rows) == 0 {
 			return err
 		}
-		if req.After = page.Rows[len(page.Rows)-1].ID; page.More {
+		req.After = page.Rows[len(page.Rows)-1].ID
+		if page.More {
 			next = ahead(h, wire.GetRows, req)
 		}
 		if !each(page.Rows) || !page.More {

@@ -149,7 +149,8 @@ func TestResumeFromEveryCursor(t *testing.T) {
 	var seen strings.Builder
 	for _, f := range e.Frames {
 		chunk := f.Get("params.update.sessionUpdate").Str == "agent_message_chunk"
-		if seen.WriteString(f.Get("params.update.content.text").Str); seen.String() != "abc" && (chunk || f.Get("params.update.toolCallId").Exists()) {
+		seen.WriteString(f.Get("params.update.content.text").Str)
+		if seen.String() != "abc" && (chunk || f.Get("params.update.toolCallId").Exists()) {
 			r, _ := resume(f.Get("params._meta.taskhost.cursor").Str)
 			r.Await(update, `"text":"c"`)
 			equal(t, "text before and after "+f.Raw, seen.String()+r.Text("agent_message"), "abc")

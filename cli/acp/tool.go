@@ -31,7 +31,8 @@ func (e *encoder) tool(row *projections.Row, before *projections.Tool) {
 		}
 	} else if e.editor.Meta.TerminalOutput && t.Category == "execute" {
 		call.Meta.Info, e.terminals[row.ID] = acpv1.Terminal{ID: call.ID}, ""
-		if e.update(call); t.Status == event.ToolPending {
+		e.update(call)
+		if t.Status == event.ToolPending {
 			return
 		}
 		call = &acpv1.ToolCall{Update: acpv1.ToolUpdated, ID: call.ID}
@@ -82,9 +83,11 @@ func (e *encoder) terminal(call *acpv1.ToolCall, row *projections.Row, onlyOutpu
 	if data != "" {
 		call.Meta.Output = acpv1.Terminal{ID: call.ID, Data: data}
 	}
-	if e.terminals[row.ID] = row.Text; !row.Open {
+	e.terminals[row.ID] = row.Text
+	if !row.Open {
 		delete(e.terminals, row.ID)
-		if call.Meta.Exit = (acpv1.Terminal{ID: call.ID}); status == event.ToolCompleted {
+		call.Meta.Exit = (acpv1.Terminal{ID: call.ID})
+		if status == event.ToolCompleted {
 			call.Meta.Exit.ExitCode = new(0)
 		}
 	}

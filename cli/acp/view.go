@@ -149,7 +149,8 @@ func (v *view) show(row projections.Row) {
 			v.screen.text(&row, row.Text[before.bytes:])
 		}
 	case projections.RowTool, projections.RowQuestion:
-		if row.Tool = tool; tool != nil {
+		row.Tool = tool
+		if tool != nil {
 			v.screen.tool(&row, before.tool)
 		}
 	case projections.RowSummary:

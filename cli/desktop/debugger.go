@@ -47,7 +47,8 @@ func (o *outline) take(_ context.Context, u wire.Update) error {
 		o.state.Apply(e, func(row projections.Row) {
 			if tool := row.Tool; tool != nil {
 				s := span{Type: "tool", Label: cmp.Or(tool.Title, tool.Name), Run: row.Run, Start: row.ID, Began: row.Time}
-				if o.changed[row.ID] = s; !row.Open {
+				o.changed[row.ID] = s
+				if !row.Open {
 					o.end(&s, e, string(tool.Status))
 				}
 			}

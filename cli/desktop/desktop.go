@@ -93,7 +93,8 @@ func (d *Desktop) countPages(change int) {
 	if d.empty != nil {
 		d.empty.Stop()
 	}
-	if d.pages += change; d.pages == 0 && d.opts.Linger > 0 {
+	d.pages += change
+	if d.pages == 0 && d.opts.Linger > 0 {
 		d.empty = time.AfterFunc(d.opts.Linger, d.quit)
 	}
 }

@@ -85,7 +85,8 @@ func relay(ctx context.Context, c *client.Client, sub *client.Subscription, f fo
 			if err == nil {
 				live, err = live || u.Live, f.take(ctx, u)
 			}
-			if more = err == nil && sub.Ready(); more {
+			more = err == nil && sub.Ready()
+			if more {
 				u, err = sub.Next(ctx)
 			}
 		}

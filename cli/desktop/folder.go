@@ -41,7 +41,8 @@ func describeFolder(ctx context.Context, c *client.Client, request folderRequest
 		}
 		return view, nil
 	}
-	if view.Path, err = filepath.Abs(path); err != nil {
+	view.Path, err = filepath.Abs(path)
+	if err != nil {
 		return view, err
 	}
 	if info, err := os.Stat(view.Path); err != nil || !info.IsDir() {

@@ -47,7 +47,8 @@ func toolView(tool projections.Tool) (*projections.Tool, []markup.File) {
 	for _, change := range tool.Diffs {
 		files = append(files, markup.Diff(change.Path, projections.HunksOf(change)))
 	}
-	if tool.Diffs = nil; files != nil {
+	tool.Diffs = nil
+	if files != nil {
 		tool.Input = ""
 	}
 	return &tool, files

@@ -101,7 +101,8 @@ func (t *transcript) flush(p progress) taskFrame {
 			shown = new(shownRow)
 		}
 		frame.Rows = append(frame.Rows, shown.view(row))
-		if t.shown[id] = shown; !row.Open {
+		t.shown[id] = shown
+		if !row.Open {
 			delete(t.shown, id)
 		}
 	}

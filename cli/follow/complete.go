@@ -42,7 +42,8 @@ func (v *View) complete() {
 			shared = shared[:len(shared)-size]
 		}
 	}
-	if v.talk.editor.Insert(strings.TrimPrefix(shared, word)); len(names) > 1 {
+	v.talk.editor.Insert(strings.TrimPrefix(shared, word))
+	if len(names) > 1 {
 		v.talk.candidates = names
 	}
 }

@@ -139,11 +139,13 @@ func (v *View) send(typ event.MessageType, text, typed string) {
 	if len(req.Blocks) == 0 && typ != event.MessageCompact {
 		return
 	}
-	if v.mine[req.Receipt] = true; v.current().IsZero() {
+	v.mine[req.Receipt] = true
+	if v.current().IsZero() {
 		t.starting = req.Receipt
 	}
 	request(v, func() func() (wire.Admission, error) {
-		if req.Task = v.state.Task; req.Task.IsZero() {
+		req.Task = v.state.Task
+		if req.Task.IsZero() {
 			req.New, req.Options = t.next, t.chosen
 		}
 		return func() (wire.Admission, error) { return client.Admit(v.ctx, v.Client, wire.Send, req) }
@@ -165,7 +167,8 @@ func (v *View) send(typ event.MessageType, text, typed string) {
 func (v *View) change(req wire.ChangeRequest) {
 	t := v.talk
 	request(v, func() func() (projections.State, error) {
-		if req.Task = v.state.Task; req.Task.IsZero() {
+		req.Task = v.state.Task
+		if req.Task.IsZero() {
 			t.chosen, t.next.Title = t.chosen.With(req.Options), cmp.Or(req.Title, t.next.Title)
 			t.next.Folder = cmp.Or(req.Folder, t.next.Folder)
 		}

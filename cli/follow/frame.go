@@ -28,7 +28,8 @@ func (v *View) frame(link client.Link) (frame term.Frame, moving bool) {
 	var below term.Frame
 	if v.dialog == nil || link.State != client.Connected {
 		var status string
-		if status, moving = v.status(link); status != "" {
+		status, moving = v.status(link)
+		if status != "" {
 			below.Lines = []string{status}
 		}
 	}

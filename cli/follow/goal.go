@@ -112,7 +112,8 @@ func (v *View) Watch(ctx context.Context, w Watching) error {
 
 func (v *View) watch(w Watching) {
 	const rows = 200
-	if v.untilIdle = w.UntilIdle; w.From == nil && v.JSON {
+	v.untilIdle = w.UntilIdle
+	if w.From == nil && v.JSON {
 		w.From = &event.Cursor{}
 	}
 	if w.From != nil && w.From.Revision > 0 {

@@ -80,7 +80,8 @@ func (v *View) key(key term.Key) {
 	case v.answering() && !v.dialog.Stray(key):
 		v.answer(key)
 	default:
-		if v.focused, v.lastTyped = false, time.Now(); v.talk != nil {
+		v.focused, v.lastTyped = false, time.Now()
+		if v.talk != nil {
 			v.typed(key)
 		}
 	}

@@ -34,7 +34,8 @@ func (v *View) subscribe(req wire.FollowRequest) {
 		defer sub.Close()
 		for ctx.Err() == nil {
 			u, err := sub.Next(ctx)
-			if deliver(u, err); err == nil {
+			deliver(u, err)
+			if err == nil {
 				continue
 			}
 			if !errors.Is(err, client.ErrLost) {
@@ -72,7 +73,8 @@ func (v *View) update(d delivery) {
 		v.restore(d.Snapshot)
 	}
 	for _, e := range d.Events {
-		if v.apply(e); v.leaving {
+		v.apply(e)
+		if v.leaving {
 			return
 		}
 	}
@@ -109,7 +111,8 @@ func (v *View) restore(snapshot *projections.Snapshot) {
 	}
 	var typed []string
 	for _, row := range timeline.Rows {
-		if v.row(row); row.Message != nil {
+		v.row(row)
+		if row.Message != nil {
 			typed = append(typed, term.Typed(row.Message))
 		}
 	}

@@ -104,7 +104,8 @@ func (v *View) serve(signals context.Context) {
 				return
 			}
 			frame, moving := v.frame(link)
-			if v.fail(v.screen.Draw(frame)); v.err != nil {
+			v.fail(v.screen.Draw(frame))
+			if v.err != nil {
 				return
 			}
 			if moving {
@@ -121,7 +122,8 @@ func (v *View) serve(signals context.Context) {
 		case notice := <-v.Notices:
 			v.notice(notice)
 		case <-signalled:
-			if signalled = nil; !errors.Is(context.Cause(signals), ErrInterrupt) {
+			signalled = nil
+			if !errors.Is(context.Cause(signals), ErrInterrupt) {
 				v.fail(context.Cause(signals))
 			} else if v.interrupt(); v.talk != nil {
 				v.leaving = true // the next one would end the process unannounced
@@ -147,7 +149,8 @@ func request[R any](v *View, prepare func() func() (R, error), done func(R, erro
 			result, err := perform()
 			v.results <- func() {
 				done(result, err)
-				if v.requests = v.requests[1:]; len(v.requests) > 0 {
+				v.requests = v.requests[1:]
+				if len(v.requests) > 0 {
 					v.requests[0]()
 				}
 			}

@@ -164,7 +164,8 @@ func (d *Dialog) move(key Key) {
 }
 
 func (d *Dialog) accept(value any, err error) *event.Answer {
-	if d.problem = ""; err != nil {
+	d.problem = ""
+	if err != nil {
 		d.problem = err.Error()
 		return nil
 	}

@@ -47,7 +47,8 @@ func changes(style Style, folder string, diffs []event.Diff) []string {
 		// A diff may be of an excerpt, whose line numbers would mislead.
 		_, hunks, _ := strings.Cut(projections.HunksOf(d), "@@\n")
 		for line := range strings.Lines(Safe(hunks)) {
-			switch line = untab(strings.TrimSuffix(line, "\n")); {
+			line = untab(strings.TrimSuffix(line, "\n"))
+			switch {
 			case strings.HasPrefix(line, "@@"):
 				lines = append(lines, style.Dim("⋮"))
 			case !strings.HasPrefix(line, `\`):

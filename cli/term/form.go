@@ -92,7 +92,8 @@ func Fields(schema json.RawMessage) (fields []Field, err error) {
 			return nil, err
 		}
 		p.Name, p.Options = fmt.Sprint(name), p.options()
-		if p.Required = slices.Contains(form.Required, p.Name); p.Type == "boolean" {
+		p.Required = slices.Contains(form.Required, p.Name)
+		if p.Type == "boolean" {
 			p.Options = []Option{{true, "yes"}, {false, "no"}}
 		}
 		fields = append(fields, p.Field)
@@ -199,7 +200,8 @@ func Choose(choices []event.Choice, word string) (event.Choice, error) {
 }
 
 func meaning(word string) event.ChoiceType {
-	switch word = strings.ToLower(word); word {
+	word = strings.ToLower(word)
+	switch word {
 	case "allow", "yes", "y":
 		return event.AllowOnce
 	case "always", "a":

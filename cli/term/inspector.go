@@ -32,7 +32,8 @@ func NewInspector(screen *Screen) *Inspector { return &Inspector{screen: screen}
 func (in *Inspector) Apply(e event.Event) {
 	in.now = e.Time
 	busy := in.state.Run != nil
-	if in.state.Apply(e, in.row); event.DeltaOf(e.Data) != nil {
+	in.state.Apply(e, in.row)
+	if event.DeltaOf(e.Data) != nil {
 		return
 	}
 	s := in.screen
@@ -199,7 +200,8 @@ func (in *Inspector) Finish(abandoned bool) {
 			s.Print(s.paragraph(s.Yellow("? unanswered: "), plain, row.Question.Text)...)
 		case row.Tool != nil:
 			tool := *row.Tool
-			if row.Tool = &tool; abandoned && tool.Status == event.ToolPending {
+			row.Tool = &tool
+			if abandoned && tool.Status == event.ToolPending {
 				tool.Status = event.ToolNeverStarted
 			} else if abandoned {
 				tool.Status = event.ToolUnknown

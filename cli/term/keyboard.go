@@ -168,7 +168,8 @@ func (k *Keyboard) Suspend() error {
 
 // Close releases the keyboard for good.
 func (k *Keyboard) Close() {
-	if k.Release(); k.opened {
+	k.Release()
+	if k.opened {
 		_ = k.in.Close()
 	}
 }

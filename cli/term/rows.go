@@ -192,7 +192,8 @@ func answerOf(q *projections.Question, by func(event.Actor) string) string {
 	if c.Type.Allows() {
 		verdict = "allowed"
 	}
-	if verdict += " by " + by(q.Answer.By); c.Type == event.AllowAlways || c.Type == event.RejectAlways {
+	verdict += " by " + by(q.Answer.By)
+	if c.Type == event.AllowAlways || c.Type == event.RejectAlways {
 		verdict += ": " + c.Label
 	}
 	return verdict

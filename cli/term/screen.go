@@ -43,7 +43,8 @@ func NewScreen(stdout, stderr *os.File) *Screen {
 	info, err := stdout.Stat()
 	file := err == nil && info.Mode().IsRegular()
 	s.guard = Is(stdout) || Is(stderr) && !file
-	if s.rich = s.capable && Capable(stdout); s.rich {
+	s.rich = s.capable && Capable(stdout)
+	if s.rich {
 		s.notes = stdout
 	}
 	s.steady = s.rich || s.capable && file
@@ -79,7 +80,8 @@ func (s *Screen) Height() int { return max(s.height-1, 1) }
 // Measure reads the size of the terminal, for what is laid out next.
 func (s *Screen) Measure() {
 	var err error
-	if s.columns, s.height, err = xterm.GetSize(int(s.notes.Fd())); err == nil && s.columns < 4 {
+	s.columns, s.height, err = xterm.GetSize(int(s.notes.Fd()))
+	if err == nil && s.columns < 4 {
 		s.columns, s.height = 80, 24 // a terminal that nobody gave a size
 	}
 }
@@ -180,7 +182,8 @@ func (s *Screen) place(frame Frame) {
 	if up := len(rows) - 1 - cursor.Line; up > 0 {
 		live += fmt.Sprintf("\x1b[%dA", up)
 	}
-	if live += fmt.Sprintf("\x1b[%dG", cursor.Column+1); live == s.live {
+	live += fmt.Sprintf("\x1b[%dG", cursor.Column+1)
+	if live == s.live {
 		return
 	}
 	s.erase()
@@ -204,7 +207,8 @@ func (s *Screen) erase() {
 		up += 1 + max(width-1, 0)/columns
 	}
 	s.write(s.notes, ansi.SetModeSynchronizedOutput) // against flicker, where it is understood
-	if s.redrawing = true; up > 0 {
+	s.redrawing = true
+	if up > 0 {
 		s.write(s.notes, fmt.Sprintf("\x1b[%dA", up))
 	}
 	// Erasing from the top left corner would make some terminals save the screen as history.

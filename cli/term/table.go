@@ -39,7 +39,8 @@ func Table(f *os.File, header []string, rows [][]Cell) error {
 				widths = append(widths, 0)
 			}
 			// Nothing lines up after the last cell, which is often the longest.
-			if row[i].Text = Line(row[i].Text); i < len(row)-1 {
+			row[i].Text = Line(row[i].Text)
+			if i < len(row)-1 {
 				widths[i] = max(widths[i], Width(row[i].Text))
 			}
 		}

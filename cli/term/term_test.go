@@ -123,7 +123,8 @@ func TestEditor(t *testing.T) {
 	} {
 		e := NewEditor()
 		e.Remember("older", "newer")
-		if press(e.Key, keys...); e.Text() != want {
+		press(e.Key, keys...)
+		if e.Text() != want {
 			t.Errorf("%q gives %q, want %q", keys, e.Text(), want)
 		}
 		e.Close()

@@ -81,7 +81,8 @@ func wrap(line, indent string, width int) []string {
 		if size > 0 && used+size > width && used > len(indent) && (!split || used+2 > width) {
 			rows, row, used = append(rows, strings.TrimRight(row, " ")), indent, len(indent)
 		}
-		if row, used = row+word, used+Width(word); split {
+		row, used = row+word, used+Width(word)
+		if split {
 			broken := breakRows(row, width)
 			rows, row = append(rows, broken[:len(broken)-1]...), broken[len(broken)-1]
 			used = Width(row)

@@ -37,7 +37,8 @@ func ParseID(s string) (ID, error) {
 // consecutive receipts, so a stretch of them is stored with only the first.
 func (id ID) Next() ID {
 	for i := len(id) - 1; i >= 0; i-- {
-		if id[i]++; id[i] != 0 {
+		id[i]++
+		if id[i] != 0 {
 			break
 		}
 	}

@@ -30,7 +30,8 @@ func (e Event) Append(dst []byte) ([]byte, error) {
 		data, err := json.Marshal(e.Data)
 		return append(append(dst, data...), '}'), err
 	}
-	if dst = append(dst, '{'); d.Call != "" {
+	dst = append(dst, '{')
+	if d.Call != "" {
 		dst = append(appendString(append(dst, `"call":`...), d.Call), ',')
 	}
 	return append(appendString(append(dst, `"text":`...), d.Text), "}}"...), nil

@@ -87,13 +87,15 @@ func (w *worker) Run(ctx context.Context, turn *engine.Turn) error {
 func (r *run) chooseModel(ctx context.Context) (err error) {
 	providerName, name, _ := strings.Cut(r.Options.Model, "/")
 	var usable bool
-	if r.endpoint, usable = r.Endpoints()[providerName]; !usable {
+	r.endpoint, usable = r.Endpoints()[providerName]
+	if !usable {
 		return &engine.Stop{
 			Reason: event.ReasonAuthRequired,
 			Err:    fmt.Errorf("there is no key for the model %q; run `taskhost login %s`", r.Options.Model, providerName),
 		}
 	}
-	if r.info, err = r.Models.Resolve(ctx, r.Env, r.endpoint, name); err != nil {
+	r.info, err = r.Models.Resolve(ctx, r.Env, r.endpoint, name)
+	if err != nil {
 		return err
 	}
 	r.model = providerName + "/" + r.info.Name

@@ -186,7 +186,8 @@ func TestOnlyARefusalIsRetried(t *testing.T) {
 	}
 	end := d.say("two")
 	for n := 4; n <= 8; n++ {
-		if d.requests(n); end.Outcome != event.Failed || (end.Reason == event.ReasonAuthRequired) != (n == 8) {
+		d.requests(n)
+		if end.Outcome != event.Failed || (end.Reason == event.ReasonAuthRequired) != (n == 8) {
 			t.Errorf("request %d ended as %+v", n, end)
 		}
 		end = d.follow("retry", d.task)

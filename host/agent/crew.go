@@ -129,7 +129,8 @@ func (c *crew) steerWaits() bool {
 func (d *delegate) watch(show func(line string)) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.show = show; show != nil {
+	d.show = show
+	if show != nil {
 		for _, line := range d.backlog {
 			show(line)
 		}
@@ -144,14 +145,16 @@ func (d *delegate) observe(row projections.Row) {
 	var line string
 	switch {
 	case row.Type == projections.RowText:
-		if d.answer = row.Text; !row.Open {
+		d.answer = row.Text
+		if !row.Open {
 			line = row.Text
 		}
 	case row.Type == projections.RowTool && !row.Open:
 		line = fmt.Sprintf("%s (%s)", cmp.Or(row.Tool.Title, row.Tool.Name), row.Tool.Status)
 	}
 	line, _, _ = strings.Cut(strings.TrimSpace(line), "\n")
-	switch line = strings.ToValidUTF8(line[:min(len(line), maxProgressLine)], ""); {
+	line = strings.ToValidUTF8(line[:min(len(line), maxProgressLine)], "")
+	switch {
 	case line == "":
 	case d.show != nil:
 		d.show(line)

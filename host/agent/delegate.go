@@ -64,7 +64,8 @@ func (r *run) delegation(args delegateArgs) (action tools.Action, err error) {
 		return action, errors.New("the action must be list, start, send, status or cancel")
 	}
 	if args.Action != "list" && args.Action != "start" {
-		if args.Agent, err = r.engineOf(args.Task.ID); err != nil {
+		args.Agent, err = r.engineOf(args.Task.ID)
+		if err != nil {
 			return action, err
 		}
 	}
@@ -113,7 +114,8 @@ func (r *run) assign(ctx context.Context, call string, args delegateArgs) (strin
 		if err := r.crew.wait(ctx, busy, call); err != nil {
 			return "", err
 		}
-		if before = busy.news(); !busy.ended() {
+		before = busy.news()
+		if !busy.ended() {
 			return busy.report(), errors.New("the prompt was not sent, because the user has something to say")
 		}
 	}

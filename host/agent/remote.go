@@ -29,7 +29,8 @@ func (r *run) servers() map[string]mcp.Spec {
 	for name, server := range r.Config.MCP {
 		specs[name] = mcp.Spec{MCPServer: server}
 	}
-	if delete(specs, config.ComputerServer); computer {
+	delete(specs, config.ComputerServer)
+	if computer {
 		specs[config.ComputerServer] = mcp.Computer(r.Config)
 	}
 	// A shell changes these between two commands, which is no reason to restart a server.

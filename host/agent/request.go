@@ -46,7 +46,8 @@ func (*Engine) Rebuild(log engine.Log, step int) (wire.ModelRequest, error) {
 	steps := 0
 	err := readUntil(log, func(e event.Event) bool {
 		if s, ok := e.Data.(*event.StepStarted); ok {
-			if steps = s.Step; steps == step {
+			steps = s.Step
+			if steps == step {
 				started, revision = s, e.Revision
 			}
 		}

@@ -71,8 +71,10 @@ func (r *run) perform(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if due = len(calls) > 0; !due {
-			if due, err = r.collect(ctx); err != nil {
+		due = len(calls) > 0
+		if !due {
+			due, err = r.collect(ctx)
+			if err != nil {
 				return err
 			}
 		}

@@ -35,7 +35,8 @@ func (r *run) request(ctx context.Context, b *briefing, p params, emit func(mode
 		Step: r.task.State().Steps + 1, Model: r.model, Format: string(r.endpoint.Format),
 		System: b.systemPayload.next(), Tools: b.toolsPayload.next(), Request: r.body.Hash(), Compaction: p.Through != 0,
 	}
-	if started.Params, err = json.Marshal(p); err != nil {
+	started.Params, err = json.Marshal(p)
+	if err != nil {
 		return nil, err
 	}
 	if _, err := r.task.Commit(started); err != nil {

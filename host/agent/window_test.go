@@ -29,7 +29,8 @@ func TestALongRunCompactsBeforeItOverflows(t *testing.T) {
 	d.Write("a.txt", strings.Repeat("some words on a line of the file\n", 100))
 	d.must("read it")
 	compactions := len(logged[*event.ContextCompacted](d))
-	if d.requests(20 + compactions); compactions == 0 || compactions > 4 {
+	d.requests(20 + compactions)
+	if compactions == 0 || compactions > 4 {
 		t.Errorf("%d compactions", compactions)
 	}
 	d.has(d.last().Messages[0].Text, "Reading a file.")

@@ -53,7 +53,8 @@ func ExportMarkdown(ctx context.Context, c *Client, task event.ID, w io.Writer) 
 		}
 		parts := []string{text}
 		for _, row := range page.Rows {
-			if after = row.ID; row.ID > state.Cursor.Revision {
+			after = row.ID
+			if row.ID > state.Cursor.Revision {
 				page.More = false
 				break
 			}

@@ -179,7 +179,8 @@ func (s *Subscription) pop() (wire.Update, bool, error) {
 	s.queue = s.queue[1:]
 	acknowledge := 0
 	if d.conn == s.conn {
-		if s.owed += d.bytes; s.owed >= wire.Window/4 {
+		s.owed += d.bytes
+		if s.owed >= wire.Window/4 {
 			acknowledge, s.owed = s.owed, 0
 		}
 	}

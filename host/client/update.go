@@ -42,7 +42,8 @@ func loneDelta(params []byte) (wire.Update, bool) {
 		return wire.Update{}, false
 	}
 	text, err := jsontext.AppendUnquote(make([]byte, 0, len(quoted)), quoted)
-	if e.Data = event.NewDelta(event.Kind(kind), event.Delta{Text: string(text)}); err != nil || e.Data == nil {
+	e.Data = event.NewDelta(event.Kind(kind), event.Delta{Text: string(text)})
+	if err != nil || e.Data == nil {
 		return wire.Update{}, false
 	}
 	return wire.Update{Subscription: subscription, Events: []event.Event{e}}, true

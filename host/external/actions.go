@@ -55,7 +55,8 @@ func (s *session) markStarted(c *toolCall) error {
 func (s *session) finish(a action, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if a.denied = errors.Is(err, tools.ErrDenied); !a.own || a.ended {
+	a.denied = errors.Is(err, tools.ErrDenied)
+	if !a.own || a.ended {
 		return
 	}
 	status := event.ToolFailed

@@ -25,7 +25,8 @@ const maxPattern = 4 << 10
 func (d *updateDecoder) decode(params []byte) (session string, update any, err error) {
 	if rest, ok := bytes.CutPrefix(params, d.before); ok && d.before != nil && len(params) <= maxPattern {
 		if quoted, ok := bytes.CutSuffix(rest, d.after); ok {
-			if d.text, err = jsontext.AppendUnquote(d.text[:0], quoted); err == nil {
+			d.text, err = jsontext.AppendUnquote(d.text[:0], quoted)
+			if err == nil {
 				*d.chunk.Content.Text = string(d.text)
 				return d.session, &d.chunk, nil
 			}

@@ -34,7 +34,8 @@ func (s *session) readFile(r fileRequest) (work, error) {
 			// Some agents look for these words, and not the code, before they create a file.
 			return nil, rpc.Errorf(acpv1.CodeNotFound, "Resource not found: %s", r.Path)
 		}
-		if text = skipLines(text, r.Line-1); r.Limit != nil {
+		text = skipLines(text, r.Line-1)
+		if r.Limit != nil {
 			text = text[:len(text)-len(skipLines(text, *r.Limit))]
 		}
 		return map[string]string{"content": text}, err

@@ -97,7 +97,8 @@ func (s *session) set(ctx context.Context, w wish) error {
 	_, err := call(ctx, s.connection, method, request, func(r acpv1.SetupResult) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.offered(r); method == acpv1.MethodSetMode {
+		s.offered(r)
+		if method == acpv1.MethodSetMode {
 			s.modeBecame(value)
 		}
 	})
@@ -155,7 +156,8 @@ func (s *session) modeBecame(value string) {
 }
 
 func (s *session) replaceSettings(settings []event.Setting) {
-	if s.settings = settings; !reflect.DeepEqual(settings, s.logged) {
+	s.settings = settings
+	if !reflect.DeepEqual(settings, s.logged) {
 		s.logged = settings
 		s.emit(&event.AgentConfigured{Settings: settings})
 	}

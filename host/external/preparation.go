@@ -74,7 +74,8 @@ func (p *preparation) Sessions(ctx context.Context, cursor string) (wire.Session
 		if s.SessionID == "" || !sameFolder(s.Cwd, p.Folder) {
 			continue
 		}
-		if page.Truncated = !admit(p.sessions, s.SessionID, wire.MaxPreparedSessions); page.Truncated {
+		page.Truncated = !admit(p.sessions, s.SessionID, wire.MaxPreparedSessions)
+		if page.Truncated {
 			break
 		}
 		page.Sessions = append(page.Sessions, wire.AgentSession{ID: s.SessionID, Folder: s.Cwd, Title: s.Title, Updated: s.UpdatedAt, Meta: s.Meta})

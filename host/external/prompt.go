@@ -67,7 +67,8 @@ func (s *session) prompt(ctx context.Context, m projections.Message) error {
 	} else if _, answered := errors.AsType[*engine.Stop](err); (answered || err == nil) && !isCommand(m) {
 		s.informed = s.task.State().Cursor.Revision
 	}
-	if steers.end(); steers.handedBack && err == nil {
+	steers.end()
+	if steers.handedBack && err == nil {
 		return s.exchange(ctx, steers.request, steers)
 	} else if steers.handedBack {
 		s.emit(warning("%s did not take the steer before its turn ended. Send it again if it still applies.", s.name))
@@ -115,7 +116,8 @@ func (s *session) await(ctx context.Context, request acpv1.PromptRequest, steers
 		case <-s.task.Steered():
 			steers.offer()
 		case a := <-steers.answered:
-			if steers.hear(a); a.err == nil {
+			steers.hear(a)
+			if a.err == nil {
 				steers.offer()
 			}
 		case <-cancelled:

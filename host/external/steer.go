@@ -41,7 +41,8 @@ func (st *steering) offer() {
 		if st.agent.Meta.Steering.Supported {
 			st.request, err = st.promptRequest(m)
 		}
-		if taken = err == nil; !taken {
+		taken = err == nil
+		if !taken {
 			st.told = m.ID
 			st.emit(&event.Notice{Text: fmt.Sprintf("%v, so the steer is queued for after this turn.", err)})
 		}
@@ -57,7 +58,8 @@ func (st *steering) offer() {
 // hear takes in the answer to a steer. Only a clear no lets it be sent as a prompt.
 func (st *steering) hear(a answer[acpv1.SteerResult]) {
 	_, refused := errors.AsType[*rpc.Error](a.err)
-	switch st.answered = nil; {
+	st.answered = nil
+	switch {
 	case refused, a.result.Outcome == acpv1.SteerPromptRequired, a.result.Outcome == acpv1.SteerFailed:
 		st.handedBack = true
 	case a.result.Outcome != acpv1.SteerInjected && a.result.Outcome != acpv1.SteerStartedNewTurn:

@@ -100,7 +100,8 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 	s.requests.Go(func() {
 		defer release()
 		err := t.process.Wait()
-		if t.out.Close(); err != nil {
+		t.out.Close()
+		if err != nil {
 			err = cmp.Or(life.Err(), err)
 		}
 		s.finish(a, err)

@@ -80,13 +80,15 @@ func (s *session) detailOf(u *acpv1.ToolCall) event.ToolDetail {
 	d.Title, d.Input = projections.Clip(mask.Text(d.Title), maxError), projections.Clip(mask.Text(d.Input), maxDetail)
 	room := maxDetail
 	d.Diffs = slices.DeleteFunc(d.Diffs, func(diff event.Diff) bool {
-		if room -= len(diff.New); diff.Old != nil {
+		room -= len(diff.New)
+		if diff.Old != nil {
 			room -= len(*diff.Old)
 		}
 		return room < 0
 	})
 	for i, diff := range d.Diffs {
-		if d.Diffs[i].New = mask.Text(diff.New); diff.Old != nil {
+		d.Diffs[i].New = mask.Text(diff.New)
+		if diff.Old != nil {
 			d.Diffs[i].Old = new(mask.Text(*diff.Old))
 		}
 	}
@@ -134,7 +136,8 @@ func (s *session) takeOutput(c *toolCall, u *acpv1.ToolCall) {
 	ending := u.Status == acpv1.ToolCompleted || u.Status == acpv1.ToolFailed
 	if text == "" && ending && !c.terminal && c.appended == nil && c.images == nil && c.detail.Diffs == nil {
 		var readable bool
-		if text, readable = rawText(u.RawOutput); !readable && c.output != "" {
+		text, readable = rawText(u.RawOutput)
+		if !readable && c.output != "" {
 			return
 		}
 	}

@@ -124,7 +124,8 @@ func (s *session) agentChunk(c *acpv1.Chunk) bool {
 	}
 	for text := block.Text; text != ""; {
 		var piece string
-		if piece, text = nextDelta(text); c.Update == acpv1.ThoughtChunk {
+		piece, text = nextDelta(text)
+		if c.Update == acpv1.ThoughtChunk {
 			s.emit(&event.ThoughtDelta{Text: piece})
 		} else {
 			s.emit(&event.TextDelta{Text: piece})

@@ -198,7 +198,8 @@ func (w *worker) keep(s *session) {
 		}
 		w.busy <- struct{}{}
 		defer w.unlock()
-		if s.spent = true; w.session == s && !w.turning {
+		s.spent = true
+		if w.session == s && !w.turning {
 			w.drop()
 		}
 	})

@@ -205,7 +205,8 @@ func FuzzUpdates(f *testing.F) {
 				}
 			}
 		}
-		if s.endImport(); len(task.state.Open) > 0 {
+		s.endImport()
+		if len(task.state.Open) > 0 {
 			t.Errorf("left open: %+v", task.state.Open)
 		}
 	})

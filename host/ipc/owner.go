@@ -32,7 +32,8 @@ func Own(ctx context.Context, p Profile) (*Owner, error) {
 	}
 	var owner *Owner
 	err := await(ctx, p, func() (done bool, err error) {
-		if owner, err = tryLock(p, (*flock.Flock).TryLock); owner != nil || err != nil {
+		owner, err = tryLock(p, (*flock.Flock).TryLock)
+		if owner != nil || err != nil {
 			return true, err
 		}
 		if pid, live := livePID(ctx, p); live {

@@ -26,7 +26,8 @@ func FindProfile(getenv func(string) string) (Profile, error) {
 	var p Profile
 	var err error
 	p.Data, err = canonical(data)
-	if p.Config = p.Data; err == nil && config != data {
+	p.Config = p.Data
+	if err == nil && config != data {
 		p.Config, err = canonical(config)
 	}
 	if err != nil {

@@ -52,7 +52,8 @@ func (b *Batch) Flush() error {
 	if len(b.buf) > 0 {
 		err = cmp.Or(b.conn.write(b.buf), err)
 	}
-	if b.buf, b.err = b.buf[:0], nil; cap(b.buf) > keptBuffer {
+	b.buf, b.err = b.buf[:0], nil
+	if cap(b.buf) > keptBuffer {
 		b.buf = nil
 	}
 	return err

@@ -71,7 +71,8 @@ func (c *Conn) Serve(handle func(*Request)) error {
 	var err error
 	for err == nil {
 		var line []byte
-		if line, err = c.readLine(); errors.Is(err, ErrTooLong) {
+		line, err = c.readLine()
+		if errors.Is(err, ErrTooLong) {
 			c.refuse(line, CodeInvalidRequest, err)
 			err = nil
 		} else if line = bytes.TrimSpace(line); len(line) > 0 {
@@ -106,7 +107,8 @@ func (c *Conn) readLine() ([]byte, error) {
 	// Joining the pieces once allocates the line twice over; appending them, five times.
 	pieces, size := [][]byte{bytes.Clone(line)}, len(line)
 	for errors.Is(err, bufio.ErrBufferFull) {
-		if line, err = c.in.ReadSlice('\n'); size <= MaxLine {
+		line, err = c.in.ReadSlice('\n')
+		if size <= MaxLine {
 			pieces, size = append(pieces, bytes.Clone(line)), size+len(line)
 		}
 	}

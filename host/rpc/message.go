@@ -131,7 +131,8 @@ func appendResponse(dst, id []byte, result any, err error) []byte {
 	dst = append(append(dst, opening+`,"id":`...), id...)
 	if err == nil {
 		var line []byte
-		if line, err = appendMember(dst, "result", result); err == nil {
+		line, err = appendMember(dst, "result", result)
+		if err == nil {
 			if len(line)-len(dst) < MaxLine-len(id)-len(opening)-8 {
 				return line
 			}

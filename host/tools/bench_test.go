@@ -44,7 +44,8 @@ func BenchmarkSearch(b *testing.B) {
 			}
 			var out []byte
 			for b.Loop() {
-				if out, err = exec.Command("rg", append(flags, c.pattern, r.state.Folder)...).Output(); err != nil {
+				out, err = exec.Command("rg", append(flags, c.pattern, r.state.Folder)...).Output()
+				if err != nil {
 					b.Fatal(err)
 				}
 			}

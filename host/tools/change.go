@@ -106,7 +106,8 @@ func mixesEncodings(before, after []byte) bool {
 	count := func(data []byte) (wide, invalid int) {
 		for len(data) > 0 {
 			r, size := utf8.DecodeRune(data)
-			if data = data[size:]; size > 1 {
+			data = data[size:]
+			if size > 1 {
 				wide++
 			} else if r == utf8.RuneError {
 				invalid++

@@ -112,7 +112,8 @@ func (o *offsets) advance(view int) int {
 func (o *offsets) onCRLF() bool {
 	if o.folded && o.raw >= o.lineEnd {
 		newline := o.raw + strings.IndexByte(o.text[o.raw:], '\n')
-		if o.lineEnd = newline + 1; newline < o.raw {
+		o.lineEnd = newline + 1
+		if newline < o.raw {
 			newline, o.lineEnd = strings.LastIndexByte(o.text, '\n'), len(o.text)+1
 		}
 		o.crlf = newline > 0 && o.text[newline-1] == '\r'

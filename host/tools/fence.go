@@ -63,7 +63,8 @@ func Locate(task *projections.State, caller config.Caller, path string) (*File, 
 		return nil, err
 	}
 	f := &File{Path: filepath.Join(existing, missing), root: existing, Outside: true}
-	if f.Name = f.Path; !utf8.ValidString(f.Path) {
+	f.Name = f.Path
+	if !utf8.ValidString(f.Path) {
 		return nil, fmt.Errorf("%q is not a UTF-8 path", f.Path)
 	}
 	if missing == "" {
@@ -113,7 +114,8 @@ func resolve(path string) (existing, missing string, err error) {
 			path, missing = parent, filepath.Join(filepath.Base(path), missing)
 			continue
 		case !filepath.IsAbs(target):
-			if parent, err = filepath.EvalSymlinks(parent); err != nil {
+			parent, err = filepath.EvalSymlinks(parent)
+			if err != nil {
 				return "", "", plain(path, err)
 			}
 			target = filepath.Join(parent, target)

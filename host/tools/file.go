@@ -44,10 +44,12 @@ func (f *File) within(fn func(root *os.Root, name string) error) error {
 // open opens a regular file or a folder. A pipe or device is refused without waiting on it.
 func (f *File) open() (file *os.File, info fs.FileInfo, err error) {
 	err = f.within(func(root *os.Root, name string) error {
-		if file, err = root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0); err != nil {
+		file, err = root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+		if err != nil {
 			return err
 		}
-		if info, err = file.Stat(); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		info, err = file.Stat()
+		if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
 			err = errors.New("not a regular file")
 		}
 		if err != nil {
@@ -100,7 +102,8 @@ var committing sync.Mutex
 // record once nothing but the rename remains, and goes on only if that succeeds.
 func (f *File) Replace(was Version, data []byte, mode fs.FileMode, record func() error) error {
 	if was.Exists() {
-		if mode = was.Info.Mode(); f.ReadOnly(was) {
+		mode = was.Info.Mode()
+		if f.ReadOnly(was) {
 			return fmt.Errorf("%s is read-only", f.Name)
 		}
 	}

@@ -95,7 +95,8 @@ func TestWriteRefusesALineThatWasShownCut(t *testing.T) {
 }
 
 func TestAFileThatOnlyOthersMayWriteIsRefused(t *testing.T) {
-	if needsUnix(t); os.Getuid() == 0 {
+	needsUnix(t)
+	if os.Getuid() == 0 {
 		t.Skip("root may write anything")
 	}
 	r := newRig(t, event.ModeEdit)

@@ -58,9 +58,11 @@ func (b *Box) searching(title, path, glob string, look func(context.Context, lis
 		title += " in " + path
 	}
 	// A glob's leading folders are part of the place, so the fence sees them and the walk starts there.
-	if glob = filepath.ToSlash(glob); strings.Contains(glob, "/") {
+	glob = filepath.ToSlash(glob)
+	if strings.Contains(glob, "/") {
 		base, rest := doublestar.SplitPattern(glob)
-		if glob = "./" + cmp.Or(rest, "*"); filepath.IsAbs(base) {
+		glob = "./" + cmp.Or(rest, "*")
+		if filepath.IsAbs(base) {
 			path = ""
 		}
 		path = filepath.Join(path, base)

@@ -55,7 +55,8 @@ func (b *Box) grep(args grepArgs) (Action, error) {
 // excerpt shows a line, or of a long one the part with its first match.
 func excerpt(mask Mask, re *regexp.Regexp) func([]byte) string {
 	return func(line []byte) string {
-		if line = mask.Bytes(line); len(line) > maxGrepLine {
+		line = mask.Bytes(line)
+		if len(line) > maxGrepLine {
 			if at := re.FindIndex(line); at != nil && at[0] > maxGrepLine/2 {
 				return "[…] " + shorten(lastBytes(line, len(line)-at[0]+maxGrepLine/4), maxGrepLine)
 			}

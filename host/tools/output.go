@@ -52,7 +52,8 @@ func (o *Output) take(data []byte) {
 	data = o.mask.Bytes(data)
 	if o.show != nil && o.shown == o.total {
 		live := cut(data, o.bounds.Live-int(o.shown))
-		if o.shown += int64(len(live)); len(live) > 0 {
+		o.shown += int64(len(live))
+		if len(live) > 0 {
 			o.show(validText(live))
 		}
 	}

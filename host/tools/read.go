@@ -129,7 +129,8 @@ func showFolder(folder *os.File, limit int) (Result, error) {
 	entries, err := folder.ReadDir(-1)
 	names := make([]string, len(entries))
 	for i, entry := range entries {
-		if names[i] = entry.Name(); entry.IsDir() {
+		names[i] = entry.Name()
+		if entry.IsDir() {
 			names[i] += "/"
 		}
 	}

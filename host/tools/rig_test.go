@@ -104,7 +104,8 @@ func (r *rig) Commit(all ...event.Data) ([]event.Event, error) {
 }
 
 func (r *rig) Ask(_ context.Context, q *event.QuestionAsked) (event.Answer, error) {
-	if r.check(r.Emit(q)); r.answer == nil {
+	r.check(r.Emit(q))
+	if r.answer == nil {
 		r.tb.Fatalf("was asked: %s", q.Text)
 	}
 	return r.answer(q)

@@ -18,7 +18,8 @@ func Script(args []string) string {
 	quoted := make([]string, len(args))
 	for i, arg := range args {
 		var err error
-		if quoted[i], err = syntax.Quote(arg, syntax.LangBash); err != nil {
+		quoted[i], err = syntax.Quote(arg, syntax.LangBash)
+		if err != nil {
 			quoted[i] = strconv.Quote(arg) // it holds a NUL, and will not start
 		}
 	}

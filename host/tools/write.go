@@ -39,7 +39,8 @@ func (b *Box) rewrite(verb, path string, compute func(*File, Version) (data []by
 		return Action{}, err
 	}
 	attempt := func() (was Version, data []byte, report string, err error) {
-		if was, err = f.Load(); err == nil {
+		was, err = f.Load()
+		if err == nil {
 			data, report, err = compute(f, was)
 		}
 		if err == nil {

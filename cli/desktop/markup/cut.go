@@ -26,7 +26,8 @@ func cut(head, text string) (int, seam) {
 			return n, seam{joined: true}
 		}
 	}
-	if head = opening(lines, last); len(head) > window/4 {
+	head = opening(lines, last)
+	if len(head) > window/4 {
 		head = ""
 	}
 	return lastBreak(text), seam{true, head}

@@ -30,7 +30,8 @@ func Diff(name, unified string) File {
 		switch {
 		case strings.HasPrefix(line, "@@ "):
 			before, after = hunkStart(line, " -"), hunkStart(line, " +")
-			if lines++; lines > 1 && lines <= maxDiffLines {
+			lines++
+			if lines > 1 && lines <= maxDiffLines {
 				out.WriteString(Gap(line))
 			}
 			continue
@@ -43,7 +44,8 @@ func Diff(name, unified string) File {
 		default:
 			before, after = before+1, after+1
 		}
-		if lines++; lines <= maxDiffLines {
+		lines++
+		if lines <= maxDiffLines {
 			out.WriteString(`<div` + class + ` data-line="` + strconv.Itoa(number) + `">`)
 			language.highlight(&out, line[1:])
 			out.WriteString("</div>")

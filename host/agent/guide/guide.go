@@ -130,7 +130,8 @@ func readText(fence, path string) (string, error) {
 			return "", err
 		}
 		defer root.Close()
-		if path, err = filepath.Rel(fence, path); err != nil {
+		path, err = filepath.Rel(fence, path)
+		if err != nil {
 			return "", err
 		}
 		open = root.OpenFile

@@ -41,10 +41,12 @@ func TestInstructionsRunFromTheRootDown(t *testing.T) {
 		t.Errorf("got %q and problems %q, want %q", texts(g), g.Problems, want)
 	}
 	for _, name := range []string{"mon projet é/a/AGENTS.md", "mon projet é/AGENTS.md", "profile/skills/new/SKILL.md"} {
-		if g = Read(g.Places); g.Stale() {
+		g = Read(g.Places)
+		if g.Stale() {
 			t.Fatal("stale with no change")
 		}
-		if write(t, dir, map[string]string{name: "changed"}); !g.Stale() {
+		write(t, dir, map[string]string{name: "changed"})
+		if !g.Stale() {
 			t.Errorf("not stale after writing %s", name)
 		}
 	}

@@ -73,7 +73,8 @@ func (f *frames) Read(p []byte) (int, error) {
 		if !f.inside {
 			f.keeps = chunk[0] == '{'
 		}
-		if f.inside = errors.Is(err, bufio.ErrBufferFull); f.keeps {
+		f.inside = errors.Is(err, bufio.ErrBufferFull)
+		if f.keeps {
 			f.unread = chunk
 		}
 	}

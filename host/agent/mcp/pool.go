@@ -93,7 +93,8 @@ func (p *Pool) match(specs map[string]Spec, revive bool) (servers []*server) {
 			s := &server{pool: p, name: name, spec: specs[name], ready: make(chan struct{}), awaited: time.Now().Add(startWait)}
 			s.ctx, s.stop = context.WithCancelCause(context.Background())
 			if old != nil {
-				if s.reported = old.reported; old.broken.Load() {
+				s.reported = old.reported
+				if old.broken.Load() {
 					s.awaited = time.Time{}
 				}
 			}

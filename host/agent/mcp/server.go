@@ -73,7 +73,8 @@ func (s *server) connect(transport sdk.Transport) (err error) {
 		Capabilities:           &sdk.ClientCapabilities{}, // no roots: they would override the folders that a server was given
 		ElicitationHandler:     s.elicit,
 	})
-	if s.session, err = client.Connect(ctx, transport, nil); err != nil {
+	s.session, err = client.Connect(ctx, transport, nil)
+	if err != nil {
 		return err
 	}
 	return s.fetch(ctx)

@@ -61,7 +61,8 @@ type digest struct {
 
 func (d digest) with(chunks ...[]byte) (digest, error) {
 	var err error
-	if d.state, err = d.state.Clone(); err != nil {
+	d.state, err = d.state.Clone()
+	if err != nil {
 		return d, err
 	}
 	for _, chunk := range chunks {

@@ -110,7 +110,8 @@ func (d *Draft) Arguments() []byte { return d.arguments }
 
 // Count charges n bytes to the reply's limit, and reports whether the reply goes on.
 func (b *Builder) Count(n int) bool {
-	if b.size += n; b.size > MaxBytes && b.err == nil {
+	b.size += n
+	if b.size > MaxBytes && b.err == nil {
 		b.err = &Error{Message: fmt.Sprintf("the reply is over %d MiB", MaxBytes>>20)}
 	}
 	return b.err == nil

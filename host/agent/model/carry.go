@@ -50,7 +50,8 @@ func items(e *projections.Entry, origin Origin) (laid []Item, kept bool) {
 	pieces := make([]piece, 0, 8)
 	if len(e.Carry) > 0 {
 		var c carry
-		if kept = Unmarshal(e.Carry, &c) == nil && c.Origin == origin && c.describes(e); kept {
+		kept = Unmarshal(e.Carry, &c) == nil && c.Origin == origin && c.describes(e)
+		if kept {
 			pieces = c.Pieces
 		}
 	}
@@ -62,7 +63,8 @@ func items(e *projections.Entry, origin Origin) (laid []Item, kept bool) {
 	}
 	for _, p := range pieces {
 		item := Item{Text: text[:p.Text], Phase: p.Phase, Raw: p.Raw}
-		if text = text[p.Text:]; p.Call {
+		text = text[p.Text:]
+		if p.Call {
 			item.Call, calls = &calls[0], calls[1:]
 		}
 		if !p.isText() || strings.TrimSpace(item.Text) != "" {
@@ -78,7 +80,8 @@ func (c carry) describes(e *projections.Entry) bool {
 		if p.Text < 0 || p.Text > length {
 			return false
 		}
-		if length -= p.Text; p.Call {
+		length -= p.Text
+		if p.Call {
 			count--
 		}
 	}

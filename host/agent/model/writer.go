@@ -62,7 +62,8 @@ func (w *Writer) Value(raw []byte) *Writer {
 // Members adds those of an object to the object that is open, which has some already.
 func (w *Writer) Members(object []byte) *Writer {
 	at := len(w.text)
-	if w.Value(object); len(w.text) > at+len("{}") && w.text[at] == '{' {
+	w.Value(object)
+	if len(w.text) > at+len("{}") && w.text[at] == '{' {
 		w.text[at], at = ',', len(w.text)-1
 	}
 	w.text = w.text[:at]

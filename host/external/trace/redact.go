@@ -28,7 +28,8 @@ type Secrets []string
 func (s Secrets) With(values ...string) Secrets {
 	s = slices.Clone(s)
 	for _, value := range values {
-		if value = strings.TrimSpace(value); len(value) >= minSecret && !slices.Contains(s, value) {
+		value = strings.TrimSpace(value)
+		if len(value) >= minSecret && !slices.Contains(s, value) {
 			s = append(s, value)
 		}
 	}
@@ -49,7 +50,8 @@ func (s Secrets) WithNamed(name, value string) Secrets {
 // There a long value that is no path or URL is a secret under any name.
 func (s Secrets) WithConfigured(values map[string]string) Secrets {
 	for name, value := range values {
-		if s = s.WithNamed(name, value); len(value) >= 2*minSecret && !filepath.IsAbs(value) && !strings.Contains(value, "://") {
+		s = s.WithNamed(name, value)
+		if len(value) >= 2*minSecret && !filepath.IsAbs(value) && !strings.Contains(value, "://") {
 			s = s.With(value)
 		}
 	}

@@ -73,7 +73,8 @@ func (r *Recorder) Add(from string, text []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if from == Agent && isChunk(text) {
-		if r.chunks++; r.chunks > keptChunks {
+		r.chunks++
+		if r.chunks > keptChunks {
 			return
 		}
 	} else {

@@ -59,7 +59,8 @@ func FromBlock(b event.Block, fetch Fetch) (Content, error) {
 		data := p.Data
 		if data == nil {
 			var err error
-			if data, err = fetch(p.Hash); err != nil {
+			data, err = fetch(p.Hash)
+			if err != nil {
 				return Content{}, fmt.Errorf("attachment %s: %w", cmp.Or(b.Name, b.URI, p.Hash), err)
 			}
 		}
@@ -123,7 +124,8 @@ func Blocks(contents []Content) ([]event.Block, error) {
 	blocks := make([]event.Block, len(contents))
 	for i, c := range contents {
 		var err error
-		if blocks[i], err = c.Block(); err != nil {
+		blocks[i], err = c.Block()
+		if err != nil {
 			return nil, fmt.Errorf("block %d: %w", i+1, err)
 		}
 	}

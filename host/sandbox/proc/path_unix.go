@@ -17,7 +17,8 @@ func executable(path string, _ config.Env) (string, bool) {
 func Shell(script, dir string, env config.Env) Command {
 	shell, err := LookPath("bash", "", env)
 	if err != nil {
-		if shell, err = exec.LookPath("/bin/bash"); err != nil {
+		shell, err = exec.LookPath("/bin/bash")
+		if err != nil {
 			shell = "/bin/sh"
 		}
 	}

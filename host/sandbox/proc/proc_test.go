@@ -55,7 +55,8 @@ func play(role string) {
 		spawn("middle")
 		time.Sleep(patient)
 	case "middle":
-		if spawn("stubborn"); runtime.GOOS == "darwin" {
+		spawn("stubborn")
+		if runtime.GOOS == "darwin" {
 			time.Sleep(patient) // there, an orphan in its own session is out of reach
 		}
 	case "leaver":

@@ -85,7 +85,8 @@ func (t *tree) launch(o order) error {
 	if err := errors.Join(json.NewEncoder(t.orders).Encode(o), t.decoder.Decode(&l)); err != nil {
 		return fmt.Errorf("its supervisor failed: %w", err)
 	}
-	if t.pid = l.PID; l.Error != "" {
+	t.pid = l.PID
+	if l.Error != "" {
 		return errors.New(l.Error)
 	}
 	return nil

@@ -67,7 +67,8 @@ func (t *tree) enrol() error {
 	// The id is still the command's: cmd holds a handle to it until Wait.
 	const access = windows.PROCESS_SET_QUOTA | windows.PROCESS_TERMINATE | windows.PROCESS_SUSPEND_RESUME |
 		windows.PROCESS_QUERY_LIMITED_INFORMATION | windows.SYNCHRONIZE
-	if t.process, err = windows.OpenProcess(access, false, uint32(t.pid)); err != nil {
+	t.process, err = windows.OpenProcess(access, false, uint32(t.pid))
+	if err != nil {
 		return err
 	}
 	if err := windows.AssignProcessToJobObject(t.job, t.process); err != nil {

@@ -50,20 +50,23 @@ func (a *automaton) match(line []byte) bool {
 	for i := 0; i < len(line); {
 		var next *state
 		if c := line[i]; c < utf8.RuneSelf {
-			if next = s.ascii[c]; next == nil {
+			next = s.ascii[c]
+			if next == nil {
 				next = a.step(s, rune(c))
 				s.ascii[c] = next
 			}
 			i++
 		} else {
 			r, size := utf8.DecodeRune(line[i:])
-			if next = s.others[r]; next == nil {
+			next = s.others[r]
+			if next == nil {
 				next = a.step(s, r)
 				s.others[r] = next
 			}
 			i += size
 		}
-		if s = next; s == matched {
+		s = next
+		if s == matched {
 			return true
 		}
 	}
@@ -76,7 +79,8 @@ func (a *automaton) match(line []byte) bool {
 
 // step computes where r leads from s. A match may begin anywhere, so a new thread joins each time.
 func (a *automaton) step(s *state, r rune) *state {
-	if a.transitions++; a.transitions > maxTransitions {
+	a.transitions++
+	if a.transitions > maxTransitions {
 		a.reset()
 	}
 	holds := syntax.EmptyOpContext(s.last, r)
@@ -85,7 +89,8 @@ func (a *automaton) step(s *state, r rune) *state {
 	var threads []uint32
 	for len(stack) > 0 {
 		pc := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; visited[pc] {
+		stack = stack[:len(stack)-1]
+		if visited[pc] {
 			continue
 		}
 		visited[pc] = true

@@ -74,7 +74,8 @@ func Grep(ctx context.Context, root string, files []Entry, q Query) (Found, erro
 				buffer, err = readText(root+string(filepath.Separator)+files[i].Name, buffer[:0])
 				hit := q.collect(ctx, s, bytes.TrimPrefix(buffer, []byte("\uFEFF")))
 				mu.Lock()
-				if hit.Name = files[i].Name; hit.count > 0 {
+				hit.Name = files[i].Name
+				if hit.count > 0 {
 					hits[i] = hit
 				} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 					found.Unsearched = append(found.Unsearched, hit.Name)
@@ -127,7 +128,8 @@ func (q Query) collect(ctx context.Context, s *scanner, data []byte) (hit Hit) {
 		}
 	}
 	for start := range s.matches(data, func() bool { return ctx.Err() != nil }) {
-		if hit.count++; q.FilesOnly {
+		hit.count++
+		if q.FilesOnly {
 			break
 		}
 		trail(start)
@@ -139,7 +141,8 @@ func (q Query) collect(ctx context.Context, s *scanner, data []byte) (hit Hit) {
 		for at < start {
 			keep(false)
 		}
-		if keep(true); hit.count > q.Limit {
+		keep(true)
+		if hit.count > q.Limit {
 			break
 		}
 	}
@@ -161,7 +164,8 @@ func readText(path string, buffer []byte) ([]byte, error) {
 		buffer = slices.Grow(buffer, min(chunk, MaxFileSize+1-len(buffer)))
 		space := buffer[len(buffer):min(len(buffer)+chunk, cap(buffer))]
 		n, err := file.Read(space)
-		switch buffer = buffer[:len(buffer)+n]; {
+		buffer = buffer[:len(buffer)+n]
+		switch {
 		case errors.Is(err, io.EOF):
 			return buffer, nil
 		case err != nil || len(buffer)-n < 8000 && IsBinary(buffer):

@@ -79,7 +79,8 @@ func parseIgnore(text string) []rule {
 		if pattern == "" || line[0] == '#' || !doublestar.ValidatePattern(pattern) {
 			continue
 		}
-		if r.match = matcher(pattern); r.anchored {
+		r.match = matcher(pattern)
+		if r.anchored {
 			r.match = func(path string) bool { return doublestar.MatchUnvalidated(pattern, path) }
 		}
 		rules = append(rules, r)
@@ -103,7 +104,8 @@ func fromGit(pattern string) string {
 
 // follow resolves a path that a file in the folder from names.
 func follow(from, to string) string {
-	if to = strings.TrimSpace(to); filepath.IsAbs(to) {
+	to = strings.TrimSpace(to)
+	if filepath.IsAbs(to) {
 		return to
 	}
 	return filepath.Join(from, to)
@@ -142,7 +144,8 @@ func (t Tree) excludesFile(top, store string) (path string) {
 func excludesSetting(config string) (value string) {
 	inCore := false
 	for line := range strings.Lines(strings.TrimPrefix(config, "\uFEFF")) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "[") {
+		line = strings.TrimSpace(line)
+		if strings.HasPrefix(line, "[") {
 			var section string
 			section, line, _ = strings.Cut(line[1:], "]")
 			inCore = strings.EqualFold(section, "core")

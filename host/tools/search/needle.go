@@ -40,7 +40,8 @@ func needles(re *syntax.Regexp) []needle {
 		var all []needle
 		for _, sub := range re.Sub {
 			found := needles(sub)
-			if all = append(all, found...); found == nil || len(all) > maxNeedles {
+			all = append(all, found...)
+			if found == nil || len(all) > maxNeedles {
 				return nil
 			}
 		}
@@ -92,7 +93,8 @@ func (n *needle) index(data []byte, from int) int {
 		if skip < 0 {
 			break
 		}
-		if i += skip; bytes.HasPrefix(data[i:], n.text) {
+		i += skip
+		if bytes.HasPrefix(data[i:], n.text) {
 			return i
 		}
 	}
@@ -116,7 +118,8 @@ func lowerASCII(buffer, data []byte) []byte {
 		binary.LittleEndian.PutUint64(out[i:i+8], word|capitals>>2)
 	}
 	for ; i < len(data); i++ {
-		if out[i] = data[i]; 'A' <= data[i] && data[i] <= 'Z' {
+		out[i] = data[i]
+		if 'A' <= data[i] && data[i] <= 'Z' {
 			out[i] += 'a' - 'A'
 		}
 	}

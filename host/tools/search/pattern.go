@@ -53,7 +53,8 @@ func (s *scanner) matches(data []byte, cancelled func() bool) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		needles := s.needles
 		if slices.ContainsFunc(needles, func(n needle) bool { return n.fold }) {
-			if s.lowered = lowerASCII(s.lowered, data); foldsToASCII(data) {
+			s.lowered = lowerASCII(s.lowered, data)
+			if foldsToASCII(data) {
 				needles = nil
 			}
 		}

@@ -125,7 +125,8 @@ func TestIgnoringAgreesWithGit(t *testing.T) {
 			t.Fatalf("with %q\n got %q\nwant %q", rules, got, want)
 		}
 		// A search of a folder that is not itself ignored obeys the rules above it.
-		if want = slices.DeleteFunc(want, func(name string) bool { return !strings.HasPrefix(name, "a/b/") }); len(want) > 0 {
+		want = slices.DeleteFunc(want, func(name string) bool { return !strings.HasPrefix(name, "a/b/") })
+		if len(want) > 0 {
 			if got := names(t, Tree{Root: filepath.Join(root, "a", "b")}); "a/b/"+strings.Join(got, " a/b/") != strings.Join(want, " ") {
 				t.Fatalf("in a/b with %q\n got %q\nwant %q", rules, got, want)
 			}

@@ -76,7 +76,8 @@ func (w *Writer) Add(e event.Event) (err error) {
 			return err
 		}
 	}
-	if w.line, err = e.Append(w.line[:0]); err != nil {
+	w.line, err = e.Append(w.line[:0])
+	if err != nil {
 		return err
 	}
 	w.last, w.line = e.Cursor(), append(w.line, '\n')
@@ -132,7 +133,8 @@ func (r *Reader) Fault(err error) error { return &Error{max(r.line, 1), err} }
 func (r *Reader) frame() (f frame, line []byte, err error) {
 	for r.lines.Scan() {
 		r.line++
-		if line = bytes.TrimSpace(bytes.TrimPrefix(r.lines.Bytes(), []byte("\ufeff"))); len(line) > 0 {
+		line = bytes.TrimSpace(bytes.TrimPrefix(r.lines.Bytes(), []byte("\ufeff")))
+		if len(line) > 0 {
 			return f, line, rpc.Unmarshal(line, &f)
 		}
 	}

@@ -109,12 +109,14 @@ func (h *history) adopt(child *history, d handover) {
 		return d.until == moment{} || s.at.compare(d.until) <= 0
 	}
 	for _, c := range child.changes {
-		if c.imported = c.imported || d.imported; ours(&c.setting) {
+		c.imported = c.imported || d.imported
+		if ours(&c.setting) {
 			h.changes = append(h.changes, c)
 		}
 	}
 	for _, c := range child.calls {
-		if c.Step = (wire.Step{Revision: d.revision, Title: "In a delegate: " + c.Title}); ours(&c.setting) {
+		c.Step = (wire.Step{Revision: d.revision, Title: "In a delegate: " + c.Title})
+		if ours(&c.setting) {
 			h.calls = append(h.calls, c)
 		}
 	}
@@ -129,7 +131,8 @@ func read(log engine.Log) (*history, error) {
 			if t := row.Tool; t != nil && !row.Open && mayWrite(t) {
 				step := wire.Step{Revision: row.ID, Title: fmt.Sprintf("%.200s", cmp.Or(t.Title, t.Name))}
 				c := call{Step: step, setting: now, id: t.Call, name: t.Name, category: t.Category}
-				if c.by = row.Run; len(t.Locations) > 0 {
+				c.by = row.Run
+				if len(t.Locations) > 0 {
 					c.path = t.Locations[0].Path
 				}
 				h.calls = append(h.calls, c)
@@ -149,7 +152,8 @@ func read(log engine.Log) (*history, error) {
 			}
 		case *event.FileChanged:
 			c := change{FileChanged: d, setting: now, log: log, folder: h.task.Folder}
-			if c.by = cmp.Or(d.Revert, h.task.Run.ID(), h.task.Last.ID()); !d.Revert.IsZero() {
+			c.by = cmp.Or(d.Revert, h.task.Run.ID(), h.task.Last.ID())
+			if !d.Revert.IsZero() {
 				c.delegated = moment{}
 			}
 			h.changes, h.version = append(h.changes, c), e.Revision

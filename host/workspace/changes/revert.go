@@ -94,7 +94,8 @@ func (s *selection) planFile(f *file, caller config.Caller, mask tools.Mask, for
 	}
 	u := &undo{file: f, place: place, target: first.first}
 	var was tools.Version
-	if was, u.now, err = load(place, mask); err != nil || same(u.now, u.target.Before) {
+	was, u.now, err = load(place, mask)
+	if err != nil || same(u.now, u.target.Before) {
 		return nil, err
 	}
 	data, err := u.target.content(u.target.Before)

@@ -30,7 +30,8 @@ func Diff(ctx context.Context, env config.Env, w *event.Worktree) ([]Change, err
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	if g, err = g.withIndexCopy(filepath.Join(scratch, "index")); err != nil {
+	g, err = g.withIndexCopy(filepath.Join(scratch, "index"))
+	if err != nil {
 		return nil, err
 	}
 	if _, err := g.run("add", "--intent-to-add", "--all"); err != nil {

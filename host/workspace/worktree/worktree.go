@@ -38,7 +38,8 @@ func (g git) position() (top, prefix, commit string, err error) {
 		return "", "", "", fmt.Errorf("a worktree needs a git repository, and %s is not in one (%w)", g.dir, err)
 	}
 	top, prefix, _ = strings.Cut(out, "\n")
-	if commit, err = g.run("rev-parse", "--verify", "--quiet", "HEAD^{commit}"); err != nil {
+	commit, err = g.run("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
+	if err != nil {
 		return "", "", "", fmt.Errorf("a worktree starts from a commit, and %s has none yet", top)
 	}
 	return top, prefix, commit, nil

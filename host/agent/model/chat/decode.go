@@ -112,7 +112,8 @@ func (d *decoder) choice() {
 	case "content_filter":
 		d.Finish = model.FinishRefusal
 	default:
-		if d.Finish = cmp.Or(d.Finish, model.FinishStop); d.refused {
+		d.Finish = cmp.Or(d.Finish, model.FinishStop)
+		if d.refused {
 			d.Finish = model.FinishRefusal
 		}
 	}
@@ -208,10 +209,12 @@ func (d *decoder) call() {
 		draft = d.Call()
 	}
 	draft.ID, draft.Name = cmp.Or(draft.ID, id), cmp.Or(draft.Name, name)
-	if draft.Add(arguments); extra != nil {
+	draft.Add(arguments)
+	if extra != nil {
 		draft.Extra = extra
 	}
-	if d.Count(len(id) + len(name) + len(extra)); draft.ID != "" {
+	d.Count(len(id) + len(name) + len(extra))
+	if draft.ID != "" {
 		d.byID[draft.ID] = draft
 	}
 	d.last, d.byIndex[index] = draft, draft

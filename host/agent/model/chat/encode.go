@@ -69,7 +69,8 @@ func (Format) Head(w *model.Writer, r *model.Request, _ bool) {
 	default:
 		s.MaxTokens, s.Effort = r.MaxOutput, r.Effort()
 	}
-	if w.Open(&s, "messages"); r.System != "" {
+	w.Open(&s, "messages")
+	if r.System != "" {
 		content(w.Next(`{"role":"system"`), []projections.Piece{{Text: r.System}}, marks(r))
 	}
 }
@@ -89,7 +90,8 @@ func (Format) Turn(w *model.Writer, t model.Turn) {
 		last := i+1 == len(t.Calls) && len(said)+len(t.Pieces) == 0
 		content(w.Next(`{"role":"tool","tool_call_id":`).Quote(call.ID), []projections.Piece{{Text: call.Output}}, t.Marked && last)
 	}
-	if said = append(said, t.Pieces...); len(said) > 0 {
+	said = append(said, t.Pieces...)
+	if len(said) > 0 {
 		content(w.Next(`{"role":"user"`), said, t.Marked)
 	}
 }
@@ -123,11 +125,13 @@ func reply(w *model.Writer, items []model.Item) {
 	for _, item := range items {
 		switch {
 		case item.Call != nil:
-			if calls++; calls == 1 {
+			calls++
+			if calls == 1 {
 				w.Put(`,"tool_calls":[`)
 			}
 			w.Next(`{"id":`).Quote(item.Call.ID).Put(`,"type":"function","function":{"name":`).Quote(item.Call.Name)
-			if w.Put(`,"arguments":`).Quote(item.Call.Input).Put("}"); item.Raw != nil {
+			w.Put(`,"arguments":`).Quote(item.Call.Input).Put("}")
+			if item.Raw != nil {
 				w.Put(`,"extra_content":`).Value(item.Raw)
 			}
 			w.Put("}")

@@ -85,12 +85,14 @@ func (d *decoder) event() bool {
 	if started != nil {
 		d.stop(index)
 		d.open[index], change = started, delta{text: started.Text, thinking: started.Thinking}
-		if d.Count(len(started.Data) + len(started.Input) + 1); started.Type == "tool_use" {
+		d.Count(len(started.Data) + len(started.Input) + 1)
+		if started.Type == "tool_use" {
 			started.call = d.Call()
 			started.call.ID, started.call.Name = started.ID, started.Name
 		}
 	}
-	if d.apply(d.open[index], change); blockStop {
+	d.apply(d.open[index], change)
+	if blockStop {
 		d.stop(index)
 	}
 	return !messageStop

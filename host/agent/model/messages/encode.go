@@ -88,14 +88,17 @@ func (Format) Turn(w *model.Writer, t model.Turn) {
 	// Results, and what the user said after them, make one message.
 	w.Next(`{"role":"user","content":[`)
 	for i, call := range t.Calls {
-		if w.Next(`{"type":"tool_result","tool_use_id":`).Quote(call.ID); call.Failed {
+		w.Next(`{"type":"tool_result","tool_use_id":`).Quote(call.ID)
+		if call.Failed {
 			w.Put(`,"is_error":true`)
 		}
-		if blocks(w.Put(`,"content":[`), call.Result()).Put("}]"); i+1 < len(t.Calls) || len(t.Pieces) > 0 {
+		blocks(w.Put(`,"content":[`), call.Result()).Put("}]")
+		if i+1 < len(t.Calls) || len(t.Pieces) > 0 {
 			w.Put("}")
 		}
 	}
-	if blocks(w, t.Pieces); t.Marked {
+	blocks(w, t.Pieces)
+	if t.Marked {
 		w.Put(`,"cache_control":{"type":"ephemeral"}`)
 	}
 	w.Put("}]}")

@@ -128,7 +128,8 @@ func TestAStepEncodesOnlyWhatIsNew(t *testing.T) {
 				loads++
 				return load(hash)
 			})
-			if s.Call("bash", "ok"); err != nil {
+			s.Call("bash", "ok")
+			if err != nil {
 				t.Fatal(err)
 			}
 		}

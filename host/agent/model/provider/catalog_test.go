@@ -40,7 +40,8 @@ func TestListSurvivesARestart(t *testing.T) {
 		if info, err := second.Resolve(t.Context(), nil, e, ""); err != nil || info != (model.Info{Name: "a", Context: 4096}) || !slices.Equal(second.Cached(e), []string{"a", "b"}) {
 			t.Errorf("offline: %+v, %v", info, err)
 		}
-		if e.Key = "another"; second.Cached(e) != nil {
+		e.Key = "another"
+		if second.Cached(e) != nil {
 			t.Error("one key's list was given to another")
 		}
 	})

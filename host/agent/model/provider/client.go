@@ -159,7 +159,8 @@ func (r *response) open(client *http.Client, e config.Endpoint, path string, bod
 	if err != nil {
 		return cmp.Or(context.Cause(r.ctx), unreachable(err))
 	}
-	if r.body, r.reusable = answer.Body, !request.Close; answer.StatusCode/100 != 2 {
+	r.body, r.reusable = answer.Body, !request.Close
+	if answer.StatusCode/100 != 2 {
 		r.patience = min(r.patience, 5*time.Second)
 		return refusal(answer, r)
 	}
@@ -194,7 +195,8 @@ func newRequest(ctx context.Context, e config.Endpoint, path string, body conten
 	h.Set("User-Agent", "taskhost")
 	switch {
 	case e.Format == config.Messages:
-		if h.Set("Anthropic-Version", "2023-06-01"); e.Key != "" {
+		h.Set("Anthropic-Version", "2023-06-01")
+		if e.Key != "" {
 			h.Set("X-Api-Key", e.Key)
 		}
 	case e.Key != "":

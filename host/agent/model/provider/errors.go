@@ -53,7 +53,8 @@ func refusal(answer *http.Response, body io.Reader) error {
 
 func retryAfter(h http.Header, now time.Time) time.Duration {
 	seconds, err := strconv.ParseFloat(h.Get("Retry-After-Ms"), 64)
-	if seconds /= 1000; err != nil {
+	seconds /= 1000
+	if err != nil {
 		seconds, _ = strconv.ParseFloat(h.Get("Retry-After"), 64)
 		if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
 			seconds = at.Sub(now).Seconds()
@@ -72,7 +73,8 @@ func explain(err error, e config.Endpoint, r *model.Body) *model.Error {
 		failure = &model.Error{Message: err.Error()}
 	}
 	if failure.Fault == model.Attachment && (r == nil || !r.HasImages()) {
-		if failure.Fault = model.Failed; failure.Status >= http.StatusInternalServerError {
+		failure.Fault = model.Failed
+		if failure.Status >= http.StatusInternalServerError {
 			failure.Fault = model.Refused
 		}
 	}
@@ -80,7 +82,8 @@ func explain(err error, e config.Endpoint, r *model.Body) *model.Error {
 	if r != nil {
 		subject = r.Model
 	}
-	if subject += " at " + shown(e.URL); failure.Status != 0 {
+	subject += " at " + shown(e.URL)
+	if failure.Status != 0 {
 		subject += fmt.Sprintf(" answered %d", failure.Status)
 	}
 	switch {

@@ -116,7 +116,8 @@ func (l listed) info() model.Info {
 		} `json:"thinking"`
 	}
 	if model.Unmarshal(l.Capabilities, &can) == nil && can.Thinking.Types["adaptive"].Supported {
-		if info.Dialect = model.Thinker; can.Thinking.Types["disabled"].Supported {
+		info.Dialect = model.Thinker
+		if can.Thinking.Types["disabled"].Supported {
 			info.Dialect = model.Adaptive
 		}
 	}

@@ -137,7 +137,8 @@ func TestToolTurn(t *testing.T) {
 		reply := o.entry()
 		reply.Calls[0].Images, reply.Calls[1].Failed = []projections.Piece{picture}, true
 		r.entries = append(r.entries, reply)
-		if o = ask(t, nil, e, r); o.err != nil || o.Finish != model.FinishStop || o.Carry != nil {
+		o = ask(t, nil, e, r)
+		if o.err != nil || o.Finish != model.FinishStop || o.Carry != nil {
 			t.Fatalf("got %+v, %+v", o, o.Reply)
 		}
 		got, images := server.Await(t, 2), 0
@@ -149,7 +150,8 @@ func TestToolTurn(t *testing.T) {
 		}
 
 		r.Model = "test/other"
-		if ask(t, nil, e, r); server.Await(t, 3).Messages[1].Thought != "" {
+		ask(t, nil, e, r)
+		if server.Await(t, 3).Messages[1].Thought != "" {
 			t.Error("reasoning went to another model")
 		}
 	})
@@ -173,7 +175,8 @@ func TestEndings(t *testing.T) {
 			}
 		}
 		o := try(scripted.Text("Partial"), half, scripted.Cut())
-		if o.failure(t, model.Failed, "cut off"); o.text != "Partial" {
+		o.failure(t, model.Failed, "cut off")
+		if o.text != "Partial" {
 			t.Errorf("kept %q", o.text)
 		}
 		try(scripted.Cut()).failure(t, model.Failed, "no reply")

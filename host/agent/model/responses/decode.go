@@ -119,7 +119,8 @@ func (d *decoder) complete(item output) {
 	switch item.Type {
 	case "message":
 		for _, t := range item.Content {
-			if d.refused = d.refused || t.Refusal != ""; !d.said {
+			d.refused = d.refused || t.Refusal != ""
+			if !d.said {
 				d.Say(t.Text + t.Refusal)
 			}
 		}
@@ -141,12 +142,14 @@ func (d *decoder) complete(item output) {
 }
 
 func (d *decoder) end(kind string, r *response) {
-	if d.Fail(r.Error); kind == "response.failed" {
+	d.Fail(r.Error)
+	if kind == "response.failed" {
 		d.Fail([]byte("the response failed"))
 	}
 	// Gateways announce the end of only some types of item.
 	for _, item := range r.Output {
-		if d.done[item.Type]--; d.done[item.Type] < 0 {
+		d.done[item.Type]--
+		if d.done[item.Type] < 0 {
 			d.complete(item)
 		}
 	}

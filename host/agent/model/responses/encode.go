@@ -88,7 +88,8 @@ func reply(w *model.Writer, items []model.Item) {
 		case item.Raw != nil:
 			w.Next("").Value(item.Raw)
 		default:
-			if w.Next(`{"type":"message","role":"assistant"`); item.Phase != "" {
+			w.Next(`{"type":"message","role":"assistant"`)
+			if item.Phase != "" {
 				w.Put(`,"phase":`).Quote(item.Phase)
 			}
 			w.Put(`,"content":`).Quote(item.Text).Put("}")
