@@ -16,6 +16,7 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/external"
 	"taskhost/host/ipc"
+	"taskhost/host/safefile"
 	"taskhost/host/tools"
 )
 
@@ -87,6 +88,11 @@ func (a *app) serve(ctx context.Context, onDemand bool, listening func(ipc.Profi
 	if err != nil {
 		return err
 	}
+	unprotect, err := safefile.Protect(p.Database())
+	if err != nil {
+		return errors.Join(err, h.Close())
+	}
+	defer unprotect()
 	<-a.caught
 	listener, err := owner.Listen()
 	if err == nil {

@@ -10,6 +10,7 @@ import (
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
+	"taskhost/host/safefile"
 	"taskhost/host/wire"
 	"taskhost/host/wire/archive"
 	"taskhost/projections"
@@ -21,7 +22,7 @@ func (c *connection) importArchive(ctx context.Context, r wire.ImportRequest) (w
 	if info, err := os.Stat(r.Path); !filepath.IsAbs(r.Path) || err != nil || !info.Mode().IsRegular() {
 		return wire.ImportResult{}, wire.Errorf(wire.Invalid, "%q is not the absolute path of a file", r.Path)
 	}
-	file, err := os.Open(r.Path)
+	file, _, err := safefile.Open(r.Path)
 	if err != nil {
 		return wire.ImportResult{}, invalid(err)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -13,11 +12,12 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/safefile"
 )
 
 // Load reads a config file. A missing file is an empty config.
 func Load(path string) (*Config, error) {
-	text, err := os.ReadFile(path)
+	text, err := safefile.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &Config{}, nil
 	} else if err != nil {

@@ -11,7 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
+
+	"taskhost/host/safefile"
 )
 
 // MaxFile is the largest file that can be written, edited or loaded whole.
@@ -33,7 +34,7 @@ func (f *File) within(fn func(root *os.Root, name string) error) error {
 	if err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(f.root)
+	root, err := safefile.OpenRoot(f.root)
 	if err != nil {
 		return plain(f.root, err)
 	}
@@ -44,17 +45,7 @@ func (f *File) within(fn func(root *os.Root, name string) error) error {
 // open opens a regular file or a folder. A pipe or device is refused without waiting on it.
 func (f *File) open() (file *os.File, info fs.FileInfo, err error) {
 	err = f.within(func(root *os.Root, name string) error {
-		file, err = root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-		if err != nil {
-			return err
-		}
-		info, err = file.Stat()
-		if err == nil && !info.Mode().IsRegular() && !info.IsDir() {
-			err = errors.New("not a regular file")
-		}
-		if err != nil {
-			_ = file.Close()
-		}
+		file, info, err = safefile.OpenIn(root, name)
 		return err
 	})
 	return file, info, err
@@ -112,7 +103,7 @@ func (f *File) Replace(was Version, data []byte, mode fs.FileMode, record func()
 			return err
 		}
 		draft := filepath.Join(filepath.Dir(name), ".taskhost-"+rand.Text()[:10])
-		file, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, cmp.Or(mode.Perm(), 0o666))
+		file, err := root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, cmp.Or(mode.Perm(), 0o666)) //nolint:forbidigo // O_EXCL makes a new file
 		if err != nil {
 			return err
 		}

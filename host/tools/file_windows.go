@@ -6,6 +6,8 @@ import (
 	"time"
 	"unsafe"
 
+	"taskhost/host/safefile"
+
 	"golang.org/x/sys/windows"
 )
 
@@ -17,7 +19,7 @@ func deniesWriting(string) bool { return false }
 
 // changedAt uses the change time, which a move or copy cannot set back.
 func changedAt(path string) (time.Time, error) {
-	file, err := os.Open(path)
+	file, _, err := safefile.Open(path)
 	if err != nil {
 		return time.Time{}, err
 	}

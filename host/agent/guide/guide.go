@@ -13,7 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
+
+	"taskhost/host/safefile"
 )
 
 // MaxFileBytes bounds an AGENTS.md file and each file of a skill.
@@ -123,9 +124,9 @@ func (g *Guide) read(fence, path string) string {
 
 // readText reads a file, which must lie inside the folder fence unless that is empty.
 func readText(fence, path string) (string, error) {
-	open := os.OpenFile
+	open := safefile.Open
 	if fence != "" {
-		root, err := os.OpenRoot(fence)
+		root, err := safefile.OpenRoot(fence)
 		if err != nil {
 			return "", err
 		}
@@ -134,15 +135,15 @@ func readText(fence, path string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		open = root.OpenFile
+		open = func(name string) (*os.File, fs.FileInfo, error) { return safefile.OpenIn(root, name) }
 	}
-	file, err := open(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // opening a FIFO must not wait
+	file, info, err := open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return "", errors.New("it is not a regular file")
+	if info.IsDir() {
+		return "", safefile.ErrNotRegular
 	}
 	data, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
 	if err != nil {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"taskhost/host/safefile"
 )
 
 // MaxFileSize is the largest file that is searched.
@@ -155,7 +157,7 @@ func IsBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), 80
 
 // readText fills buffer with a file, or leaves it empty if that is binary or fails.
 func readText(path string, buffer []byte) ([]byte, error) {
-	file, err := open(path)
+	file, err := safefile.OpenNoFollow(path)
 	if err != nil {
 		return buffer, err
 	}

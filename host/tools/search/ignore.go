@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"taskhost/host/safefile"
+
 	"github.com/bmatcuk/doublestar/v4"
 )
 
@@ -59,7 +61,7 @@ func smallFile(path string) string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxIgnoreFile {
 		return ""
 	}
-	text, _ := os.ReadFile(path)
+	text, _ := safefile.ReadFile(path)
 	return string(text)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
+	"taskhost/host/safefile"
 )
 
 // Change is one file's difference from the worktree's base.
@@ -54,7 +55,7 @@ func (g git) withIndexCopy(path string) (git, error) {
 	if err != nil {
 		return g, err
 	}
-	data, err := os.ReadFile(index)
+	data, err := safefile.ReadFile(index)
 	g.env = g.env.With(map[string]string{"GIT_INDEX_FILE": path})
 	// Git trusts a file's size and time only if the index is newer, so the copy must be as old.
 	return g, errors.Join(err, os.WriteFile(path, data, 0o600), os.Chtimes(path, info.ModTime(), info.ModTime()))

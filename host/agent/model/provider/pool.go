@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"taskhost/host/config"
+	"taskhost/host/safefile"
 )
 
 const (
@@ -116,7 +117,7 @@ func (r route) roots() (*x509.CertPool, error) {
 		return nil, err
 	}
 	if r.certFile != "" {
-		text, err := os.ReadFile(r.certFile)
+		text, err := safefile.ReadFile(r.certFile)
 		if err != nil {
 			return nil, fmt.Errorf("SSL_CERT_FILE: %w", err)
 		}
@@ -128,7 +129,7 @@ func (r route) roots() (*x509.CertPool, error) {
 	for _, dir := range filepath.SplitList(r.certDir) {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries {
-			text, _ := os.ReadFile(filepath.Join(dir, entry.Name()))
+			text, _ := safefile.ReadFile(filepath.Join(dir, entry.Name()))
 			roots.AppendCertsFromPEM(text)
 		}
 	}
