@@ -44,6 +44,13 @@ func Call[P, R any](ctx context.Context, c *Client, m wire.Method[P, R], params 
 			return none, err
 		}
 		result, err := call(ctx, n, m, params)
+		if errors.Is(err, wire.ShuttingDown) && try < readTries && c.startsSuccessor() {
+			// The stopping host refused the request, so its successor may be asked.
+			n.reason.CompareAndSwap(nil, wire.Errorf(wire.ShuttingDown, "the host was stopped"))
+			n.close()
+			c.awaitLoss(ctx, n)
+			continue
+		}
 		if !errors.Is(err, rpc.ErrClosed) {
 			return result, err
 		}

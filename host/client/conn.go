@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 type conn struct {
 	rpc    *rpc.Conn
 	stream io.Closer
+	pid    int // the host's, or 0 if the stream does not say
 	ended  chan struct{}
 	reason atomic.Pointer[wire.Error] // why the host said that it would hang up
 }
@@ -39,6 +41,9 @@ func (c *Client) dial(ctx context.Context, start bool) (*conn, error) {
 	}
 	direct := rpc.Direct(stream)
 	n := &conn{rpc: rpc.NewConn(direct, direct), stream: stream, ended: make(chan struct{})}
+	if socket, ok := stream.(net.Conn); ok {
+		n.pid = ipc.PeerPID(socket)
+	}
 	c.goroutines.Go(func() {
 		// However reading ends, the remedy is the same.
 		_ = n.rpc.Serve(func(r *rpc.Request) { c.notified(n, r) })
@@ -123,7 +128,7 @@ func call[P, R any](ctx context.Context, n *conn, m wire.Method[P, R], params P)
 }
 
 func (c *Client) hello(ctx context.Context, n *conn, epoch string) (wire.Welcome, error) {
-	return call(ctx, n, wire.Hello, wire.HelloRequest{
+	return callPromptly(ctx, n, wire.Hello, wire.HelloRequest{
 		Protocol: wire.Protocol, OldestProtocol: wire.OldestProtocol, Build: Version(), Profile: c.profile.Data,
 		Client: c.id, Name: c.opts.Name, Scopes: c.opts.Scopes, Answers: c.opts.Answers, Epoch: epoch,
 		Folder: c.opts.Folder, Env: c.opts.Env, LoginPath: c.opts.LoginPath,

@@ -47,7 +47,7 @@ func control(ctx context.Context, opts Options, then func(*Client, *conn, wire.H
 		return wire.HostStatus{}, err
 	}
 	defer n.leave()
-	status, err := call(ctx, n, wire.Status, wire.None{})
+	status, err := callPromptly(ctx, n, wire.Status, wire.None{})
 	if errors.Is(err, rpc.ErrClosed) {
 		return status, ErrNoHost
 	} else if err != nil {

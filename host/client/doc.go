@@ -8,7 +8,11 @@
 //   - repeats a read that was in flight, but never a command. [Admit] settles
 //     a command by looking up its receipt.
 //
-// After that the link is [Lost], and everything fails until [Client.Reopen].
+// There is one exception. If the host was stopped, a client that has
+// [Options.Start] and has never subscribed starts the successor for its next
+// request, as it would have done had it connected a moment later.
+//
+// After [ReconnectFor] the link is [Lost], and everything fails until [Client.Reopen].
 //
 // A subscription that is not read holds at most one window of updates, and
 // delays neither calls nor other subscriptions.

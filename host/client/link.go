@@ -65,6 +65,12 @@ func (c *Client) await(ctx context.Context) (*conn, error) {
 		c.mu.Lock()
 		n, link, changed := c.conn, c.link, c.changed
 		c.mu.Unlock()
+		if n == nil && errors.Is(link.Err, wire.ShuttingDown) && c.startsSuccessor() {
+			if err := c.establish(ctx, true, link.Host.Epoch); err != nil {
+				return nil, err
+			}
+			continue
+		}
 		if link.State == Lost {
 			return nil, link.Err
 		}
@@ -79,8 +85,30 @@ func (c *Client) await(ctx context.Context) (*conn, error) {
 	}
 }
 
+// startsSuccessor reports whether a request may start a host in place of one
+// that was stopped. A client that follows something never does, or no host
+// could be stopped while a window is open.
+func (c *Client) startsSuccessor() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.opts.Start && c.lastSub == 0
+}
+
 // establish makes a connection, unless there is one, and resumes the subscriptions on it.
 func (c *Client) establish(ctx context.Context, start bool, epoch string) error {
+	for hosts := 1; ; hosts++ {
+		err := c.establishOnce(ctx, start, epoch)
+		switch {
+		case !errors.Is(err, rpc.ErrClosed) || ctx.Err() != nil || hosts == maxHosts:
+			return err
+		case !start:
+			return ErrNoHost
+		}
+	}
+}
+
+// establishOnce returns [rpc.ErrClosed] if the host left after it had welcomed the client.
+func (c *Client) establishOnce(ctx context.Context, start bool, epoch string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()
@@ -146,7 +174,8 @@ func (c *Client) reconnect(old *conn) {
 			lost = err
 			break
 		}
-		if err = c.establish(ctx, false, epoch); err == nil {
+		err = c.establish(ctx, false, epoch)
+		if err == nil {
 			return
 		}
 		select {
@@ -165,7 +194,9 @@ func (c *Client) reconnect(old *conn) {
 
 // awaitLoss waits until the client has noticed that n is broken.
 func (c *Client) awaitLoss(ctx context.Context, n *conn) {
-	n.close()
+	// A write can fail before the host's last words, which say why it left, have been read.
+	stuck := time.AfterFunc(goodbyeWait, n.close)
+	defer stuck.Stop()
 	for ctx.Err() == nil {
 		c.mu.Lock()
 		current, changed := c.conn, c.changed

@@ -48,3 +48,10 @@ func watchFolder(ctx context.Context, folder string, check func()) {
 		_, err = unix.Kevent(queue, nil, make([]unix.Kevent_t, 1), nil)
 	}
 }
+
+// Suspended reports whether a process has been stopped by a signal.
+func Suspended(pid int) bool {
+	const stopped = 4 // SSTOP in sys/proc.h
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	return err == nil && info.Proc.P_stat == stopped
+}

@@ -1,8 +1,10 @@
 package ipc
 
 import (
+	"bytes"
 	"context"
 	"os"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 )
@@ -31,4 +33,15 @@ func watchFolder(ctx context.Context, folder string, check func()) {
 	for check(); err == nil; check() {
 		_, err = events.Read(buffer)
 	}
+}
+
+// Suspended reports whether a process has been stopped by a signal.
+func Suspended(pid int) bool {
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	if err != nil {
+		return false
+	}
+	// The state follows the program's name, which is in parentheses and may contain them.
+	afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
+	return bytes.HasPrefix(afterName, []byte(" T"))
 }

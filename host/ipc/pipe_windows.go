@@ -136,3 +136,6 @@ func PeerPID(conn net.Conn) int {
 	}
 	return 0
 }
+
+// Suspended reports false: Windows has no signal that stops a process.
+func Suspended(int) bool { return false }
