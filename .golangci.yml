@@ -64,12 +64,13 @@ linters:
         event:
           list-mode: lax
           files: ["**/eventlog/event/*.go", "!$test"]
+          allow: [taskhost/eventlog/json]
           deny: &ours
             - { pkg: taskhost/, desc: "imports run one way; see docs/architecture.md" }
         projections:
           list-mode: lax
           files: ["**/projections/*.go", "!$test"]
-          allow: [taskhost/eventlog/event]
+          allow: [taskhost/eventlog/json, taskhost/eventlog/event]
           deny:
             - { pkg: taskhost/, desc: "a projection knows only events" }
             - { pkg: os, desc: "a projection does no I/O" }
@@ -84,22 +85,22 @@ linters:
         transport:
           list-mode: lax
           files: ["**/host/ipc/**", "**/host/rpc/*.go", "!$test"]
-          allow: [taskhost/host/ipc/launch]
+          allow: [taskhost/eventlog/json, taskhost/host/ipc/launch]
           deny: *ours
         contracts:
           list-mode: lax
           files: ["**/host/wire/*.go", "**/host/config/*.go", "!$test"]
-          allow: [taskhost/eventlog/event, taskhost/projections]
+          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections]
           deny: *ours
         client:
           list-mode: lax
           files: ["**/host/client/**", "!$test"]
-          allow: [taskhost/eventlog/event, taskhost/projections, taskhost/host/wire, taskhost/host/rpc, taskhost/host/ipc, taskhost/host/bundle, taskhost/host/config]
+          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/wire, taskhost/host/rpc, taskhost/host/ipc, taskhost/host/bundle, taskhost/host/config]
           deny: *ours
         tools:
           list-mode: lax
           files: ["**/host/tools/**", "**/host/workspace/**", "**/host/sandbox/**", "**/host/engine/*.go", "!$test"]
-          allow: [taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/tools, taskhost/host/sandbox, taskhost/host/workspace]
+          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/tools, taskhost/host/sandbox, taskhost/host/workspace]
           deny: *ours
         engines:
           list-mode: lax
@@ -130,6 +131,7 @@ linters:
           allow:
             - taskhost/cli
             - taskhost/eventlog/event
+            - taskhost/eventlog/json
             - taskhost/projections
             - taskhost/host/client
             - taskhost/host/config
@@ -137,6 +139,11 @@ linters:
             - taskhost/host/rpc
             - taskhost/host/wire
           deny: *ours
+        json:
+          list-mode: lax
+          files: ["!**/eventlog/json/*.go", "!**/fixtures/**", "!$test"]
+          deny:
+            - { pkg: encoding/json, desc: "use taskhost/eventlog/json, so that a type is decoded by one set of rules" }
         sql:
           list-mode: lax
           files: ["!**/eventlog/*.go", "!**/migrations/*.go", "!**/fixtures/**", "!$test"]

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"taskhost/cli/follow"
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/client"
 	"taskhost/host/wire"
 	"taskhost/projections"

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"math"
 	"os"
@@ -15,6 +14,7 @@ import (
 
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/client"
 	"taskhost/host/rpc"
 	"taskhost/host/wire"

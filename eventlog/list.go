@@ -10,9 +10,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/projections"
 )
 

@@ -1,12 +1,12 @@
 package eventlog
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"unicode/utf8"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 )
 
 // maxEventBytes leaves room for an event, as JSON, in one message on the wire.

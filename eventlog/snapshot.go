@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/klauspost/compress/snappy"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/projections"
 )
 
@@ -110,7 +109,7 @@ func (r *Reader) rowsJSON(task ref, after, before int64, limit int, newest bool)
 		}
 		row, failure := snappy.Decode(text[len(text):cap(text)], blocks[i])
 		text = text[:len(text)+len(row)]
-		if failure != nil || !jsontext.Value(row).IsValid() {
+		if failure != nil || !json.Valid(row) {
 			err = errMalformed
 		}
 	}

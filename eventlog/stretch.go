@@ -2,12 +2,12 @@ package eventlog
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"time"
 
 	"github.com/klauspost/compress/snappy"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 )
 
 // A stretch is deltas of one stream with consecutive receipts, stored as the Snappy block of:

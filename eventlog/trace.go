@@ -2,10 +2,10 @@ package eventlog
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 )
 
 // Trace calls fn with each line of a part of a run's trace, decoded as an F.

@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/projections"
 )
 

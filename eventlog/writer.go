@@ -3,10 +3,10 @@ package eventlog
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"fmt"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/projections"
 )
 

@@ -2,13 +2,13 @@ package projections
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 )
 
 // Context is what a model knows of a task: the rows of the timeline since the

@@ -1,11 +1,11 @@
 package projections
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 )
 
 // The bounds on the images that a model is shown.

@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 )
 
 // Span is a piece of a search snippet.

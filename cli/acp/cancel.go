@@ -2,10 +2,10 @@ package acp
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/wire"

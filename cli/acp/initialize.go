@@ -2,12 +2,12 @@ package acp
 
 import (
 	"cmp"
-	"encoding/json"
 	"os"
 	"runtime"
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/client"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
@@ -32,8 +32,8 @@ func (s *server) meet(r *rpc.Request) {
 		InfoV2 acpv1.Implementation `json:"info"`
 	}
 	if r.Method == acpv1.MethodInitialize {
-		// This decoder goes on past a field of the wrong type, which then counts as absent.
-		_ = json.Unmarshal(r.Params, &hello)
+		// A field of the wrong type counts as absent.
+		_ = json.UnmarshalWhatFits(r.Params, &hello)
 	}
 	s.editor = &hello.Capabilities
 	forms := bool(s.editor.Elicitation.Form)

@@ -1,13 +1,13 @@
 package acp
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/client"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"

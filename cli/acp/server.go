@@ -2,7 +2,6 @@ package acp
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"maps"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/client"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"

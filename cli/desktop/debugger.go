@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +12,7 @@ import (
 
 	"taskhost/cli/desktop/markup"
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/client"
 	"taskhost/host/wire"
 	"taskhost/projections"
@@ -146,23 +146,22 @@ func modelRequest(ctx context.Context, c *client.Client, step wire.StepRequest) 
 // indentation would dwarf it, stays as it is.
 func indented(text []byte) string {
 	const deepest = 32
-	var out bytes.Buffer
-	if depth(text) > deepest || json.Indent(&out, text, "", "  ") != nil {
+	if depth(text) > deepest {
 		return string(text)
 	}
-	return out.String()
+	out, err := json.Indent(text)
+	if err != nil {
+		return string(text)
+	}
+	return string(out)
 }
 
 func depth(text []byte) (deepest int) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
-	for level := 0; ; deepest = max(deepest, level) {
-		switch token, err := decoder.Token(); {
-		case err != nil:
+	for {
+		if _, err := decoder.ReadToken(); err != nil {
 			return deepest
-		case token == json.Delim('{') || token == json.Delim('['):
-			level++
-		case token == json.Delim('}') || token == json.Delim(']'):
-			level--
 		}
+		deepest = max(deepest, decoder.StackDepth())
 	}
 }

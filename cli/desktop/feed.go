@@ -2,7 +2,6 @@ package desktop
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"taskhost/eventlog/json"
 	"taskhost/host/client"
 	"taskhost/host/wire"
 )
@@ -56,9 +56,7 @@ func (d *Desktop) feed(serve func(context.Context, *http.Request, sender) error)
 }
 
 func encode(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	return json.NewEncoder(w).Encode(value)
 }
 
 // folder makes frames out of a subscription's updates.

@@ -3,12 +3,12 @@ package desktop
 import (
 	"context"
 	"embed"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"net/http"
 	"path"
 
+	"taskhost/eventlog/json"
 	"taskhost/host/client"
 	"taskhost/host/wire"
 )
@@ -153,7 +153,9 @@ func (d *Desktop) replace(w http.ResponseWriter, r *http.Request) (any, error) {
 }
 
 func (d *Desktop) leave(w http.ResponseWriter, r *http.Request) (any, error) {
-	request, err := decode[struct{ Stop bool }](w, r)
+	request, err := decode[struct {
+		Stop bool `json:"stop"`
+	}](w, r)
 	if err == nil && request.Stop {
 		err = d.host.stop(r.Context())
 	}

@@ -2,7 +2,6 @@ package follow
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -13,6 +12,7 @@ import (
 
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )

@@ -2,13 +2,13 @@ package term
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/projections"
 )
 

@@ -3,7 +3,6 @@ package term
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -13,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 )
 
 // Field is one entry of a form, as its JSON Schema describes it.
@@ -79,11 +79,12 @@ func Fields(schema json.RawMessage) (fields []Field, err error) {
 		return nil, err
 	}
 	properties := json.NewDecoder(bytes.NewReader(form.Properties))
-	if open, _ := properties.Token(); open != nil && open != json.Delim('{') {
+	if open, _ := properties.ReadToken(); open.Kind() != 'n' && open.Kind() != '{' {
 		return nil, errors.New("its properties are not an object")
 	}
-	for properties.More() {
-		name, _ := properties.Token() // the JSON is known to be valid
+	for properties.PeekKind() == '"' {
+		token, _ := properties.ReadToken() // the JSON is known to be valid
+		name := token.String()
 		var p struct {
 			Field
 			enumeration
@@ -91,7 +92,7 @@ func Fields(schema json.RawMessage) (fields []Field, err error) {
 		if err := properties.Decode(&p); err != nil {
 			return nil, err
 		}
-		p.Name, p.Options = fmt.Sprint(name), p.options()
+		p.Name, p.Options = name, p.options()
 		p.Required = slices.Contains(form.Required, p.Name)
 		if p.Type == "boolean" {
 			p.Options = []Option{{true, "yes"}, {false, "no"}}

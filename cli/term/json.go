@@ -2,12 +2,12 @@ package term
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"unicode/utf8"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 )
 
 // WriteJSON writes v as one line that is safe to show: whatever [Safe] would
@@ -39,9 +39,6 @@ func jsonLine(v any) ([]byte, error) {
 	if text, ok := v.(json.RawMessage); ok && bytes.IndexByte(text, '\n') < 0 {
 		return append(text, '\n'), nil
 	}
-	var line bytes.Buffer
-	enc := json.NewEncoder(&line)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return line.Bytes(), err
+	text, err := json.Marshal(v)
+	return append(text, '\n'), err
 }

@@ -1,6 +1,6 @@
 package event
 
-import "encoding/json"
+import "taskhost/eventlog/json"
 
 // AgentConnected records the external agent's session that now backs the task.
 type AgentConnected struct {

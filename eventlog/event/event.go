@@ -1,9 +1,10 @@
 package event
 
 import (
-	"encoding/json"
 	"strings"
 	"time"
+
+	"taskhost/eventlog/json"
 )
 
 // Event is one entry in a task's log.

@@ -1,15 +1,15 @@
 package event
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
 	"time"
 
-	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/oklog/ulid/v2"
+
+	"taskhost/eventlog/json"
 )
 
 // MarshalJSON implements [json.Marshaler].
@@ -24,7 +24,7 @@ func (e Event) Append(dst []byte) ([]byte, error) {
 	}
 	dst = appendID(append(dst, `,"receipt":`...), e.Receipt)
 	dst = e.Time.AppendFormat(append(dst, `,"time":"`...), time.RFC3339Nano)
-	dst = append(appendString(append(dst, `","kind":`...), string(e.Data.Kind())), `,"data":`...)
+	dst = append(json.AppendString(append(dst, `","kind":`...), string(e.Data.Kind())), `,"data":`...)
 	d := DeltaOf(e.Data)
 	if d == nil {
 		data, err := json.Marshal(e.Data)
@@ -32,9 +32,9 @@ func (e Event) Append(dst []byte) ([]byte, error) {
 	}
 	dst = append(dst, '{')
 	if d.Call != "" {
-		dst = append(appendString(append(dst, `"call":`...), d.Call), ',')
+		dst = append(json.AppendString(append(dst, `"call":`...), d.Call), ',')
 	}
-	return append(appendString(append(dst, `"text":`...), d.Text), "}}"...), nil
+	return append(json.AppendString(append(dst, `"text":`...), d.Text), "}}"...), nil
 }
 
 func appendID(dst []byte, id ID) []byte {
@@ -42,13 +42,6 @@ func appendID(dst []byte, id ID) []byte {
 	_ = ulid.ULID(id).MarshalTextTo(text[:]) // it fails only on a buffer of another size
 	return append(append(append(dst, '"'), text[:]...), '"')
 }
-
-func appendString(dst []byte, s string) []byte {
-	dst, _ = jsontext.AppendQuote(dst, s) // it fails only on invalid UTF-8, which it has replaced
-	return dst
-}
-
-var tolerant = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (e *Event) UnmarshalJSON(text []byte) error {
@@ -61,7 +54,7 @@ func (e *Event) UnmarshalJSON(text []byte) error {
 		Kind     Kind           `json:"kind"`
 		Data     jsontext.Value `json:"data"`
 	}
-	if err := jsonv2.Unmarshal(text, &in, tolerant); err != nil {
+	if err := json.Unmarshal(text, &in); err != nil {
 		return err
 	} else if in.Kind == "" {
 		return errors.New("an event has no kind")
@@ -77,10 +70,10 @@ func Decode(kind Kind, raw []byte) (Data, error) {
 	var err error
 	if spec, known := kinds[kind]; known {
 		data = spec.zero()
-		err = jsonv2.Unmarshal(raw, data, tolerant)
+		err = json.Unmarshal(raw, data)
 	} else {
 		unknown := &Unknown{Name: kind}
-		data, err = unknown, jsonv2.Unmarshal(raw, &unknown.Raw, tolerant)
+		data, err = unknown, json.Unmarshal(raw, &unknown.Raw)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("data of a %.80q event: %w", kind, err)

@@ -1,6 +1,6 @@
 package event
 
-import "encoding/json"
+import "taskhost/eventlog/json"
 
 // StepStarted precedes one model request of the built-in engine. With the
 // events before it, it determines the request's body exactly.

@@ -1,6 +1,6 @@
 package event
 
-import "encoding/json"
+import "taskhost/eventlog/json"
 
 // Location is a place that a tool works on.
 type Location struct {

@@ -4,7 +4,6 @@ package account
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/natefinch/atomic"
 
+	"taskhost/eventlog/json"
 	"taskhost/host/config"
 )
 
@@ -60,7 +60,7 @@ func Active(folder string) (string, error) {
 
 // Save replaces the file, whole or not at all.
 func (b Book) Save(folder string) error {
-	text, err := json.MarshalIndent(b, "", "  ")
+	text, err := json.MarshalIndent(b)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"embed"
-	"encoding/json"
 	"fmt"
 	"runtime"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"time"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/agent/guide"
 	"taskhost/host/agent/mcp"
 	"taskhost/host/agent/model"

@@ -1,11 +1,11 @@
 package agent
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/agent/model"
 	"taskhost/host/agent/model/provider"
 	"taskhost/host/config"

@@ -3,13 +3,13 @@ package external
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"taskhost/eventlog/json"
 	"taskhost/host/config"
 	"taskhost/host/external/trace"
 	"taskhost/host/external/transport"

@@ -3,12 +3,12 @@ package external
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"taskhost/eventlog/json"
 	"taskhost/host/config"
 	"taskhost/host/engine"
 	"taskhost/host/external/trace"

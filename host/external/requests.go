@@ -2,8 +2,8 @@ package external
 
 import (
 	"context"
-	"encoding/json"
 
+	"taskhost/eventlog/json"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 )

@@ -3,8 +3,8 @@ package external
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 
+	"taskhost/eventlog/json"
 	"taskhost/host/rpc"
 )
 

@@ -3,13 +3,13 @@ package external
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/sandbox/proc"
@@ -139,7 +139,9 @@ func (r commandRequest) announcedBy(d event.ToolDetail) bool {
 	if len(r.Args) == 2 && (r.Args[0] == "-c" || r.Args[0] == "-lc") && strings.HasSuffix(r.Command, "sh") {
 		forms = append(forms, r.Args[1])
 	}
-	var input struct{ Command string }
+	var input struct {
+		Command string `json:"command"`
+	}
 	_ = json.Unmarshal([]byte(d.Input), &input) // input of another shape shows no command
 	return d.Category == "execute" && (slices.Contains(forms, strings.Trim(d.Title, "`")) || slices.Contains(forms, input.Command))
 }

@@ -3,9 +3,10 @@ package rpc
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"strconv"
+
+	"taskhost/eventlog/json"
 )
 
 // Start sends a request and returns its id. Unless Start fails, done is called

@@ -3,11 +3,12 @@ package rpc
 import (
 	"bufio"
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"sync"
+
+	"taskhost/eventlog/json"
 )
 
 // MaxLine is the longest message, in bytes.

@@ -2,12 +2,10 @@ package rpc
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"taskhost/eventlog/json"
 )
 
 // The error codes of JSON-RPC, and the one that ACP adds for a cancelled request.
@@ -54,7 +52,7 @@ func (m *message) decode(line []byte) error {
 		method, rest, _ := bytes.Cut(rest, []byte(`"`))
 		rest, ok = bytes.CutPrefix(rest, []byte(`,"params":`))
 		params, closed := bytes.CutSuffix(rest, []byte("}"))
-		if ok && closed && !bytes.Contains(method, []byte(`\`)) && jsontext.Value(params).IsValid(tolerant) {
+		if ok && closed && !bytes.Contains(method, []byte(`\`)) && json.Valid(params) {
 			m.Method, m.Params = string(method), bytes.Clone(params)
 			return nil
 		}
@@ -65,15 +63,12 @@ func (m *message) decode(line []byte) error {
 	return err
 }
 
-var tolerant = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
-
-// Unmarshal decodes JSON in a single pass, several times faster than
-// encoding/json. Names are case-sensitive, and absent input leaves v as it is.
+// Unmarshal decodes the parameters or the result of a call. Absent input leaves v as it is.
 func Unmarshal(data []byte, v any) error {
 	if len(data) == 0 {
 		return nil
 	}
-	return jsonv2.Unmarshal(data, v, tolerant)
+	return json.Unmarshal(data, v)
 }
 
 // Rehearse encodes and decodes what the pointers point to. The first use of a
@@ -92,9 +87,7 @@ type Appender interface {
 
 // AppendString appends s as a JSON string, for an [Appender].
 func AppendString(dst []byte, s string) []byte {
-	// The only error is for invalid UTF-8, which has been replaced by then.
-	dst, _ = jsontext.AppendQuote(dst, s)
-	return dst
+	return json.AppendString(dst, s)
 }
 
 // appendMember finishes the message in dst with its last member.
@@ -106,13 +99,11 @@ func appendMember(dst []byte, name string, value any) ([]byte, error) {
 	case Appender:
 		dst = v.AppendJSON(dst)
 	default:
-		buf := bytes.NewBuffer(dst)
-		enc := json.NewEncoder(buf)
-		enc.SetEscapeHTML(false)
-		if err := enc.Encode(v); err != nil {
+		text, err := json.Marshal(v)
+		if err != nil {
 			return nil, err
 		}
-		dst = buf.Bytes()[:buf.Len()-1]
+		dst = append(dst, text...)
 	}
 	return append(dst, "}\n"...), nil
 }

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
 	"strconv"
 	"strings"
+
+	"taskhost/eventlog/json"
 )
 
 // prompts holds each built-in tool's description, NAME.md, and schema, NAME.json.
@@ -43,12 +43,12 @@ func builtin[A any](name string, parallel bool, prepare func(A) (Action, error))
 func Define[A any](prompts embed.FS, name string, parallel bool, prepare func(A) (Action, error)) *Tool {
 	description, descriptionErr := prompts.ReadFile("prompts/" + name + ".md")
 	spaced, schemaErr := prompts.ReadFile("prompts/" + name + ".json")
-	var schema bytes.Buffer
-	if err := errors.Join(descriptionErr, schemaErr, json.Compact(&schema, spaced)); err != nil {
+	schema, compactErr := json.Compact(spaced)
+	if err := errors.Join(descriptionErr, schemaErr, compactErr); err != nil {
 		panic(err)
 	}
 	return &Tool{
-		Name: name, Description: string(bytes.TrimSpace(description)), Schema: schema.Bytes(), Parallel: parallel,
+		Name: name, Description: string(bytes.TrimSpace(description)), Schema: schema, Parallel: parallel,
 		Prepare: func(input string) (Action, error) {
 			var args A
 			if err := Arguments(input, &args); err != nil {
@@ -62,12 +62,21 @@ func Define[A any](prompts embed.FS, name string, parallel bool, prepare func(A)
 // Arguments decodes a call's input into args, with an error that a model can act on.
 func Arguments(input string, args any) error {
 	err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(input), "{}")), args)
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s cannot be this %s; see the tool's schema", cmp.Or(wrong.Field, "the input"), wrong.Value)
+	if wrong, ok := errors.AsType[*json.TypeError](err); ok {
+		field := strings.ReplaceAll(strings.TrimPrefix(string(wrong.JSONPointer), "/"), "/", ".")
+		return fmt.Errorf("%s cannot be this %s; see the tool's schema", cmp.Or(field, "the input"), describe(wrong))
 	} else if err != nil {
 		return fmt.Errorf("the arguments are not valid JSON: %w", err)
 	}
 	return nil
+}
+
+// describe names the value that did not fit.
+func describe(wrong *json.TypeError) string {
+	if wrong.Err != nil {
+		return wrong.Err.Error()
+	}
+	return map[byte]string{'"': "string", '0': "number", 't': "bool", 'f': "bool", '[': "array", '{': "object"}[byte(wrong.JSONKind)]
 }
 
 func required(name string) error { return fmt.Errorf("the argument %q is required", name) }
@@ -81,7 +90,7 @@ func (c *count) UnmarshalJSON(text []byte) error {
 	}
 	n, err := strconv.ParseFloat(strings.Trim(string(text), `"`), 64)
 	if err != nil || n < 0 || n != math.Trunc(n) {
-		return &json.UnmarshalTypeError{Value: fmt.Sprintf("value, %.20s", text), Type: reflect.TypeFor[count]()}
+		return fmt.Errorf("value, %.20s", text)
 	}
 	*c = count(min(n, math.MaxInt32))
 	return nil

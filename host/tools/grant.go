@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,6 +10,7 @@ import (
 	"sync"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 )
 
 const (
@@ -109,7 +109,7 @@ func (s Grants) update(change func([]Grant) ([]Grant, error)) error {
 	if err != nil {
 		return err
 	}
-	text, err := json.MarshalIndent(grants, "", "  ")
+	text, err := json.MarshalIndent(grants)
 	if err != nil {
 		return err
 	}

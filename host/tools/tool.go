@@ -3,13 +3,13 @@ package tools
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 )
 
 // MaxResult is the most bytes of a tool's result that the model is given.

@@ -1,10 +1,10 @@
 package wire
 
 import (
-	"encoding/json"
 	"time"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/projections"
 )
 

@@ -1,9 +1,8 @@
 package model
 
 import (
-	"encoding/json"
-
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 )
 
 // Delta is the next piece of a reply. Its text is never empty.

@@ -1,8 +1,9 @@
 package model
 
 import (
-	"encoding/json"
 	"strings"
+
+	"taskhost/eventlog/json"
 )
 
 // Request is everything besides the conversation that determines a [Body].

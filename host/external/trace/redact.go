@@ -1,15 +1,15 @@
 package trace
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"taskhost/eventlog/json"
 )
 
 // Mask stands in for a secret.
@@ -115,9 +115,7 @@ func sensitive(name string) bool {
 // frame returns a JSON text with its secrets masked and its long strings cut.
 func (s Secrets) frame(line []byte) (json.RawMessage, error) {
 	var value any
-	dec := json.NewDecoder(bytes.NewReader(line))
-	dec.UseNumber()
-	if err := dec.Decode(&value); err != nil {
+	if err := json.UnmarshalExact(line, &value); err != nil {
 		return nil, err
 	}
 	return json.Marshal(s.value(value, false))

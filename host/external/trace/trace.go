@@ -5,11 +5,11 @@ package trace
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"sync"
 	"time"
 
+	"taskhost/eventlog/json"
 	"taskhost/host/wire"
 )
 

@@ -1,10 +1,10 @@
 package transport
 
 import (
-	"encoding/json"
 	"os"
 	"sync"
 
+	"taskhost/eventlog/json"
 	"taskhost/host/wire"
 )
 

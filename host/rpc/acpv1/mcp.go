@@ -1,11 +1,11 @@
 package acpv1
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
+	"taskhost/eventlog/json"
 	"taskhost/host/wire"
 )
 

@@ -1,6 +1,6 @@
 package acpv1
 
-import "encoding/json"
+import "taskhost/eventlog/json"
 
 // Version is the protocol version that this package describes.
 const Version = 1

@@ -1,9 +1,8 @@
 package acpv1
 
 import (
-	"encoding/json"
-
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 )
 
 // PermissionRequest asks a person whether a tool may run.

@@ -1,10 +1,10 @@
 package acpv1
 
 import (
-	"encoding/json"
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 )
 
 // ToolCall is a [ToolCalled] or a [ToolUpdated], or with no Update the subject

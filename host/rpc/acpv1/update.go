@@ -2,10 +2,10 @@ package acpv1
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/rpc"
 )
 

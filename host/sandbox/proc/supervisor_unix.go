@@ -3,7 +3,6 @@
 package proc
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -13,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"taskhost/eventlog/json"
 )
 
 const (

@@ -3,13 +3,14 @@
 package proc
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"sync/atomic"
 	"syscall"
+
+	"taskhost/eventlog/json"
 )
 
 // order is what a supervisor is to run. It travels by pipe, so that the
