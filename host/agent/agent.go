@@ -23,6 +23,7 @@ import (
 	"taskhost/host/agent/model/provider"
 	"taskhost/host/config"
 	"taskhost/host/engine"
+	"taskhost/host/fault"
 	"taskhost/host/tools"
 	"taskhost/projections"
 )
@@ -63,7 +64,7 @@ func (e *Engine) Open(task engine.Task) engine.Worker {
 // Close implements [engine.Worker].
 func (w *worker) Close() {
 	w.close()
-	w.running.Go(w.pool.Close)
+	w.running.Go(fault.Contain(w.pool.Close, nil))
 	w.box.Close()
 	w.running.Wait()
 }

@@ -33,20 +33,20 @@ func (t *bareTask) Read(after int64, fn func(event.Event) error) error  { return
 func (t *bareTask) Steer(func(projections.Message) bool) (int, error)   { return 0, nil }
 func (t *bareTask) MCP() (map[string]config.MCPServer, <-chan struct{}) { return nil, nil }
 
-func must(b *testing.B, err error) {
+func must(b testing.TB, err error) {
 	if err != nil {
 		b.Fatal(err)
 	}
 }
 
-func openLog(b *testing.B) *eventlog.Log {
+func openLog(b testing.TB) *eventlog.Log {
 	log, err := eventlog.Open(b.Context(), filepath.Join(b.TempDir(), "db"), eventlog.Options{})
 	must(b, err)
 	b.Cleanup(func() { must(b, log.Close()) })
 	return log
 }
 
-func newBareTask(b *testing.B, log *eventlog.Log, folder string) *bareTask {
+func newBareTask(b testing.TB, log *eventlog.Log, folder string) *bareTask {
 	t := &bareTask{log: log.Create("default")}
 	t.stream = t.log.Stream(nil)
 	b.Cleanup(t.log.Release)
@@ -58,7 +58,7 @@ func newBareTask(b *testing.B, log *eventlog.Log, folder string) *bareTask {
 var goOn = projections.Message{Type: event.MessagePrompt, Blocks: event.Text("go on")}
 
 // turn logs a run around what perform does.
-func (t *bareTask) turn(b *testing.B, perform func() error) {
+func (t *bareTask) turn(b testing.TB, perform func() error) {
 	id := event.NewID()
 	_, err := t.stream.Append(eventlog.Entry{Receipt: id, Data: &event.MessageAdmitted{Type: goOn.Type, Blocks: goOn.Blocks}}, eventlog.Entry{Data: &event.RunStarted{Run: id}})
 	must(b, err)

@@ -120,7 +120,7 @@ func (s setting) prompt() string {
 
 // equip brings the tools up to date. It runs before each step, since servers come and go.
 func (r *run) equip(ctx context.Context) error {
-	remote, problems := r.pool.Tools(ctx, r.servers(), r.steps == 0)
+	remote, problems := r.remoteTools(ctx)
 	if err := cmp.Or(r.warn(problems...), ctx.Err()); err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/engine"
+	"taskhost/host/fault"
 	"taskhost/projections"
 )
 
@@ -67,7 +68,11 @@ func (c *crew) join(delegation engine.Delegation) *delegate {
 	c.running.Go(func() {
 		defer close(d.done)
 		defer cancel()
-		end, err := delegation.Follow(ctx, d.observe)
+		var end *event.RunEnded
+		err := fault.Catch(func() (err error) {
+			end, err = delegation.Follow(ctx, d.observe)
+			return err
+		})
 		if err != nil {
 			end = &event.RunEnded{Outcome: event.Failed, Error: err.Error()}
 		}

@@ -9,6 +9,7 @@ import (
 	"taskhost/eventlog/json"
 	"taskhost/host/agent/mcp"
 	"taskhost/host/config"
+	"taskhost/host/fault"
 	"taskhost/host/tools"
 )
 
@@ -20,7 +21,7 @@ func (r *run) servers() map[string]mcp.Spec {
 		return nil
 	}
 	if len(lent) > 0 {
-		r.watching.Do(func() { r.running.Go(r.watchLent) })
+		r.watching.Do(func() { r.running.Go(fault.Contain(r.watchLent, nil)) })
 	}
 	specs := map[string]mcp.Spec{}
 	for name, server := range lent {
@@ -43,20 +44,32 @@ func (r *run) servers() map[string]mcp.Spec {
 	return specs
 }
 
+// remoteTools starts and stops servers to match what the next step may use, and returns their tools.
+func (r *run) remoteTools(ctx context.Context) (all []*mcp.Tool, problems []string) {
+	// A client may take a server back just before the pool starts it, when watchLent finds nothing to stop.
+	defer r.stopWithdrawn()
+	return r.pool.Tools(ctx, r.servers(), r.steps == 0)
+}
+
 // watchLent stops a lent server as soon as its client takes it back, between turns too.
 func (w *worker) watchLent() {
 	for {
-		lent, changed := w.task.MCP()
-		w.pool.Retain(func(name string, spec mcp.Spec) bool {
-			_, still := lent[name]
-			return still || !spec.Lent
-		})
 		select {
-		case <-changed:
+		case <-w.stopWithdrawn():
 		case <-w.life.Done():
 			return
 		}
 	}
+}
+
+// stopWithdrawn stops the servers that are no longer lent. The channel is closed at the next change to what is lent.
+func (w *worker) stopWithdrawn() <-chan struct{} {
+	lent, changed := w.task.MCP()
+	w.pool.Retain(func(name string, spec mcp.Spec) bool {
+		_, still := lent[name]
+		return still || !spec.Lent
+	})
+	return changed
 }
 
 // remoteTool puts an MCP tool behind the permission rules. A server's claim

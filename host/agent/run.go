@@ -12,6 +12,7 @@ import (
 	"taskhost/host/agent/model"
 	"taskhost/host/config"
 	"taskhost/host/engine"
+	"taskhost/host/fault"
 	"taskhost/host/tools"
 	"taskhost/projections"
 )
@@ -179,28 +180,43 @@ func (r *run) reply(ctx context.Context) ([]*event.ToolCalled, error) {
 	return nil, nil
 }
 
-// execute runs calls in order, and neighbours that change nothing together.
+// execute runs calls in order. Neighbouring calls that change nothing run together.
 func (r *run) execute(ctx context.Context, calls []*event.ToolCalled) error {
-	var together errgroup.Group
-	together.SetLimit(maxParallel)
-	for _, call := range calls {
-		tool := r.briefing.byName[call.Name]
-		do := func() error {
-			_, err := r.box.Execute(ctx, tool, call)
+	for len(calls) > 0 {
+		n := 1
+		for n < len(calls) && r.isParallel(calls[0]) && r.isParallel(calls[n]) {
+			n++
+		}
+		if err := r.executeTogether(ctx, calls[:n]); err != nil {
 			return err
 		}
-		if tool != nil && tool.Parallel && len(calls) > 1 {
-			together.Go(do)
-			continue
-		}
-		if err := together.Wait(); err != nil {
-			return err
-		}
-		if err := do(); err != nil {
-			return err
-		}
+		calls = calls[n:]
 	}
-	return together.Wait()
+	return nil
+}
+
+func (r *run) isParallel(call *event.ToolCalled) bool {
+	tool := r.briefing.byName[call.Name]
+	return tool != nil && tool.Parallel
+}
+
+// executeTogether runs calls side by side. If one fails the run, as a panic does, the others are cancelled.
+func (r *run) executeTogether(ctx context.Context, calls []*event.ToolCalled) error {
+	execute := func(ctx context.Context, call *event.ToolCalled) error {
+		return fault.Catch(func() error {
+			_, err := r.box.Execute(ctx, r.briefing.byName[call.Name], call)
+			return err
+		})
+	}
+	if len(calls) == 1 {
+		return execute(ctx, calls[0])
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(maxParallel)
+	for _, call := range calls {
+		group.Go(func() error { return execute(ctx, call) })
+	}
+	return group.Wait()
 }
 
 // callUnasked makes a call that the model did not. It is a tool step like any

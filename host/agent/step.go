@@ -51,7 +51,7 @@ func (r *run) request(ctx context.Context, b *briefing, p params, emit func(mode
 func (r *run) stream(ctx context.Context, emit func(model.Delta) error) (*model.Reply, error) {
 	for attempt := 1; ; attempt++ {
 		reply, err := r.Models.Stream(ctx, r.Env, r.endpoint, &r.body, emit)
-		refusal := fault(err, model.Refused)
+		refusal := failure(err, model.Refused)
 		if refusal == nil {
 			return reply, err
 		}
@@ -76,8 +76,8 @@ func (r *run) stream(ctx context.Context, emit func(model.Delta) error) (*model.
 	}
 }
 
-// fault returns err as a model's error if it is of the given kind.
-func fault(err error, kind model.Fault) *model.Error {
+// failure returns err as a model's error if it is of the given kind.
+func failure(err error, kind model.Fault) *model.Error {
 	if e, ok := errors.AsType[*model.Error](err); ok && e.Fault == kind {
 		return e
 	}
@@ -105,11 +105,11 @@ func cost(u event.Usage, p config.Price) float64 {
 func (r *run) explain(err error) error {
 	const shown = 5
 	switch {
-	case fault(err, model.Auth) != nil:
+	case failure(err, model.Auth) != nil:
 		return &engine.Stop{Reason: event.ReasonAuthRequired, Err: err}
-	case fault(err, model.Overflow) != nil:
+	case failure(err, model.Overflow) != nil:
 		return fmt.Errorf("%w\nCompaction cannot make this request fit. Send a shorter message, or choose a model with a larger window", err)
-	case fault(err, model.Attachment) != nil:
+	case failure(err, model.Attachment) != nil:
 		var commands []string
 		for _, e := range r.context.Entries() {
 			for _, image := range e.Images() {

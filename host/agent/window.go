@@ -129,7 +129,7 @@ func (r *run) summarised(reply *model.Reply, summary string, through int64) erro
 
 // overflowed reports whether a request was too large, and learns the window's size if the provider gave it.
 func (r *run) overflowed(err error) bool {
-	overflow := fault(err, model.Overflow)
+	overflow := failure(err, model.Overflow)
 	if overflow != nil {
 		r.gauge.stated = cmp.Or(overflow.Window, r.gauge.stated)
 	}

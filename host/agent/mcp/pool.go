@@ -19,6 +19,7 @@ import (
 
 	"taskhost/eventlog/json"
 	"taskhost/host/config"
+	"taskhost/host/fault"
 	"taskhost/host/tools"
 )
 
@@ -99,14 +100,14 @@ func (p *Pool) match(specs map[string]Spec, revive bool) (servers []*server) {
 				}
 			}
 			p.servers[name] = s
-			p.running.Go(s.serve)
+			p.running.Go(fault.Contain(s.serve, s.stop))
 		}
 		servers = append(servers, p.servers[name])
 	}
 	return servers
 }
 
-// Retain stops the servers that keep says no to.
+// Retain stops the servers that keep says no to. Once it returns, their tools refuse every call.
 func (p *Pool) Retain(keep func(name string, spec Spec) bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -142,6 +143,31 @@ func TestAServersLife(t *testing.T) {
 	if _, err := click.Call(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "withdrawn") {
 		t.Errorf("a withdrawn server gave %v", err)
 	}
+}
+
+func TestAStoppedServerIsNotEvenAsked(t *testing.T) {
+	stopped := &server{name: "s"} // It has no session, so a call that went ahead would panic.
+	stopped.ctx, stopped.stop = context.WithCancelCause(t.Context())
+	stopped.stop(errWithdrawn)
+	click := &Tool{server: stopped}
+	if _, err := click.Call(t.Context(), nil); !errors.Is(err, errWithdrawn) {
+		t.Errorf("the call gave %v", err)
+	}
+}
+
+func TestAPanicCostsOnlyItsServer(t *testing.T) {
+	p := newPool(t)
+	p.HTTP = func(config.Env) (*http.Client, error) { panic("no client") }
+	specs := map[string]Spec{"good": child("good"), "web": {MCPServer: config.MCPServer{URL: "http://127.0.0.1/"}}}
+	if _, problems := p.Tools(t.Context(), specs, false); !strings.Contains(fmt.Sprint(problems), "no client") {
+		t.Errorf("problems: %q", problems)
+	}
+	click := await(t, p, specs, "mcp__good__click")
+	p.Ask = func(context.Context, string, json.RawMessage) (json.RawMessage, error) { panic("no form") }
+	if _, err := click.server.elicit(t.Context(), &sdk.ElicitRequest{Params: &sdk.ElicitParams{}}); err == nil {
+		t.Error("a form that panicked gave no error")
+	}
+	call(t, click)
 }
 
 func TestStreamableHTTP(t *testing.T) {

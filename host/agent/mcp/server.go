@@ -13,6 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"taskhost/eventlog/json"
+	"taskhost/host/fault"
 )
 
 var (
@@ -28,7 +29,7 @@ type server struct {
 
 	ctx  context.Context // its cause says why the server ended
 	stop context.CancelCauseFunc
-	// ready is closed once session and tools are set, or the start has failed.
+	// ready is closed once session and tools are set. A start that fails ends ctx.
 	ready   chan struct{}
 	session *sdk.ClientSession
 	tools   []*Tool
@@ -45,23 +46,23 @@ func (s *server) serve() {
 	link, err := s.dial()
 	if err != nil {
 		s.stop(err)
-		close(s.ready)
 		return
 	}
 	defer link.close()
 	if err := s.connect(link.transport); err != nil {
 		s.broken.Store(true)
 		s.stop(link.explain(err))
+	} else {
+		close(s.ready)
 	}
-	close(s.ready)
 	if s.session == nil {
 		return
 	}
 	closed := make(chan struct{})
-	context.AfterFunc(s.ctx, func() {
-		_ = s.session.Close() // the cause is known already
-		close(closed)
-	})
+	context.AfterFunc(s.ctx, fault.Contain(func() {
+		defer close(closed)
+		_ = s.session.Close() // The cause is known already.
+	}, nil))
 	s.stop(link.explain(cmp.Or(s.session.Wait(), errors.New("it closed the connection"))))
 	<-closed
 }
@@ -91,7 +92,9 @@ func (s *server) fetch(ctx context.Context) error {
 	for tool, err := range s.session.Tools(ctx, nil) {
 		if err != nil {
 			return err
-		} else if listed++; listed > maxTools {
+		}
+		listed++
+		if listed > maxTools {
 			return fmt.Errorf("it lists more than %d tools", maxTools)
 		}
 		if s.spec.Only == nil || slices.Contains(s.spec.Only, tool.Name) {
@@ -110,6 +113,7 @@ func (s *server) list(ctx context.Context) ([]*Tool, error) {
 		defer cancel()
 		select {
 		case <-s.ready:
+		case <-s.ctx.Done():
 		case <-wait.Done():
 			if s.awaited.IsZero() {
 				return nil, nil // the last failure was reported, and stands for now
@@ -137,7 +141,16 @@ func (s *server) isReady() bool {
 	}
 }
 
-func (s *server) elicit(ctx context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
+// elicit runs on a goroutine of the SDK, which would not survive a panic.
+func (s *server) elicit(ctx context.Context, req *sdk.ElicitRequest) (result *sdk.ElicitResult, err error) {
+	err = fault.Catch(func() (err error) {
+		result, err = s.askPerson(ctx, req)
+		return err
+	})
+	return result, err
+}
+
+func (s *server) askPerson(ctx context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.ctx, cancel)()

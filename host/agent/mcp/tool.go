@@ -82,6 +82,10 @@ func toolName(server, tool string) string {
 // Call runs the tool once.
 func (t *Tool) Call(ctx context.Context, arguments map[string]json.RawMessage) (Result, error) {
 	s := t.server
+	if err := context.Cause(s.ctx); err != nil {
+		// The connection of a stopped server stays open for a moment, and would still take the call.
+		return Result{}, fmt.Errorf("MCP server %q: %w", s.name, err)
+	}
 	for _, name := range s.spec.Hidden {
 		if _, given := arguments[name]; given {
 			return Result{}, fmt.Errorf("the argument %s is not allowed", name)

@@ -18,6 +18,7 @@ import (
 	"taskhost/eventlog/json"
 	"taskhost/host/agent/model"
 	"taskhost/host/config"
+	"taskhost/host/fault"
 )
 
 // listLife is how long a list, or a failure to get one, is taken to hold.
@@ -166,7 +167,9 @@ func (c *Catalog) refresh(env config.Env, e config.Endpoint) {
 	defer c.mu.Unlock()
 	if l := c.load(e); c.background.Err() == nil && time.Since(l.tried) > listLife {
 		l.tried = time.Now()
-		c.refreshes.Go(func() { _, _ = c.fetch(c.background, env, e) }) // many servers have no list
+		c.refreshes.Go(fault.Contain(func() {
+			_, _ = c.fetch(c.background, env, e) // Many servers have no list.
+		}, nil))
 	}
 }
 
