@@ -84,10 +84,9 @@ func (a *app) runFlags(cmd *cobra.Command, s *sending) {
 // compose makes the message from its words and files. What comes from standard
 // input is always a prompt, whatever it starts with.
 func (a *app) compose(ctx context.Context, s *sending, words []string) error {
-	text := strings.Join(words, " ")
-	if i := slices.Index(words, "-"); i < 0 || strings.HasPrefix(text, "!") {
-		s.Type, text = follow.Typed(text)
-	} else {
+	typ, text := projections.ParseTyped(strings.Join(words, " "))
+	s.Type = typ
+	if i := slices.Index(words, "-"); i >= 0 && s.Type != event.MessageShell {
 		input, err := a.readInput(ctx, wire.MaxMessageBytes)
 		if err != nil {
 			return err

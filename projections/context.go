@@ -195,28 +195,6 @@ func isIdentifier(s string, limit int) bool {
 	return s != "" && len(s) <= limit && !strings.ContainsFunc(s, func(r rune) bool { return !IsNameRune(r) })
 }
 
-// Command splits a message of the form "/name rest". The name is empty for any other.
-func (m Message) Command() (name, rest string) {
-	if m.Type == event.MessageShell || len(m.Blocks) == 0 || !strings.HasPrefix(m.Blocks[0].Text, "/") {
-		return "", ""
-	}
-	text := event.PlainText(m.Blocks)
-	name = strings.TrimPrefix(text, "/")
-	if end := strings.IndexFunc(name, unicode.IsSpace); end >= 0 {
-		return name[:end], strings.TrimSpace(name[end:])
-	}
-	return name, ""
-}
-
-// Compacts reports whether m asks for a compaction, and what it says to keep.
-func (m Message) Compacts() (keep string, ok bool) {
-	if m.Type == event.MessageCompact {
-		return event.PlainText(m.Blocks), true
-	}
-	name, rest := m.Command()
-	return rest, name == "compact"
-}
-
 // Cut returns the revision through which to compact so that about keep bytes
 // of the newest steps stay as they are, or 0 if nothing can be compacted. A
 // message of the open run that has no reply yet always stays.

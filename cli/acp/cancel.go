@@ -78,7 +78,7 @@ func (t *session) cancelPrompts(prompts []*prompt) {
 }
 
 func (t *session) cancel(message event.ID) {
-	h, _ := t.server.link.current()
+	h := t.server.link.current()
 	if h.Client == nil {
 		return
 	}

@@ -125,12 +125,8 @@ func (e *encoder) content(block event.Block) acpv1.Content {
 
 func (e *encoder) message(m *projections.Message) {
 	blocks := m.Blocks
-	switch m.Type {
-	case event.MessageShell:
-		blocks = event.Text("!" + event.PlainText(blocks))
-	case event.MessageCompact:
-		blocks = event.Text(strings.TrimSpace("/" + compact.Name + " " + event.PlainText(blocks)))
-	case event.MessagePrompt, event.MessageSteer:
+	if m.Type == event.MessageShell || m.Type == event.MessageCompact {
+		blocks = event.Text(m.Typed())
 	}
 	for _, block := range blocks {
 		e.update(&acpv1.Chunk{Update: acpv1.UserChunk, Content: e.content(block), MessageID: m.ID.String()})

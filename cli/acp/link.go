@@ -4,17 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"taskhost/host/client"
 	"taskhost/host/wire"
 )
-
-// outageAfter is how long a broken connection may take to mend before the host
-// counts as gone. A host that lives takes a client back in milliseconds.
-const outageAfter = time.Second
 
 // errOutage is wrapped by the error of everything that the loss of the host cut short.
 var errOutage = errors.New("the taskhost host has gone; everything shown is saved, and the next prompt starts it again")
@@ -34,60 +30,41 @@ func call[P, R any](h host, method wire.Method[P, R], params P) (R, error) {
 func ahead[P, R any](h host, method wire.Method[P, R], params P) func() (R, error) {
 	answer := sync.OnceValues(func() (R, error) { return call(h, method, params) })
 	go func() { _, _ = answer() }()
-	runtime.Gosched() // so that the request leaves before the caller gets busy
 	return answer
 }
 
+// explain replaces the error of a call that the loss of the host cancelled.
 func (h host) explain(err error) error {
-	if errors.Is(err, context.Canceled) {
-		return context.Cause(h.up)
+	if !errors.Is(err, context.Canceled) {
+		return err
 	}
-	return err
+	if cause := context.Cause(h.up); errors.Is(cause, wire.AccountChanged) {
+		return cause
+	}
+	return errOutage
 }
 
-// link is the adapter's one connection to its host.
+// link is the adapter's one connection to its host. It is made by the first request.
 type link struct {
 	dialing sync.Mutex
-
-	mu   sync.Mutex
-	host host
-	down context.CancelCauseFunc
-	back chan struct{} // closed when host is replaced
+	client  atomic.Pointer[client.Client]
 }
 
-// current returns the host as it stands, gone or not, and a channel that is closed when there is a new one.
-func (l *link) current() (host, <-chan struct{}) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.host, l.back
-}
-
-// follow brings the link in line with a client that has connected, or has been
-// without a connection for too long.
-func (l *link) follow(life context.Context, c *client.Client) host {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	status, _ := c.Link()
-	switch connected := status.State == client.Connected; {
-	case l.host.Client == nil || connected && l.host.up.Err() != nil:
-		if l.back != nil {
-			close(l.back)
-		}
-		l.host.Client, l.back = c, make(chan struct{})
-		l.host.up, l.down = context.WithCancelCause(life)
-	case !connected && errors.Is(status.Err, wire.AccountChanged):
-		l.down(status.Err)
-	case !connected:
-		l.down(errOutage)
+// current returns the host as it stands, gone or not. Its Client is nil before the first connection.
+func (l *link) current() host {
+	c := l.client.Load()
+	if c == nil {
+		return host{}
 	}
-	return l.host
+	status, _ := c.Link()
+	return host{c, status.Up}
 }
 
 func (l *link) close() {
 	l.dialing.Lock()
 	defer l.dialing.Unlock()
-	if h, _ := l.current(); h.Client != nil {
-		h.Close()
+	if c := l.client.Load(); c != nil {
+		c.Close()
 	}
 }
 
@@ -96,41 +73,33 @@ func (l *link) close() {
 func (s *server) host() (host, error) {
 	s.link.dialing.Lock()
 	defer s.link.dialing.Unlock()
-	h, _ := s.link.current()
 	var err error
-	if h.Client == nil {
-		h.Client, err = client.Connect(s.life, s.Client)
+	if c := s.link.client.Load(); c == nil {
+		c, err = client.Connect(s.life, s.Client)
 		if err == nil {
-			s.spawn(func() { s.watch(h.Client) })
+			s.link.client.Store(c)
+			s.spawn(func() { s.watchAccount(c) })
 		}
-	} else if status, _ := h.Link(); errors.Is(status.Err, wire.AccountChanged) {
-		return h, status.Err
+	} else if status, _ := c.Link(); errors.Is(status.Err, wire.AccountChanged) {
+		return s.link.current(), status.Err
 	} else if status.State != client.Connected {
-		err = h.Reopen(s.life)
+		err = c.Reopen(s.life)
 	}
 	if err != nil {
-		return h, fmt.Errorf("cannot reach the taskhost host: %w", err)
+		err = fmt.Errorf("cannot reach the taskhost host: %w", err)
 	}
-	return s.link.follow(s.life, h.Client), nil
+	return s.link.current(), err
 }
 
-// watch notices when the host goes and when it is back.
-func (s *server) watch(c *client.Client) {
+// watchAccount ends the connection to the editor when the person changes account.
+func (s *server) watchAccount(c *client.Client) {
 	for s.life.Err() == nil {
 		status, changed := c.Link()
 		if errors.Is(status.Err, wire.AccountChanged) {
-			s.leave(c, status.Err)
+			s.leave(status.Err)
 			return
 		}
-		var overdue <-chan time.Time
-		if status.State == client.Reconnecting {
-			overdue = time.After(outageAfter)
-		} else {
-			s.link.follow(s.life, c)
-		}
 		select {
-		case <-overdue:
-			s.link.follow(s.life, c)
 		case <-changed:
 		case <-s.life.Done():
 		}
@@ -138,10 +107,9 @@ func (s *server) watch(c *client.Client) {
 }
 
 // leave ends the connection, once the editor has been told why.
-func (s *server) leave(c *client.Client, reason error) {
+func (s *server) leave(reason error) {
 	stuck := time.AfterFunc(abandonAfter, func() { s.end(reason) })
 	defer stuck.Stop()
-	s.link.follow(s.life, c)
 	for _, session := range s.attached() {
 		session.show(func() { session.abandon(reason, true) })
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/client"
@@ -28,7 +27,7 @@ type prompt struct {
 	// revision is the admission's, and zero until then. Only an admission proves
 	// that the receipt's run is this prompt's and not that of other content.
 	revision int64
-	end      *event.RunEnded
+	fate     projections.Fate
 	// abandoned says why no end will come, if that was learnt before the admission was.
 	abandoned error
 }
@@ -45,10 +44,12 @@ func message(r *rpc.Request) (req acpv1.PromptRequest, send wire.SendRequest, er
 	if len(send.Blocks) == 0 {
 		return req, send, invalid("the prompt is empty")
 	}
-	if text := req.Meta.Taskhost.Receipt; text == "" {
-		send.Receipt = event.NewID()
-	} else if send.Receipt, err = event.ParseID(text); err != nil || send.Receipt.IsZero() {
-		return req, send, invalid("_meta.taskhost.receipt: %.40q is not a ULID", text)
+	send.Receipt = event.NewID()
+	if text := req.Meta.Taskhost.Receipt; text != "" {
+		send.Receipt, err = event.ParseID(text)
+		if err != nil || send.Receipt.IsZero() {
+			return req, send, invalid("_meta.taskhost.receipt: %.40q is not a ULID", text)
+		}
 	}
 	return req, send, nil
 }
@@ -75,19 +76,20 @@ func (s *server) prompt(r *rpc.Request) error {
 	if err != nil {
 		return err
 	}
-	p := &prompt{request: r, receipt: send.Receipt, sent: make(chan struct{})}
+	p := &prompt{request: r, receipt: send.Receipt, fate: projections.FateOf(send.Receipt), sent: make(chan struct{})}
 	t.mu.Lock()
 	t.prompts = append(t.prompts, p)
 	first := len(t.origins) == 0
 	t.mu.Unlock()
 	var admission wire.Admission
 	t.inTurn(func(h host) (err error) {
-		if err = t.ready(h); err == nil {
-			if t.runsBuiltin() {
-				command(&send)
-			}
-			admission, err = t.send(h, send, prompted)
+		if err := t.ready(h); err != nil {
+			return err
 		}
+		if t.runsBuiltin() {
+			command(&send)
+		}
+		admission, err = t.send(h, send, prompted)
 		return err
 	}, func(h host, err error) {
 		p.refused = err != nil
@@ -106,9 +108,8 @@ func (s *server) prompt(r *rpc.Request) error {
 // "!" is not one: only a person at the terminal starts a shell turn.
 func command(send *wire.SendRequest) {
 	if first := send.Blocks[0]; first.Type == event.BlockText && len(send.Blocks) == 1 {
-		rest, ok := strings.CutPrefix(strings.TrimSpace(first.Text), "/"+compact.Name)
-		if keep := strings.TrimLeftFunc(rest, unicode.IsSpace); ok && (rest == "" || keep != rest) {
-			send.Type, send.Blocks = event.MessageCompact, event.Text(keep)
+		if typ, keep := projections.ParseTyped(strings.TrimSpace(first.Text)); typ == event.MessageCompact {
+			send.Type, send.Blocks = typ, event.Text(keep)
 		}
 	}
 }
@@ -117,8 +118,8 @@ func command(send *wire.SendRequest) {
 func (t *session) admitted(h host, p *prompt, admission wire.Admission, err error) {
 	p.revision = max(admission.Revision, 1)
 	if err != nil {
-		p.end = nil
-	} else if p.end == nil {
+		p.fate.End = nil
+	} else if p.fate.End == nil {
 		err = cmp.Or(p.abandoned, h.explain(h.up.Err())) // the follower has already passed this prompt over
 	}
 	if err != nil {
@@ -136,75 +137,58 @@ func (t *session) openPrompts() []*prompt {
 	return slices.Clone(t.prompts)
 }
 
-// pending reports whether the prompt has yet to end, as of a state.
+// pending reports whether the prompt is still to be admitted, queued or running, as of a state.
 func (p *prompt) pending(s *projections.State) bool {
-	return p.revision > s.Cursor.Revision || s.Run.ID() == p.receipt || s.Queued(p.receipt) != nil
+	fresh := projections.FateOf(p.receipt)
+	return p.revision > s.Cursor.Revision || fresh.Standing(s) != projections.MessageAbsent
 }
 
-// reconcile answers the prompts whose end the follower will not meet: it came
-// before the host's answer, before the prompt was sent again, or before a load.
+// reconcile answers the prompts whose end the follower will not see, because
+// it came before the host's answer, before the prompt was sent again, or before a load.
 func (t *session) reconcile(h host) {
 	for _, p := range t.openPrompts() {
 		if p.revision == 0 || p.pending(&t.view.state) {
 			continue
 		}
 		var err error
-		if p.end == nil {
-			p.end, err = t.findEnd(h, p)
+		if p.fate.End == nil {
+			err = t.findEnd(h, p)
 		}
-		if p.end != nil || err != nil {
+		if p.fate.End != nil || err != nil {
 			t.answerPrompts(p.is, err)
 		}
 	}
 }
 
 // findEnd asks the host how a prompt's run ended, if it has. One that never ran was withdrawn.
-func (t *session) findEnd(h host, p *prompt) (*event.RunEnded, error) {
+func (t *session) findEnd(h host, p *prompt) error {
 	now, err := call(h, wire.GetSnapshot, wire.SnapshotRequest{Task: t.task})
 	if err != nil || p.pending(&now.State) {
-		return nil, err
+		return err
 	}
-	end := &event.RunEnded{Outcome: event.Cancelled}
 	err = t.rows(h, p.revision, func(rows []projections.Row) bool {
-		i := slices.IndexFunc(rows, func(r projections.Row) bool { return r.End != nil && r.End.Run == p.receipt })
-		if i >= 0 {
-			end = &rows[i].End.RunEnded
-		}
-		return i < 0
+		p.fate.Recover(rows)
+		return p.fate.End == nil
 	})
-	if err != nil {
-		return nil, err
+	if err == nil && p.fate.End == nil {
+		p.fate.Withdraw()
 	}
-	return end, nil
+	return err
 }
 
-// settlePrompts answers the prompts that an event ends, and says which of the others it makes wait.
+// settlePrompts answers the prompts that an event ends, and says why any other has to wait.
 func (t *session) settlePrompts(e event.Event) {
-	var end *event.RunEnded
-	switch d := e.Data.(type) {
-	case *event.RunEnded:
-		end = d
-	case *event.MessageWithdrawn:
-		end = &event.RunEnded{Run: d.Message, Outcome: event.Cancelled}
-	case *event.MessageAdmitted:
-		if t.view.state.Run != nil && t.origin(e.Receipt) == prompted {
-			t.encoder.remark(0, aside, "Queued: this prompt runs when the task's current turn ends.")
-		}
-		return
-	default:
-		return
+	state := &t.view.state
+	if _, admitted := e.Data.(*event.MessageAdmitted); admitted && state.Run != nil && t.origin(e.Receipt) == prompted {
+		t.encoder.remark(0, aside, "Queued: this prompt runs when the task's current turn ends.")
 	}
+	end, _ := e.Data.(*event.RunEnded)
 	held := false
-	t.mu.Lock()
-	for _, p := range t.prompts {
-		if p.receipt == end.Run {
-			p.end = end
-		} else if m := t.view.state.Queued(p.receipt); end.Hold && m != nil && m.Held {
-			held = true
-		}
+	for _, p := range t.openPrompts() {
+		p.fate.Apply(e, state)
+		held = held || end != nil && end.Hold && p.fate.Standing(state) == projections.MessageHeld
 	}
-	t.mu.Unlock()
-	t.answerPrompts(func(p *prompt) bool { return p.end != nil }, nil)
+	t.answerPrompts(func(p *prompt) bool { return p.fate.End != nil }, nil)
 	if held {
 		t.encoder.remark(0, urgent, "Your prompt is held, because the turn before it did not finish. Cancel it and send it again, or run `taskhost queue "+t.task.String()+" --continue`.")
 	}
@@ -234,7 +218,7 @@ func (t *session) answerPrompts(match func(*prompt) bool, err error) int {
 }
 
 func (p *prompt) outcome(otherwise error) (stopReason string, err error) {
-	switch end := p.end; {
+	switch end := p.fate.End; {
 	case p.cancelled: // ACP allows no other answer, whatever won the race
 		return acpv1.StopCancelled, nil
 	case end == nil:

@@ -134,7 +134,7 @@ func (t *session) answer(q *question, result json.RawMessage, err error) {
 }
 
 func (t *session) submit(q *question, answer event.Answer) error {
-	h, _ := t.server.link.current()
+	h := t.server.link.current()
 	_, err := client.Admit(h.up, h.Client, wire.Answer, wire.AnswerRequest{Task: t.task, Question: q.ID, Answer: answer})
 	return err
 }

@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"context"
 	"errors"
 	"reflect"
 	"sync"
@@ -46,7 +45,6 @@ type session struct {
 // follower is the goroutine that shows a subscription.
 type follower struct {
 	sub  *client.Subscription
-	stop chan struct{}
 	done chan struct{}
 }
 
@@ -121,21 +119,21 @@ func (t *session) origin(message event.ID) origin {
 }
 
 func (t *session) payload(hash string) ([]byte, error) {
-	h, _ := t.server.link.current()
+	h := t.server.link.current()
 	payload, err := call(h, wire.GetPayload, wire.PayloadRequest{Task: t.task, Hash: hash})
 	return payload.Data, err
 }
 
 // follow shows a subscription from now on.
 func (t *session) follow(sub *client.Subscription) {
-	f := &follower{sub, make(chan struct{}), make(chan struct{})}
+	f := &follower{sub, make(chan struct{})}
 	t.follower = f
 	t.use(+1)
 	t.server.spawn(func() {
 		defer t.release()
 		defer close(f.done)
 		defer sub.Close()
-		for t.next(f) {
+		for t.next(sub) {
 		}
 	})
 }
@@ -145,7 +143,6 @@ func (t *session) following() bool { return t.follower != nil && !closed(t.follo
 func (t *session) unfollow() {
 	if f := t.follower; f != nil {
 		t.follower = nil
-		close(f.stop)
 		f.sub.Close()
 		select {
 		case <-f.done:
@@ -154,40 +151,29 @@ func (t *session) unfollow() {
 	}
 }
 
-// next shows the next update, or sits out an outage, and reports whether more can come.
-func (t *session) next(f *follower) bool {
-	h, back := t.server.link.current()
-	update, err := f.sub.Next(h.up)
-	switch {
-	case err == nil:
-		t.show(func() { t.fold(h, update) })
-		if update.Live {
-			t.server.spawn(func() { t.lendAgain(h) })
-		}
-		return true
-	case errors.Is(err, client.ErrClosed) || errors.Is(err, wire.AccountChanged) || t.server.life.Err() != nil:
-		return false
-	case !errors.Is(err, context.Canceled) && !errors.Is(err, client.ErrLost):
-		t.show(func() { t.abandon(err, true) }) // the task was deleted, or is damaged
+// next shows the next step of a subscription, and reports whether more can come.
+func (t *session) next(sub *client.Subscription) bool {
+	step, err := sub.Advance(t.server.life)
+	if errors.Is(err, client.ErrClosed) || errors.Is(err, wire.AccountChanged) || t.server.life.Err() != nil {
 		return false
 	}
-	h = t.server.link.follow(t.server.life, h.Client)
-	if h.up.Err() == nil {
-		return true
+	if err != nil { // the task was deleted, or is damaged
+		t.show(func() { t.abandon(err, true) })
+		return false
 	}
+	h := host{t.server.link.current().Client, step.Link.Up}
 	t.show(func() {
-		// Once a host is back, the prompts may be new, and its log says how the old ones ended.
-		if reason := context.Cause(h.up); errors.Is(reason, errOutage) && !closed(back) {
-			t.abandon(reason, false)
+		t.fold(h, step.Update)
+		// If a host is back already, the prompts may be new, and its log says how the old ones ended.
+		stillGone := step.Outage != nil && t.server.link.current().up.Err() != nil
+		if stillGone && !errors.Is(step.Outage, wire.AccountChanged) {
+			t.abandon(errOutage, false)
 		}
 	})
-	select {
-	case <-back:
-		return true
-	case <-f.stop:
-	case <-t.server.life.Done():
+	if step.Live {
+		t.server.spawn(func() { t.lendAgain(h) })
 	}
-	return false
+	return true
 }
 
 // fold shows one update from the host.
@@ -195,17 +181,19 @@ func (t *session) fold(h host, update wire.Update) {
 	state := &t.view.state
 	options, settings := state.Options, state.Settings
 	if update.Snapshot != nil {
-		t.rewind(h, update)
+		t.continueAfterReset(h, update)
 	}
 	changed := update.Snapshot != nil
 	for _, e := range update.Events {
 		t.view.apply(e)
-		if event.DeltaOf(e.Data) == nil {
-			changed = true
-			t.showCommands(false)
-			t.withdrawQuestions(false)
-			t.noteRun()
+		if event.DeltaOf(e.Data) != nil {
+			t.encoder.mark(state.Cursor)
+			continue
 		}
+		changed = true
+		t.showCommands(false)
+		t.withdrawQuestions(false)
+		t.noteRun()
 		t.encoder.mark(state.Cursor)
 		t.settlePrompts(e)
 	}
@@ -225,9 +213,9 @@ func (t *session) begin(state projections.State) {
 	t.encoder.terminals = map[int64]string{}
 }
 
-// rewind continues from a log that has lost what the editor was last shown.
-// Version 1 cannot take anything back.
-func (t *session) rewind(h host, update wire.Update) {
+// continueAfterReset goes on from a log that has lost what the editor was last shown.
+// Version 1 of ACP cannot take anything back, so the editor is only told.
+func (t *session) continueAfterReset(h host, update wire.Update) {
 	const text = "The task's log no longer holds the end of what is shown here, as after a power cut or a restored backup. Load the session again to see what it holds."
 	t.encoder.remark(0, urgent, text)
 	t.begin(update.Snapshot.State)
@@ -252,8 +240,8 @@ func (t *session) noteRun() {
 	}
 }
 
-// abandon fails the open prompts and withdraws the questions. If there was no
-// prompt to bear the reason, it is said when a turn is running or when it is final.
+// abandon fails the open prompts and withdraws the questions. If no prompt was
+// open, the reason is shown as a remark, provided that a turn is running or final is set.
 func (t *session) abandon(reason error, final bool) {
 	t.withdrawQuestions(true)
 	if !errors.Is(reason, errOutage) { // a prompt not yet admitted may be starting the next host

@@ -9,10 +9,11 @@ import (
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/wire"
+	"taskhost/projections"
 )
 
 // compact is the command that the host runs for the built-in engine.
-var compact = event.Command{Name: "compact", Description: "Summarize the conversation to make room", Hint: "what to keep (optional)"}
+var compact = event.Command{Name: projections.CompactCommand, Description: "Summarize the conversation to make room", Hint: "what to keep (optional)"}
 
 // refreshSettings fetches the providers' model lists, once and off the start-up path.
 func (s *server) refreshSettings(h host) {

@@ -2,7 +2,6 @@ package acp
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"slices"
 	"time"
@@ -176,12 +175,11 @@ func (t *session) lendAgain(h host) {
 
 func (t *session) attach(h host, how attachment) error {
 	settings := ahead(h, wire.Settings, wire.SettingsRequest{Task: t.task})
-	snapshot, reset, err := t.locate(h, how.from)
+	state, reset, err := t.locate(h, how.from)
 	list, settingsErr := settings()
-	if err = cmp.Or(err, settingsErr); err != nil {
+	if err := cmp.Or(err, settingsErr); err != nil {
 		return err
 	}
-	state := snapshot.State
 	if w := how.workspace; w != nil {
 		if err := t.adopt(h, *w, &state); err != nil {
 			return err
@@ -203,7 +201,8 @@ func (t *session) attach(h host, how attachment) error {
 		result := acpv1.SetupResult{Meta: metaAt(state.Cursor)}
 		result.Meta.Taskhost.Reset = reset
 		if how.replay {
-			if err = t.replay(h); err != nil {
+			err = t.replay(h)
+			if err != nil {
 				return
 			}
 		}
@@ -229,22 +228,17 @@ func (t *session) attach(h host, how attachment) error {
 
 // locate returns the point that a session continues from. A cursor that is not
 // in the log is a reset, and leads to the start.
-func (t *session) locate(h host, from *event.Cursor) (snapshot projections.Snapshot, reset bool, err error) {
+func (t *session) locate(h host, from *event.Cursor) (state projections.State, reset bool, err error) {
 	req := wire.SnapshotRequest{Task: t.task}
-	if from == nil {
-		snapshot, err = call(h, wire.GetSnapshot, req)
-		return snapshot, false, err
-	}
-	req.At = from.Revision
-	if req.At != 0 {
-		snapshot, err = call(h, wire.GetSnapshot, req)
-		if err == nil && snapshot.State.Cursor == *from || err != nil && !errors.Is(err, wire.Invalid) && !errors.Is(err, wire.NotFound) {
-			return snapshot, false, err
+	if from != nil {
+		state, held, err := h.StateAt(h.up, t.task, *from)
+		if err != nil || held && from.Revision > 0 {
+			return state, false, h.explain(err)
 		}
+		reset, req.At = !held, 1 // the first event only creates the task
 	}
-	reset, req.At = req.At != 0, 1 // the first event only creates the task
-	snapshot, err = call(h, wire.GetSnapshot, req)
-	return snapshot, reset, err
+	snapshot, err := call(h, wire.GetSnapshot, req)
+	return snapshot.State, reset, err
 }
 
 // adopt gives an existing task the editor's servers and further folders. The

@@ -56,7 +56,8 @@ type Client struct {
 	mu      sync.Mutex
 	conn    *conn // nil unless connected
 	link    Link
-	changed chan struct{}
+	changed chan struct{}           // closed when link is replaced
+	down    context.CancelCauseFunc // ends link.Up
 	subs    map[int64]*Subscription
 	lastSub int64
 }
@@ -94,6 +95,7 @@ func newClient(opts Options) (*Client, error) {
 		opts: opts, profile: profile, id: event.NewID(), dialing: make(chan struct{}, 1),
 		link: Link{State: Reconnecting}, changed: make(chan struct{}), subs: map[int64]*Subscription{},
 	}
+	c.link.Up, c.down = context.WithCancelCause(context.Background())
 	c.life, c.end = context.WithCancel(context.Background())
 	return c, nil
 }

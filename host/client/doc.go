@@ -14,6 +14,10 @@
 //
 // After [ReconnectFor] the link is [Lost], and everything fails until [Client.Reopen].
 //
+// A program that stays open through outages reads its subscriptions with
+// [Subscription.Advance], which also says when the host has gone and when the
+// subscription has caught up again.
+//
 // A subscription that is not read holds at most one window of updates, and
 // delays neither calls nor other subscriptions.
 package client

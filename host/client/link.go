@@ -15,6 +15,10 @@ import (
 // ReconnectFor is how long a client tries to get its connection back.
 const ReconnectFor = 15 * time.Second
 
+// OutageAfter is how long a broken connection may take to mend before the host
+// counts as gone. A host that is alive takes a client back in milliseconds.
+const OutageAfter = time.Second
+
 const firstRetry, longestRetry = 10 * time.Millisecond, 250 * time.Millisecond
 
 // ErrLost is wrapped by the error of everything done while the link is [Lost]
@@ -36,6 +40,9 @@ type Link struct {
 	State LinkState
 	Err   error        // why it is not connected
 	Host  wire.Welcome // the host that it has, or last had
+	// Up ends when the host counts as gone, with Err as its cause. It outlasts a
+	// reconnection that is shorter than [OutageAfter], and is new after a longer one.
+	Up context.Context
 }
 
 // Link returns the state of the connection, and a channel that is closed when that changes.
@@ -49,14 +56,31 @@ func (c *Client) Link() (Link, <-chan struct{}) {
 // none, and under whichever account is active now. Subscriptions resume.
 func (c *Client) Reopen(ctx context.Context) error { return c.establish(ctx, true, "") }
 
-// setLink is called with c.mu held.
+// setLink records a change of the link. It is called with c.mu held.
 func (c *Client) setLink(n *conn, link Link) {
+	link.Up = c.link.Up
 	if n == nil {
 		link.Host = c.link.Host
 	}
-	c.conn, c.link = n, link
 	close(c.changed)
 	c.changed = make(chan struct{})
+	switch changed := c.changed; link.State {
+	case Connected:
+		if link.Up.Err() != nil {
+			link.Up, c.down = context.WithCancelCause(context.Background())
+		}
+	case Reconnecting:
+		time.AfterFunc(OutageAfter, func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			if c.changed == changed {
+				c.down(link.Err)
+			}
+		})
+	case Lost:
+		c.down(link.Err)
+	}
+	c.conn, c.link = n, link
 }
 
 // await returns the connection, waiting out a reconnection.

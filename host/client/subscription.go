@@ -17,6 +17,11 @@ type Subscription struct {
 	id      int64
 	arrived chan struct{}
 
+	// What the reader has been told so far. These belong to its goroutine.
+	caughtUp       *conn
+	reportedLink   chan struct{}
+	reportedOutage <-chan struct{}
+
 	mu     sync.Mutex
 	follow *wire.FollowRequest // nil for a watch; From is after the last update received
 	conn   *conn
@@ -110,12 +115,12 @@ func (s *Subscription) received(n *conn, u wire.Update, bytes int) {
 		s.err = &wire.Error{Code: u.End.Code, Message: u.End.Message}
 	} else {
 		s.queue = append(s.queue, delivery{u, n, bytes})
-		s.advance(u)
+		s.moveCursor(u)
 	}
 	s.wake()
 }
 
-func (s *Subscription) advance(u wire.Update) {
+func (s *Subscription) moveCursor(u wire.Update) {
 	var cursor event.Cursor
 	switch {
 	case s.follow == nil:
@@ -144,10 +149,9 @@ func (s *Subscription) wake() {
 // error, and works again after [Client.Reopen].
 func (s *Subscription) Next(ctx context.Context) (wire.Update, error) {
 	for {
-		// The link is read first: whatever arrived before it was lost is in the queue by now.
-		link, changed := s.client.Link()
-		if u, ok, err := s.pop(); ok || err != nil {
-			return u, err
+		link, changed := s.client.Link() // read first, for the reason that Advance gives
+		if d, ok, err := s.pop(); ok || err != nil {
+			return d.update, err
 		}
 		if link.State == Lost {
 			return wire.Update{}, link.Err
@@ -161,18 +165,18 @@ func (s *Subscription) Next(ctx context.Context) (wire.Update, error) {
 	}
 }
 
-// Ready reports whether [Subscription.Next] has an update waiting.
+// Ready reports whether an update is waiting to be read.
 func (s *Subscription) Ready() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.queue) > 0
 }
 
-func (s *Subscription) pop() (wire.Update, bool, error) {
+func (s *Subscription) pop() (delivery, bool, error) {
 	s.mu.Lock()
 	if len(s.queue) == 0 {
 		defer s.mu.Unlock()
-		return wire.Update{}, false, s.err
+		return delivery{}, false, s.err
 	}
 	d := s.queue[0]
 	s.queue[0] = delivery{}
@@ -189,7 +193,7 @@ func (s *Subscription) pop() (wire.Update, bool, error) {
 		// A new connection starts with an empty window.
 		_ = d.conn.rpc.Notify(wire.Acknowledge.Name, wire.Acknowledgement{Subscription: s.id, Bytes: int64(acknowledge)})
 	}
-	return d.update, true, nil
+	return d, true, nil
 }
 
 // Close ends the subscription.
