@@ -121,7 +121,7 @@ func (v *View) submit(text string, steer bool) {
 			return
 		}
 	}
-	typ, rest := Typed(text)
+	typ, rest := projections.ParseTyped(text)
 	if steer && typ == event.MessagePrompt {
 		typ = event.MessageSteer
 	}
