@@ -88,15 +88,24 @@ func rowMarkdown(r Row) string {
 		if end := r.End; end.Outcome != event.Completed || end.Reason != "" {
 			return "*" + literal(strings.TrimSuffix(fmt.Sprintf("The run ended %s: %s", end.Outcome, cmp.Or(end.Error, string(end.Reason))), ": ")) + "*"
 		}
+	case RowMessage:
+		// It has a heading of its own.
 	}
 	return ""
 }
 
 func toolMarkdown(r Row) string {
-	t := r.Tool
-	parts := []string{fmt.Sprintf("**%s** %s (%s)", literal(t.Name), literal(t.Title), strings.ReplaceAll(string(t.Status), "_", " "))}
-	if t.Input != "" && (t.Title == "" || len(t.Diffs) > 0) {
-		parts = append(parts, fenced("json", t.Input))
+	step := r.Tool.Step()
+	parts := []string{fmt.Sprintf("**%s** %s (%s)", literal(r.Tool.Name), literal(step.Title), cmp.Or(step.Trouble, string(r.Tool.Status)))}
+	var arguments strings.Builder
+	for _, argument := range r.Tool.Arguments() {
+		fmt.Fprintf(&arguments, "%s: %s\n", argument.Name, argument.Value)
+	}
+	if arguments.Len() > 0 {
+		parts = append(parts, fenced("", arguments.String()))
+	}
+	for _, change := range r.Tool.Diffs {
+		parts = append(parts, fenced("diff", "+++ "+oneLine(change.Path)+"\n"+HunksOf(change)))
 	}
 	if r.Text != "" {
 		parts = append(parts, fenced("", r.Text))
@@ -113,10 +122,8 @@ func (q *Question) outcome(open bool) string {
 	case a.Declined:
 		return "declined"
 	}
-	for _, choice := range q.Choices {
-		if choice.ID == q.Answer.Choice {
-			return choice.Label
-		}
+	if choice := q.Chosen(); choice != nil {
+		return choice.Label
 	}
 	return string(q.Answer.Values)
 }

@@ -48,16 +48,6 @@ func (t *Timeline) Apply(e event.Event, changed func(Row)) {
 	})
 }
 
-// Prepend adds a page of older rows. Rows that the timeline holds already are kept as they are.
-func (t *Timeline) Prepend(older Page) {
-	rows := slices.Concat(t.Rows, older.Rows)
-	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(a.ID, b.ID) })
-	t.Page = Page{slices.CompactFunc(rows, func(a, b Row) bool { return a.ID == b.ID }), older.More}
-	for _, row := range t.Open {
-		t.put(row)
-	}
-}
-
 // put inserts or replaces a row. One from before the loaded pages is left to its page.
 func (t *Timeline) put(row Row) {
 	i, found := slices.BinarySearchFunc(t.Rows, row.ID, func(r Row, id int64) int { return cmp.Compare(r.ID, id) })

@@ -33,9 +33,17 @@ func TestSnapshotPlusTailEqualsTheWholeLog(t *testing.T) {
 
 		whole := logs.Fold(events)
 		if older > 0 {
-			timeline.Prepend(projections.Page{Rows: slices.DeleteFunc(slices.Clone(whole.Rows), func(r projections.Row) bool {
-				return r.Open || len(timeline.Rows) > 0 && r.ID >= timeline.Rows[0].ID
-			})})
+			// The rows before the snapshot's first are left to older pages.
+			whole.More = true
+			whole.Rows = slices.DeleteFunc(whole.Rows, func(r projections.Row) bool {
+				if len(timeline.Rows) > 0 {
+					return r.ID < timeline.Rows[0].ID
+				}
+				return r.ID <= then.Cursor.Revision
+			})
+			if len(timeline.Rows)+len(whole.Rows) == 0 {
+				whole.Rows = timeline.Rows // nil or empty
+			}
 		}
 		logs.Same(t, "timeline", timeline, whole)
 	})

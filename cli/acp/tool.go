@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"cmp"
 	"reflect"
 	"strings"
 
@@ -29,7 +28,7 @@ func (e *encoder) tool(row *projections.Row, before *projections.Tool) {
 			call.Title, call.Kind, call.Locations, call.RawInput = "", "", nil, nil
 			onlyOutput = t.Status == before.Status
 		}
-	} else if e.editor.Meta.TerminalOutput && t.Category == "execute" {
+	} else if e.editor.Meta.TerminalOutput && t.Step().Command {
 		call.Meta.Info, e.terminals[row.ID] = acpv1.Terminal{ID: call.ID}, ""
 		e.update(call)
 		if t.Status == event.ToolPending {
@@ -50,7 +49,7 @@ func (e *encoder) tool(row *projections.Row, before *projections.Tool) {
 		if output != "" {
 			call.Show(acpv1.Text(fenced(output)))
 		}
-		if note := statusNote(t.Status); note != "" {
+		if note := t.Step().Explanation; note != "" {
 			call.Show(acpv1.Text(note))
 		}
 	}
@@ -77,7 +76,7 @@ func (e *encoder) terminal(call *acpv1.ToolCall, row *projections.Row, onlyOutpu
 	} else { // what the model was told takes the place of the live output
 		data = clearTerminal + term.Safe(row.Text)
 	}
-	if note := statusNote(status); note != "" {
+	if note := row.Tool.Step().Explanation; note != "" {
 		data += "\n" + note
 	}
 	if data != "" {
@@ -96,20 +95,6 @@ func (e *encoder) terminal(call *acpv1.ToolCall, row *projections.Row, onlyOutpu
 // describe returns the call in a row, without its status and output.
 func describe(row *projections.Row) *acpv1.ToolCall {
 	call := acpv1.FromDetail(rowID(row.ID), row.Tool.ToolDetail)
-	call.Name, call.Title = row.Tool.Name, cmp.Or(call.Title, row.Tool.Name, "Tool call")
+	call.Name, call.Title = row.Tool.Name, row.Tool.Step().Title
 	return call
-}
-
-// statusNote says what "failed" does not.
-func statusNote(status event.ToolStatus) string {
-	switch status {
-	case event.ToolNeverStarted:
-		return "This call never started."
-	case event.ToolUnknown:
-		return "This call was cut off, and its outcome is unknown."
-	case event.ToolCancelled:
-		return "This call was cancelled."
-	default:
-		return ""
-	}
 }

@@ -128,25 +128,24 @@ func duration(d time.Duration) string {
 }
 
 func toolTitle(t *projections.Tool) string {
-	title := cmp.Or(t.Title, t.Name, "tool")
-	if t.Category == "execute" && !strings.HasPrefix(title, "$") {
-		return "$ " + title
+	step := t.Step()
+	if step.Command && !strings.HasPrefix(step.Title, "$") {
+		return "$ " + step.Title
 	}
-	return title
+	return step.Title
 }
 
 // toolLine describes a settled call in one line of at most width columns.
 func toolLine(style Style, row projections.Row, width int) string {
-	mark, status := style.Green("✓"), ""
-	switch t := row.Tool; t.Status {
-	case event.ToolCompleted:
-	case event.ToolFailed:
-		mark, status = style.Red("✗"), "failed"
-	default:
-		mark, status = style.Yellow("!"), Line(strings.ReplaceAll(string(t.Status), "_", " "))
-	}
-	if took := row.Tool.Ended.Sub(row.Tool.Started); status == "" && !row.Tool.Started.IsZero() && took >= time.Second {
-		status = duration(took)
+	step := row.Tool.Step()
+	mark, status := style.Yellow("!"), Line(cmp.Or(step.Trouble, string(row.Tool.Status)))
+	switch {
+	case row.Tool.Status == event.ToolFailed:
+		mark = style.Red("✗")
+	case step.Took >= time.Second:
+		mark, status = style.Green("✓"), duration(step.Took)
+	case row.Tool.Status == event.ToolCompleted:
+		mark, status = style.Green("✓"), ""
 	}
 	if status != "" {
 		status = " (" + status + ")"
@@ -184,11 +183,10 @@ func answerOf(q *projections.Question, by func(event.Actor) string) string {
 	case q.IsForm():
 		return "answered by " + by(a.By) + ": " + string(a.Values)
 	}
-	i := slices.IndexFunc(q.Choices, func(c event.Choice) bool { return c.ID == q.Answer.Choice })
-	if i < 0 {
+	c, verdict := q.Chosen(), "denied"
+	if c == nil {
 		return "answered by " + by(q.Answer.By)
 	}
-	c, verdict := q.Choices[i], "denied"
 	if c.Type.Allows() {
 		verdict = "allowed"
 	}

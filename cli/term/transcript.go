@@ -53,7 +53,7 @@ func (t *Transcript) Forget() { t.textRow = 0 }
 
 // Started says that a command is running, where no live region shows that.
 func (t *Transcript) Started(row projections.Row) {
-	if !t.screen.steady && !t.inShell(row) && row.Tool.Category == "execute" {
+	if !t.screen.steady && !t.inShell(row) && row.Tool.Step().Command {
 		t.print(row.Type, []string{t.screen.Fit(t.screen.Dim("· " + Line(toolTitle(row.Tool))))})
 	}
 }
@@ -70,7 +70,7 @@ func (t *Transcript) Row(row projections.Row) {
 			t.shell = row.Run
 		}
 		t.print(row.Type, t.message(row.Message))
-	case row.Tool != nil && (t.inShell(row) || shownOtherwise(row.Tool)):
+	case row.Tool != nil && (t.inShell(row) || row.Tool.Step().Redundant):
 	case row.Tool != nil:
 		t.print(row.Type, t.tool(row))
 	case row.Question != nil:
@@ -90,11 +90,6 @@ func (t *Transcript) Row(row projections.Row) {
 	case row.End != nil:
 		t.print(row.Type, t.end(row))
 	}
-}
-
-// shownOtherwise reports whether a call says nothing that its plan or its question has not.
-func shownOtherwise(t *projections.Tool) bool {
-	return t.Status == event.ToolCompleted && (t.Name == "plan" || t.Name == "ask")
 }
 
 func client(by event.Actor) string { return by.Client }
@@ -184,14 +179,14 @@ func (t *Transcript) message(m *projections.Message) []string {
 func (t *Transcript) tool(row projections.Row) []string {
 	s, tool := t.screen, row.Tool
 	lines := []string{toolLine(s.Style, row, s.Width())}
-	switch {
-	case tool.Status == event.ToolCompleted && len(tool.Diffs) > 0:
+	switch tool.Step().Shows {
+	case projections.DetailDiffs:
 		diff := changes(s.Style, t.state.Folder, tool.Diffs)
 		if len(tool.Diffs) == 1 {
 			diff = diff[1:] // the title names the file
 		}
 		lines = append(lines, s.margined(plain, s.abridged(diff, diffLines))...)
-	case tool.Status == event.ToolFailed, tool.Category == "execute" && tool.Status == event.ToolCompleted:
+	case projections.DetailOutput:
 		output, more := lastLines(row.Text, outputLines)
 		if more {
 			output[0] = "…"
