@@ -40,24 +40,6 @@ func (a *admissions) hold(receipt event.ID) (release func()) {
 	}
 }
 
-// admit makes a request that happens once. It sees it through even if the page
-// goes, so that the receipt has a definite answer when the page is back.
-func admit[P any, O interface {
-	*P
-	wire.Once
-}](d *Desktop, m wire.Method[P, wire.Admission]) func(context.Context, *client.Client, P) (wire.Admission, error) {
-	return func(ctx context.Context, c *client.Client, request P) (wire.Admission, error) {
-		ctx = context.WithoutCancel(ctx)
-		defer d.sending.hold(*O(&request).ReceiptField())()
-		if send, ok := any(&request).(*wire.SendRequest); ok {
-			if err := d.attach(ctx, c, send); err != nil {
-				return wire.Admission{}, err
-			}
-		}
-		return client.Admit[P, O](ctx, c, m, request)
-	}
-}
-
 func (d *Desktop) settle(ctx context.Context, c *client.Client, request wire.LookupRequest) (wire.LookupResult, error) {
 	defer d.sending.hold(request.Receipt)()
 	return client.Call(ctx, c, wire.Lookup, request)

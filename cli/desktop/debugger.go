@@ -2,12 +2,9 @@ package desktop
 
 import (
 	"bytes"
-	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"taskhost/cli/desktop/markup"
@@ -18,85 +15,41 @@ import (
 	"taskhost/projections"
 )
 
-// span is a run, a model request or a tool call, on the debugger's timeline.
-type span struct {
-	Type   string    `json:"type"`
-	Label  string    `json:"label"`
-	Run    event.ID  `json:"run"`
-	Step   int       `json:"step,omitempty"`
-	Start  int64     `json:"start"` // a revision, which also names the span
-	End    int64     `json:"end,omitempty"`
-	Began  time.Time `json:"began"`
-	Ended  time.Time `json:"ended,omitzero"`
-	Status string    `json:"status,omitempty"`
+// outlineFrame holds the intervals that changed since the last one, in order.
+type outlineFrame struct {
+	progress
+	Reset bool                   `json:"reset,omitzero"`
+	Head  int64                  `json:"head"`
+	Spans []projections.Interval `json:"spans,omitempty"`
 }
 
-// outline folds a whole task into spans.
+// outline folds a whole task for the debugger's timeline.
 type outline struct {
-	state     projections.State
-	run, step span
-	changed   map[int64]span
-	reset     bool
+	projections.Outline
+	changed map[int64]projections.Interval
+	sent    bool // a frame, since the last reset
 }
+
+func newOutline() *outline { return &outline{changed: map[int64]projections.Interval{}} }
 
 func (o *outline) take(_ context.Context, u wire.Update) error {
 	if u.Reset {
-		*o = outline{changed: map[int64]span{}, reset: true}
+		*o = *newOutline()
 	}
 	for _, e := range u.Events {
-		o.state.Apply(e, func(row projections.Row) {
-			if tool := row.Tool; tool != nil {
-				s := span{Type: "tool", Label: cmp.Or(tool.Title, tool.Name), Run: row.Run, Start: row.ID, Began: row.Time}
-				o.changed[row.ID] = s
-				if !row.Open {
-					o.end(&s, e, string(tool.Status))
-				}
-			}
-		})
-		begin := func(typ, label string, step int) span {
-			o.changed[e.Revision] = span{Type: typ, Label: label, Run: o.state.Run.ID(), Step: step, Start: e.Revision, Began: e.Time}
-			return o.changed[e.Revision]
-		}
-		switch d := e.Data.(type) {
-		case *event.RunStarted:
-			if run := o.state.Run; run != nil {
-				line, _, _ := strings.Cut(strings.TrimSpace(event.PlainText(run.Message.Blocks)), "\n")
-				o.run = begin("run", cmp.Or(fmt.Sprintf("%.80s", line), "Run"), 0)
-			}
-		case *event.StepStarted:
-			o.end(&o.step, e, "")
-			o.step = begin("step", fmt.Sprintf("Request %d · %s", d.Step, d.Model), d.Step)
-		case *event.StepEnded:
-			o.end(&o.step, e, "")
-		case *event.RunEnded:
-			o.end(&o.step, e, string(d.Outcome))
-			o.end(&o.run, e, string(d.Outcome))
-		case *event.TaskCopied:
-			o.end(&o.step, e, "")
-			o.end(&o.run, e, "")
-		}
+		o.Apply(e, func(i projections.Interval) { o.changed[i.Start] = i })
 	}
 	return nil
 }
 
-// end closes s at e, if it is open.
-func (o *outline) end(s *span, e event.Event, status string) {
-	if s.Start != 0 && s.End == 0 {
-		s.End, s.Ended, s.Status = e.Revision, e.Time, status
-		o.changed[s.Start] = *s
-	}
-}
-
 func (o *outline) frame(p progress) any {
-	spans := slices.SortedFunc(maps.Values(o.changed), func(a, b span) int { return cmp.Compare(a.Start, b.Start) })
-	reset := o.reset
-	o.changed, o.reset = map[int64]span{}, false
-	return struct {
-		progress
-		Reset bool   `json:"reset,omitempty"`
-		Head  int64  `json:"head"`
-		Spans []span `json:"spans,omitempty"`
-	}{p, reset, o.state.Cursor.Revision, spans}
+	frame := outlineFrame{progress: p, Reset: !o.sent, Head: o.Head()}
+	for _, start := range slices.Sorted(maps.Keys(o.changed)) {
+		frame.Spans = append(frame.Spans, o.changed[start])
+	}
+	clear(o.changed)
+	o.sent = true
+	return frame
 }
 
 // followOutline is the feed of a task's spans and its newest revision.
@@ -105,13 +58,15 @@ func followOutline(ctx context.Context, c *client.Client, task event.ID, _ strin
 	if err != nil {
 		return err
 	}
-	return relay(ctx, c, sub, &outline{changed: map[int64]span{}, reset: true}, send)
+	return relay(ctx, c, sub, newOutline(), send)
 }
 
 type momentView struct {
 	taskFrame
-	Event map[string]any `json:"event"`
-	Data  string         `json:"data"` // the event's, as HTML
+	Receipt event.ID   `json:"receipt"`
+	Time    time.Time  `json:"time"`
+	Kind    event.Kind `json:"kind"`
+	Data    string     `json:"data"` // the event's, as HTML
 }
 
 // moment returns one event and, if rows are asked for, the task as it left it.
@@ -127,7 +82,7 @@ func moment(ctx context.Context, c *client.Client, request wire.SnapshotRequest)
 	if err := encode(&data, e.Data); err != nil {
 		return view, err
 	}
-	view.Event = map[string]any{"receipt": e.Receipt, "time": e.Time, "kind": e.Data.Kind()}
+	view.Receipt, view.Time, view.Kind = e.Receipt, e.Time, e.Data.Kind()
 	view.Data = markup.Code("json", indented(data.Bytes()))
 	if request.Rows > 0 {
 		snapshot, err := client.Call(ctx, c, wire.GetSnapshot, request)
@@ -137,9 +92,14 @@ func moment(ctx context.Context, c *client.Client, request wire.SnapshotRequest)
 	return view, nil
 }
 
-func modelRequest(ctx context.Context, c *client.Client, step wire.StepRequest) (map[string]any, error) {
+type requestView struct {
+	HTML  string `json:"html"`
+	Bytes int    `json:"bytes"`
+}
+
+func modelRequest(ctx context.Context, c *client.Client, step wire.StepRequest) (requestView, error) {
 	request, err := client.Call(ctx, c, wire.GetRequest, step)
-	return map[string]any{"html": markup.Code("json", indented([]byte(request.Body))), "bytes": len(request.Body)}, err
+	return requestView{markup.Code("json", indented([]byte(request.Body))), len(request.Body)}, err
 }
 
 // indented lays JSON out for reading. Anything else, and JSON so deep that the

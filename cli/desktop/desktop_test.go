@@ -139,7 +139,7 @@ func TestAFeedGoesOnFromAValidCursorAndResetsOtherwise(t *testing.T) {
 	m := scripted.Start(t, scripted.Reply{scripted.Text("**one** "), scripted.Gate("cut"), scripted.Text("two")})
 	s := serve(t, rig.New(t, m.Env()...), 0)
 	send := map[string]any{"receipt": event.NewID(), "blocks": event.Text("Count")}
-	admission := s.post("admit/task.send", send).Get("result")
+	admission := s.post("call/task.send", send).Get("result")
 	feed := "task/" + admission.Get("task").Str
 	cursor := s.read(feed, "<strong>one</strong>").Get("@reverse.0.cursor").Str
 	m.Open("cut")
@@ -176,8 +176,8 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		{"attachments", []byte("<svg></svg>"), "not a PNG"},
 		{"draft/keep", draftRequest{Key: ".."}, "not a ULID"},
 		{"folder", folderRequest{Path: p.Path("missing")}, "there is no folder at"},
-		{"admit/task.send", map[string]any{"receipt": event.NewID(), "blocks": lost}, "attach it again"},
-		{"admit/task.send", map[string]any{"receipt": "short"}, "not a ULID"},
+		{"call/task.send", map[string]any{"receipt": event.NewID(), "blocks": lost}, "attach it again"},
+		{"call/task.send", map[string]any{"receipt": "short"}, "not a ULID"},
 	} {
 		if got := s.post(c.path, c.request).Get("error.message").Str; !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %q, want %q", c.path, got, c.want)

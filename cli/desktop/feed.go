@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+	jsonv2 "github.com/go-json-experiment/json"
 
 	"taskhost/eventlog/json"
 	"taskhost/host/client"
@@ -55,8 +56,9 @@ func (d *Desktop) feed(serve func(context.Context, *http.Request, sender) error)
 	}
 }
 
+// encode writes a value for the page, to which a missing list is an empty one.
 func encode(w io.Writer, value any) error {
-	return json.NewEncoder(w).Encode(value)
+	return jsonv2.MarshalWrite(w, value, json.Options, jsonv2.FormatNilSliceAsNull(false), jsonv2.FormatNilMapAsNull(false))
 }
 
 // folder makes frames out of a subscription's updates.

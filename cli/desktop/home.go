@@ -16,14 +16,26 @@ import (
 // firstTasks is how many tasks are listed before the person asks for older ones.
 const firstTasks = 200
 
-// taskList is the changes to the list of tasks since the last frame.
-type taskList struct {
-	client *client.Client
+// homeFrame says where the desktop runs, or how its link stands, or how the list of tasks has changed.
+type homeFrame struct {
 	progress
+	Place   *place                `json:"place,omitempty"`
+	Link    *linkView             `json:"link,omitempty"`
 	Reset   bool                  `json:"reset,omitempty"`
 	Tasks   []projections.Summary `json:"tasks,omitempty"`
 	Removed []event.ID            `json:"removed,omitempty"`
 	Next    string                `json:"next,omitempty"`
+}
+
+type place struct {
+	Folder string `json:"folder"`
+	Home   string `json:"home"`
+}
+
+// taskList gathers the changes to the list of tasks for the next frame.
+type taskList struct {
+	client *client.Client
+	homeFrame
 }
 
 func (l *taskList) take(ctx context.Context, u wire.Update) error {
@@ -32,7 +44,7 @@ func (l *taskList) take(ctx context.Context, u wire.Update) error {
 		if err != nil {
 			return err
 		}
-		*l = taskList{client: l.client, Reset: true, Tasks: page.Tasks, Next: page.Next}
+		l.homeFrame = homeFrame{Reset: true, Tasks: page.Tasks, Next: page.Next}
 	}
 	// The page removes after it adds, and an import can bring a task back.
 	for _, task := range u.Tasks {
@@ -43,8 +55,9 @@ func (l *taskList) take(ctx context.Context, u wire.Update) error {
 }
 
 func (l *taskList) frame(p progress) any {
-	frame := *l
-	frame.progress, *l = p, taskList{client: l.client}
+	frame := l.homeFrame
+	frame.progress = p
+	l.homeFrame = homeFrame{}
 	return frame
 }
 
@@ -54,7 +67,7 @@ func (d *Desktop) home(ctx context.Context, _ *http.Request, send sender) error 
 	defer d.countPages(-1)
 	folder, _ := os.Getwd()
 	home, _ := os.UserHomeDir()
-	if err := send(map[string]any{"place": map[string]string{"folder": folder, "home": home}}); err != nil {
+	if err := send(homeFrame{Place: &place{folder, home}}); err != nil {
 		return err
 	}
 
@@ -64,7 +77,7 @@ func (d *Desktop) home(ctx context.Context, _ *http.Request, send sender) error 
 	defer cancel()
 	watcher.Go(func() {
 		// It fails only with the socket, which ends the list too.
-		_ = d.host.watch(ctx, func(view linkView) error { return send(map[string]any{"link": view}) })
+		_ = d.host.watch(ctx, func(view linkView) error { return send(homeFrame{Link: &view}) })
 	})
 
 	c, err := d.host.await(ctx)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"net/http"
 	"path"
+	"reflect"
 
 	"taskhost/eventlog/json"
 	"taskhost/host/client"
@@ -26,34 +27,9 @@ func (d *Desktop) routes() http.Handler {
 	mux.Handle("GET /payload/{task}/{hash}", d.download(d.image))
 	mux.Handle("GET /export/{file}", d.download(export))
 
-	for name, handler := range map[string]reply{
-		"admit/task.send":   ask(d, admit(d, wire.Send)),
-		"admit/task.retry":  ask(d, admit(d, wire.Retry)),
-		"admit/task.answer": ask(d, admit(d, wire.Answer)),
-		"admit/task.fork":   ask(d, admit(d, wire.Fork)),
-		"settle":            ask(d, d.settle),
-		"rows":              ask(d, olderRows),
-		"moment":            ask(d, moment),
-		"request":           ask(d, modelRequest),
-		"changes":           ask(d, changes),
-		"folder":            ask(d, describeFolder),
-		"draft/keep":        ask(d, d.keepDraft),
-		"draft/kept":        ask(d, d.keptDraft),
-		"attachments":       d.upload,
-		"reopen":            d.reopen,
-		"replace":           d.replace,
-		"quit":              d.leave,
-	} {
-		mux.Handle("POST /"+name, handler)
-	}
-	// These are the only methods of the host that the page may call as they are.
-	for _, pass := range []func(*Desktop, *http.ServeMux){
-		method(wire.List), method(wire.Search), method(wire.Status), method(wire.Settings), method(wire.GetTrace),
-		method(wire.Change), method(wire.Exclude), method(wire.Cancel), method(wire.ContinueQueue), method(wire.Delete),
-		method(wire.Accounts), method(wire.Login), method(wire.Agents), method(wire.Prepare), method(wire.AgentSessions),
-		method(wire.Authenticate), method(wire.Choose), method(wire.ClosePrepared),
-	} {
-		pass(d, mux)
+	mux.Handle("POST /attachments", reply(d.upload))
+	for _, r := range d.requests() {
+		mux.Handle("POST /"+r.path, r.reply)
 	}
 	return mux
 }
@@ -93,8 +69,6 @@ func refuse(w http.ResponseWriter, err error) {
 	notice := wire.Notice{Code: wire.CodeOf(err), Message: err.Error()}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		notice = wire.Notice{Code: wire.TooLarge, Message: "that is larger than a message may be"}
-	} else if errors.Is(err, client.ErrNotAdmitted) {
-		notice.Message = "That did not reach the host. Send it again."
 	} else if disconnected(err) || errors.Is(err, client.ErrClosed) {
 		notice.Code = "disconnected"
 	}
@@ -102,32 +76,50 @@ func refuse(w http.ResponseWriter, err error) {
 	_ = encode(w, map[string]any{"error": notice})
 }
 
-func decode[P any](w http.ResponseWriter, r *http.Request) (request P, err error) {
-	err = json.NewDecoder(http.MaxBytesReader(w, r.Body, 2*wire.MaxMessageBytes)).Decode(&request)
-	return request, err
+// request is something that the page posts as JSON.
+type request struct {
+	path         string
+	takes, gives reflect.Type
+	reply        reply
 }
 
-// ask handles a request that needs the host.
-func ask[P, R any](d *Desktop, answer func(context.Context, *client.Client, P) (R, error)) reply {
-	return func(w http.ResponseWriter, r *http.Request) (any, error) {
-		request, err := decode[P](w, r)
-		if err != nil {
+// local is a request that the desktop answers without the host.
+func local[P, R any](path string, answer func(context.Context, P) (R, error)) request {
+	return request{path, reflect.TypeFor[P](), reflect.TypeFor[R](), func(w http.ResponseWriter, r *http.Request) (any, error) {
+		var params P
+		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 2*wire.MaxMessageBytes)).Decode(&params); err != nil {
 			return nil, err
 		}
+		return answer(r.Context(), params)
+	}}
+}
+
+// ask is a request that the desktop answers with the host's help.
+func ask[P, R any](d *Desktop, path string, answer func(context.Context, *client.Client, P) (R, error)) request {
+	return local(path, func(ctx context.Context, params P) (result R, err error) {
 		c, err := d.host.get()
 		if err != nil {
-			return nil, err
+			return result, err
 		}
-		return answer(r.Context(), c, request)
-	}
+		return answer(ctx, c, params)
+	})
 }
 
-func method[P, R any](m wire.Method[P, R]) func(*Desktop, *http.ServeMux) {
-	return func(d *Desktop, mux *http.ServeMux) {
-		mux.Handle("POST /call/"+m.Name, ask(d, func(ctx context.Context, c *client.Client, request P) (R, error) {
-			return client.Call(ctx, c, m, request)
-		}))
-	}
+// call is a request that the host answers.
+func call[P, R any](d *Desktop, m wire.Method[P, R]) request {
+	return ask(d, "call/"+m.Name, func(ctx context.Context, c *client.Client, params P) (result R, err error) {
+		if once, ok := any(&params).(wire.Once); ok {
+			// What a person sent is delivered even if the window closes at once.
+			ctx = context.WithoutCancel(ctx)
+			defer d.sending.hold(*once.ReceiptField())()
+		}
+		if send, ok := any(&params).(*wire.SendRequest); ok {
+			if err := d.attach(ctx, c, send); err != nil {
+				return result, err
+			}
+		}
+		return client.Call(ctx, c, m, params)
+	})
 }
 
 // download handles a request for bytes. A failure breaks the response, so half a file never passes for a whole one.
@@ -140,27 +132,28 @@ func (d *Desktop) download(serve func(http.ResponseWriter, *http.Request, *clien
 	}
 }
 
-func (d *Desktop) reopen(_ http.ResponseWriter, r *http.Request) (any, error) {
-	return wire.None{}, d.host.reopen(r.Context())
+func (d *Desktop) reopen(ctx context.Context, none wire.None) (wire.None, error) {
+	return none, d.host.reopen(ctx)
 }
 
 // replace stops an incompatible host and starts this build's.
-func (d *Desktop) replace(w http.ResponseWriter, r *http.Request) (any, error) {
-	if err := d.host.stop(r.Context()); err != nil {
-		return nil, err
+func (d *Desktop) replace(ctx context.Context, none wire.None) (wire.None, error) {
+	if err := d.host.stop(ctx); err != nil {
+		return none, err
 	}
-	return d.reopen(w, r)
+	return d.reopen(ctx, none)
 }
 
-func (d *Desktop) leave(w http.ResponseWriter, r *http.Request) (any, error) {
-	request, err := decode[struct {
-		Stop bool `json:"stop"`
-	}](w, r)
-	if err == nil && request.Stop {
-		err = d.host.stop(r.Context())
+type quitRequest struct {
+	Stop bool `json:"stop"` // the host too
+}
+
+func (d *Desktop) leave(ctx context.Context, request quitRequest) (none wire.None, err error) {
+	if request.Stop {
+		err = d.host.stop(ctx)
 	}
 	if err == nil {
 		d.quit()
 	}
-	return wire.None{}, err
+	return none, err
 }

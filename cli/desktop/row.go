@@ -4,14 +4,26 @@ import (
 	"strings"
 
 	"taskhost/cli/desktop/markup"
+	"taskhost/eventlog/event"
 	"taskhost/projections"
 )
 
 // rowView is a row as the page gets it. A change to an open row leaves out the tool if that is the same.
 type rowView struct {
 	projections.Row
-	Body  *markup.Patch `json:"body,omitempty"`  // in place of Text
-	Files []markup.File `json:"files,omitempty"` // in place of the tool's diffs
+	Body *markup.Patch `json:"body,omitempty"` // in place of Text
+	Tool *toolView     `json:"tool,omitempty"`
+}
+
+// toolView is a tool call as the page draws it.
+type toolView struct {
+	projections.Step
+	Call      string                 `json:"call"`
+	Category  string                 `json:"category,omitempty"`
+	Status    event.ToolStatus       `json:"status"`
+	Arguments []projections.Argument `json:"arguments,omitempty"`
+	Files     []markup.File          `json:"files,omitempty"`
+	Images    []event.Block          `json:"images,omitempty"`
 }
 
 // shownRow is what a page already has of a row.
@@ -34,22 +46,18 @@ func (s *shownRow) view(row projections.Row) rowView {
 		s.body = markup.Stream{}
 	}
 	s.body.Plain = row.Plain || row.Tool != nil
-	view.Text, view.Body, view.Tool = "", new(s.body.Update(row.Text, !row.Open)), nil
+	view.Text, view.Body = "", new(s.body.Update(row.Text, !row.Open))
 	if row.Tool != s.tool {
-		view.Tool, view.Files = toolView(*row.Tool)
+		view.Tool = viewTool(row.Tool)
 	}
 	s.text, s.tool = row.Text, row.Tool
 	return view
 }
 
-func toolView(tool projections.Tool) (*projections.Tool, []markup.File) {
-	var files []markup.File
+func viewTool(tool *projections.Tool) *toolView {
+	view := &toolView{Step: tool.Step(), Call: tool.Call, Category: tool.Category, Status: tool.Status, Arguments: tool.Arguments(), Images: tool.Images}
 	for _, change := range tool.Diffs {
-		files = append(files, markup.Diff(change.Path, projections.HunksOf(change)))
+		view.Files = append(view.Files, markup.Diff(change.Path, projections.HunksOf(change)))
 	}
-	tool.Diffs = nil
-	if files != nil {
-		tool.Input = ""
-	}
-	return &tool, files
+	return view
 }

@@ -66,8 +66,10 @@ func Asked(s *Screen, state *projections.State, q projections.Question) []string
 		lines = append(lines, s.paragraph("  ", plain, toolTitle(t))...)
 	}
 	// Nothing but its arguments says what another program's tool would do.
-	if t := row.Tool; len(t.Diffs) == 0 && t.Input != "" && !strings.Contains(q.Text, t.Input) && cmp.Or(t.Category, "other") == "other" {
-		lines = append(lines, s.paragraph("  ", s.Dim, t.Input)...)
+	if t := row.Tool; cmp.Or(t.Category, "other") == "other" && !strings.Contains(q.Text, t.Input) {
+		for _, argument := range t.Arguments() {
+			lines = append(lines, s.paragraph("  ", s.Dim, argument.Name+": "+argument.Value)...)
+		}
 	}
 	diff := changes(s.Style, state.Folder, row.Tool.Diffs)
 	if d := row.Tool.Diffs; len(d) == 1 && d[0].Old != nil && strings.Contains(q.Text, " "+relative(state.Folder, d[0].Path)+"?") {

@@ -15,9 +15,9 @@ export class Refusal extends Error {
 export const codeOf = (error) => (error instanceof Refusal ? error.code : "");
 
 /**
- * @template {keyof Replies} P
- * @param {P} path @param {object} [request] @param {boolean} [keepalive] send it even as the page goes away, up to 64 KiB
- * @returns {Promise<Replies[P]>}
+ * @template {keyof Requests} P
+ * @param {P} path @param {Partial<Requests[P][0]>} [request] @param {boolean} [keepalive] send it even as the page goes away, up to 64 KiB
+ * @returns {Promise<Requests[P][1]>}
  */
 export async function post(path, request = {}, keepalive = false) {
   let reply;
@@ -39,12 +39,15 @@ export function newReceipt() {
 
 /**
  * Makes a request that happens once. If its reply is lost, its receipt says what became of it.
- * @param {"task.send" | "task.retry" | "task.answer" | "task.fork"} method @param {object} request
+ * @template {Once} P
+ * @param {P} path @param {Partial<Requests[P][0]>} request @returns {Promise<Admission>}
  */
-export async function admit(method, request, receipt = newReceipt()) {
+export async function admit(path, request, receipt = newReceipt()) {
   try {
-    return await post(`admit/${method}`, { ...request, receipt });
+    return await post(path, { ...request, receipt });
   } catch (error) {
+    // An earlier lookup said that this receipt had not arrived, so the host wants to hear it again.
+    if (codeOf(error) === "overtaken") return admit(path, request, receipt);
     if (codeOf(error) !== "disconnected") throw error;
     return settle(receipt);
   }

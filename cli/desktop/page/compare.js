@@ -27,7 +27,7 @@ export function compareSetup(signal) {
   add.hidden = true;
   const save = () => remember("entrants", entrants);
 
-  /** Engines that share one folder could overwrite each other, and only the built-in one can be held to reading. @param {Entrant} entrant */
+  /** Engines that share one folder could overwrite each other, and only the built-in one can be held to reading. @param {Entrant} entrant @returns {Options} */
   const optionsOf = ({ options }) =>
     project.folder.repository ? options : { ...(!isAgent(options.engine) && options), engine: "builtin", mode: "read-only" };
 

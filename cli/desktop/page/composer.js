@@ -75,7 +75,7 @@ export class Composer {
   take(message) {
     const { text, blocks } = this.#draft;
     const words = typed(message);
-    this.#change({ text: paragraphs(text, message.type !== "shell" && isCommand(words) ? ` ${words}` : words), blocks: [...blocks, ...(message.blocks ?? []).filter((block) => block.type !== "text")] });
+    this.#change({ text: paragraphs(text, message.type !== "shell" && isCommand(words) ? ` ${words}` : words), blocks: [...blocks, ...message.blocks.filter((block) => block.type !== "text")] });
     this.focus();
   }
 
@@ -116,12 +116,13 @@ export class Composer {
     keepDraft(this.#hooks.key, draft);
   }
 
-  /** What the draft asks for. @param {boolean} steer */
+  /** What the draft asks for. @param {boolean} steer @returns {{type: event.MessageType, blocks: Block[]}} */
   #message(steer) {
     const { text, blocks } = this.#draft;
     const compact = this.#state && !isAgent(this.#state.options?.engine) && /^\/compact(\s+|$)/.exec(text);
+    /** @type {[event.MessageType, string]} */
     const [type, words] = isCommand(text) ? ["shell", text.slice(1)] : compact ? ["compact", text.slice(compact[0].length)] : [steer ? "steer" : "prompt", text];
-    return { type, blocks: [...(words.trim() ? [{ type: "text", text: words }] : []), ...blocks] };
+    return { type, blocks: words.trim() ? [{ type: "text", text: words }, ...blocks] : blocks };
   }
 
   #draw() {
@@ -193,7 +194,7 @@ export class Composer {
     this.focus();
     // With its receipts saved, a later window can tell whether this draft was sent. A failure to save is reported anyway.
     await saveDrafts().catch(() => {});
-    await this.#deliver(requests.map((request, i) => admit("task.send", request, sends[i]?.receipt)));
+    await this.#deliver(requests.map((request, i) => admit("call/task.send", request, sends[i]?.receipt)));
   }
 
   /** @param {Promise<Admission>[]} attempts */

@@ -25,7 +25,7 @@ export function debugView(task, signal) {
 
   const load = newest(async (/** @type {number} */ at) => {
     const moment = await post("moment", { task, at, rows: following ? 0 : 100 });
-    const { kind, receipt, time } = moment.event;
+    const { kind, receipt, time } = moment;
     if (!following) past.apply(moment);
     fill(event,
       h("div", "line", h("h2", "name mono", kind), h("span", "when", clock(time))),
@@ -54,7 +54,7 @@ export function debugView(task, signal) {
   /** The revisions at which a run, step or tool began or ended. */
   const marks = () => Array.from(spans.values()).flatMap(({ start, end }) => [start, end ?? start]).toSorted((a, b) => a - b);
 
-  Feed.follow(() => `outline/${task}`, (/** @type {OutlineFrame} */ frame) => {
+  Feed.follow(() => `outline/${task}`, (/** @type {desktop.OutlineFrame} */ frame) => {
     if (frame.reset) spans.clear();
     for (const span of frame.spans ?? []) spans.set(span.start, span);
     if (!frame.head || !frame.live) return;

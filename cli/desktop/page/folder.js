@@ -13,7 +13,7 @@ export function chooseFolder(current, chosen) {
   input.addEventListener("input", () => suggest(input.value));
   const suggest = newest(async (/** @type {string} */ text) => {
     const { folders } = await post("folder", { path: text, complete: true });
-    fill(suggestions, ...(folders ?? []).map((value) => h("option", { value })));
+    fill(suggestions, ...folders.map((value) => h("option", { value })));
   });
   const pick = async (/** @type {string} */ path) => chosen(await post("folder", { path }));
   const recent = Array.from(new Set([home.place.folder, ...recentTasks().map((task) => task.project)])).slice(0, 6);

@@ -9,9 +9,11 @@ export const amount = (n) => compact.format(n);
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
 /** @param {string} from @param {string} [to] now if absent */
-export function duration(from, to) {
-  const ms = Math.max(0, (to ? Date.parse(to) : Date.now()) - Date.parse(from));
-  if (to && ms < 10000) return ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`;
+export const duration = (from, to) => span(Math.max(0, (to ? Date.parse(to) : Date.now()) - Date.parse(from)), Boolean(to));
+
+/** A length of time. @param {number} ms @param {boolean} exact false for one that is still growing */
+export function span(ms, exact = true) {
+  if (exact && ms < 10000) return ms < 1000 ? `${ms} ms` : `${(ms / 1000).toFixed(1)} s`;
   const s = Math.floor(ms / 1000);
   if (s < 60) return `${s} s`;
   return s < 3600 ? `${Math.floor(s / 60)} min ${s % 60} s` : `${Math.floor(s / 3600)} h ${Math.floor(s / 60) % 60} min`;
@@ -37,6 +39,9 @@ export function usage(used = {}) {
 /** Joins the parts that there are. @param {...(string | 0 | false | undefined)} parts */
 export const dotted = (...parts) => parts.filter(Boolean).join(" · ");
 
+/** @param {string} text */
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** @param {string} path */
 export const baseName = (path) => path.split(/[\\/]/).findLast(Boolean) ?? path;
 
@@ -48,6 +53,6 @@ export const engineName = (options = {}) => (isAgent(options.engine) ? dotted(op
 
 /** The words of a message, as a person would type them. @param {Message} message */
 export function typed(message) {
-  const text = (message.blocks ?? []).flatMap((block) => (block.type === "text" ? (block.text ?? "") : [])).join("\n");
-  return ({ shell: "!", compact: "/compact " }[message.type] ?? "") + text;
+  const text = message.blocks.flatMap((block) => (block.type === "text" ? (block.text ?? "") : [])).join("\n");
+  return { shell: "!", compact: "/compact ", prompt: "", steer: "" }[message.type] + text;
 }

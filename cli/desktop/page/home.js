@@ -36,7 +36,7 @@ export const shortPath = (path) => (home.place.home && `${path}/`.startsWith(`${
 
 /** @param {(before: Summary | undefined, after: Summary) => void} changed hears of each change to a task */
 export function watchHome(changed) {
-  Feed.follow(() => "home", (/** @type {HomeFrame} */ frame) => {
+  Feed.follow(() => "home", (/** @type {desktop.HomeFrame} */ frame) => {
     home.place = frame.place ?? home.place;
     home.link = frame.link ?? home.link;
     const known = home.tasks;

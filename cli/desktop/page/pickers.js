@@ -48,7 +48,7 @@ export class Pickers {
   #show(settings) {
     this.settings = settings;
     this.#kept.begin();
-    const shown = (settings.settings ?? []).filter((setting) => setting.values?.length && (this.#hooks.shows?.(setting) ?? true))
+    const shown = settings.settings.filter((setting) => setting.values?.length && (this.#hooks.shows?.(setting) ?? true))
       .toSorted((a, b) => Number(a.id === "mode") - Number(b.id === "mode"));
     fill(this.el, ...shown.map((setting) => {
       const picker = this.#kept.get([setting.id, setting.values], () => h("label", "picker", icon(icons[setting.id] ?? "other"), this.#select(setting)));
@@ -61,7 +61,7 @@ export class Pickers {
   /** @param {Setting} setting */
   #select({ id, name, values }) {
     const select = h("select", { "aria-label": name, title: name },
-      ...(values ?? []).map((choice) => h("option", { value: choice.value, title: choice.description }, id === "thought_level" ? `Reasoning: ${choice.name}` : choice.name || choice.value)));
+      ...values.map((choice) => h("option", { value: choice.value, title: choice.description }, id === "thought_level" ? `Reasoning: ${choice.name}` : choice.name || choice.value)));
     select.addEventListener("change", async () => {
       const field = fields[id];
       await attempt(() => this.#hooks.choose(field ? { [field]: select.value } : { agent: { [id.replace("agent:", "")]: select.value } }));

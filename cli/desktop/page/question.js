@@ -8,7 +8,7 @@ import { button, h, icon, sentence } from "./dom.js";
 export function questionCard(task, question, own) {
   const answer = async (/** @type {Answer} */ reply) => {
     try {
-      await admit("task.answer", { task, question: question.id, ...reply });
+      await admit("call/task.answer", { task, question: question.id, ...reply });
     } catch (error) {
       if (codeOf(error) !== "settled") throw error;
     }
@@ -23,7 +23,8 @@ export function questionCard(task, question, own) {
 }
 
 /** @param {Question} question @param {(reply: Answer) => Promise<void>} answer */
-function questionForm({ schema = {} }, answer) {
+function questionForm(question, answer) {
+  /** @type {Schema} */ const schema = question.schema ?? {};
   const inputs = Object.entries(schema.properties ?? {}).map(([name, spec]) => ({ name, ...input(spec.title ?? name, spec, schema.required?.includes(name) ?? false) }));
   return form(() => answer({ values: Object.fromEntries(inputs.map(({ name, value }) => [name, value()])) }),
     ...inputs.map(({ el }) => el),

@@ -3,13 +3,8 @@
 import { admit, post } from "./api.js";
 import { diffStat, fileDiff } from "./changes.js";
 import { fill, h, icon, iconButton, isIcon, sentence, toast } from "./dom.js";
-import { dotted, duration, typed, usage } from "./format.js";
+import { capitalized, dotted, duration, span, typed, usage } from "./format.js";
 import { Streamed } from "./markup.js";
-
-/** What to say of a tool that did not simply complete. @type {Record<string, string>} */
-export const toolTroubles = {
-  failed: "Failed", denied: "Denied", cancelled: "Cancelled", never_started: "Never started", outcome_unknown: "Outcome unknown",
-};
 
 /** @type {Record<string, string>} */
 export const outcomes = { completed: "Done", cancelled: "Stopped", failed: "Failed", interrupted: "Interrupted" };
@@ -40,7 +35,7 @@ export class RowView {
   /** Applies a change, which leaves out what stayed the same. @param {Row} change */
   update(change) {
     const redraw = change.tool ?? change.question ?? !change.open;
-    this.row = { ...this.row, ...change, open: change.open, files: change.tool ? change.files : this.row.files };
+    this.row = { ...this.row, ...change, open: change.open };
     this.#take(change);
     if (redraw) this.#draw();
     else if (this.row.tool && !this.#body?.el.parentNode) this.#drawInside();
@@ -89,30 +84,30 @@ export class RowView {
 
   /** A folded row builds its content only once it is opened. @param {boolean} [unfold] */
   #drawFolded(unfold) {
-    const { tool, type, open, time, files } = this.row;
+    const { tool, type, open } = this.row;
     const fold = (this.#fold ??= h("details", { ontoggle: () => this.#drawInside() }, this.#summary));
     if (tool) {
-      const trouble = toolTroubles[tool.status];
       fill(this.#summary,
         tool.status === "running" ? h("span", { class: "spinner", role: "img", "aria-label": "Running" }) : icon(tool.category && isIcon(tool.category) ? tool.category : "other"),
-        h("span", tool.category === "execute" ? "name mono" : "name", tool.title || tool.name),
-        files && diffStat(files),
-        trouble && h("span", `badge ${tool.status === "failed" ? "bad" : "warn"}`, trouble),
+        h("span", tool.command ? "name mono" : "name", tool.title),
+        tool.files && diffStat(tool.files),
+        troubleBadge(tool),
         this.#excluded.has(0) && h("span", "badge", "Excluded"),
-        h("span", "when", time && tool.ended && !trouble && duration(time, tool.ended)));
+        h("span", "when", tool.status === "completed" && span((tool.took ?? 0) / 1e6)));
     } else {
       fill(this.#summary, icon(type === "summary" ? "history" : "think"),
         h("span", "name", type === "summary" ? "Earlier messages were summarized" : open ? "Thinking…" : "Reasoning"));
     }
     if (unfold) fold.open = true;
-    else if (tool && !this.#touched) fold.open = Boolean(files) || tool.status === "failed" || (Boolean(open) && tool.category === "execute");
+    else if (tool && !this.#touched) fold.open = tool.shows === "diffs" || (tool.shows === "output" && tool.status !== "completed");
     fill(this.el, fold);
     this.#drawInside();
   }
 
   #drawInside() {
     if (!this.#fold?.open) return;
-    const { tool, files, open } = this.row;
+    const { tool, open } = this.row;
+    const files = tool?.files;
     this.#paint();
     if (tool && this.#body) this.#body.el.tabIndex = 0;
     const inside = this.#fold.querySelector(".inside") ?? this.#fold.appendChild(h("div", "inside"));
@@ -128,7 +123,7 @@ export class RowView {
   /** @param {Message} message */
   #message(message) {
     const text = typed(message);
-    const attachments = (message.blocks ?? []).map((block, i) => block.type !== "text" && this.#attachment(block, i + 1)).filter(Boolean);
+    const attachments = message.blocks.map((block, i) => block.type !== "text" && this.#attachment(block, i + 1)).filter(Boolean);
     const client = message.by?.client;
     return h("div", "said",
       h("div", "bubble", attachments.length > 0 && h("div", "attachments", ...attachments), text && h("div", message.type === "shell" ? "words mono" : "words", text)),
@@ -163,19 +158,13 @@ export class RowView {
   }
 }
 
-/** Lists the arguments that a tool's title does not already give in full. @param {Tool} tool */
-function argumentsOf({ input = "", title = "" }) {
-  /** @type {[string, unknown][]} */ let entries = [["input", input]];
-  try {
-    entries = Object.entries(JSON.parse(input));
-  } catch {
-    // What a model wrote need not be JSON.
-  }
-  const lines = entries.flatMap(([name, value]) => {
-    const text = typeof value === "string" ? value : JSON.stringify(value, null, 2);
-    return text.length < 40 && title.includes(text) ? [] : h("div", "", h("span", "muted", `${name}: `), text);
-  });
-  return lines.length > 0 && h("div", { class: "input", tabindex: 0 }, ...lines);
+/** @param {Tool} tool */
+export const troubleBadge = ({ trouble }) => trouble && h("span", `badge ${trouble === "failed" ? "bad" : "warn"}`, capitalized(trouble));
+
+/** @param {Tool} tool */
+function argumentsOf(tool) {
+  const lines = tool.arguments?.map(({ name, value }) => h("div", "", h("span", "muted", `${name}: `), value));
+  return lines && h("div", { class: "input", tabindex: 0 }, ...lines);
 }
 
 /** @param {Question} question */
@@ -193,5 +182,5 @@ export async function copy(text) {
 
 /** @param {string} task @param {number} [at] */
 export async function fork(task, at) {
-  location.hash = `#/task/${(await admit("task.fork", { task, at })).task}`;
+  location.hash = `#/task/${(await admit("call/task.fork", { task, at })).task}`;
 }

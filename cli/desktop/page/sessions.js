@@ -115,7 +115,7 @@ export async function chooseSession(agent, folder, task) {
   const load = (cursor = "") => panel.run("Looking for sessions…", async ({ handle, can_list: lists, can_restore: restores }) => {
     if (!lists) return fill(note, `${agent} cannot list its sessions. You can start a new one.`);
     const page = await post("call/agent.sessions", { handle, cursor });
-    const items = (page.sessions ?? []).map(({ id, title, updated }) =>
+    const items = page.sessions.map(({ id, title, updated }) =>
       Object.assign(button("quiet", () => choose(id), h("span", "name", title || id), h("span", "when", ago(updated))), { disabled: !restores }));
     fill(list, ...(cursor ? list.children : []), ...items);
     next = page.next ?? "";

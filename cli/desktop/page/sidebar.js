@@ -55,8 +55,8 @@ export function sidebar() {
     list.hidden = Boolean(text);
     hits.hidden = !text;
     fill(hits, ...titled.map((task) => h("a", { class: "item", href: `#/task/${task.task}` }, h("span", "name", task.title))),
-      ...(found.hits ?? []).map((hit) => h("a", { class: "item", href: `#/task/${hit.task}/${hit.revision}` },
-        h("span", "name", hit.title), h("small", "", ...(hit.snippet ?? []).map((span) => (span.match ? h("mark", "", span.text) : span.text))))),
+      ...found.hits.map((hit) => h("a", { class: "item", href: `#/task/${hit.task}/${hit.revision}` },
+        h("span", "name", hit.title), h("small", "", ...hit.snippet.map((span) => (span.match ? h("mark", "", span.text) : span.text))))),
       h("p", { class: "muted", role: "status" }, found.more ? "There are more. Add a word to narrow them down." : !titled.length && !found.hits?.length && "Nothing matches."));
   });
   search.addEventListener("input", () => find(search.value.trim()));

@@ -4,7 +4,7 @@ import { admit, post } from "./api.js";
 import { button, fill, h, icon, iconButton, Kept, toast } from "./dom.js";
 import { count, isAgent, typed } from "./format.js";
 import { questionCard } from "./question.js";
-import { toolTroubles } from "./rows.js";
+import { troubleBadge } from "./rows.js";
 import { agentLogin } from "./sessions.js";
 import { providerLogin } from "./setup.js";
 
@@ -64,18 +64,18 @@ export class Tray {
 
 /** Offers the way on from a run that failed or was cut short. @param {State} state @param {Run} run @param {Row[]} rows */
 function recovery({ task, folder }, { end, options, message }, rows) {
-  const retry = () => admit("task.retry", { task });
+  const retry = () => admit("call/task.retry", { task });
   const login = async () => {
     if (await (isAgent(options.engine) ? agentLogin(options.engine ?? "", folder) : providerLogin())) await retry();
   };
   const needsLogin = end?.reason === "auth_required";
   const interrupted = end?.outcome === "interrupted";
-  const resume = () => admit("task.send", { task, blocks: [{ type: "text", text: "Continue from where you were interrupted." }] });
+  const resume = () => admit("call/task.send", { task, blocks: [{ type: "text", text: "Continue from where you were interrupted." }] });
   const open = rows.flatMap(({ run, tool }) => (run === message.id && tool && ["never_started", "outcome_unknown"].includes(tool.status) ? tool : []));
   return h("section", { class: "card", role: "group", "aria-label": "Unfinished run" },
     h("div", "line wrap",
       h("span", "line heading name", icon("warning"), needsLogin ? "A login is needed" : interrupted ? "This run was interrupted. Nothing was run again." : "This run failed"),
       needsLogin && button("small primary", login, "Log in and retry"),
       interrupted && message.type !== "shell" ? button("small primary", resume, "Continue") : button("small", retry, "Retry")),
-    open.length > 0 && h("ul", "", ...open.map((tool) => h("li", "line", h("span", "name mono", tool.title || tool.name), h("span", "badge warn", toolTroubles[tool.status])))));
+    open.length > 0 && h("ul", "", ...open.map((tool) => h("li", "line", h("span", "name mono", tool.title), troubleBadge(tool)))));
 }

@@ -1,118 +1,808 @@
-// What the page receives. The names follow the Go types that they mirror:
-// packages event, projections and wire, and this package's frames.
+// Generated from the Go types by `go generate ./cli/desktop`. Do not edit.
 
-interface Options { engine?: string; model?: string; mode?: string; reasoning?: string; agent?: Record<string, string> }
-interface Block { type: string; text?: string; uri?: string; name?: string; mime?: string; payload?: { hash: string; size: number } }
-interface Actor { client: string }
-interface Usage { input?: number; output?: number; cost?: number }
-interface Message { id: string; type: string; blocks: Block[] | null; options?: Options; by?: Actor; held?: boolean }
-interface RunEnded { run: string; outcome: string; reason?: string; error?: string; by?: Actor }
-interface Run { message: Message; started: string; options: Options; usage?: Usage; end?: RunEnded }
-interface Part { row: number; block?: number }
-
-interface Tool {
-  call: string; name: string; title?: string; category?: string; input?: string; status: string;
-  images?: Block[]; ended?: string;
+interface Requests {
+  "call/task.send": [wire.SendRequest, wire.Admission];
+  "call/task.retry": [wire.RetryRequest, wire.Admission];
+  "call/task.answer": [wire.AnswerRequest, wire.Admission];
+  "call/task.cancel": [wire.CancelRequest, wire.CancelResult];
+  "call/queue.continue": [wire.TaskRequest, wire.None];
+  "call/task.list": [wire.ListRequest, wire.ListResult];
+  "call/history.search": [wire.SearchRequest, wire.SearchResult];
+  "call/task.settings": [wire.SettingsRequest, wire.SettingsResult];
+  "call/task.change": [wire.ChangeRequest, projections.State];
+  "call/task.exclude": [wire.ExcludeRequest, wire.None];
+  "call/task.fork": [wire.ForkRequest, wire.Admission];
+  "call/task.delete": [wire.TaskRequest, wire.DeleteResult];
+  "call/host.status": [wire.None, wire.HostStatus];
+  "call/account.list": [wire.None, wire.AccountList];
+  "call/account.login": [wire.LoginRequest, wire.LoginResult];
+  "call/agent.list": [wire.None, wire.AgentList];
+  "call/agent.prepare": [wire.PrepareRequest, wire.Preparation];
+  "call/agent.sessions": [wire.SessionsRequest, wire.SessionPage];
+  "call/agent.authenticate": [wire.AuthenticateRequest, wire.None];
+  "call/agent.choose": [wire.ChooseRequest, projections.State];
+  "call/agent.close": [wire.HandleRequest, wire.None];
+  "call/task.trace": [wire.TraceRequest, wire.TraceResult];
+  "rows": [wire.RowsRequest, desktop.TaskFrame];
+  "moment": [wire.SnapshotRequest, desktop.MomentView];
+  "request": [wire.StepRequest, desktop.RequestView];
+  "changes": [wire.DiffRequest, desktop.ChangesView];
+  "folder": [desktop.FolderRequest, desktop.FolderView];
+  "settle": [wire.LookupRequest, wire.LookupResult];
+  "draft/keep": [desktop.DraftRequest, wire.None];
+  "draft/kept": [desktop.DraftRequest, desktop.Draft];
+  "reopen": [wire.None, wire.None];
+  "replace": [wire.None, wire.None];
+  "quit": [desktop.QuitRequest, wire.None];
 }
 
-interface Choice { const: string; title?: string }
-interface Field {
-  type: string; title?: string; description?: string; default?: unknown; format?: string; pattern?: string;
-  enum?: string[]; oneOf?: Choice[]; items?: { enum?: string[]; anyOf?: Choice[] };
-  minimum?: number; maximum?: number; minLength?: number; maxLength?: number;
-}
-interface Answer { choice?: string; values?: Record<string, unknown>; declined?: boolean }
-interface Question {
-  id: string; text: string; call?: string; choices?: { id: string; label: string; type: string }[];
-  schema?: { properties?: Record<string, Field>; required?: string[] };
-  answer?: Answer & { by: Actor };
+declare namespace client {
+  type LinkState =
+    | "connected"
+    | "reconnecting"
+    | "lost";
 }
 
-interface Patch { reset?: boolean; keep?: number; html: string; done?: number }
-interface FileDiff { path: string; added: number; removed: number; html: string }
-
-interface Row {
-  id: number; type: string; run?: string; time?: string; open?: boolean; plain?: boolean; warning?: boolean;
-  text?: string; body?: Patch; files?: FileDiff[]; message?: Message; tool?: Tool; question?: Question;
-  delegate?: { task: string; engine: string }; end?: RunEnded & { started: string; usage?: Usage };
+declare namespace desktop {
+  interface ChangesView {
+    files: markup.File[];
+    unrecorded?: number;
+  }
+  interface Draft {
+    text: string;
+    blocks: event.Block[];
+    sends: any;
+    unsettled: boolean;
+  }
+  interface DraftRequest {
+    key: string;
+    draft: desktop.Draft | null;
+  }
+  interface FolderRequest {
+    path: string;
+    complete: boolean;
+  }
+  interface FolderView {
+    path: string;
+    folders: string[];
+    repository: boolean;
+    problem?: string;
+    uncommitted?: boolean;
+  }
+  interface HomeFrame {
+    place?: desktop.Place;
+    link?: desktop.LinkView;
+    reset?: boolean;
+    tasks?: projections.Summary[];
+    removed?: string[];
+    next?: string;
+    live?: boolean;
+    end?: wire.Notice;
+  }
+  interface LinkView {
+    state: client.LinkState;
+    message?: string;
+    storage?: string;
+  }
+  interface MomentView {
+    receipt: string;
+    time: string;
+    kind: event.Kind;
+    data: string;
+    reset?: boolean;
+    cursor?: string;
+    state?: desktop.StateView;
+    rows?: desktop.RowView[];
+    older?: number;
+    live?: boolean;
+    end?: wire.Notice;
+  }
+  interface OutlineFrame {
+    reset?: boolean;
+    head: number;
+    spans?: projections.Interval[];
+    live?: boolean;
+    end?: wire.Notice;
+  }
+  interface Place {
+    folder: string;
+    home: string;
+  }
+  interface QuitRequest {
+    stop: boolean;
+  }
+  interface RequestView {
+    html: string;
+    bytes: number;
+  }
+  interface RowView {
+    body?: markup.Patch;
+    tool?: desktop.ToolView;
+    id: number;
+    type: projections.RowType;
+    run?: string;
+    time?: string;
+    open?: boolean;
+    text?: string;
+    plain?: boolean;
+    warning?: boolean;
+    message?: projections.Message;
+    question?: projections.Question;
+    delegate?: event.DelegateStarted;
+    end?: projections.End;
+  }
+  interface StateView {
+    questions?: projections.Question[];
+    task: string;
+    cursor: string;
+    title?: string;
+    named?: boolean;
+    folder: string;
+    real?: string;
+    folders?: string[];
+    worktree?: event.Worktree;
+    parent?: string;
+    origin?: string;
+    created: string;
+    updated: string;
+    options?: event.Options;
+    messages?: number;
+    queue?: projections.Message[];
+    run?: projections.Run;
+    last?: projections.Run;
+    open?: projections.Row[];
+    steps?: number;
+    usage?: event.Usage;
+    window?: event.WindowMeasured;
+    plan?: event.PlanEntry[];
+    commands?: event.Command[];
+    excluded?: event.Part[];
+    agent?: event.AgentConnected;
+    settings?: event.Setting[];
+  }
+  interface TaskFrame {
+    reset?: boolean;
+    cursor?: string;
+    state?: desktop.StateView;
+    rows?: desktop.RowView[];
+    older?: number;
+    live?: boolean;
+    end?: wire.Notice;
+  }
+  interface ToolView {
+    call: string;
+    category?: string;
+    status: event.ToolStatus;
+    arguments?: projections.Argument[];
+    files?: markup.File[];
+    images?: event.Block[];
+    title: string;
+    command?: boolean;
+    trouble?: string;
+    explanation?: string;
+    took?: number;
+    shows?: projections.Detail;
+    redundant?: boolean;
+  }
 }
 
-interface State {
-  task: string; title?: string; folder: string; updated: string; parent?: string; origin?: string; options?: Options;
-  worktree?: { repository: string; branch: string }; queue?: Message[]; run?: Run; last?: Run; usage?: Usage;
-  window?: { used: number; size?: number; cost?: number; currency?: string };
-  plan?: { text: string; status: string }[]; commands?: { name: string; description?: string }[];
-  excluded?: Part[]; settings?: Setting[]; questions?: Question[];
+declare namespace event {
+  interface Actor {
+    client: string;
+    pid?: number;
+  }
+  interface AgentConnected {
+    engine: string;
+    session: string;
+    profile?: string;
+    name?: string;
+    version?: string;
+    steering?: boolean;
+  }
+  interface Block {
+    type: event.BlockType;
+    text?: string;
+    uri?: string;
+    name?: string;
+    mime?: string;
+    payload?: event.Payload;
+  }
+  type BlockType =
+    | "text"
+    | "image"
+    | "link"
+    | "resource";
+  interface Choice {
+    id: string;
+    label: string;
+    type: event.ChoiceType;
+  }
+  type ChoiceType =
+    | "allow_once"
+    | "allow_always"
+    | "reject_once"
+    | "reject_always";
+  interface Command {
+    name: string;
+    description?: string;
+    hint?: string;
+  }
+  interface DelegateStarted {
+    task: string;
+    engine: string;
+  }
+  interface Diff {
+    path: string;
+    old?: string;
+    new: string;
+  }
+  type Kind =
+    | string;
+  interface Location {
+    path: string;
+    line?: number;
+  }
+  type MessageType =
+    | "prompt"
+    | "steer"
+    | "shell"
+    | "compact";
+  type Mode =
+    | "read-only"
+    | "ask"
+    | "edit"
+    | "auto";
+  interface Options {
+    engine?: string;
+    model?: string;
+    mode?: event.Mode;
+    reasoning?: string;
+    computer?: boolean;
+    agent?: Record<string, string>;
+  }
+  type Outcome =
+    | "completed"
+    | "cancelled"
+    | "failed"
+    | "interrupted";
+  interface Part {
+    row: number;
+    block?: number;
+  }
+  interface Payload {
+    hash: string;
+    size: number;
+    data?: string;
+  }
+  interface PlanEntry {
+    text: string;
+    status: string;
+    priority?: string;
+  }
+  interface QuestionAnswered {
+    question: string;
+    by: event.Actor;
+    choice?: string;
+    values?: any;
+    declined?: boolean;
+  }
+  type Reason =
+    | "max_tokens"
+    | "max_steps"
+    | "refusal"
+    | "auth_required"
+    | "host_stopped"
+    | "storage";
+  interface RunEnded {
+    run: string;
+    outcome: event.Outcome;
+    reason?: event.Reason;
+    error?: string;
+    hold?: boolean;
+    by?: event.Actor;
+  }
+  interface Setting {
+    id: string;
+    name: string;
+    category?: string;
+    current: string;
+    values: event.SettingValue[];
+  }
+  interface SettingValue {
+    value: string;
+    name: string;
+    description?: string;
+  }
+  type ToolStatus =
+    | "pending"
+    | "running"
+    | "completed"
+    | "failed"
+    | "denied"
+    | "cancelled"
+    | "never_started"
+    | "outcome_unknown";
+  interface Usage {
+    input?: number;
+    output?: number;
+    cache_read?: number;
+    cache_write?: number;
+    cost?: number;
+  }
+  interface WindowMeasured {
+    used: number;
+    size?: number;
+    cost?: number;
+    currency?: string;
+  }
+  interface Worktree {
+    repository: string;
+    path: string;
+    branch: string;
+    base: string;
+  }
 }
 
-interface Summary {
-  task: string; title: string; state: string; folder: string; project: string; parent?: string; created: string; updated: string;
-  engine?: string; model?: string; queued?: number; outcome?: string; damage?: string;
+declare namespace markup {
+  interface File {
+    path: string;
+    added: number;
+    removed: number;
+    html: string;
+  }
+  interface Patch {
+    reset?: boolean;
+    keep?: number;
+    html: string;
+    done?: number;
+  }
 }
 
-interface Notice { code?: string; message: string }
-interface Frame { live?: boolean; end?: Notice }
-interface TaskFrame extends Frame { reset?: boolean; cursor?: string; state?: State; rows?: Row[]; older?: number }
-interface Link { state: "connected" | "reconnecting" | "lost" | "incompatible"; message?: string; storage?: string }
-interface HomeFrame extends Frame {
-  place?: { folder: string; home: string }; link?: Link;
-  reset?: boolean; tasks?: Summary[]; removed?: string[]; next?: string;
+declare namespace projections {
+  type Activity =
+    | "idle"
+    | "running"
+    | "waiting";
+  interface Argument {
+    name: string;
+    value: string;
+  }
+  type Detail =
+    | "diffs"
+    | "output";
+  interface End {
+    started: string;
+    usage?: event.Usage;
+    run: string;
+    outcome: event.Outcome;
+    reason?: event.Reason;
+    error?: string;
+    hold?: boolean;
+    by?: event.Actor;
+  }
+  interface Interval {
+    type: projections.IntervalType;
+    label: string;
+    run: string;
+    step?: number;
+    start: number;
+    end?: number;
+    began: string;
+    ended?: string;
+    status?: string;
+  }
+  type IntervalType =
+    | "run"
+    | "step"
+    | "tool";
+  interface Message {
+    id: string;
+    type: event.MessageType;
+    blocks: event.Block[];
+    options?: event.Options;
+    transport?: string;
+    by?: event.Actor;
+    retry?: boolean;
+    held?: boolean;
+  }
+  interface Question {
+    id: string;
+    answer?: event.QuestionAnswered;
+    text: string;
+    call?: string;
+    choices?: event.Choice[];
+    schema?: any;
+  }
+  interface Row {
+    id: number;
+    type: projections.RowType;
+    run?: string;
+    time?: string;
+    open?: boolean;
+    text?: string;
+    plain?: boolean;
+    warning?: boolean;
+    message?: projections.Message;
+    tool?: projections.Tool;
+    question?: projections.Question;
+    delegate?: event.DelegateStarted;
+    end?: projections.End;
+  }
+  type RowType =
+    | "message"
+    | "text"
+    | "thought"
+    | "tool"
+    | "question"
+    | "notice"
+    | "summary"
+    | "delegate"
+    | "end";
+  interface Run {
+    message: projections.Message;
+    start: string;
+    started: string;
+    options: event.Options;
+    profile?: string;
+    usage?: event.Usage;
+    end?: event.RunEnded;
+  }
+  interface Span {
+    text: string;
+    match?: boolean;
+  }
+  interface State {
+    task: string;
+    cursor: string;
+    title?: string;
+    named?: boolean;
+    folder: string;
+    real?: string;
+    folders?: string[];
+    worktree?: event.Worktree;
+    parent?: string;
+    origin?: string;
+    created: string;
+    updated: string;
+    options?: event.Options;
+    messages?: number;
+    queue?: projections.Message[];
+    run?: projections.Run;
+    last?: projections.Run;
+    open?: projections.Row[];
+    steps?: number;
+    usage?: event.Usage;
+    window?: event.WindowMeasured;
+    plan?: event.PlanEntry[];
+    commands?: event.Command[];
+    excluded?: event.Part[];
+    agent?: event.AgentConnected;
+    settings?: event.Setting[];
+  }
+  interface Summary {
+    task: string;
+    title: string;
+    state: projections.Activity;
+    folder: string;
+    project: string;
+    parent?: string;
+    origin?: string;
+    created: string;
+    updated: string;
+    engine?: string;
+    model?: string;
+    messages: number;
+    queued?: number;
+    held?: number;
+    outcome?: event.Outcome;
+    damage?: string;
+  }
+  interface Tool {
+    call: string;
+    name: string;
+    status: event.ToolStatus;
+    images?: event.Block[];
+    started?: string;
+    ended?: string;
+    title?: string;
+    category?: string;
+    locations?: event.Location[];
+    diffs?: event.Diff[];
+    input?: string;
+  }
 }
-interface Span { type: string; label: string; run: string; step?: number; start: number; end?: number; began: string; ended?: string; status?: string }
-interface OutlineFrame extends Frame { reset?: boolean; head?: number; spans?: Span[] }
-interface LogEvent { receipt: string; time: string; kind: string }
 
-/** Its sends are the last attempt: the same request keeps its receipt. While that is unsettled it may have arrived. */
-interface Draft { text: string; blocks: Block[]; sends: { request: string; receipt: string }[]; unsettled: boolean }
-
-interface Setting { id: string; name: string; current: string; values: { value: string; name: string; description?: string }[] | null }
-interface Settings { settings: Setting[] | null; problem?: string }
-interface Admission { task: string; revision: number; receipt: string }
-interface Hit { task: string; title: string; revision: number; time: string; snippet: { text: string; match?: boolean }[] | null }
-interface Folder { path: string; repository: boolean; uncommitted?: boolean; folders: string[] | null }
-interface AgentSession { id: string; title?: string; updated?: string }
-interface Preparation {
-  handle: string; can_list: boolean; can_restore: boolean;
-  auth_methods: { id: string; name: string; description?: string; type: string }[] | null;
+declare namespace wire {
+  interface Account {
+    name: string;
+    active: boolean;
+    providers: string[];
+  }
+  interface AccountList {
+    accounts: wire.Account[];
+    providers: string[];
+  }
+  interface Admission {
+    task: string;
+    revision: number;
+    receipt: string;
+  }
+  interface AgentInfo {
+    name: string;
+    command: string[];
+    transport?: string;
+    configured: boolean;
+    problem?: string;
+  }
+  interface AgentList {
+    agents: wire.AgentInfo[];
+  }
+  interface AgentSession {
+    id: string;
+    folder: string;
+    title?: string;
+    updated?: string;
+    meta?: any;
+  }
+  interface AnswerRequest {
+    receipt: string;
+    task: string;
+    question: string;
+    choice?: string;
+    values?: any;
+    declined?: boolean;
+  }
+  interface AuthMethod {
+    id: string;
+    name: string;
+    description?: string;
+    type: string;
+  }
+  interface AuthenticateRequest {
+    handle: string;
+    method: string;
+  }
+  type CancelEffect =
+    | "stopping"
+    | "withdrawn"
+    | "nothing";
+  interface CancelRequest {
+    task: string;
+    message: string;
+    if_queued?: boolean;
+  }
+  interface CancelResult {
+    effect: wire.CancelEffect;
+  }
+  interface ChangeRequest {
+    task: string;
+    title?: string;
+    folder?: string;
+    folders?: string[];
+    options?: event.Options;
+  }
+  interface ChooseRequest {
+    handle: string;
+    session?: string;
+    title?: string;
+    worktree?: boolean;
+    options?: event.Options;
+  }
+  type Code =
+    | "agent_failed"
+    | "invalid"
+    | "too_large"
+    | "not_found"
+    | "ambiguous"
+    | "conflict"
+    | "deleted"
+    | "settled"
+    | "not_running"
+    | "overtaken"
+    | "auth_required"
+    | "unsupported"
+    | "forbidden"
+    | "incompatible"
+    | "account_changed"
+    | "shutting_down"
+    | "storage"
+    | "damaged"
+    | "internal";
+  interface DeleteResult {
+    tasks?: string[];
+    backups?: string[];
+    worktrees?: string[];
+  }
+  interface DiffRequest {
+    task: string;
+    run?: string;
+    last_run?: boolean;
+    last_revert?: boolean;
+    paths?: string[];
+  }
+  interface ExcludeRequest {
+    task: string;
+    excluded: boolean;
+    row: number;
+    block?: number;
+  }
+  interface ForkRequest {
+    receipt: string;
+    task: string;
+    at?: number;
+    options?: event.Options;
+  }
+  interface HandleRequest {
+    handle: string;
+  }
+  interface Hit {
+    task: string;
+    title: string;
+    state: projections.Activity;
+    project: string;
+    revision: number;
+    type: projections.RowType;
+    time: string;
+    snippet: projections.Span[];
+  }
+  interface HostStatus {
+    pid: number;
+    build: string;
+    protocol: number;
+    oldest_protocol: number;
+    profile: string;
+    started: string;
+    on_demand: boolean;
+    account: string;
+    clients: number;
+    runs: wire.RunInfo[];
+    jobs: number;
+    storage?: string;
+  }
+  interface ListRequest {
+    project?: string;
+    parent?: string;
+    before?: string;
+    empty?: boolean;
+    waiting_first?: boolean;
+    limit?: number;
+    after?: string;
+  }
+  interface ListResult {
+    tasks: projections.Summary[];
+    next?: string;
+  }
+  interface LoginRequest {
+    account?: string;
+    provider: string;
+    key: string;
+    url?: string;
+    replace?: boolean;
+  }
+  interface LoginResult {
+    account: string;
+    provider: string;
+    url: string;
+    models: string[];
+  }
+  interface LookupRequest {
+    receipt: string;
+  }
+  interface LookupResult {
+    admission?: wire.Admission;
+    deleted?: boolean;
+  }
+  interface NewTask {
+    folder?: string;
+    folders?: string[];
+    title?: string;
+    worktree?: boolean;
+  }
+  interface None {
+  }
+  interface Notice {
+    code?: wire.Code;
+    message: string;
+  }
+  interface Preparation {
+    handle: string;
+    expires: string;
+    agent: string;
+    folder: string;
+    profile: string;
+    name?: string;
+    version?: string;
+    can_list: boolean;
+    can_restore: boolean;
+    auth_methods: wire.AuthMethod[];
+  }
+  interface PrepareRequest {
+    agent: string;
+    folder?: string;
+    transport?: string;
+  }
+  interface RetryRequest {
+    receipt: string;
+    task: string;
+    options?: event.Options;
+    transport?: string;
+  }
+  interface RowsRequest {
+    task: string;
+    before?: number;
+    after?: number;
+    limit: number;
+  }
+  interface RunInfo {
+    task: string;
+    run: string;
+    engine: string;
+    profile?: string;
+  }
+  interface SearchRequest {
+    text: string;
+    project?: string;
+    since?: string;
+    until?: string;
+    limit?: number;
+  }
+  interface SearchResult {
+    hits: wire.Hit[];
+    more?: boolean;
+  }
+  interface SendRequest {
+    receipt: string;
+    task?: string;
+    new?: wire.NewTask;
+    type?: event.MessageType;
+    blocks: event.Block[];
+    options?: event.Options;
+    if_running?: boolean;
+    transport?: string;
+  }
+  interface SessionPage {
+    sessions: wire.AgentSession[];
+    next?: string;
+    meta?: any;
+    truncated?: boolean;
+  }
+  interface SessionsRequest {
+    handle: string;
+    cursor?: string;
+  }
+  interface SettingsRequest {
+    task?: string;
+    options?: event.Options;
+    refresh?: boolean;
+  }
+  interface SettingsResult {
+    settings: event.Setting[];
+    problem?: string;
+  }
+  interface SnapshotRequest {
+    task: string;
+    rows?: number;
+    at?: number;
+  }
+  interface StepRequest {
+    task: string;
+    step: number;
+  }
+  interface TaskRequest {
+    task: string;
+  }
+  interface TraceFrame {
+    time: string;
+    from: string;
+    frame?: any;
+    text?: string;
+  }
+  interface TraceRequest {
+    task: string;
+    run?: string;
+  }
+  interface TraceResult {
+    run?: string;
+    frames: wire.TraceFrame[];
+  }
 }
-
-/** What each request answers. A path under call/ is the host's method of that name. */
-interface Replies {
-  "call/task.list": { tasks: Summary[] | null; next?: string };
-  "call/task.settings": Settings;
-  "call/task.change": State;
-  "call/task.exclude": object;
-  "call/task.cancel": { effect: string };
-  "call/task.delete": { tasks?: string[]; backups?: string[]; worktrees?: string[] };
-  "call/task.trace": { frames: { time: string; from: string; frame?: { method?: string; id?: unknown; error?: unknown }; text?: string }[] | null };
-  "call/queue.continue": object;
-  "call/history.search": { hits: Hit[] | null; more?: boolean };
-  "call/host.status": { runs: unknown[] | null; jobs: number };
-  "call/account.list": { providers: string[] };
-  "call/account.login": { provider: string; models: string[] | null };
-  "call/agent.list": { agents: { name: string; problem?: string }[] | null };
-  "call/agent.prepare": Preparation;
-  "call/agent.sessions": { sessions: AgentSession[] | null; next?: string; truncated?: boolean };
-  "call/agent.authenticate": object;
-  "call/agent.choose": State;
-  "call/agent.close": object;
-  "admit/task.send": Admission;
-  "admit/task.retry": Admission;
-  "admit/task.answer": Admission;
-  "admit/task.fork": Admission;
-  settle: { admission?: Admission; deleted?: boolean };
-  rows: TaskFrame;
-  moment: TaskFrame & { event: LogEvent; data: string };
-  request: { html: string; bytes: number };
-  changes: { files: FileDiff[]; unrecorded?: number };
-  folder: Folder;
-  "draft/keep": object;
-  "draft/kept": Draft | null;
-  attachments: Block;
-  reopen: object;
-  replace: object;
-  quit: object;
-}
-
-type Child = Node | string | false | null | undefined;
-declare const trustedTypes: undefined | { createPolicy(name: string, rules: { createHTML(html: string): string }): { createHTML(html: string): string } };

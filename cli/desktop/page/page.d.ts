@@ -1,0 +1,46 @@
+// Short names for the generated types that the page uses most, and the types that Go does not define.
+
+type Options = event.Options;
+type Block = event.Block;
+type Usage = event.Usage;
+type Part = event.Part;
+type Setting = event.Setting;
+type Message = projections.Message;
+type Run = projections.Run;
+type Question = projections.Question;
+type Summary = projections.Summary;
+type Span = projections.Interval;
+type Admission = wire.Admission;
+type Settings = wire.SettingsResult;
+type Preparation = wire.Preparation;
+type Patch = markup.Patch;
+type FileDiff = markup.File;
+type Row = desktop.RowView;
+type Tool = desktop.ToolView;
+type State = desktop.StateView;
+type Folder = desktop.FolderView;
+type TaskFrame = desktop.TaskFrame;
+type Link = Omit<desktop.LinkView, "state"> & { state: client.LinkState | "incompatible" };
+type Frame = Pick<TaskFrame, "live" | "end">;
+
+/** A file is posted as it is. */
+interface Requests { attachments: [Blob, Block] }
+
+/** The requests that happen once for their receipt. */
+type Once = { [P in keyof Requests]: Requests[P] extends [{ receipt: string }, Admission] ? P : never }[keyof Requests];
+
+/** A form's JSON Schema, as in ACP elicitation. */
+interface Schema { properties?: Record<string, Field>; required?: string[] }
+interface Choice { const: string; title?: string }
+interface Field {
+  type: string; title?: string; description?: string; default?: unknown; format?: string; pattern?: string;
+  enum?: string[]; oneOf?: Choice[]; items?: { enum?: string[]; anyOf?: Choice[] };
+  minimum?: number; maximum?: number; minLength?: number; maxLength?: number;
+}
+type Answer = Pick<wire.AnswerRequest, "choice" | "values" | "declined">;
+
+/** Its sends are the last attempt: the same request keeps its receipt. While that is unsettled it may have arrived. */
+interface Draft { text: string; blocks: Block[]; sends: { request: string; receipt: string }[]; unsettled: boolean }
+
+type Child = Node | string | false | null | undefined;
+declare const trustedTypes: undefined | { createPolicy(name: string, rules: { createHTML(html: string): string }): { createHTML(html: string): string } };
