@@ -5,18 +5,20 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
+
+	"taskhost/projections"
 )
 
 // complete extends the word before the cursor, as a command, an option's value or a path.
-func (v *View) complete() {
-	before := v.talk.editor.Before()
+func (c *conversation) complete() {
+	before := c.editor.Before()
 	word := strings.TrimLeft(before[strings.LastIndexAny(before, " \n")+1:], "@!")
 	var names []string
-	for _, c := range v.commandsLike(before) {
-		names = append(names, "/"+c.Name+" ")
+	for _, entry := range c.commandsLike(before) {
+		names = append(names, "/"+entry.Name+" ")
 	}
-	if name, _ := splitCommand(before); before == "/"+name+" "+word {
-		for _, value := range v.setting(settingOf(name)).Values {
+	if name, _ := projections.SplitCommand(before); before == "/"+name+" "+word {
+		for _, value := range c.setting(settingOf(name)).Values {
 			if strings.HasPrefix(value.Value, word) {
 				names = append(names, value.Value)
 			}
@@ -25,7 +27,7 @@ func (v *View) complete() {
 	if len(names) == 0 && word != "" {
 		var folder string
 		folder, word = filepath.Split(word)
-		entries, _ := os.ReadDir(v.path(folder))
+		entries, _ := os.ReadDir(c.path(folder))
 		for _, entry := range entries {
 			if strings.HasPrefix(entry.Name(), word) {
 				names = append(names, entry.Name()+map[bool]string{true: "/", false: " "}[entry.IsDir()])
@@ -42,8 +44,8 @@ func (v *View) complete() {
 			shared = shared[:len(shared)-size]
 		}
 	}
-	v.talk.editor.Insert(strings.TrimPrefix(shared, word))
+	c.editor.Insert(strings.TrimPrefix(shared, word))
 	if len(names) > 1 {
-		v.talk.candidates = names
+		c.candidates = names
 	}
 }

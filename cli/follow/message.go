@@ -1,78 +1,142 @@
 package follow
 
 import (
+	"context"
 	"fmt"
-	"io"
-	"net/http"
-	"net/url"
-	"os"
-	"path/filepath"
-	"strings"
-	"unicode/utf8"
 
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
+	"taskhost/host/client"
 	"taskhost/host/wire"
+	"taskhost/projections"
 )
 
-// Typed reads text that a person typed, as an argument or at the prompt. Only
-// such text can be a "!command".
-func Typed(text string) (typ event.MessageType, rest string) {
-	if command, ok := strings.CutPrefix(text, "!"); ok {
-		return event.MessageShell, command
-	}
-	if name, keep := splitCommand(text); name == "compact" {
-		return event.MessageCompact, keep
-	}
-	return event.MessagePrompt, text
+// oneMessage is the mode that shows the run of one message, and leaves when that ends.
+type oneMessage struct {
+	*display
+	fate projections.Fate
+	from int64 // the first revision to print as JSON
 }
 
-// splitCommand reads "/name argument". The name is empty for any other text.
-func splitCommand(text string) (name, argument string) {
-	if !strings.HasPrefix(text, "/") {
-		return "", ""
+// Message shows the run of an admitted message and returns its outcome, or ""
+// if the person detached first. Before is the task as it was before the send.
+func (v *View) Message(ctx context.Context, before projections.State, admitted wire.Admission) (event.Outcome, error) {
+	m := &oneMessage{display: v.display(), fate: projections.FateOf(admitted.Receipt), from: admitted.Revision}
+	if before.Cursor.Revision == 0 {
+		m.from = 0
 	}
-	end := strings.IndexAny(text+" ", " \t\n")
-	return text[1:end], strings.TrimSpace(text[end:])
+	if before.Task != admitted.Task || before.Cursor.Revision >= admitted.Revision {
+		before = projections.State{} // a new task, or a send that was admitted long ago
+	}
+	err := m.run(ctx, m, func() {
+		m.state = before
+		m.subscribe(wire.FollowRequest{Task: admitted.Task, From: &before.Cursor})
+		if m.from == 0 && !v.JSON {
+			m.sayf("task %s", admitted.Task)
+		}
+	})
+	if m.fate.End == nil {
+		return "", err
+	}
+	return m.fate.End.Outcome, err
 }
 
-// Attachment reads a file as a block of a message: an image, a text, or other bytes.
-func Attachment(path string) (event.Block, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return event.Block{}, err
+func (m *oneMessage) shows(run event.ID) bool { return !m.JSON && run == m.fate.Run }
+
+// row leaves out the message itself, which the person has just typed.
+func (m *oneMessage) row(row projections.Row) {
+	if row.Message == nil || row.Message.ID != m.fate.Message {
+		m.display.row(row)
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return event.Block{}, err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, wire.MaxMessageBytes+1))
-	switch {
-	case err != nil:
-		return event.Block{}, err
-	case len(data) > wire.MaxMessageBytes:
-		return event.Block{}, fmt.Errorf("%s is larger than a message may be (%s)", path, term.Bytes(wire.MaxMessageBytes))
-	case len(data) == 0:
-		return event.Block{}, fmt.Errorf("%s is empty", path)
-	}
-	b := event.Block{Type: event.BlockResource, Name: filepath.Base(path), MIME: http.DetectContentType(data)}
-	b.URI = (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/")}).String()
-	switch {
-	case utf8.Valid(data) && b.MIME != "application/pdf" && b.MIME != "application/octet-stream":
-		b.MIME, b.Text = "", strings.TrimPrefix(string(data), "\ufeff")
-	case strings.HasPrefix(b.MIME, "image/"):
-		b.Type, b.URI, b.Payload = event.BlockImage, "", event.NewPayload(data)
-	default:
-		b.Payload = event.NewPayload(data)
-	}
-	return b, nil
 }
 
-// Blocks returns a message of text, if there is any, and attachments.
-func Blocks(text string, attachments []event.Block) []event.Block {
-	if strings.TrimSpace(text) == "" {
-		return attachments
+func (m *oneMessage) restore(timeline *projections.Timeline) {
+	m.state = timeline.State
+	m.fate.Recover(timeline.Rows)
+	for _, row := range timeline.Rows {
+		m.row(row)
 	}
-	return append(event.Text(text), attachments...)
+}
+
+func (m *oneMessage) apply(e event.Event) {
+	if m.JSON && e.Revision >= m.from {
+		m.fail(m.screen.JSON(e))
+	}
+	m.fold(e, m.row)
+	m.fate.Apply(e, &m.state)
+	if m.fate.End != nil {
+		m.conclude()
+	}
+	admitted, ok := e.Data.(*event.MessageAdmitted)
+	if ok && e.Receipt == m.fate.Message && admitted.Type != event.MessageSteer && m.state.Run != nil && !m.screen.Steady() {
+		m.sayf("Queued until the run ahead of it ends.")
+	}
+}
+
+// caughtUp leaves if the message is not going to run by itself.
+func (m *oneMessage) caughtUp() {
+	if m.state.Last.ID() == m.fate.Run { // a reset's snapshot need not hold the row
+		m.fate.End = m.state.Last.End
+	}
+	switch m.fate.Standing(&m.state) {
+	case projections.MessageEnded:
+		m.conclude()
+	case projections.MessageHeld:
+		m.fail(fmt.Errorf("the message is held, because the run ahead of it did not complete\nLet it run with: taskhost queue %s --continue", m.id()))
+	case projections.MessageAbsent:
+		m.fail(fmt.Errorf("the log no longer holds the message; see: taskhost receipt %s", m.fate.Message))
+	case projections.MessageQueued, projections.MessageRunning:
+	}
+}
+
+func (m *oneMessage) conclude() {
+	m.leaving = true
+	if m.fate.Withdrawn {
+		m.sayf("The message was withdrawn before it ran.")
+		return
+	}
+	if m.JSON && m.fate.End.Error != "" {
+		m.transcript.Say(m.screen.Red, m.fate.End.Error)
+	}
+	if m.state.WorthRetrying() {
+		m.sayf("Run it again with: taskhost retry %s", m.id())
+	}
+	if held := m.state.Summary().Held; held > 0 {
+		m.sayf("Held in the queue: %d. See them with: taskhost queue %s", held, m.id())
+	}
+}
+
+func (m *oneMessage) notice(n wire.Notice) {
+	if n.Code != wire.Storage {
+		m.display.notice(n)
+		return
+	}
+	// The run's end cannot be written either, so there is none to wait for.
+	m.fail(fmt.Errorf("%s\nOnce that is mended, see where the task stands with: taskhost attach %s", n.Message, m.id()))
+}
+
+func (m *oneMessage) interrupt() {
+	m.cancelOrLeave(m.fate.Message, func(result wire.CancelResult) {
+		if m.fate.Run != m.fate.Message && result.Effect == wire.CancelNothing {
+			m.leaving = true // it is a steer that has joined someone else's run
+		}
+	})
+}
+
+func (m *oneMessage) footer(link client.Link) term.Frame {
+	switch run := m.state.Run.ID(); {
+	case run != m.fate.Run:
+		return m.status(link, "Waiting for the run ahead", "ctrl+c withdraws")
+	case run != m.fate.Message:
+		return m.display.footer(link)
+	case m.keyboard.Keys() != nil:
+		return m.status(link, m.activity(), "ctrl+c cancels · ctrl+d detaches")
+	}
+	return m.status(link, m.activity(), "ctrl+c cancels")
+}
+
+func (m *oneMessage) farewell() {
+	if m.err == nil && m.fate.End == nil {
+		m.sayDetached()
+	}
 }

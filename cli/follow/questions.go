@@ -1,7 +1,6 @@
 package follow
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,104 +21,93 @@ const (
 	draftingPause = 3 * time.Second
 )
 
-// questions is the part of a view that puts questions to the person.
+// questions is the part of a display that puts questions to the person.
 type questions struct {
 	dialog    *term.Dialog
-	picked    func(*event.Answer) // set if the dialog is the view's own and not the task's
+	picked    func(*event.Answer) // set if the dialog is the client's own and not the task's
 	focused   bool
 	lastTyped time.Time
 	answered  time.Time
 	handled   []event.ID // open questions that were answered here, or whose commands were printed
-	only      *event.ID  // leave once this question is settled
 }
 
-// Answer puts one of a task's open questions to the person.
-func (v *View) Answer(ctx context.Context, state projections.State, question event.ID) error {
-	return v.run(ctx, func() {
-		v.state, v.only = state, &question
-		v.subscribe(wire.FollowRequest{Task: state.Task, From: &state.Cursor})
-	})
-}
-
-// ask brings the dialog in line with the task's open questions.
-func (v *View) ask() {
-	open := v.state.Questions()
+// ask brings the dialog in line with the questions that are open.
+func (d *display) ask(open []projections.Question) {
 	settled := func(id event.ID) bool {
 		return !slices.ContainsFunc(open, func(q projections.Question) bool { return q.ID == id })
 	}
-	v.handled = slices.DeleteFunc(v.handled, settled)
-	v.leaving = v.leaving || v.only != nil && settled(*v.only)
-	if v.dialog != nil && v.picked == nil && settled(v.dialog.Question.ID) {
-		v.closeDialog()
-		v.lastTyped = time.Now() // the next key may be on its way to the question that has gone
+	d.handled = slices.DeleteFunc(d.handled, settled)
+	if d.dialog != nil && d.picked == nil && settled(d.dialog.Question.ID) {
+		d.closeDialog()
+		d.lastTyped = time.Now() // the next key may be on its way to the question that has gone
 	}
 	for _, q := range open {
 		switch {
-		case !v.live, v.leaving, v.dialog != nil, slices.Contains(v.handled, q.ID), v.only != nil && *v.only != q.ID:
-		case v.keyboard == nil:
-			v.handled = append(v.handled, q.ID)
-			v.screen.Print(Instructions(v.screen, &v.state, q)...)
+		case !d.live, d.leaving, d.dialog != nil, slices.Contains(d.handled, q.ID):
+		case d.keyboard == nil:
+			d.handled = append(d.handled, q.ID)
+			d.screen.Print(Instructions(d.screen, &d.state, q)...)
 		default:
-			v.openDialog(q)
-			v.screen.Bell()
+			d.openDialog(q)
+			d.screen.Bell()
 		}
 	}
 }
 
-func (v *View) openDialog(q projections.Question) {
-	v.dialog, v.focused = term.NewDialog(v.screen, &v.state, q), false
-	v.showPlainDialog()
+func (d *display) openDialog(q projections.Question) {
+	d.dialog, d.focused = term.NewDialog(d.screen, &d.state, q), false
+	d.showPlainDialog()
 }
 
 // showPlainDialog prints the dialog where there is no live region to hold it.
-func (v *View) showPlainDialog() {
-	if !v.screen.Capable() {
-		v.screen.Print(v.dialog.Frame(0).Lines...)
+func (d *display) showPlainDialog() {
+	if !d.screen.Capable() {
+		d.screen.Print(d.dialog.Frame(0).Lines...)
 	}
 }
 
-func (v *View) closeDialog() {
-	if v.dialog != nil {
-		v.dialog.Close()
+func (d *display) closeDialog() {
+	if d.dialog != nil {
+		d.dialog.Close()
 	}
-	v.dialog, v.picked = nil, nil
+	d.dialog, d.picked = nil, nil
 }
 
 // answering reports whether keys go to the dialog.
-func (v *View) answering() bool {
+func (d *display) answering() bool {
 	pause := typingPause
-	if v.dialog != nil && v.talk != nil && v.talk.editor.Text() != "" {
+	if d.dialog != nil && d.mode.draft() != "" {
 		pause = draftingPause
 	}
-	v.focused = v.dialog != nil && (v.focused || !v.screen.Capable() || time.Since(v.lastTyped) > pause)
-	return v.focused
+	d.focused = d.dialog != nil && (d.focused || !d.screen.Capable() || time.Since(d.lastTyped) > pause)
+	return d.focused
 }
 
-func (v *View) answer(key term.Key) {
-	if (key.Name == "enter" || key.Name == "ctrl+j") && time.Since(v.answered) < typingPause {
+func (d *display) answer(key term.Key) {
+	if (key.Name == "enter" || key.Name == "ctrl+j") && time.Since(d.answered) < typingPause {
 		return // it followed a "y" out of habit, and is not meant for the next question
 	}
-	answer := v.dialog.Key(key)
-	v.answered = time.Time{}
+	answer := d.dialog.Key(key)
+	d.answered = time.Time{}
 	if answer == nil {
-		v.showPlainDialog()
+		d.showPlainDialog()
 		return
 	}
-	q, picked := v.dialog.Question, v.picked
-	v.closeDialog()
+	q, picked := d.dialog.Question, d.picked
+	d.closeDialog()
 	if key.Name == "y" || key.Name == "n" {
-		v.answered = time.Now()
+		d.answered = time.Now()
 	}
 	if picked != nil {
 		picked(answer)
 		return
 	}
-	v.handled = append(v.handled, q.ID)
-	req := wire.AnswerRequest{Task: v.state.Task, Question: q.ID, Answer: *answer}
-	admit(v, wire.Answer, req, func(err error) {
+	d.handled = append(d.handled, q.ID)
+	req := wire.AnswerRequest{Task: d.state.Task, Question: q.ID, Answer: *answer}
+	admit(d, wire.Answer, req, func(err error) {
 		if !errors.Is(err, wire.Settled) { // the log says who was first
-			v.transcript.Say(v.screen.Red, err.Error())
-			v.handled = slices.DeleteFunc(v.handled, func(id event.ID) bool { return id == q.ID })
+			d.transcript.Say(d.screen.Red, err.Error())
+			d.handled = slices.DeleteFunc(d.handled, func(id event.ID) bool { return id == q.ID })
 		}
 	})
 }

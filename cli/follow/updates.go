@@ -2,7 +2,6 @@ package follow
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"taskhost/cli/term"
@@ -12,167 +11,138 @@ import (
 	"taskhost/projections"
 )
 
-// subscribe follows a task, in place of any other.
-func (v *View) subscribe(req wire.FollowRequest) {
-	v.unsubscribe()
-	ctx, cancel := context.WithCancel(v.ctx)
-	updates := make(chan delivery, 8)
-	req.Raw = v.JSON
-	v.state.Task, v.updates, v.unsubscribe, v.live = req.Task, updates, cancel, false
-	deliver := func(u wire.Update, err error) {
+// delivery is a step of a subscription, or the error that ended it.
+type delivery struct {
+	client.Progress
+	err error
+}
+
+// relay opens a subscription and delivers its steps until ctx ends.
+func (d *display) relay(ctx context.Context, open func() (*client.Subscription, error)) chan delivery {
+	deliveries := make(chan delivery, 8)
+	deliver := func(step client.Progress, err error) bool {
 		select {
-		case updates <- delivery{u, err}:
+		case deliveries <- delivery{step, err}:
+			return err == nil
 		case <-ctx.Done():
+			return false
 		}
 	}
-	v.workers.Go(func() {
-		sub, err := v.Client.Follow(ctx, req)
+	d.workers.Go(func() {
+		sub, err := open()
 		if err != nil {
-			deliver(wire.Update{}, err)
+			deliver(client.Progress{}, err)
 			return
 		}
 		defer sub.Close()
-		for ctx.Err() == nil {
-			u, err := sub.Next(ctx)
-			deliver(u, err)
-			if err == nil {
-				continue
-			}
-			if !errors.Is(err, client.ErrLost) {
-				return
-			}
-			if link, changed := v.Client.Link(); link.State == client.Lost {
-				select {
-				case <-changed:
-				case <-ctx.Done():
-				}
-			}
+		for deliver(sub.Advance(ctx)) {
 		}
 	})
+	return deliveries
 }
 
-func (v *View) update(d delivery) {
-	switch lost := errors.Is(d.err, client.ErrLost); {
-	case v.leaving:
-		return
-	case lost && v.talk != nil:
-		v.closeDialog()
-		v.live = false
-		return
-	case lost:
-		v.fail(fmt.Errorf("%w\nWhat you saw is saved. Go on with: taskhost attach %s", d.err, v.id()))
-		return
-	case d.err != nil:
-		v.fail(d.err)
+// subscribe follows a task, in place of any other.
+func (d *display) subscribe(req wire.FollowRequest) {
+	d.unsubscribe()
+	ctx, cancel := context.WithCancel(d.ctx)
+	req.Raw = d.JSON
+	d.state.Task, d.unsubscribe, d.live = req.Task, cancel, false
+	d.updates = d.relay(ctx, func() (*client.Subscription, error) { return d.Client.Follow(ctx, req) })
+}
+
+func (d *display) update(u delivery) {
+	if d.leaving {
 		return
 	}
-	if d.Reset {
-		v.reset()
+	if u.err != nil {
+		d.fail(u.err)
+		return
 	}
-	if d.Snapshot != nil {
-		v.restore(d.Snapshot)
+	if u.Reset {
+		d.reset()
 	}
-	for _, e := range d.Events {
-		v.apply(e)
-		if v.leaving {
+	if u.Snapshot != nil {
+		d.mode.restore(u.Snapshot.Timeline())
+	}
+	for _, e := range u.Events {
+		d.mode.apply(e)
+		if d.leaving {
 			return
 		}
 	}
-	v.live = v.live || d.Live
-	if v.live && v.goal != nil {
-		v.judge()
-	}
-	if v.live && v.untilIdle && v.state.Run == nil && v.state.Next() == nil {
-		v.leaving = true
+	d.live = u.Current
+	if d.live {
+		d.mode.caughtUp()
+	} else if u.Lost != nil {
+		d.mode.lost(u.Lost)
 	}
 }
 
-func (v *View) id() string { return term.ShortID(v.state.Task) }
+func (d *display) caughtUp() {}
 
-func (v *View) reset() {
-	v.transcript.Close()
-	v.state, v.live = projections.State{Task: v.state.Task}, false
-	v.transcript.Forget()
-	if v.JSON {
-		v.fail(v.screen.JSON(map[string]any{"task": v.state.Task, "kind": "reset"}))
+func (d *display) lost(err error) {
+	d.fail(fmt.Errorf("%w\nWhat you saw is saved. Go on with: taskhost attach %s", err, d.id()))
+}
+
+func (d *display) reset() {
+	d.transcript.Close()
+	d.state = projections.State{Task: d.state.Task}
+	d.transcript.Forget()
+	if d.JSON {
+		d.fail(d.screen.JSON(map[string]any{"task": d.state.Task, "kind": "reset"}))
 	} else {
-		v.transcript.Say(v.screen.Yellow, "The log does not hold that position, so the task is shown afresh.")
+		d.transcript.Say(d.screen.Yellow, "The log does not hold that position, so the task is shown afresh.")
 	}
 }
 
-func (v *View) restore(snapshot *projections.Snapshot) {
-	timeline := snapshot.Timeline()
-	v.state = timeline.State
-	if v.goal == nil && v.state.Messages > 0 {
-		v.sayf("%s", term.Join("task "+v.id(), term.Line(v.state.Title), term.Path(v.state.Folder)))
+func (d *display) restore(timeline *projections.Timeline) {
+	d.state = timeline.State
+	if d.state.Messages > 0 {
+		d.sayf("%s", term.Join("task "+d.id(), term.Line(d.state.Title), term.Path(d.state.Folder)))
 	}
 	if timeline.More {
-		v.sayf("For what came before: taskhost replay %s", v.id())
+		d.sayf("For what came before: taskhost replay %s", d.id())
 	}
-	var typed []string
 	for _, row := range timeline.Rows {
-		v.row(row)
-		if row.Message != nil {
-			typed = append(typed, term.Typed(row.Message))
-		}
-	}
-	if v.talk != nil {
-		v.talk.editor.Remember(typed...)
+		d.row(row)
 	}
 }
 
-func (v *View) apply(e event.Event) {
-	if v.JSON && (v.goal == nil || e.Revision >= v.goal.from) {
-		v.fail(v.screen.JSON(e))
+func (d *display) apply(e event.Event) {
+	if d.JSON {
+		d.fail(d.screen.JSON(e))
 	}
-	if event.DeltaOf(e.Data) != nil {
-		if !v.JSON { // it needs no text, which would only take memory
-			v.state.Apply(e, v.row)
-		}
-		return
+	d.fold(e, d.row)
+}
+
+// fold advances the state, and prints the rows and the progress that an event brings.
+func (d *display) fold(e event.Event, changed func(projections.Row)) {
+	if d.JSON && event.DeltaOf(e.Data) != nil {
+		return // nothing reads the text, which would only take memory
 	}
-	v.state.Apply(e, v.row)
-	switch d := e.Data.(type) {
+	d.state.Apply(e, changed)
+	switch data := e.Data.(type) {
 	case *event.PlanUpdated:
-		if v.shows(v.state.Run.ID()) {
-			v.transcript.Plan()
+		if d.mode.shows(d.state.Run.ID()) {
+			d.transcript.Plan()
 		}
 	case *event.ToolStarted:
-		if row := v.state.Call(d.Call); row != nil && v.shows(row.Run) {
-			v.transcript.Started(*row)
+		if row := d.state.Call(data.Call); row != nil && d.mode.shows(row.Run) {
+			d.transcript.Started(*row)
 		}
-	case *event.RunStarted, *event.MessageWithdrawn:
-		if v.talk != nil {
-			v.talk.starting = event.ID{}
-		}
-	case *event.RunEnded:
-		if v.talk != nil && v.worthRetrying(d) {
-			v.sayf("/retry runs that message again.")
-		}
-	}
-	if v.goal != nil {
-		v.pursue(e)
 	}
 }
 
-// shows reports whether a run's rows belong on the screen.
-func (v *View) shows(run event.ID) bool {
-	return !v.JSON && v.only == nil && (v.goal == nil || v.goal.run == run)
-}
+func (d *display) shows(event.ID) bool { return !d.JSON }
 
-func (v *View) row(row projections.Row) {
-	own := v.goal != nil && row.Message != nil && row.Message.ID == v.goal.message
-	if v.shows(row.Run) && !own {
-		v.transcript.Row(row)
+func (d *display) row(row projections.Row) {
+	if d.mode.shows(row.Run) {
+		d.transcript.Row(row)
 	}
 }
 
-func (v *View) notice(n wire.Notice) {
-	switch {
-	case n.Code == wire.Storage && v.goal != nil:
-		// The run's end cannot be written either, so there is none to wait for.
-		v.fail(fmt.Errorf("%s\nOnce that is mended, see where the task stands with: taskhost attach %s", n.Message, v.id()))
-	case n.Code != wire.AccountChanged: // that one ends the subscription, with the same words
-		v.transcript.Say(v.screen.Yellow, n.Message)
+func (d *display) notice(n wire.Notice) {
+	if n.Code != wire.AccountChanged { // that one ends the subscription, with the same words
+		d.transcript.Say(d.screen.Yellow, n.Message)
 	}
 }

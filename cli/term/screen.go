@@ -139,6 +139,17 @@ type Frame struct {
 // Point is a position in a [Frame], on a line that fits the screen.
 type Point struct{ Line, Column int }
 
+// Lines returns a frame with no cursor.
+func Lines(lines ...string) Frame { return Frame{Lines: lines} }
+
+// AddApart appends another frame after an empty line, unless that frame is empty.
+func (f *Frame) AddApart(more Frame) {
+	if len(more.Lines) > 0 {
+		f.Lines = append(f.Lines, "")
+		f.Add(more)
+	}
+}
+
 // Add appends another frame.
 func (f *Frame) Add(more Frame) {
 	if more.Cursor != nil {

@@ -18,6 +18,9 @@ type Progress struct {
 	Current bool
 	// Outage is set once for each time that the host is gone, and says why.
 	Outage error
+	// Lost is set once each time that the client gives up reconnecting, after all
+	// the updates that had arrived. Following goes on after [Client.Reopen].
+	Lost error
 }
 
 // Advance waits for the next update or change in the link. Unlike
@@ -46,6 +49,12 @@ func (s *Subscription) Advance(ctx context.Context) (Progress, error) {
 		}
 		if !arrived && gone != nil && link.Up.Err() != nil {
 			p.Outage, s.reportedOutage = context.Cause(link.Up), gone
+		}
+		if !arrived && s.reportedLink != changed && link.State == Lost {
+			p.Lost = link.Err
+		}
+		if arrived && link.State == Lost {
+			return p, nil // the change is reported once the queue is empty
 		}
 		if arrived || p.Outage != nil || s.reportedLink != changed {
 			s.reportedLink = changed

@@ -1,0 +1,57 @@
+package follow
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"taskhost/cli/term"
+	"taskhost/eventlog/event"
+	"taskhost/host/wire"
+)
+
+// Attachment reads a file as a block of a message: an image, a text, or other bytes.
+func Attachment(path string) (event.Block, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return event.Block{}, err
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return event.Block{}, err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, wire.MaxMessageBytes+1))
+	switch {
+	case err != nil:
+		return event.Block{}, err
+	case len(data) > wire.MaxMessageBytes:
+		return event.Block{}, fmt.Errorf("%s is larger than a message may be (%s)", path, term.Bytes(wire.MaxMessageBytes))
+	case len(data) == 0:
+		return event.Block{}, fmt.Errorf("%s is empty", path)
+	}
+	b := event.Block{Type: event.BlockResource, Name: filepath.Base(path), MIME: http.DetectContentType(data)}
+	b.URI = (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/")}).String()
+	switch {
+	case utf8.Valid(data) && b.MIME != "application/pdf" && b.MIME != "application/octet-stream":
+		b.MIME, b.Text = "", strings.TrimPrefix(string(data), "\ufeff")
+	case strings.HasPrefix(b.MIME, "image/"):
+		b.Type, b.URI, b.Payload = event.BlockImage, "", event.NewPayload(data)
+	default:
+		b.Payload = event.NewPayload(data)
+	}
+	return b, nil
+}
+
+// Blocks returns a message of text, if there is any, and attachments.
+func Blocks(text string, attachments []event.Block) []event.Block {
+	if strings.TrimSpace(text) == "" {
+		return attachments
+	}
+	return append(event.Text(text), attachments...)
+}
