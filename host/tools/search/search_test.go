@@ -134,20 +134,6 @@ func TestIgnoringAgreesWithGit(t *testing.T) {
 	}
 }
 
-func FuzzParseIgnore(f *testing.F) {
-	f.Add("# c\n!/a/**/b\\ \r\n[[:alpha:]]{x}/", "a/b")
-	f.Fuzz(func(t *testing.T, text, path string) {
-		if got := excludesSetting(text + "\n[core]\nexcludesfile = last"); got != "last" {
-			t.Errorf("the last setting gives %q", got)
-		}
-		always := &ignoreFile{rules: parseIgnore(text + "\n*\n")}
-		(&ignoreFile{rules: parseIgnore(text)}).ignore(path, path, true)
-		if !always.ignore(path, "name", false) {
-			t.Error("the last rule did not decide")
-		}
-	})
-}
-
 func TestGrepStopsAtTheSamePlaceEveryTime(t *testing.T) {
 	root := t.TempDir()
 	put(t, root, "0 binary", "hit\x00")

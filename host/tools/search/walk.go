@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"taskhost/host/workspace/ignore"
 )
 
 // MaxFiles is how many files and folders one search may visit.
@@ -42,6 +44,7 @@ type Entry struct {
 
 type walker struct {
 	Tree
+	sources ignore.Sources
 	ctx     context.Context
 	stop    context.CancelCauseFunc
 	glob    func(path, name string) bool
@@ -53,6 +56,7 @@ type walker struct {
 // Files lists the tree's files. Folders below the root that cannot be read are passed over.
 func Files(ctx context.Context, tree Tree) ([]Entry, error) {
 	w := &walker{Tree: tree, spare: make(chan struct{}, runtime.GOMAXPROCS(0))}
+	w.sources = ignore.Sources{Root: tree.Root, Project: tree.Project, Home: tree.Home, ConfigHome: tree.ConfigHome}
 	if err := w.compileGlob(); err != nil {
 		return nil, err
 	}
@@ -63,7 +67,7 @@ func Files(ctx context.Context, tree Tree) ([]Entry, error) {
 		return nil, err
 	}
 	var top folder
-	w.fill(&top, "", entries, inherited(tree))
+	w.fill(&top, "", entries, w.sources.Above())
 	return top.flatten(make([]Entry, 0, 64)), context.Cause(w.ctx)
 }
 
@@ -82,7 +86,7 @@ func (w *walker) compileGlob() error {
 	case w.Glob == "":
 		w.glob = func(string, string) bool { return true }
 	case anywhere:
-		match := matcher(pattern)
+		match := ignore.NameMatcher(pattern)
 		w.glob = func(_, name string) bool { return match(name) }
 	default:
 		w.glob = func(path, _ string) bool { return doublestar.MatchUnvalidated(pattern, path) }
@@ -91,17 +95,6 @@ func (w *walker) compileGlob() error {
 		}
 	}
 	return nil
-}
-
-// matcher compiles a valid glob for names, with shortcuts for the commonest forms.
-func matcher(pattern string) func(name string) bool {
-	switch ending, starred := strings.CutPrefix(pattern, "*"); {
-	case strings.ContainsAny(ending, `*?[{\`):
-		return func(name string) bool { return doublestar.MatchUnvalidated(pattern, name) }
-	case starred:
-		return func(name string) bool { return strings.HasSuffix(name, ending) }
-	}
-	return func(name string) bool { return name == pattern }
 }
 
 // folder holds what was found in one, in order. Subfolders are filled in concurrently.
@@ -124,7 +117,7 @@ func (f folder) flatten(all []Entry) []Entry {
 }
 
 // fill visits the folder at prefix, which is empty or ends in a slash.
-func (w *walker) fill(into *folder, prefix string, entries []fs.DirEntry, ignores *ignoreFile) {
+func (w *walker) fill(into *folder, prefix string, entries []fs.DirEntry, ignores *ignore.Rules) {
 	if w.visited.Add(int64(len(entries))) > MaxFiles {
 		w.stop(fmt.Errorf("%s holds over %d files; search a folder inside it", w.Root, MaxFiles))
 	}
@@ -132,19 +125,14 @@ func (w *walker) fill(into *folder, prefix string, entries []fs.DirEntry, ignore
 		_, found := slices.BinarySearchFunc(entries, name, func(e fs.DirEntry, name string) int { return strings.Compare(e.Name(), name) })
 		return found
 	}
-	if has(".git") {
-		ignores = w.repositoryIgnores(filepath.Join(w.Root, prefix), scope{strip: len(prefix)})
-	}
-	if has(".gitignore") {
-		ignores = ignores.with(filepath.Join(w.Root, prefix, ".gitignore"), scope{strip: len(prefix)})
-	}
+	ignores = w.sources.Within(ignores, prefix, has)
 	var others sync.WaitGroup
 	defer others.Wait()
 	for _, entry := range entries {
 		name := entry.Name()
 		path := prefix + name
 		switch isDir := entry.IsDir(); {
-		case name == ".git" || !isDir && !w.glob(path, name) || ignores.ignore(path, name, isDir):
+		case name == ".git" || !isDir && !w.glob(path, name) || ignores.Ignores(path, name, isDir):
 		case !isDir:
 			*into = append(*into, item{Entry: Entry{path, entry.Type().IsRegular()}})
 		case w.depth == 0 || strings.Count(path, "/")+1 < w.depth:
@@ -163,7 +151,7 @@ func (w *walker) fill(into *folder, prefix string, entries []fs.DirEntry, ignore
 	}
 }
 
-func (w *walker) descend(into *folder, path string, ignores *ignoreFile) {
+func (w *walker) descend(into *folder, path string, ignores *ignore.Rules) {
 	if full := filepath.Join(w.Root, path); w.ctx.Err() == nil && !slices.Contains(w.Skip, full) {
 		entries, _ := os.ReadDir(full)
 		w.fill(into, path+"/", entries, ignores)

@@ -1,4 +1,5 @@
-package search
+// Package ignore applies git's ignore rules to a tree, without running git.
+package ignore
 
 import (
 	"cmp"
@@ -7,21 +8,44 @@ import (
 	"slices"
 	"strings"
 
-	"taskhost/host/safefile"
-
 	"github.com/bmatcuk/doublestar/v4"
+
+	"taskhost/host/safefile"
 )
 
 const maxIgnoreFile = 1 << 20
 
-// ignoreFile is one file of gitignore(5) rules, in front of those that it overrides. Nil ignores nothing.
-type ignoreFile struct {
-	rules []rule
-	scope
-	outer *ignoreFile
+// Sources says where a tree's rules come from.
+type Sources struct {
+	Root string // the top of the tree: an absolute folder, without links
+	// Project is where ignore files start to count, if Root lies in it and in no checkout.
+	Project string
+	// Home and ConfigHome (XDG_CONFIG_HOME) lead to the person's git settings. Either may be empty.
+	Home, ConfigHome string
 }
 
-// scope turns a path from the search's root into one from the ignore file's folder.
+// Within returns the rules that hold in a folder, given those that hold in its
+// parent. The prefix is the folder's path from the root, and is empty or ends in
+// a slash. has reports whether the folder holds a name.
+func (t Sources) Within(outer *Rules, prefix string, has func(name string) bool) *Rules {
+	rules := outer
+	if has(".git") {
+		rules = t.repositoryIgnores(filepath.Join(t.Root, prefix), scope{strip: len(prefix)})
+	}
+	if has(".gitignore") {
+		rules = rules.with(filepath.Join(t.Root, prefix, ".gitignore"), scope{strip: len(prefix)})
+	}
+	return rules
+}
+
+// Rules is one file of gitignore(5) rules, in front of those that it overrides. Nil ignores nothing.
+type Rules struct {
+	rules []rule
+	scope
+	outer *Rules
+}
+
+// scope turns a path from the tree's root into one from the ignore file's folder.
 type scope struct {
 	strip int    // for a file at or below the root
 	add   string // for one above it
@@ -32,7 +56,8 @@ type rule struct {
 	negated, foldersOnly, anchored bool
 }
 
-func (f *ignoreFile) ignore(path, name string, isDir bool) bool {
+// Ignores reports whether the rules leave out a path, which is from the root and ends in name.
+func (f *Rules) Ignores(path, name string, isDir bool) bool {
 	for ; f != nil; f = f.outer {
 		whole := f.add + path[f.strip:]
 		for _, r := range slices.Backward(f.rules) {
@@ -49,9 +74,9 @@ func (f *ignoreFile) ignore(path, name string, isDir bool) bool {
 }
 
 // with adds the rules of a file, if it has any.
-func (f *ignoreFile) with(path string, s scope) *ignoreFile {
+func (f *Rules) with(path string, s scope) *Rules {
 	if rules := parseIgnore(smallFile(path)); len(rules) > 0 {
-		return &ignoreFile{rules, s, f}
+		return &Rules{rules, s, f}
 	}
 	return f
 }
@@ -81,7 +106,7 @@ func parseIgnore(text string) []rule {
 		if pattern == "" || line[0] == '#' || !doublestar.ValidatePattern(pattern) {
 			continue
 		}
-		r.match = matcher(pattern)
+		r.match = NameMatcher(pattern)
 		if r.anchored {
 			r.match = func(path string) bool { return doublestar.MatchUnvalidated(pattern, path) }
 		}
@@ -113,19 +138,27 @@ func follow(from, to string) string {
 	return filepath.Join(from, to)
 }
 
-// repositoryIgnores returns the rules that hold throughout the checkout at top.
-func (t Tree) repositoryIgnores(top string, s scope) *ignoreFile {
-	store := filepath.Join(top, ".git")
-	if linked, ok := strings.CutPrefix(smallFile(store), "gitdir:"); ok { // a worktree or a submodule
-		store = follow(top, linked)
-		store = follow(store, smallFile(filepath.Join(store, "commondir")))
+// GitFolders returns where git keeps the checkout at top. They differ for a
+// worktree, which has its own HEAD and index and shares the rest.
+func GitFolders(top string) (own, shared string) {
+	own = filepath.Join(top, ".git")
+	linked, ok := strings.CutPrefix(smallFile(own), "gitdir:")
+	if !ok {
+		return own, own
 	}
-	return (*ignoreFile)(nil).with(t.excludesFile(top, store), s).with(filepath.Join(store, "info", "exclude"), s)
+	own = follow(top, linked)
+	return own, follow(own, smallFile(filepath.Join(own, "commondir")))
+}
+
+// repositoryIgnores returns the rules that hold throughout the checkout at top.
+func (t Sources) repositoryIgnores(top string, s scope) *Rules {
+	_, store := GitFolders(top)
+	return (*Rules)(nil).with(t.excludesFile(top, store), s).with(filepath.Join(store, "info", "exclude"), s)
 }
 
 // excludesFile returns the path of git's core.excludesFile, or of its default.
 // Asking git would also follow includes, but would start a process for each search.
-func (t Tree) excludesFile(top, store string) (path string) {
+func (t Sources) excludesFile(top, store string) (path string) {
 	configs := []string{filepath.Join(store, "config")}
 	if t.Home != "" {
 		folder := filepath.Join(cmp.Or(t.ConfigHome, filepath.Join(t.Home, ".config")), "git")
@@ -167,7 +200,7 @@ func excludesSetting(config string) (value string) {
 }
 
 // top returns the folder whose rules come first, with those of its checkout.
-func (t Tree) top() (string, *ignoreFile) {
+func (t Sources) top() (string, *Rules) {
 	top := t.Root
 	for at, below := t.Root, ""; at != below; at, below = filepath.Dir(at), at {
 		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
@@ -179,18 +212,18 @@ func (t Tree) top() (string, *ignoreFile) {
 	return top, nil
 }
 
-// inherited returns the rules from the folders between the root and the top of its
+// Above returns the rules from the folders between the root and the top of its
 // checkout or project. If they ignore the root itself, it was asked for on purpose and they are dropped.
-func inherited(tree Tree) *ignoreFile {
-	top, ignores := tree.top()
+func (t Sources) Above() *Rules {
+	top, ignores := t.top()
 	var names []string
-	for at := tree.Root; at != top; at = filepath.Dir(at) {
+	for at := t.Root; at != top; at = filepath.Dir(at) {
 		names = slices.Insert(names, 0, filepath.Base(at))
 	}
 	prefix := ""
 	for _, name := range names {
 		ignores = ignores.with(filepath.Join(top, prefix, ".gitignore"), scope{strip: len(prefix)})
-		if ignores.ignore(prefix+name, name, true) {
+		if ignores.Ignores(prefix+name, name, true) {
 			return nil
 		}
 		prefix += name + "/"
@@ -199,4 +232,15 @@ func inherited(tree Tree) *ignoreFile {
 		f.scope = scope{add: prefix[f.strip:]}
 	}
 	return ignores
+}
+
+// NameMatcher compiles a valid glob for names, with shortcuts for the commonest forms.
+func NameMatcher(pattern string) func(name string) bool {
+	switch ending, starred := strings.CutPrefix(pattern, "*"); {
+	case strings.ContainsAny(ending, `*?[{\`):
+		return func(name string) bool { return doublestar.MatchUnvalidated(pattern, name) }
+	case starred:
+		return func(name string) bool { return strings.HasSuffix(name, ending) }
+	}
+	return func(name string) bool { return name == pattern }
 }
