@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os"
 	"runtime"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 
 	"taskhost/cli/acp"
 	"taskhost/cli/term"
+	"taskhost/host/ipc"
 	"taskhost/host/rpc"
 	"taskhost/host/wire"
 )
@@ -33,6 +35,7 @@ detaches. The flags apply to the tasks that it creates.`,
 			if login {
 				return a.login(cmd.Context(), wire.LoginRequest{})
 			}
+			config.Client.Spawner = ipc.SpawnAhead(os.Getenv)
 			if term.Is(a.stdin) {
 				a.notef("taskhost acp waits for an editor's JSON-RPC. To talk to a task yourself, use `taskhost run`.")
 			}

@@ -176,7 +176,7 @@ func (a *app) withPrepared(use func(context.Context, *client.Client, wire.Prepar
 			return err
 		}
 		err = use(ctx, c, p, args)
-		// Leaving closes it too, but only this waits for the agent to be gone.
+		// Disconnecting would close the preparation too, but this call also waits until the agent has exited.
 		_, _ = client.Call(ctx, c, wire.ClosePrepared, wire.HandleRequest{Handle: p.Handle})
 		return err
 	}

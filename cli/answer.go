@@ -84,8 +84,9 @@ NAME=VALUE for each field, with commas between several values.`,
 	return cmd
 }
 
-// questionFor finds the question that is meant. One that is settled counts if it
-// is named, so that the host can say who was first or repeat its answer.
+// questionFor finds the question to answer. A question that is already settled
+// can still be named, so that the host can say who answered it first, or repeat
+// its answer to a repeated receipt.
 func questionFor(t *projections.Timeline, which string, receipt event.ID) (projections.Question, error) {
 	var all []projections.Question
 	for _, row := range t.Rows {

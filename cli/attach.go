@@ -62,7 +62,7 @@ func (a *app) view(ctx context.Context) (*follow.View, error) {
 	notices := make(chan wire.Notice, 16)
 	opts, asks := clientOptions(), !a.json && term.Is(a.stderr)
 	// A folder is stored with its links resolved, so that any path to it finds its tasks.
-	// One that has gone is no reason not to attach, and the host refuses it for a new task.
+	// If the folder has been removed, attaching still works. The host refuses to create a task there.
 	opts.Folder, _ = folderOf(".")
 	opts.Answers = wire.Answers{Permissions: asks, Forms: asks}
 	opts.OnNotice = func(n wire.Notice) {

@@ -78,7 +78,8 @@ withdrawn if it is queued, and left alone if it has finished.`,
 	return cmd
 }
 
-// messageOf reads a receipt. A start or end of one, as queue prints, serves for a message that has not finished.
+// messageOf reads a receipt. A message that is queued or running can also be
+// named by the start or the end of its receipt, as `queue` prints it.
 func messageOf(state *projections.State, text string) (event.ID, error) {
 	if receipt, err := event.ParseID(text); err == nil {
 		return receipt, nil
@@ -91,7 +92,7 @@ func messageOf(state *projections.State, text string) (event.ID, error) {
 	return m.ID, err
 }
 
-// awaitEnd waits for the end of a run that had not ended in state.
+// awaitEnd waits for a run to end. The run must still be open in state.
 func (a *app) awaitEnd(ctx context.Context, c *client.Client, state *projections.State, run event.ID) (*event.RunEnded, error) {
 	defer term.StartProgress(a.stderr, "Cancelling").Stop()
 	sub, err := c.Follow(ctx, wire.FollowRequest{Task: state.Task, From: &state.Cursor, Raw: true})

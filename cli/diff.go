@@ -74,8 +74,9 @@ func (a *app) changesFlags(cmd *cobra.Command, which *wire.Changes) {
 	a.jsonFlag(cmd)
 }
 
-// connectChanges joins the host and completes which from TASK [PATH...]. A
-// relative path is from here if this is in the task's folder, and otherwise from that folder.
+// connectChanges joins the host and fills in which from the arguments TASK [PATH...].
+// A relative path starts at the working directory if that is inside the task's
+// folder. Otherwise it starts at the task's folder.
 func (a *app) connectChanges(cmd *cobra.Command, args []string, which *wire.Changes) (*client.Client, error) {
 	c, task, err := a.connectTask(cmd.Context(), args[0])
 	which.Task, which.Paths = task, args[1:]

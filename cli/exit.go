@@ -16,7 +16,7 @@ import (
 	"taskhost/host/client"
 )
 
-// exitCode ends a command that has already said all there is to say.
+// exitCode is the error of a command that has already printed why it failed.
 type exitCode int
 
 const (
@@ -63,9 +63,11 @@ func (s signalled) Is(target error) bool {
 	return target == follow.ErrInterrupt && syscall.Signal(s) == syscall.SIGINT
 }
 
-// untilSignal returns a context that ends at the first signal. A second one
+// untilSignal returns a context that ends at the first signal. A second signal
 // has its usual effect, so a command that hangs on its way out can be ended.
-// Catching signals takes two threads to set up, and holds once caught is closed.
+//
+// Setting up the handler starts two threads, so it is done in the background.
+// Signals are caught from the moment that caught is closed.
 func untilSignal(parent context.Context) (ctx context.Context, caught <-chan struct{}, stop func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	signals := make(chan os.Signal, 1)

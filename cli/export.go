@@ -43,7 +43,8 @@ attachments, which "taskhost import" restores.`,
 	return cmd
 }
 
-// exported is where an export goes. Markdown is made safe even for a file, which is likely to be printed later.
+// exported is where an export goes. Control characters are taken out of Markdown
+// even when it goes to a file, because the file is likely to be printed later.
 type exported struct {
 	to       io.Writer
 	safe     bool

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -41,7 +40,6 @@ func lsCommand(a *app) *cobra.Command {
 	cmd.Flags().UintVarP(&limit, "limit", "n", 0, "list at most `N`")
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		debug.SetGCPercent(400) // a long list is soon printed, and little of it is garbage before then
 		ctx := cmd.Context()
 		c, err := a.connect(ctx, wire.Observe)
 		if err != nil {

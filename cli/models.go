@@ -35,7 +35,7 @@ func modelsCommand(a *app) *cobra.Command {
 		var rows [][]term.Cell
 		for _, m := range models.Values {
 			if strings.HasSuffix(m.Value, "/") {
-				continue // it only leaves the choice to the provider's list
+				continue // This value names only a provider, and leaves the choice of model to its list.
 			}
 			current := m.Value == models.Current
 			if a.json {
@@ -52,7 +52,7 @@ func modelsCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-// setting returns one of the choices for a new task, and why such a task could not run.
+// setting returns one setting of a new task. If such a task could not run, it also says why.
 func (a *app) setting(ctx context.Context, id string, options event.Options, refresh bool) (s event.Setting, problem string, err error) {
 	c, err := a.connect(ctx, wire.Observe)
 	if err != nil {

@@ -22,7 +22,7 @@ import (
 
 func init() { register("replay", groupHistory, replayCommand) }
 
-// replaying is one task's log, as far as a replay looks.
+// replaying is one task's log, up to the revision at which the replay stops.
 type replaying struct {
 	*app
 	log   *eventlog.Reader
@@ -169,7 +169,7 @@ func (r *replaying) transcript(ctx context.Context, full bool) error {
 	return cmp.Or(err, page.Draw(term.Frame{}))
 }
 
-// working reports whether a run that is open where the replay ends may have gone on.
+// working reports whether a run that is still open at the end of the replay may be in progress.
 func (r *replaying) working(ctx context.Context) bool {
 	if r.until != 0 {
 		return true
@@ -177,7 +177,7 @@ func (r *replaying) working(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	_, err := client.Status(ctx, clientOptions())
-	return !errors.Is(err, client.ErrNoHost) // a host closes what a crash left before it answers
+	return !errors.Is(err, client.ErrNoHost) // A host that answers has already ended the runs that a crash left open.
 }
 
 // eventFilter picks events from the log.

@@ -1,9 +1,9 @@
 // Package cli holds the commands of taskhost, a file for each.
 //
 // A command registers itself from its own file and does nothing until it runs.
-// Data goes to standard output and
-// everything else to standard error. Text that came from a model, a tool or a
-// file passes through [term.Safe] or [term.Line] on its way to either.
+// Data goes to standard output and everything else to standard error. Text that
+// came from a model, a tool or a file passes through [term.Safe] or [term.Line]
+// on its way to either.
 package cli
 
 import (
@@ -19,7 +19,7 @@ import (
 // app is what the commands of one invocation share.
 type app struct {
 	stdin, stdout, stderr *os.File
-	caught                <-chan struct{} // closed once signals end the context and not the process
+	caught                <-chan struct{} // closed once the signal handler is in place
 
 	json bool // --json
 	yes  bool // --yes
@@ -80,7 +80,7 @@ func Main(args []string) int {
 	return a.exit(ctx, cmd, err)
 }
 
-// root builds the commands: only the one that args name, if they name one.
+// root builds the command tree. To start faster, it builds only the command that args name, if they name one.
 func (a *app) root(args []string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "taskhost",

@@ -58,12 +58,13 @@ the run; closing the terminal only detaches from it.`,
 		if session != "" && s.Options.Engine == "" {
 			return usagef("--resume needs --agent, to say whose session it is")
 		}
-		here, _ := filepath.Abs(s.New.Folder) // as spelt, which is how an editor stores it
+		here, _ := filepath.Abs(s.New.Folder) // Links are not resolved, because an editor stores the path as it is spelt.
 		folder, err := folderOf(s.New.Folder)
 		if err != nil {
 			return err
 		}
-		if talk || s.New.Folder != "" { // what was not chosen is no part of a receipt's content
+		// The default folder is not sent, so that repeating a receipt from another folder is no conflict.
+		if talk || s.New.Folder != "" {
 			s.New.Folder = folder
 		}
 		s.New.Folders, err = foldersOf(s.New.Folders)

@@ -105,7 +105,8 @@ func (a *app) printHits(hits []wire.Hit) error {
 	return nil
 }
 
-// momentFlag takes a time or an age. A bare date means its start, in local time, plus so many days.
+// momentFlag adds a flag that takes a time or an age. A date without a time
+// means midnight at its start, in local time, plus the given number of days.
 func momentFlag(cmd *cobra.Command, moment *time.Time, name, usage string, days int) {
 	cmd.Flags().Func(name, usage, func(text string) (err error) {
 		*moment, err = parseMoment(text, time.Now(), days)

@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"taskhost/cli"
-	_ "taskhost/cli/headstart" // acts as it is initialized
 	"taskhost/host/external/nsxpc"
 	"taskhost/host/sandbox/proc"
 )

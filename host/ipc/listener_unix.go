@@ -15,8 +15,8 @@ import (
 	"taskhost/host/ipc/launch"
 )
 
-// healDelay lets the removal of a whole profile finish, which a socket put
-// back at once would obstruct.
+// healDelay is the wait before a removed socket is made again. If the whole
+// profile is being deleted, a new socket in it would make the deletion fail.
 const healDelay = 250 * time.Millisecond
 
 // listener is the profile's socket, which it makes again if that is removed.
@@ -77,7 +77,8 @@ func (l *listener) current() *net.UnixListener {
 	return l.socket
 }
 
-// heal starts late, so that a host that is only asked one thing never pays for the watch.
+// heal makes the socket again whenever it is removed. It starts watching after
+// a delay, so that a host which answers a single request never sets up the watch.
 func (l *listener) heal(ctx context.Context) {
 	pause := func() bool {
 		select {

@@ -16,9 +16,10 @@ import (
 )
 
 // viaShortPath calls use with a name for the profile's socket that fits in a
-// socket address. The socket itself always lies in the profile. A deep one is
-// reached through a link that lasts for the call, in a new private folder, so
-// there is nothing elsewhere for a cleaner to remove or another user to make first.
+// socket address. The socket itself always lies in the profile. If that path is
+// too long, the name goes through a link in a new private folder, which lasts
+// only for the call. So nothing stays outside the profile that a cleaner could
+// remove, or that another user could create first.
 func viaShortPath(p Profile, use func(path string) error) error {
 	if path := filepath.Join(p.Data, launch.SocketName); len(path) < len(syscall.RawSockaddrUnix{}.Path) {
 		return use(path)

@@ -12,9 +12,11 @@ const (
 // locators are the other variables that Folders reads.
 var locators = []string{"HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA"}
 
+// diagnostics are the variables that tell a host what to report.
 var diagnostics = []string{"TASKHOST_LOG"}
 
-// Folders returns where the environment puts a profile, uncleaned, or "" if it does not say.
+// Folders returns the folders that the environment gives a profile. The paths
+// are not cleaned, and are empty if the environment names no home folder.
 func Folders(goos string, getenv func(string) string) (data, config string) {
 	if home := getenv(HomeVariable); home != "" {
 		return home, home
@@ -39,6 +41,7 @@ func Folders(goos string, getenv func(string) string) (data, config string) {
 		under("XDG_CONFIG_HOME", "", under("HOME", "/.config", ""))
 }
 
+// environment returns the whole environment of a new host.
 func environment(home string, getenv func(string) string) []string {
 	env := []string{}
 	if home != "" {
