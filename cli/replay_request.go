@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 
 	"taskhost/cli/term"
@@ -18,6 +19,9 @@ func (r *replaying) request(ctx context.Context, step int) error {
 	}
 	if r.json {
 		return r.printJSON(request)
+	}
+	if request.Differs {
+		fmt.Fprintf(r.stderr, "This differs from what was sent at step %d: another version of taskhost worded that request.\n", step)
 	}
 	if term.Is(r.stdout) {
 		return r.printf("%s", term.Safe(request.Body))

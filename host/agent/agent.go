@@ -33,7 +33,7 @@ type Engine struct {
 	Models *provider.Catalog
 }
 
-// worker keeps, between turns, whatever would delay a turn's first request.
+// worker runs one task's turns. Between them it keeps whatever is slow to make again, so that a turn's first request goes out at once.
 type worker struct {
 	*Engine
 	task engine.Task
@@ -72,10 +72,10 @@ func (w *worker) Close() {
 // Run implements [engine.Worker].
 func (w *worker) Run(ctx context.Context, turn *engine.Turn) error {
 	w.box.Use(turn.Caller)
-	r := &run{worker: w, Turn: turn, crew: newCrew(ctx, w.task)}
+	r := &run{worker: w, Turn: turn, delegates: newDelegates(ctx, w.task)}
 	w.current = r
 	defer func() {
-		r.crew.close()
+		r.delegates.close()
 		w.current = nil
 	}()
 	err := r.chooseModel(ctx)
@@ -115,7 +115,7 @@ func (r *run) chooseModel(ctx context.Context) (err error) {
 	return r.task.Emit(&event.TaskChanged{Options: event.Options{Model: r.model}, By: event.Actor{Client: "host"}})
 }
 
-// catchUp commits data and all that was emitted before, and folds what is new in the log.
+// catchUp commits data and everything emitted before it, then applies the log's new events to the context.
 func (w *worker) catchUp(data ...event.Data) error {
 	if _, err := w.task.Commit(data...); err != nil {
 		return err

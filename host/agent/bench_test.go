@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -32,6 +33,8 @@ func (t *bareTask) Commit(data ...event.Data) ([]event.Event, error) {
 func (t *bareTask) Read(after int64, fn func(event.Event) error) error  { return t.log.Read(after, fn) }
 func (t *bareTask) Steer(func(projections.Message) bool) (int, error)   { return 0, nil }
 func (t *bareTask) MCP() (map[string]config.MCPServer, <-chan struct{}) { return nil, nil }
+
+func (t *bareTask) Payload(string) ([]byte, error) { return nil, errors.ErrUnsupported }
 
 func must(b testing.TB, err error) {
 	if err != nil {

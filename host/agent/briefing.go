@@ -33,19 +33,19 @@ type briefing struct {
 	toolsPayload  *payload
 
 	byName map[string]*tools.Tool
-	// What system and tools were made from.
-	setting setting
-	kit     kit
+	// These are what system and tools were made from. Each is made again only when its inputs change.
+	promptInputs promptInputs
+	toolInputs   toolInputs
 }
 
-// setting is what the system prompt depends on.
-type setting struct {
+// promptInputs is what the system prompt depends on.
+type promptInputs struct {
 	guide         *guide.Guide
 	date, folders string
 }
 
-// kit is what the list of tools depends on.
-type kit struct {
+// toolInputs is what the list of tools depends on.
+type toolInputs struct {
 	skills, delegates bool
 	remote            []*mcp.Tool
 }
@@ -57,12 +57,12 @@ func (b *briefing) size() int {
 	return len(b.system) + int(b.toolsPayload.Size)
 }
 
-// payload is bytes that many steps refer to and only the first one carries.
+// payload is data that many steps refer to by its hash. Only the first step that is logged carries the bytes.
 type payload event.Payload
 
 func newPayload(data []byte) *payload { return (*payload)(event.NewPayload(data)) }
 
-// next returns the reference for a new event, which belongs to the log.
+// next returns a copy for a new event, because the log takes ownership of what an event holds.
 func (p *payload) next() *event.Payload {
 	if p == nil {
 		return nil
@@ -70,6 +70,7 @@ func (p *payload) next() *event.Payload {
 	return new(event.Payload(*p))
 }
 
+// stored drops the bytes, once the log has them.
 func (p *payload) stored() {
 	if p != nil {
 		p.Data = nil
@@ -86,8 +87,9 @@ func (r *run) readGuide() error {
 			return err
 		}
 	}
-	if now := (setting{r.guide, time.Now().Format(time.DateOnly), strings.Join(state.Folders, ", ")}); now != r.briefing.setting {
-		r.briefing.setting, r.briefing.system = now, r.box.Mask().Text(now.prompt())
+	now := promptInputs{r.guide, time.Now().Format(time.DateOnly), strings.Join(state.Folders, ", ")}
+	if now != r.briefing.promptInputs {
+		r.briefing.promptInputs, r.briefing.system = now, r.box.Mask().Text(now.prompt())
 		r.briefing.systemPayload = newPayload([]byte(r.briefing.system))
 	}
 	if commands := commandsOf(r.guide); !slices.Equal(commands, state.Commands) {
@@ -96,7 +98,7 @@ func (r *run) readGuide() error {
 	return nil
 }
 
-func (s setting) prompt() string {
+func (s promptInputs) prompt() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s\n# Environment\n\nWorking folder: %s\n", systemPrompt, s.guide.Folder)
 	if s.folders != "" {
@@ -118,14 +120,14 @@ func (s setting) prompt() string {
 	return text.String()
 }
 
-// equip brings the tools up to date. It runs before each step, since servers come and go.
-func (r *run) equip(ctx context.Context) error {
+// updateTools brings the tools up to date. It runs before each step, since servers come and go.
+func (r *run) updateTools(ctx context.Context) error {
 	remote, problems := r.remoteTools(ctx)
 	if err := cmp.Or(r.warn(problems...), ctx.Err()); err != nil {
 		return err
 	}
-	b, now := &r.briefing, kit{skills: len(r.guide.Skills) > 0, delegates: r.delegator() != nil, remote: remote}
-	if b.byName != nil && now.skills == b.kit.skills && now.delegates == b.kit.delegates && slices.Equal(now.remote, b.kit.remote) {
+	b, now := &r.briefing, toolInputs{skills: len(r.guide.Skills) > 0, delegates: r.delegator() != nil, remote: remote}
+	if b.byName != nil && now.skills == b.toolInputs.skills && now.delegates == b.toolInputs.delegates && slices.Equal(now.remote, b.toolInputs.remote) {
 		return nil
 	}
 	all := r.box.Builtins()
@@ -147,6 +149,6 @@ func (r *run) equip(ctx context.Context) error {
 		return err
 	}
 	// Requests take the schemas from the logged bytes, as a rebuilt one will.
-	b.kit, b.byName, b.tools, b.toolsPayload = now, byName, nil, newPayload(logged)
+	b.toolInputs, b.byName, b.tools, b.toolsPayload = now, byName, nil, newPayload(logged)
 	return json.Unmarshal(logged, &b.tools)
 }

@@ -53,9 +53,9 @@ func TestAPanicInAParallelCallFailsOnlyItsRun(t *testing.T) {
 }
 
 func TestAPanicWhileFollowingADelegateFailsThatDelegate(t *testing.T) {
-	c := newCrew(t.Context(), nil)
+	c := newDelegates(t.Context(), nil)
 	defer c.close()
-	d := c.join(engine.Delegation{Follow: func(context.Context, func(projections.Row)) (*event.RunEnded, error) {
+	d := c.follow(engine.Delegation{Follow: func(context.Context, func(projections.Row)) (*event.RunEnded, error) {
 		panic("a mistake in following")
 	}})
 	<-d.done

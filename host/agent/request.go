@@ -25,7 +25,7 @@ type params struct {
 	Bytes   int   `json:"bytes,omitempty"`
 }
 
-// encode makes body a step's request. It is the only way that the live loop and [Engine.Rebuild] do.
+// encode writes a step's request into body. The live loop and [Engine.Rebuild] both use it, so they give the same bytes.
 func encode(body *model.Body, name config.Format, req model.Request, c *projections.Context, p params, log engine.Log) error {
 	format, err := provider.Format(name)
 	if err != nil {
@@ -38,8 +38,8 @@ func encode(body *model.Body, name config.Format, req model.Request, c *projecti
 	return body.Encode(format, req, []*projections.Entry{{Pieces: []projections.Piece{{Text: text}}}}, log.Payload)
 }
 
-// Rebuild returns the body that the engine sent at a step, from the log alone,
-// after checking it against the hash that the step recorded.
+// Rebuild returns the body that the engine sent at a step, from the log alone.
+// If this build words the request differently from the one that sent it, the result says so.
 func (*Engine) Rebuild(log engine.Log, step int) (wire.ModelRequest, error) {
 	var started *event.StepStarted
 	var revision int64
@@ -59,13 +59,13 @@ func (*Engine) Rebuild(log engine.Log, step int) (wire.ModelRequest, error) {
 		return wire.ModelRequest{}, wire.Errorf(wire.NotFound, "there is no step %d: the built-in engine made %d requests in this task", step, steps)
 	}
 	body, err := rebuild(log, started)
-	if err == nil && event.Hash(body) != started.Request {
-		err = errors.New("the result does not match the logged hash; the log was altered, or another version of taskhost made the request")
-	}
 	if err != nil {
 		return wire.ModelRequest{}, wire.Errorf(wire.Damaged, "rebuild the request of step %d: %v", step, err)
 	}
-	return wire.ModelRequest{Revision: revision, Model: started.Model, Format: started.Format, Hash: started.Request, Body: string(body)}, nil
+	return wire.ModelRequest{
+		Revision: revision, Model: started.Model, Format: started.Format,
+		Hash: started.Request, Body: string(body), Differs: event.Hash(body) != started.Request,
+	}, nil
 }
 
 func rebuild(log engine.Log, started *event.StepStarted) ([]byte, error) {

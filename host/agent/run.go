@@ -34,21 +34,21 @@ type run struct {
 	info      model.Info
 	maxOutput int64
 
-	crew   *crew
-	steps  int
-	tokens int64
-	// stuck says that a compaction failed, so the run goes on without until it must have one.
-	stuck bool
+	delegates *delegates
+	steps     int
+	tokens    int64
+	// compactionFailed stops the run from compacting ahead of need. It still compacts when a request overflows.
+	compactionFailed bool
 }
 
 func (r *run) perform(ctx context.Context) error {
 	if err := r.readGuide(); err != nil {
 		return err
 	}
-	if wish, ok := r.Message.Compacts(); ok {
-		return r.compactOnRequest(ctx, wish)
+	if keepWhat, ok := r.Message.Compacts(); ok {
+		return r.compactOnRequest(ctx, keepWhat)
 	}
-	if err := r.invoke(ctx, r.Message); err != nil {
+	if err := r.loadNamedSkill(ctx, r.Message); err != nil {
 		return err
 	}
 	for due := true; ; {
@@ -74,7 +74,7 @@ func (r *run) perform(ctx context.Context) error {
 		}
 		due = len(calls) > 0
 		if !due {
-			due, err = r.collect(ctx)
+			due, err = r.awaitUnreported(ctx)
 			if err != nil {
 				return err
 			}
@@ -105,7 +105,7 @@ func (r *run) takeSteers(ctx context.Context) (bool, error) {
 	})
 	for _, m := range taken {
 		if err == nil {
-			err = r.invoke(ctx, m)
+			err = r.loadNamedSkill(ctx, m)
 		}
 	}
 	return len(taken) > 0, err
@@ -113,17 +113,20 @@ func (r *run) takeSteers(ctx context.Context) (bool, error) {
 
 // step gets one reply, compacting first if the window calls for it, and returns its logged calls.
 func (r *run) step(ctx context.Context) ([]*event.ToolCalled, error) {
-	if err := r.equip(ctx); err != nil {
+	if err := r.updateTools(ctx); err != nil {
 		return nil, err
 	}
 	if err := r.catchUp(); err != nil {
 		return nil, err
 	}
 	r.steps++
-	if !r.stuck && r.crowded() {
-		if _, err := r.compact(ctx, r.share(keptShare), ""); ctx.Err() != nil {
+	if !r.compactionFailed && r.nearlyFull() {
+		_, err := r.compact(ctx, r.share(keptShare), "")
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
-		} else if r.stuck = err != nil; r.stuck {
+		}
+		if err != nil {
+			r.compactionFailed = true
 			if err := r.warn(fmt.Sprintf("The window is nearly full, and stays so: %v.", err)); err != nil {
 				return nil, err
 			}
@@ -219,9 +222,9 @@ func (r *run) executeTogether(ctx context.Context, calls []*event.ToolCalled) er
 	return group.Wait()
 }
 
-// callUnasked makes a call that the model did not. It is a tool step like any
+// callForModel makes a call that the model did not ask for. It is a tool step like any
 // other, so its result reaches the model through the log.
-func (r *run) callUnasked(ctx context.Context, tool *tools.Tool, args any) error {
+func (r *run) callForModel(ctx context.Context, tool *tools.Tool, args any) error {
 	input, err := json.Marshal(args)
 	if err != nil {
 		return err

@@ -45,11 +45,11 @@ func (w *worker) skillTool() *tools.Tool {
 	})
 }
 
-// invoke loads the skill that a message of the form "/name ..." asks for.
-func (r *run) invoke(ctx context.Context, m projections.Message) error {
+// loadNamedSkill loads the skill that a message of the form "/name ..." asks for.
+func (r *run) loadNamedSkill(ctx context.Context, m projections.Message) error {
 	name, _ := m.Command()
 	if r.guide.Skill(name) == nil {
 		return nil
 	}
-	return r.callUnasked(ctx, r.skillTool(), skillArgs{Name: name})
+	return r.callForModel(ctx, r.skillTool(), skillArgs{Name: name})
 }

@@ -34,9 +34,9 @@ var errNoSummary = errors.New("the model wrote no summary, so the context stays 
 // gauge is what is known of how full one model's window is.
 type gauge struct {
 	model  string
-	stated int64 // the window's size, as an overflow gave it
-	used   int64 // tokens, as the provider counted them when the request had...
-	bytes  int   // ...this size
+	stated int64 // the window's size in tokens, if the provider has stated it in an error
+	used   int64 // the provider's count of the last request and its reply, in tokens
+	bytes  int   // our own size of the same text
 }
 
 // window returns the size of the model's window in tokens, or 0 if it is unknown.
@@ -58,23 +58,23 @@ func (r *run) estimate(size int) int64 {
 	return max(0, r.gauge.used+int64((size-r.gauge.bytes)/bytesPerToken))
 }
 
-// measure notes the provider's count of a request and its reply, of this size together.
+// measure records the provider's count of a request and its reply, whose text has this size in bytes.
 func (r *run) measure(usage event.Usage, size int) *event.WindowMeasured {
 	r.gauge.used, r.gauge.bytes = cmp.Or(usage.Input+usage.Output, int64(size/bytesPerToken), 1), size
 	return &event.WindowMeasured{Used: r.gauge.used, Size: r.window()}
 }
 
-// crowded reports whether the next request should wait for a compaction.
+// nearlyFull reports whether the next request should wait for a compaction.
 // None can help if the prompt and the tools take most of the window by themselves.
-func (r *run) crowded() bool {
+func (r *run) nearlyFull() bool {
 	return r.window() > 0 && r.estimate(r.size()) > r.window()*compactAt/100 && r.briefing.size() < r.share(compactAt-keptShare-summaryShare)
 }
 
-func (r *run) compactOnRequest(ctx context.Context, wish string) error {
+func (r *run) compactOnRequest(ctx context.Context, keepWhat string) error {
 	if err := r.catchUp(); err != nil {
 		return err
 	}
-	if compacted, err := r.compact(ctx, 0, wish); compacted || err != nil {
+	if compacted, err := r.compact(ctx, 0, keepWhat); compacted || err != nil {
 		return err
 	}
 	return r.task.Emit(&event.Notice{Text: "There is nothing to compact."})
@@ -83,14 +83,14 @@ func (r *run) compactOnRequest(ctx context.Context, wish string) error {
 // compact replaces all but the newest keep bytes of the context by a summary,
 // and reports whether there was anything to replace. The model reads the
 // conversation as a transcript cut to fit, so a full window is no obstacle.
-func (r *run) compact(ctx context.Context, keep int, wish string) (bool, error) {
+func (r *run) compact(ctx context.Context, keep int, keepWhat string) (bool, error) {
 	p := params{Through: r.context.Cut(keep)}
 	if p.Through == 0 {
 		return false, nil
 	}
 	prompt := compactPrompt + fmt.Sprintf("\nUse at most %d words.\n", min(r.share(summaryShare)/10, 2000))
-	if wish != "" {
-		prompt += "\nThe user says this about what to keep: " + wish + "\n"
+	if keepWhat != "" {
+		prompt += "\nThe user says this about what to keep: " + keepWhat + "\n"
 	}
 	brief := &briefing{system: prompt, systemPayload: newPayload([]byte(prompt))}
 	p.Bytes = r.share(transcriptShare)
@@ -108,12 +108,12 @@ func (r *run) compact(ctx context.Context, keep int, wish string) (bool, error) 
 		} else if err != nil {
 			return false, fmt.Errorf("compacting the context: %w", err)
 		}
-		return true, r.summarised(reply, strings.TrimSpace(summary.String()), p.Through)
+		return true, r.endCompaction(reply, strings.TrimSpace(summary.String()), p.Through)
 	}
 }
 
-// summarised logs the end of a compaction.
-func (r *run) summarised(reply *model.Reply, summary string, through int64) error {
+// endCompaction logs the end of a compaction.
+func (r *run) endCompaction(reply *model.Reply, summary string, through int64) error {
 	ended := r.ended(reply)
 	ended.Carry = nil
 	if summary == "" || reply.Finish == model.FinishRefusal {

@@ -91,8 +91,9 @@ export class Inspector {
   /** @param {Span} [step] */
   async #request(step) {
     if (!step) return [h("p", "muted", "The built-in engine had made no model request by this revision.")];
-    const { html, bytes } = await post("request", { task: this.#task, step: step.step });
-    return [h("p", "muted", dotted(step.label, count(bytes, "byte"), "rebuilt from the log")), parse(html)];
+    const { html, bytes, differs } = await post("request", { task: this.#task, step: step.step });
+    const origin = differs ? "differs from what was sent, which another version of taskhost worded" : "rebuilt from the log";
+    return [h("p", "muted", dotted(step.label, count(bytes, "byte"), origin)), parse(html)];
   }
 
   /** @param {Span} [run] */

@@ -114,6 +114,7 @@ declare namespace desktop {
   interface RequestView {
     html: string;
     bytes: number;
+    differs: boolean;
   }
   interface RowView {
     body?: markup.Patch;

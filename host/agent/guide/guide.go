@@ -60,7 +60,7 @@ func Read(places Places) *Guide {
 		g.readInstruction("", places.Profile)
 		g.readSkills("", filepath.Join(places.Profile, "skills"))
 	}
-	folders := lineage(places.Folder)
+	folders := foldersFromRoot(places.Folder)
 	for _, folder := range folders {
 		g.readInstruction(folders[0], folder)
 		g.readSkills(folders[0], filepath.Join(folder, ".claude", "skills"))
@@ -81,7 +81,7 @@ func (g *Guide) Stale() bool {
 	})
 }
 
-// watch returns what is at path, or nil, and makes a change to it stale the guide.
+// watch returns what is at path, or nil, and records it so that [Guide.Stale] notices a change.
 func (g *Guide) watch(path string) fs.FileInfo {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -91,8 +91,8 @@ func (g *Guide) watch(path string) fs.FileInfo {
 	return info
 }
 
-// lineage lists the folders from the repository's root down to folder. Outside a repository that is folder alone.
-func lineage(folder string) []string {
+// foldersFromRoot lists the folders from the repository's root down to folder. Outside a repository that is folder alone.
+func foldersFromRoot(folder string) []string {
 	var folders []string
 	for at := folder; !slices.Contains(folders, at); at = filepath.Dir(at) {
 		folders = slices.Insert(folders, 0, at)
@@ -103,39 +103,39 @@ func lineage(folder string) []string {
 	return []string{folder}
 }
 
-func (g *Guide) readInstruction(fence, folder string) {
+func (g *Guide) readInstruction(root, folder string) {
 	path := filepath.Join(folder, "AGENTS.md")
-	if text := g.read(fence, path); text != "" {
+	if text := g.read(root, path); text != "" {
 		g.Instructions = append(g.Instructions, Instruction{path, text})
 	}
 }
 
 // read returns a file's text, or "" if it is absent or has a problem.
-func (g *Guide) read(fence, path string) string {
+func (g *Guide) read(root, path string) string {
 	if g.watch(path) == nil {
 		return ""
 	}
-	text, err := readText(fence, path)
+	text, err := readText(root, path)
 	if err != nil {
 		g.Problems = append(g.Problems, fmt.Sprintf("%s is left out: %v.", path, err))
 	}
 	return text
 }
 
-// readText reads a file, which must lie inside the folder fence unless that is empty.
-func readText(fence, path string) (string, error) {
+// readText reads a file, which must lie inside the folder root unless that is empty.
+func readText(root, path string) (string, error) {
 	open := safefile.Open
-	if fence != "" {
-		root, err := safefile.OpenRoot(fence)
+	if root != "" {
+		folder, err := safefile.OpenRoot(root)
 		if err != nil {
 			return "", err
 		}
-		defer root.Close()
-		path, err = filepath.Rel(fence, path)
+		defer folder.Close()
+		path, err = filepath.Rel(root, path)
 		if err != nil {
 			return "", err
 		}
-		open = func(name string) (*os.File, fs.FileInfo, error) { return safefile.OpenIn(root, name) }
+		open = func(name string) (*os.File, fs.FileInfo, error) { return safefile.OpenIn(folder, name) }
 	}
 	file, info, err := open(path)
 	if err != nil {

@@ -19,7 +19,7 @@ const (
 type Skill struct {
 	Name, Description, Folder string
 
-	fence string
+	root string
 }
 
 // Skill returns the skill with this name, or nil.
@@ -35,15 +35,15 @@ func (s *Skill) Load(file string) (string, error) {
 	if file != "" && !filepath.IsLocal(file) {
 		return "", fmt.Errorf("%q is not a path inside the skill's folder", file)
 	}
-	fence := s.fence
+	root := s.root
 	if file != "" {
-		fence = cmp.Or(fence, s.Folder)
+		root = cmp.Or(root, s.Folder)
 	}
-	return readText(fence, filepath.Join(s.Folder, cmp.Or(file, "SKILL.md")))
+	return readText(root, filepath.Join(s.Folder, cmp.Or(file, "SKILL.md")))
 }
 
 // readSkills adds the skills in a folder. They replace earlier ones of the same name.
-func (g *Guide) readSkills(fence, folder string) {
+func (g *Guide) readSkills(root, folder string) {
 	if info := g.watch(folder); info == nil || !info.IsDir() {
 		return
 	}
@@ -52,11 +52,11 @@ func (g *Guide) readSkills(fence, folder string) {
 		g.Problems = append(g.Problems, fmt.Sprintf("Skills are left out: %v.", err))
 	}
 	for _, entry := range entries {
-		skill := Skill{Name: entry.Name(), Folder: filepath.Join(folder, entry.Name()), fence: fence}
+		skill := Skill{Name: entry.Name(), Folder: filepath.Join(folder, entry.Name()), root: root}
 		if strings.ToValidUTF8(skill.Name, "") != skill.Name || strings.ContainsFunc(skill.Name, unicode.IsControl) {
 			continue
 		}
-		text := g.read(fence, filepath.Join(skill.Folder, "SKILL.md"))
+		text := g.read(root, filepath.Join(skill.Folder, "SKILL.md"))
 		if text == "" {
 			continue
 		}

@@ -24,7 +24,7 @@ type link struct {
 
 func (s *server) dial() (*link, error) {
 	if s.spec.URL != "" {
-		return s.reach()
+		return s.dialHTTP()
 	}
 	stderr := tools.NewOutput(s.pool.Mask(), tools.Bounds{Tail: 1 << 10}, nil)
 	p, err := proc.Start(s.ctx, proc.Command{
@@ -83,12 +83,12 @@ func (f *frames) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (s *server) reach() (*link, error) {
+func (s *server) dialHTTP() (*link, error) {
 	shared, err := s.pool.HTTP(s.spec.Base)
 	if err != nil {
 		return nil, err
 	}
-	client := &http.Client{Transport: &signer{shared.Transport, s.spec.Headers}, CheckRedirect: shared.CheckRedirect}
+	client := &http.Client{Transport: &headerTransport{shared.Transport, s.spec.Headers}, CheckRedirect: shared.CheckRedirect}
 	return &link{
 		transport: &sdk.StreamableClientTransport{Endpoint: s.spec.URL, HTTPClient: client},
 		explain:   s.withoutURL,
@@ -104,13 +104,13 @@ func (s *server) withoutURL(err error) error {
 	return errors.New(strings.ReplaceAll(err.Error(), s.spec.URL, "its url"))
 }
 
-// signer adds a server's headers to its requests.
-type signer struct {
+// headerTransport adds a server's headers to its requests.
+type headerTransport struct {
 	base    http.RoundTripper
 	headers map[string]string
 }
 
-func (s *signer) RoundTrip(req *http.Request) (*http.Response, error) {
+func (s *headerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	for name, value := range s.headers {
 		req.Header.Set(name, value)

@@ -57,11 +57,11 @@ type Pool struct {
 }
 
 // Tools makes the running servers match specs and returns their tools, in a
-// stable order, and any problems that it has not returned before. With revive,
+// stable order, and any problems that it has not returned before. With restartFailed,
 // servers that have failed are started again.
-func (p *Pool) Tools(ctx context.Context, specs map[string]Spec, revive bool) (all []*Tool, problems []string) {
+func (p *Pool) Tools(ctx context.Context, specs map[string]Spec, restartFailed bool) (all []*Tool, problems []string) {
 	taken := map[string]bool{}
-	for _, s := range p.match(specs, revive) {
+	for _, s := range p.match(specs, restartFailed) {
 		listed, err := s.list(ctx)
 		if ctx.Err() != nil {
 			break
@@ -81,7 +81,7 @@ func (p *Pool) Tools(ctx context.Context, specs map[string]Spec, revive bool) (a
 	return all, problems
 }
 
-func (p *Pool) match(specs map[string]Spec, revive bool) (servers []*server) {
+func (p *Pool) match(specs map[string]Spec, restartFailed bool) (servers []*server) {
 	p.Retain(func(name string, spec Spec) bool { return reflect.DeepEqual(spec, specs[name]) })
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -90,13 +90,13 @@ func (p *Pool) match(specs map[string]Spec, revive bool) (servers []*server) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(specs)) {
 		old := p.servers[name]
-		if old == nil || revive && old.ctx.Err() != nil {
-			s := &server{pool: p, name: name, spec: specs[name], ready: make(chan struct{}), awaited: time.Now().Add(startWait)}
+		if old == nil || restartFailed && old.ctx.Err() != nil {
+			s := &server{pool: p, name: name, spec: specs[name], ready: make(chan struct{}), waitUntil: time.Now().Add(startWait)}
 			s.ctx, s.stop = context.WithCancelCause(context.Background())
 			if old != nil {
 				s.reported = old.reported
-				if old.broken.Load() {
-					s.awaited = time.Time{}
+				if old.neverReady.Load() {
+					s.waitUntil = time.Time{}
 				}
 			}
 			p.servers[name] = s

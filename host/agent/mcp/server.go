@@ -30,15 +30,15 @@ type server struct {
 	ctx  context.Context // its cause says why the server ended
 	stop context.CancelCauseFunc
 	// ready is closed once session and tools are set. A start that fails ends ctx.
-	ready   chan struct{}
-	session *sdk.ClientSession
-	tools   []*Tool
-	changed atomic.Bool // the server says that its tools are different now
-	broken  atomic.Bool // it was launched and never became ready
+	ready      chan struct{}
+	session    *sdk.ClientSession
+	tools      []*Tool
+	changed    atomic.Bool // the server says that its tools are different now
+	neverReady atomic.Bool // it was launched and never became ready
 
 	// Only the run that is asking for tools uses these.
-	awaited  time.Time // until when a run waits for ready
-	reported string
+	waitUntil time.Time // A run waits for the server to start until this time. Zero means not at all.
+	reported  string
 }
 
 // serve holds the connection open until either side ends it.
@@ -50,7 +50,7 @@ func (s *server) serve() {
 	}
 	defer link.close()
 	if err := s.connect(link.transport); err != nil {
-		s.broken.Store(true)
+		s.neverReady.Store(true)
 		s.stop(link.explain(err))
 	} else {
 		close(s.ready)
@@ -109,14 +109,14 @@ func (s *server) fetch(ctx context.Context) error {
 // list returns the server's tools, waiting a while for one that is starting.
 func (s *server) list(ctx context.Context) ([]*Tool, error) {
 	if !s.isReady() {
-		wait, cancel := context.WithDeadline(ctx, s.awaited)
+		wait, cancel := context.WithDeadline(ctx, s.waitUntil)
 		defer cancel()
 		select {
 		case <-s.ready:
 		case <-s.ctx.Done():
 		case <-wait.Done():
-			if s.awaited.IsZero() {
-				return nil, nil // the last failure was reported, and stands for now
+			if s.waitUntil.IsZero() {
+				return nil, nil // The previous start failed, and that has been reported.
 			}
 			return nil, errStarting
 		}
@@ -127,7 +127,7 @@ func (s *server) list(ctx context.Context) ([]*Tool, error) {
 	if s.changed.Swap(false) {
 		wait, cancel := context.WithTimeout(ctx, startWait)
 		defer cancel()
-		_ = s.fetch(wait) // the last list stands
+		_ = s.fetch(wait) // If this fails, the previous list stays in use.
 	}
 	return s.tools, nil
 }

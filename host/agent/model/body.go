@@ -15,8 +15,8 @@ import (
 )
 
 // Body is an encoded request. Every step sends the whole conversation again, so
-// a Body keeps the bytes of each entry and the hash up to it, and pays for the
-// next request only where that differs. The zero Body is ready.
+// a Body keeps the bytes of each entry and the hash up to it. Encoding the next
+// request then costs only the entries that differ. The zero Body is ready.
 type Body struct {
 	Request
 
@@ -33,7 +33,7 @@ type Body struct {
 type part struct {
 	source
 	after  progress
-	chunks [][]byte // never altered: a connection may still be reading an earlier request's
+	chunks [][]byte // These are never altered, because a connection may still be sending an earlier request from them.
 	images map[string][]byte
 	digest digest
 }
@@ -48,9 +48,10 @@ type source struct {
 // progress is what the entries so far mean for whatever follows them.
 type progress struct {
 	origin Origin
-	// amidCalls says that the model has only had results since the person last
-	// spoke alone, and unthought that its first reply since then had no thinking.
-	amidCalls, unthought bool
+	// inToolLoop says that the newest reply made tool calls.
+	inToolLoop bool
+	// begunWithoutThinking says that the first reply of that unbroken series of calls had no thinking.
+	begunWithoutThinking bool
 }
 
 // digest is the hash and the length of a body up to some point.
@@ -83,8 +84,8 @@ func (b *Body) Encode(f Format, r Request, entries []*projections.Entry, load fu
 		b.format, b.Request, b.start = f, r, progress{origin: rules.begin(&r)}
 	}
 	same, end := b.encodeEntries(w, rules, entries)
-	if altered || end.unthought != b.end.unthought {
-		f.Head(w, &r, end.unthought)
+	if altered || end.begunWithoutThinking != b.end.begunWithoutThinking {
+		f.Head(w, &r, end.begunWithoutThinking)
 		if chunks, _ := w.take(); !bytes.Equal(chunks[0], b.head) {
 			b.head, same = chunks[0], 0
 		}

@@ -18,13 +18,14 @@ type Origin struct {
 	Prefix uint32 `json:"prefix,omitzero"`
 }
 
-// carry is the content of [Reply.Carry]: the reply's layout, with the parts of it that the log has nowhere else.
+// carry is the content of [Reply.Carry]. It gives the order of the reply's text and calls, and
+// holds the parts that the log has nowhere else, such as signed reasoning.
 type carry struct {
 	Origin
 	Pieces []piece `json:"pieces"`
 }
 
-// piece is the next Text bytes of the answer, or the next call, or only Raw.
+// piece is one of three things: the next Text bytes of the answer, the next call, or data that only the provider reads.
 type piece struct {
 	Text  int            `json:"text,omitzero"`
 	Phase string         `json:"phase,omitzero"`

@@ -5,12 +5,13 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// Format is one API. A request is its head and then its turns, which are the
-// elements of the list that the head leaves open. All but Decode are pure.
+// Format is one API. A request is a head followed by turns. The head ends inside
+// an open JSON list, and the turns are that list's elements. Every method but Decode is pure.
 type Format interface {
 	Rules(*Request) Rules
-	// Head writes the settings. unthought says that the model is in the midst of calls that it began without thinking.
-	Head(w *Writer, r *Request, unthought bool)
+	// Head writes the settings. begunWithoutThinking says that the model is in a loop of tool calls
+	// whose first reply had no thinking.
+	Head(w *Writer, r *Request, begunWithoutThinking bool)
 	// Turn writes one entry of the conversation.
 	Turn(*Writer, Turn)
 	// Decode reads a response, and passes each delta to emit as it arrives.

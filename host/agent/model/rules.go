@@ -9,7 +9,7 @@ import (
 // Rules are what a format asks of the conversation in a request.
 type Rules struct {
 	Format string
-	Bound  bool // a carry holds only after the very conversation that it followed
+	Bound  bool // The model accepts its reasoning back only if nothing before it has changed.
 	Marks  int  // how many of the newest entries are marked for caching
 }
 
@@ -20,7 +20,7 @@ type Turn struct {
 	Marked bool
 }
 
-// begin returns the origin of a reply to no conversation at all.
+// begin returns the origin of a request before any entry has been added to it.
 func (rules Rules) begin(r *Request) Origin {
 	origin := Origin{Format: rules.Format, Model: r.Model}
 	if rules.Bound {
@@ -40,9 +40,9 @@ func (rules Rules) advance(w *Writer, t *Turn, p progress) progress {
 		t.Items, carried = items(t.Entry, p.origin)
 	}
 	if len(t.Calls) == 0 {
-		p.amidCalls, p.unthought = false, false
-	} else if !p.amidCalls {
-		p.amidCalls, p.unthought = true, t.Items[0].Raw == nil || t.Items[0].Call != nil
+		p.inToolLoop, p.begunWithoutThinking = false, false
+	} else if !p.inToolLoop {
+		p.inToolLoop, p.begunWithoutThinking = true, t.Items[0].Raw == nil || t.Items[0].Call != nil
 	}
 	if !rules.Bound {
 		return p
@@ -69,7 +69,7 @@ func (rules Rules) advance(w *Writer, t *Turn, p progress) progress {
 	return p
 }
 
-// follow adds to the checksum of the conversation. Carries in the log hold it, so its sums cannot change.
+// follow adds to the checksum of the conversation. Stored replies hold this checksum, so the way it is computed must not change.
 func (o *Origin) follow(texts ...string) {
 	for _, text := range texts {
 		o.followBytes([]byte(text))

@@ -17,10 +17,11 @@ import (
 type Writer struct {
 	chunks [][]byte
 	text   []byte // follows the chunks
-	// An image is a chunk of its own, in base64, so that it is never copied.
-	images, known map[string][]byte // by hash: those written, and those that need no loading
-	load          func(hash string) ([]byte, error)
-	err           error
+	// An image is a chunk of its own, in base64, so that it is never copied. Both maps are by hash.
+	images map[string][]byte // those written since the last take
+	known  map[string][]byte // those that were encoded for an earlier request
+	load   func(hash string) ([]byte, error)
+	err    error
 }
 
 // Open starts an object with the members of settings, followed by a list of that name, which is left open.
@@ -59,7 +60,7 @@ func (w *Writer) Value(raw []byte) *Writer {
 	return w
 }
 
-// Members adds those of an object to the object that is open, which has some already.
+// Members copies the members of an object into the object that is open. That must have a member already.
 func (w *Writer) Members(object []byte) *Writer {
 	at := len(w.text)
 	w.Value(object)

@@ -58,14 +58,14 @@ func adaptive(r *model.Request) bool {
 	return r.Dialect == model.Adaptive || r.Dialect == model.Thinker
 }
 
-// Rules implements [model.Format]. It marks the end of this request, to be cached, and the
-// end of the one before it, to be found in the cache however many blocks lie between.
+// Rules implements [model.Format]. The last two turns are marked for caching. The newer mark
+// stores this request. The older one finds the previous request, however many blocks were added since.
 func (Format) Rules(r *model.Request) model.Rules {
 	return model.Rules{Format: "anthropic", Bound: adaptive(r), Marks: 2}
 }
 
 // Head implements [model.Format].
-func (Format) Head(w *model.Writer, r *model.Request, unthought bool) {
+func (Format) Head(w *model.Writer, r *model.Request, begunWithoutThinking bool) {
 	s := settings{Model: r.Name(), Stream: true, MaxTokens: cmp.Or(r.MaxOutput, defaultOutput)}
 	for _, t := range r.Tools {
 		s.Tools = append(s.Tools, tool{t.Name, t.Description, jsontext.Value(t.Schema)})
@@ -73,7 +73,7 @@ func (Format) Head(w *model.Writer, r *model.Request, unthought bool) {
 	if strings.TrimSpace(r.System) != "" {
 		s.System = []systemBlock{{"text", r.System, kind{"ephemeral"}}}
 	}
-	s.setThinking(r, unthought)
+	s.setThinking(r, begunWithoutThinking)
 	w.Open(&s, "messages")
 }
 
@@ -134,7 +134,7 @@ func reply(w *model.Writer, items []model.Item) {
 	w.Put("]}")
 }
 
-func (s *settings) setThinking(r *model.Request, unthought bool) {
+func (s *settings) setThinking(r *model.Request, begunWithoutThinking bool) {
 	switch effort := r.Effort(); {
 	case effort == "":
 	case effort == "none" && r.Dialect == model.Thinker:
@@ -146,7 +146,7 @@ func (s *settings) setThinking(r *model.Request, unthought bool) {
 	default:
 		budget := min(map[string]int64{"low": 2048, "medium": 8192, "high": 24576}[effort], s.MaxTokens*3/4)
 		// The API allows no budget in the midst of calls that began without thinking.
-		if budget >= minBudget && !unthought {
+		if budget >= minBudget && !begunWithoutThinking {
 			s.Thinking = thinking{Type: "enabled", Budget: budget}
 		}
 	}

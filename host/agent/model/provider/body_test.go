@@ -107,9 +107,9 @@ type counting struct {
 	heads, turns int
 }
 
-func (c *counting) Head(w *model.Writer, r *model.Request, unthought bool) {
+func (c *counting) Head(w *model.Writer, r *model.Request, begunWithoutThinking bool) {
 	c.heads++
-	c.Format.Head(w, r, unthought)
+	c.Format.Head(w, r, begunWithoutThinking)
 }
 
 func (c *counting) Turn(w *model.Writer, t model.Turn) {

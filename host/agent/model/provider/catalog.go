@@ -112,7 +112,7 @@ func (c *Catalog) Stream(ctx context.Context, env config.Env, e config.Endpoint,
 	return reply, err
 }
 
-// Check returns an error unless the provider answers and accepts the key. It infers nothing.
+// Check returns an error unless the provider answers and accepts the key. It runs no model, so it costs nothing.
 func (c *Catalog) Check(ctx context.Context, env config.Env, e config.Endpoint) error {
 	_, listErr := c.fetch(ctx, env, e)
 	if listErr == nil {

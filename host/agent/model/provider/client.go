@@ -87,7 +87,7 @@ func (c *Client) stream(ctx context.Context, env config.Env, e config.Endpoint, 
 	defer response.close()
 	reply, err := a.Decode(body.Origin(), model.NewEvents(response), emit)
 	if err == nil && response.reusable {
-		response.patience = drainTime
+		response.stallLimit = drainTime
 		_, _ = io.ReadFull(response, make([]byte, 512))
 	}
 	return reply, err
@@ -96,16 +96,16 @@ func (c *Client) stream(ctx context.Context, env config.Env, e config.Endpoint, 
 // response is a body that fails when the server is silent for too long.
 // Only time spent waiting on the server counts, not time spent in emit.
 type response struct {
-	body     io.ReadCloser
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
-	watchdog *time.Timer
-	patience time.Duration
-	reusable bool
+	body       io.ReadCloser
+	ctx        context.Context
+	cancel     context.CancelCauseFunc
+	watchdog   *time.Timer
+	stallLimit time.Duration
+	reusable   bool
 }
 
 func (r *response) Read(p []byte) (int, error) {
-	r.watchdog.Reset(r.patience)
+	r.watchdog.Reset(r.stallLimit)
 	n, err := r.body.Read(p)
 	r.watchdog.Stop()
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -138,7 +138,7 @@ func (c *Client) send(ctx context.Context, env config.Env, e config.Endpoint, pa
 		return nil, err
 	}
 	stall := cmp.Or(e.Stall, defaultStall)
-	r := &response{patience: stall}
+	r := &response{stallLimit: stall}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	r.watchdog = time.AfterFunc(stall, func() {
 		r.cancel(fmt.Errorf("the reply stalled: nothing came for %v; a slow server needs a higher stall_seconds in the config", stall))
@@ -161,7 +161,7 @@ func (r *response) open(client *http.Client, e config.Endpoint, path string, bod
 	}
 	r.body, r.reusable = answer.Body, !request.Close
 	if answer.StatusCode/100 != 2 {
-		r.patience = min(r.patience, 5*time.Second)
+		r.stallLimit = min(r.stallLimit, 5*time.Second)
 		return refusal(answer, r)
 	}
 	return nil
@@ -182,9 +182,8 @@ func newRequest(ctx context.Context, e config.Endpoint, path string, body conten
 	if err != nil {
 		return nil, err
 	}
-	// A request lost on a connection that the server was just closing cannot be told from one that
-	// it began, so cannot be retried. Local servers close early (llama-server after every stream,
-	// without saying so), and without TLS a new connection costs next to nothing.
+	// Local servers close idle connections without notice; llama-server does so after every stream.
+	// A request sent at that moment would be lost. Without TLS a new connection costs almost nothing.
 	request.Close = request.URL.Scheme == "http"
 	h := request.Header
 	if body != nil {

@@ -79,7 +79,7 @@ func (c *Client) list(ctx context.Context, env config.Env, e config.Endpoint) ([
 	slices.SortStableFunc(entries, func(a, b listed) int { return cmp.Compare(b.Created, a.Created) })
 	var models []model.Info
 	for _, l := range entries {
-		if l.ID != "" && converses(l.ID) {
+		if l.ID != "" && isChatModel(l.ID) {
 			models = append(models, l.info())
 		}
 	}
@@ -128,8 +128,8 @@ func containsAny(name string, words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
 }
 
-// converses is false for the models that providers list beside those that hold a conversation.
-func converses(name string) bool {
+// isChatModel is false for the models that providers list beside those that hold a conversation.
+func isChatModel(name string) bool {
 	return !containsAny(strings.ToLower(name), "embed", "rerank", "whisper", "tts-", "-tts", "dall-e", "gpt-image", "sora-",
 		"moderation", "-transcribe", "-realtime", "-audio", "davinci-002", "babbage-002")
 }

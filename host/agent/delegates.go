@@ -19,15 +19,15 @@ const (
 	maxBacklog      = 100 // lines of progress that no call has shown yet
 )
 
-// crew follows the delegates of one run. None outlives the run.
-type crew struct {
-	task    engine.Task
-	life    context.Context
-	dismiss func()
-	running sync.WaitGroup
+// delegates follows the child tasks that one run has given work to. None of that work outlives the run.
+type delegates struct {
+	task      engine.Task
+	life      context.Context
+	cancelAll func()
+	running   sync.WaitGroup
 
 	mu      sync.Mutex
-	members []*delegate
+	all     []*delegate
 	steered chan struct{} // closed when a steer should cut every wait short
 }
 
@@ -45,26 +45,26 @@ type delegate struct {
 	reported bool
 }
 
-func newCrew(ctx context.Context, task engine.Task) *crew {
+func newDelegates(ctx context.Context, task engine.Task) *delegates {
 	life, cancel := context.WithCancelCause(ctx)
-	// A cancelled run can end before its cancel has reached life. The cause says who cancelled.
-	dismiss := func() { cancel(context.Cause(ctx)) }
-	return &crew{task: task, life: life, dismiss: dismiss, steered: make(chan struct{})}
+	// A cancelled run can end before the cancellation has reached life. Passing the cause on keeps the name of whoever cancelled.
+	cancelAll := func() { cancel(context.Cause(ctx)) }
+	return &delegates{task: task, life: life, cancelAll: cancelAll, steered: make(chan struct{})}
 }
 
 // close cancels the delegates that still run, and waits for them.
-func (c *crew) close() {
-	c.dismiss()
+func (c *delegates) close() {
+	c.cancelAll()
 	c.running.Wait()
 }
 
-// join follows a child's run in the background.
-func (c *crew) join(delegation engine.Delegation) *delegate {
+// follow watches a child's run in the background.
+func (c *delegates) follow(delegation engine.Delegation) *delegate {
 	ctx, cancel := context.WithCancel(c.life)
 	d := &delegate{task: delegation.Task, cancel: cancel, done: make(chan struct{})}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.members = append(c.members, d)
+	c.all = append(c.all, d)
 	c.running.Go(func() {
 		defer close(d.done)
 		defer cancel()
@@ -84,10 +84,10 @@ func (c *crew) join(delegation engine.Delegation) *delegate {
 }
 
 // find returns the newest delegate that matches, or nil.
-func (c *crew) find(match func(*delegate) bool) *delegate {
+func (c *delegates) find(match func(*delegate) bool) *delegate {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, d := range slices.Backward(c.members) {
+	for _, d := range slices.Backward(c.all) {
 		if match(d) {
 			return d
 		}
@@ -96,9 +96,9 @@ func (c *crew) find(match func(*delegate) bool) *delegate {
 }
 
 // wait shows a delegate's progress as a call's output until the delegate ends or the person steers.
-func (c *crew) wait(ctx context.Context, d *delegate, call string) error {
+func (c *delegates) wait(ctx context.Context, d *delegate, call string) error {
 	d.watch(func(line string) {
-		_ = c.task.Emit(&event.ToolDelta{Call: call, Text: line + "\n"}) // the call's end will fail too
+		_ = c.task.Emit(&event.ToolDelta{Call: call, Text: line + "\n"}) // If this fails, so does logging the call's end, which reports it.
 	})
 	defer d.watch(nil)
 	c.mu.Lock()
@@ -122,7 +122,7 @@ func (c *crew) wait(ctx context.Context, d *delegate, call string) error {
 	return nil
 }
 
-func (c *crew) steerWaits() bool {
+func (c *delegates) steerWaits() bool {
 	next := c.task.State().Next()
 	if next == nil || next.Type != event.MessageSteer {
 		return false
@@ -186,9 +186,9 @@ func (d *delegate) report() string {
 	return text
 }
 
-// news returns the report of an end that the model has not heard of, or "".
-func (d *delegate) news() string {
-	if !d.ended() || d.heard() {
+// unreportedEnd returns the report of an end that the model has not heard of, or "".
+func (d *delegate) unreportedEnd() string {
+	if !d.ended() || d.isReported() {
 		return ""
 	}
 	return d.report() + "\n\n"
@@ -200,7 +200,7 @@ func (d *delegate) ended() bool {
 	return d.end != nil
 }
 
-func (d *delegate) heard() bool {
+func (d *delegate) isReported() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return d.reported

@@ -104,17 +104,17 @@ func (r *run) listDelegates(context.Context, string, delegateArgs) (string, erro
 	return strings.Join(lines, "\n"), err
 }
 
-func (r *run) member(child event.ID) *delegate {
-	return r.crew.find(func(d *delegate) bool { return d.task == child })
+func (r *run) delegateOf(child event.ID) *delegate {
+	return r.delegates.find(func(d *delegate) bool { return d.task == child })
 }
 
 func (r *run) assign(ctx context.Context, call string, args delegateArgs) (string, error) {
 	var before string
-	if busy := r.member(args.Task.ID); busy != nil {
-		if err := r.crew.wait(ctx, busy, call); err != nil {
+	if busy := r.delegateOf(args.Task.ID); busy != nil {
+		if err := r.delegates.wait(ctx, busy, call); err != nil {
 			return "", err
 		}
-		before = busy.news()
+		before = busy.unreportedEnd()
 		if !busy.ended() {
 			return busy.report(), errors.New("the prompt was not sent, because the user has something to say")
 		}
@@ -130,38 +130,38 @@ func (r *run) assign(ctx context.Context, call string, args delegateArgs) (strin
 	if err != nil {
 		return before, err
 	}
-	d := r.crew.join(delegation)
+	d := r.delegates.follow(delegation)
 	if !args.Background {
-		err = r.crew.wait(ctx, d, call)
+		err = r.delegates.wait(ctx, d, call)
 	}
 	return before + d.report(), err
 }
 
 func (r *run) awaitDelegate(ctx context.Context, call string, args delegateArgs) (string, error) {
-	d := r.member(args.Task.ID)
+	d := r.delegateOf(args.Task.ID)
 	if d == nil {
 		return fmt.Sprintf("Delegate %s has no work from this turn.", args.Task), nil
 	}
 	var err error
 	if !args.Background {
-		err = r.crew.wait(ctx, d, call)
+		err = r.delegates.wait(ctx, d, call)
 	}
 	return d.report(), err
 }
 
 func (r *run) cancelDelegate(ctx context.Context, call string, args delegateArgs) (string, error) {
-	if d := r.member(args.Task.ID); d != nil {
+	if d := r.delegateOf(args.Task.ID); d != nil {
 		d.cancel()
 	}
 	return r.awaitDelegate(ctx, call, delegateArgs{Task: args.Task})
 }
 
-// collect keeps a run from ending before its delegates: it waits for one that
+// awaitUnreported keeps a run from ending before its delegates: it waits for one that
 // the model has not heard back from, and reports whether there was one.
-func (r *run) collect(ctx context.Context) (bool, error) {
-	d := r.crew.find(func(d *delegate) bool { return !d.heard() })
+func (r *run) awaitUnreported(ctx context.Context) (bool, error) {
+	d := r.delegates.find(func(d *delegate) bool { return !d.isReported() })
 	if d == nil {
 		return false, nil
 	}
-	return true, r.callUnasked(ctx, r.delegateTool(), delegateArgs{Action: "status", Task: childID{d.task}})
+	return true, r.callForModel(ctx, r.delegateTool(), delegateArgs{Action: "status", Task: childID{d.task}})
 }
