@@ -59,7 +59,7 @@ const rowPrefix = "row-"
 // rowID names a row to the editor. A model's own call ids may repeat within a task.
 func rowID(id int64) string { return rowPrefix + strconv.FormatInt(id, 10) }
 
-// mark ends the updates of an event. With the zero cursor they get none.
+// mark ends the updates of an event, and puts its cursor on the last one unless that cursor is zero.
 func (e *encoder) mark(cursor event.Cursor) {
 	switch held := &e.held; {
 	case held.chunk.kind != "":
@@ -163,8 +163,8 @@ func (e *encoder) summary(row *projections.Row) {
 	}
 }
 
-// remark keeps our own words out of the reply wherever it can. A notice may go
-// unseen, though, so an urgent remark is a message of its own.
+// remark shows words of taskhost's own, apart from the reply where the editor allows.
+// An editor may not show notices, so an urgent remark is sent as a message.
 func (e *encoder) remark(id int64, level level, text string) {
 	notices := bool(e.editor.Session.Notices)
 	switch {

@@ -15,7 +15,7 @@ import (
 	"taskhost/projections"
 )
 
-// dismissalWait is how long a dismissed question may be waiting for the cancel that explains it.
+// dismissalWait is how long to wait for a cancel after the editor has dismissed a question.
 const dismissalWait = time.Second
 
 // question is one that has been put to the editor.
@@ -139,10 +139,10 @@ func (t *session) submit(q *question, answer event.Answer) error {
 	return err
 }
 
-// dismissed handles a question that the editor closed without an answer. That
-// is how it clears up after a cancel or before it exits, and neither is a
-// person's no. Otherwise the editor's own turn goes on without the form, and
-// anything else is left for another client.
+// dismissed handles a question that the editor closed without an answer. Editors
+// do that after a cancel and before they exit, so it does not count as a refusal.
+// If no cancel follows, a form in the editor's own turn is declined, so that the
+// turn goes on. Any other question is left for another client.
 func (t *session) dismissed(q *question) {
 	select {
 	case <-q.withdrawn:

@@ -94,7 +94,7 @@ func setting(settings []event.Setting, id string) event.Setting {
 	return event.Setting{}
 }
 
-// showCommands shows the slash commands if they have changed, or in any case.
+// showCommands shows the slash commands if they have changed, or if it is told to repeat them.
 func (t *session) showCommands(always bool) {
 	commands := t.view.state.Commands
 	if t.runsBuiltin() && !slices.ContainsFunc(commands, func(c event.Command) bool { return c.Name == compact.Name }) {

@@ -11,7 +11,7 @@ import (
 )
 
 // liveOutput is how much of a running tool's output is shown as content. Each
-// update replaces the last, so showing all of it would cost its square.
+// update replaces the last, so showing all of it would take quadratic time.
 const liveOutput = 4 << 10
 
 func (e *encoder) tool(row *projections.Row, before *projections.Tool) {

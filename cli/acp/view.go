@@ -9,7 +9,7 @@ import (
 	"taskhost/projections"
 )
 
-// screen is what an editor is shown, in no protocol's words.
+// screen is what a view shows things on. It does not depend on the protocol's version.
 type screen interface {
 	message(m *projections.Message)
 	// text appends to a row of reply or thought.
@@ -81,7 +81,7 @@ func (v *view) replay(rows []projections.Row) {
 	}
 }
 
-// showOpen shows the open rows that have not been, up to an id.
+// showOpen shows the open rows that have not been shown yet, up to an id.
 func (v *view) showOpen(through int64) {
 	for _, row := range v.state.Open {
 		if v.newest < row.ID && row.ID <= through {
@@ -90,8 +90,8 @@ func (v *view) showOpen(through int64) {
 	}
 }
 
-// skip passes over the history. Unless the editor has seen them, the calls still
-// open are announced, since their updates follow.
+// skip passes over the history. Updates will follow for the calls that are still
+// open, so those are announced unless the editor has seen them already.
 func (v *view) skip(seen bool) {
 	for _, row := range v.state.Open {
 		if row.Type != projections.RowText && row.Type != projections.RowThought && !seen {

@@ -16,23 +16,9 @@ const Client = "terminal"
 
 func plain(text string) string { return text }
 
-// Typed returns what a person would type to send the text of m.
-func Typed(m *projections.Message) string {
-	switch text := event.PlainText(m.Blocks); {
-	case m.Type == event.MessageShell:
-		return "!" + text
-	case m.Type == event.MessageCompact:
-		return strings.TrimSpace("/compact " + text)
-	case strings.HasPrefix(text, "!"):
-		return " " + text // a prompt must not come back from history as a command
-	default:
-		return text
-	}
-}
-
 // Message returns the text of m with its attachments named.
 func Message(m *projections.Message) string {
-	lines := []string{Typed(m)}
+	lines := []string{m.Typed()}
 	for _, b := range m.Blocks {
 		if b.Type != event.BlockText {
 			lines = append(lines, attachment(b))

@@ -16,7 +16,7 @@ var ErrSilent = errors.New("the host does not answer")
 const (
 	silenceCheck = 500 * time.Millisecond
 	// silenceChecks is how many checks a host that is not suspended has to
-	// answer in. They are counted, so that a pause of this process uses up none.
+	// answer in. Checks are counted, not timed, so that a pause of this process does not count against the host.
 	silenceChecks = 60
 )
 
