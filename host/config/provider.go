@@ -163,15 +163,3 @@ func (c Caller) ToolEnv() Env {
 		return slices.Contains(c.Config.PassEnv, name)
 	})...)
 }
-
-// Secrets lists every provider key that the caller has, stored or in the environment.
-func (c Caller) Secrets() []string {
-	var keys []string
-	for _, name := range c.Config.KeyVariables() {
-		keys = append(keys, strings.TrimSpace(c.Env.Get(name)))
-	}
-	for _, stored := range c.Credentials {
-		keys = append(keys, stored.Key)
-	}
-	return slices.DeleteFunc(keys, func(key string) bool { return key == "" })
-}

@@ -15,6 +15,7 @@ import (
 	"taskhost/host/external/transport"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
+	"taskhost/host/secret"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -45,15 +46,11 @@ type connection struct {
 }
 
 func (e *Engine) connect(ctx context.Context, caller config.Caller, t target, recorder *trace.Recorder) (*connection, error) {
-	secrets := trace.Secrets{}.With(caller.Secrets()...).WithConfigured(caller.Config.Agents[t.name].Env)
-	for _, entry := range t.Env {
-		name, value, _ := strings.Cut(entry, "=")
-		secrets = secrets.WithNamed(name, value)
-	}
+	secrets := secret.Of(caller).WithEnv(t.Env)
 	recorder.Hide(secrets)
 	link, err := transport.Open(ctx, t.transport, t.Launch)
 	if err != nil {
-		return nil, wire.Errorf(wire.AgentFailed, "%s cannot start: %s", t.name, secrets.Redact(err.Error()))
+		return nil, wire.Errorf(wire.AgentFailed, "%s cannot start: %s", t.name, trace.Redact(secrets, err.Error()))
 	}
 	lines := &lineReader{in: bufio.NewReaderSize(&pacer{Reader: link, pause: link.Pause, room: pipeSize()}, 64<<10)}
 	c := &connection{target: t, link: link, lines: lines, rpc: rpc.NewConn(lines, link), trace: recorder, ended: make(chan struct{})}
@@ -201,7 +198,8 @@ func (c *connection) explain(method string, err error) error {
 	}
 	clean := func(text string) string {
 		secrets := c.trace.Secrets()
-		return secrets.Redact(projections.Clip(secrets.Hide(strings.ToValidUTF8(text, "\uFFFD")), maxError))
+		text = secrets.Replace(strings.ToValidUTF8(text, "\uFFFD"), trace.Mask) // first, so that the cut leaves no piece of one
+		return trace.Redact(secrets, projections.Clip(text, maxError))
 	}
 	failure, answered := errors.AsType[*rpc.Error](err)
 	switch {

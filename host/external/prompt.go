@@ -104,6 +104,7 @@ func (s *session) await(ctx context.Context, request acpv1.PromptRequest, steers
 		endTurn()
 		s.mu.Lock()
 		defer s.mu.Unlock()
+		s.flushSpeech()
 		s.endCalls()
 		s.turn = nil
 	}()

@@ -65,7 +65,7 @@ func (s *session) byMode(d event.ToolDetail, choices []event.Choice) (choice eve
 	paths, outside, potent := pathsOf(d), false, false
 	for _, path := range paths {
 		f, err := s.tools.Locate(path)
-		outside, potent = outside || err != nil || f.Outside, potent || err == nil && f.Potent()
+		outside, potent = outside || err != nil || f.Outside, potent || err == nil && f.RunsCommands
 	}
 	looks := slices.Contains([]string{"read", "search", "think"}, d.Category)
 	refuse := func(why string) (event.Choice, bool) {
@@ -101,7 +101,8 @@ func (s *session) form(r acpv1.ElicitRequest) (work, error) {
 	if cmp.Or(r.Mode, "form") != "form" || !bytes.HasPrefix(r.Schema, []byte("{")) || len(r.Schema) > maxDetail {
 		return nil, rpc.Errorf(rpc.CodeInvalidParams, "taskhost shows only forms, with a schema of at most %d MiB", maxDetail>>20)
 	}
-	question := &event.QuestionAsked{Text: projections.Clip(r.Message, maxDetail), Schema: bytes.ToValidUTF8(r.Schema, []byte("\uFFFD"))}
+	question := &event.QuestionAsked{Text: projections.Clip(s.tools.Mask().Text(r.Message), maxDetail), Schema: bytes.ToValidUTF8(r.Schema, []byte("\uFFFD"))}
+	s.flushSpeech()
 	if c := s.calls[r.ToolCallID]; c != nil && !c.ended {
 		question.Call = c.id
 	}

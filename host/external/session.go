@@ -73,6 +73,8 @@ type session struct {
 	calls     map[string]*toolCall
 	serving   map[string]context.CancelFunc // by request id
 	terminals map[string]*terminal
+
+	speech speech
 }
 
 func (w *worker) bind(c *connection, caller config.Caller, around surroundings) *session {
@@ -89,7 +91,10 @@ func (w *worker) bind(c *connection, caller config.Caller, around surroundings) 
 }
 
 // emit logs an event. If that fails the host ends the run.
-func (s *session) emit(data event.Data) { _ = s.task.Emit(data) }
+func (s *session) emit(data event.Data) {
+	s.flushSpeech()
+	_ = s.task.Emit(data)
+}
 
 // open restores the task's session if the agent can, and otherwise makes a new one.
 func (s *session) open(ctx context.Context) error {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"taskhost/host/config"
-	"taskhost/host/external/trace"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/sandbox/proc"
 	"taskhost/host/wire"
@@ -49,7 +48,6 @@ func (s *session) setupRequest() acpv1.SetupRequest {
 	if s.agent.Capabilities.Session.Directories {
 		request.Directories = s.folders
 	}
-	var secrets trace.Secrets
 	for _, servers := range []map[string]config.MCPServer{s.configured, s.lent} {
 		for _, name := range slices.Sorted(maps.Keys(servers)) {
 			server := servers[name]
@@ -64,12 +62,11 @@ func (s *session) setupRequest() acpv1.SetupRequest {
 					command[0] = path
 				}
 			}
-			secrets = secrets.WithConfigured(server.Env).WithConfigured(server.Headers)
 			request.MCPServers = append(request.MCPServers, acpv1.FromServer(wire.MCPServer{
 				Name: name, Command: command, Env: server.Env, URL: server.URL, Headers: server.Headers,
 			}))
 		}
 	}
-	s.trace.Hide(secrets)
+	s.trace.Hide(s.tools.Mask().WithServers(s.lent))
 	return request
 }

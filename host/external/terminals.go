@@ -10,10 +10,12 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
+	"taskhost/host/external/trace"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/sandbox/proc"
 	"taskhost/host/tools"
+	"taskhost/host/workspace/files"
 	"taskhost/projections"
 )
 
@@ -112,7 +114,7 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 
 // commandOf returns what to run, and all of that as a script for a person to
 // judge. Agents send a whole command line as well as a program with arguments.
-func (s *session) commandOf(r commandRequest, folder *tools.File) (proc.Command, string) {
+func (s *session) commandOf(r commandRequest, folder *files.File) (proc.Command, string) {
 	env := s.caller.ToolEnv().With(r.Env)
 	command := proc.Command{Args: append([]string{r.Command}, r.Args...), Dir: folder.Path, Env: env}
 	script := tools.Script(command.Args)
@@ -122,7 +124,7 @@ func (s *session) commandOf(r commandRequest, folder *tools.File) (proc.Command,
 	if len(r.Env) > 0 {
 		words := []string{"export"}
 		for _, name := range slices.Sorted(maps.Keys(r.Env)) {
-			words = append(words, s.trace.Secrets().Redact(name+"="+r.Env[name]))
+			words = append(words, trace.Redact(s.tools.Mask(), name+"="+r.Env[name]))
 		}
 		script = tools.Script(words) + " && " + script
 	}

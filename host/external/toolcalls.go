@@ -76,6 +76,7 @@ func (s *session) toolUpdate(u *acpv1.ToolCall) *toolCall {
 
 func (s *session) detailOf(u *acpv1.ToolCall) event.ToolDetail {
 	d := u.Detail()
+	s.refreshSecrets(pathsOf(d)...)
 	mask := s.tools.Mask()
 	d.Title, d.Input = projections.Clip(mask.Text(d.Title), maxError), projections.Clip(mask.Text(d.Input), maxDetail)
 	room := maxDetail
@@ -87,6 +88,11 @@ func (s *session) detailOf(u *acpv1.ToolCall) event.ToolDetail {
 		return room < 0
 	})
 	for i, diff := range d.Diffs {
+		// The agent describes a change before it may make it. Of a file outside the fence, only the new lines are logged.
+		if f, err := s.tools.Locate(diff.Path); err == nil && f.Outside && diff.Old != nil {
+			d.Diffs[i] = event.Diff{Path: diff.Path, New: mask.Text(tools.ChangedLines(*diff.Old, diff.New))}
+			continue
+		}
 		d.Diffs[i].New = mask.Text(diff.New)
 		if diff.Old != nil {
 			d.Diffs[i].Old = new(mask.Text(*diff.Old))

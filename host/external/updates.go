@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
@@ -15,8 +14,6 @@ import (
 )
 
 const (
-	// maxDelta splits a whole message sent as one chunk, so that every client can take it.
-	maxDelta = 64 << 10
 	// maxDetail bounds a tool's input, output or diff, and an unknown update.
 	maxDetail = 1 << 20
 )
@@ -67,7 +64,7 @@ func (s *session) describeSession(update any) bool {
 		s.modeBecame(u.ModeID)
 		s.followAgent()
 	case *acpv1.Info:
-		title := strings.Join(strings.Fields(u.Title), " ")
+		title := strings.Join(strings.Fields(s.tools.Mask().Text(u.Title)), " ")
 		title = strings.ToValidUTF8(title[:min(len(title), wire.MaxTitleBytes)], "")
 		// An agent that names a session after its first prompt would name it after the handover.
 		if state := s.task.State(); title != "" && title != state.Title && !state.Named && !s.handedOver {
@@ -93,9 +90,13 @@ func (s *session) converse(update any) bool {
 	case *acpv1.ToolCall:
 		return s.toolUpdate(u) != nil
 	case *acpv1.Plan:
-		s.emit(u.Event())
+		plan := u.Event()
+		for i, entry := range plan.Entries {
+			plan.Entries[i].Text = s.tools.Mask().Text(entry.Text)
+		}
+		s.emit(plan)
 	case *acpv1.Notice:
-		text := strings.TrimSpace(u.Title + "\n" + u.Description)
+		text := s.tools.Mask().Text(strings.TrimSpace(u.Title + "\n" + u.Description))
 		s.emit(&event.Notice{Warning: u.Severity == "warning" || u.Severity == "error", Text: projections.Clip(text, maxError)})
 	default:
 		return false
@@ -122,24 +123,8 @@ func (s *session) agentChunk(c *acpv1.Chunk) bool {
 	case block.Type == event.BlockLink:
 		block.Text = block.URI
 	}
-	for text := block.Text; text != ""; {
-		var piece string
-		piece, text = nextDelta(text)
-		if c.Update == acpv1.ThoughtChunk {
-			s.emit(&event.ThoughtDelta{Text: piece})
-		} else {
-			s.emit(&event.TextDelta{Text: piece})
-		}
-	}
+	s.say(block.Text, c.Update == acpv1.ThoughtChunk)
 	return true
-}
-
-func nextDelta(text string) (piece, rest string) {
-	n := min(len(text), maxDelta)
-	for n < len(text) && !utf8.RuneStart(text[n]) {
-		n--
-	}
-	return text[:n], text[n:]
 }
 
 // userChunk gathers a message of the agent's own history. At any other time it is an echo of ours.

@@ -87,6 +87,7 @@ func (w *worker) turn(ctx context.Context, turn *engine.Turn) error {
 		return err
 	}
 	s := w.session
+	s.tools.Use(turn.Caller)
 	if err := s.prepareOptions(ctx, turn); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/secret"
 )
 
 // BenchmarkSearch times whole calls of grep and glob on Go's own source, beside
@@ -56,7 +57,7 @@ func BenchmarkSearch(b *testing.B) {
 
 func BenchmarkOutput(b *testing.B) {
 	chunk := []byte(strings.Repeat("y\n", 16<<10))
-	out := NewOutput(Mask{}.With(key), bashBounds, func(string) {})
+	out := NewOutput(secret.Mask{}.With(key), bashBounds, func(string) {})
 	b.SetBytes(int64(len(chunk)))
 	b.ReportAllocs()
 	for b.Loop() {

@@ -6,6 +6,8 @@ import (
 
 	"taskhost/host/config"
 	"taskhost/host/engine"
+	"taskhost/host/secret"
+	"taskhost/host/workspace/files"
 )
 
 // Box holds one worker's tools and what they remember: the files that were
@@ -19,7 +21,8 @@ type Box struct {
 
 	mu      sync.Mutex
 	caller  config.Caller
-	mask    Mask
+	mask    secret.Mask
+	dotenvs *secret.Dotenvs   // nil until the turn first needs its mask
 	seen    map[string]string // the hash of each file as the engine last saw it, by path
 	jobs    map[int]*job
 	lastJob int
@@ -38,8 +41,7 @@ func Open(task engine.Task) *Box {
 func (b *Box) Use(caller config.Caller) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	// Earlier callers' keys stay masked: their jobs and files are still about.
-	b.caller, b.mask = caller, b.mask.With(caller.Secrets()...)
+	b.caller, b.dotenvs = caller, nil
 }
 
 // Close ends the background jobs and waits for them.
@@ -48,11 +50,43 @@ func (b *Box) Close() {
 	b.running.Wait()
 }
 
-// Mask returns the mask for the provider keys of the task's callers.
-func (b *Box) Mask() Mask {
+// Mask returns the mask for the secrets that the task has met. Those of earlier
+// turns stay in it, because their jobs and files are still about.
+func (b *Box) Mask() secret.Mask {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.loadSecrets()
 	return b.mask
+}
+
+// loadSecrets reads the turn's secrets, unless that has been done. The caller holds the lock.
+func (b *Box) loadSecrets() {
+	if b.dotenvs != nil {
+		return
+	}
+	lent, _ := b.task.MCP()
+	b.dotenvs = secret.WatchDotenvs(b.task.State())
+	b.mask = b.dotenvs.AddTo(b.mask.Merge(secret.Of(b.caller)).WithServers(lent))
+}
+
+// RefreshSecrets brings the mask up to date with the task's .env files, and
+// with any among paths. Call it before and after each tool call.
+func (b *Box) RefreshSecrets(paths ...string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.loadSecrets()
+	b.dotenvs.Search()
+	for _, path := range paths {
+		if secret.IsDotenv(path) {
+			b.dotenvs.Watch(path)
+		}
+	}
+	b.mask = b.dotenvs.AddTo(b.mask)
+}
+
+// Locate resolves a path that is absolute, or relative to the task's folder or to "~".
+func (b *Box) Locate(path string) (*files.File, error) {
+	return files.Locate(b.task.State(), b.currentCaller(), path)
 }
 
 func (b *Box) currentCaller() config.Caller {

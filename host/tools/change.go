@@ -2,14 +2,16 @@ package tools
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"strings"
 	"unicode/utf8"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/secret"
 	"taskhost/host/tools/search"
+	"taskhost/host/workspace/files"
 )
 
 const (
@@ -21,14 +23,14 @@ const (
 
 // Read returns a text file with its keys masked, and remembers it as seen. The
 // error for a missing file is [fs.ErrNotExist]. Get permission first.
-func (b *Box) Read(f *File) (string, error) {
-	v, err := f.Load()
+func (b *Box) Read(f *files.File) (string, error) {
+	v, err := b.load(f)
 	switch {
 	case err != nil:
 		return "", err
 	case !v.Exists():
 		b.see(f, "")
-		return "", plain(f.Name, fs.ErrNotExist)
+		return "", files.Error(f.Name, fs.ErrNotExist)
 	case search.IsBinary(v.Data):
 		return "", notText(f)
 	}
@@ -36,58 +38,72 @@ func (b *Box) Read(f *File) (string, error) {
 	return b.Mask().Text(string(v.Data)), nil
 }
 
-func notText(f *File) error { return fmt.Errorf("%s is not UTF-8 text", f.Name) }
+// load reads a whole file, whose secrets are masked from then on if it is a .env file.
+func (b *Box) load(f *files.File) (files.Version, error) {
+	b.RefreshSecrets(f.Path)
+	return f.Load()
+}
+
+// unmask turns the labels in text back into secrets, so that a file can be
+// rewritten from what was shown of it. Only secrets that the file already holds
+// come back, and so none can be copied to another file.
+func (b *Box) unmask(was files.Version, text string) string {
+	return string(b.Mask().In(was.Data).Restore([]byte(text)))
+}
+
+func notText(f *files.File) error { return fmt.Errorf("%s is not UTF-8 text", f.Name) }
 
 // Write logs a change and then makes it, atomically. It refuses a file that
 // changed since it was last read or written here. Get permission first.
-func (b *Box) Write(call string, f *File, content string) error {
-	was, err := f.Load()
+func (b *Box) Write(call string, f *files.File, content string) error {
+	was, err := b.load(f)
 	if err != nil {
 		return err
 	}
+	content = b.unmask(was, content)
 	if seen := b.lastSeen(f); seen != "" && was.Exists() && seen != event.Hash(was.Data) && string(was.Data) != content {
 		return stale(f)
 	}
 	return b.change(call, f, was, []byte(content), true)
 }
 
-func stale(f *File) error {
+func stale(f *files.File) error {
 	return fmt.Errorf("%s has changed since you last read it, or you have not read it; read it, then try again", f.Name)
 }
 
 // current reports whether the engine can be taken to know this version. With
 // no memory of the file, as after a restart, that holds only if nothing has
 // touched it since the task began: then no reading of it can be out of date.
-func (b *Box) current(f *File, v Version) bool {
+func (b *Box) current(f *files.File, v files.Version) bool {
 	if !v.Exists() {
 		return true
 	}
 	if seen := b.lastSeen(f); seen != "" {
 		return seen == event.Hash(v.Data)
 	}
-	changed, err := changedAt(f.Path)
+	changed, err := files.ChangedAt(f.Path)
 	return err == nil && changed.Before(b.task.State().Created)
 }
 
-func (b *Box) see(f *File, hash string) {
+func (b *Box) see(f *files.File, hash string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.seen[f.Path] = hash
 }
 
-func (b *Box) lastSeen(f *File) string {
+func (b *Box) lastSeen(f *files.File) string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.seen[f.Path]
 }
 
 // checkContent refuses text that would destroy what the engine was not shown.
-func checkContent(f *File, was Version, data []byte) error {
+func checkContent(f *files.File, was files.Version, data []byte) error {
 	switch {
-	case len(data) > MaxFile:
-		return f.tooLarge()
-	case AddsLabel(was.Data, data):
-		return fmt.Errorf("this would put a masked key's label into %s in place of the key; edit around it", f.Name)
+	case len(data) > files.MaxSize:
+		return f.TooLarge()
+	case secret.AddsLabel(was.Data, data):
+		return fmt.Errorf("this would put a masked key's label into %s, which does not hold that key; have the user add it", f.Name)
 	case bytes.Count(data, []byte(replacement)) > bytes.Count(was.Data, []byte(replacement)) && !utf8.Valid(was.Data):
 		return fmt.Errorf("%s is not UTF-8, and this would replace the bytes shown as %s; edit around them", f.Name, replacement)
 	case mixesEncodings(was.Data, data):
@@ -130,10 +146,10 @@ func hasLongLine(data []byte) bool {
 }
 
 // change replaces was by data. known says that the engine knows all of the result.
-func (b *Box) change(call string, f *File, was Version, data []byte, known bool) error {
+func (b *Box) change(call string, f *files.File, was files.Version, data []byte, known bool) error {
 	err := checkContent(f, was, data)
 	if err == nil && (!was.Exists() || !bytes.Equal(was.Data, data)) {
-		err = Apply(f, was, &data, 0, b.Mask(), func(change *event.FileChanged) error {
+		err = files.Apply(f, was, &data, 0, b.Mask(), func(change *event.FileChanged) error {
 			change.Call = call
 			_, err := b.task.Commit(change)
 			return err
@@ -145,50 +161,41 @@ func (b *Box) change(call string, f *File, was Version, data []byte, known bool)
 	return err
 }
 
-// Apply logs a change, with keys masked, and then makes it. Nil data removes
-// the file. A change that fails once logged is followed by its opposite.
-func Apply(f *File, was Version, data *[]byte, mode fs.FileMode, mask Mask, log func(*event.FileChanged) error) error {
-	describe := func() *event.FileChanged {
-		change := &event.FileChanged{Path: f.Path}
-		if was.Exists() {
-			change.Before, change.Mode = event.NewPayload(mask.Bytes(was.Data)), uint32(was.Info.Mode().Perm())
-		}
-		if data != nil {
-			change.After = event.NewPayload(mask.Bytes(*data))
-		}
-		return change
-	}
-	var err error
-	logged := false
-	record := func() error {
-		err := log(describe())
-		logged = err == nil
-		return err
-	}
-	if data == nil {
-		err = f.Remove(was, record)
-	} else {
-		err = f.Replace(was, *data, mode, record)
-	}
-	if err != nil && logged {
-		undo := describe()
-		undo.Before, undo.After = undo.After, undo.Before
-		err = errors.Join(err, log(undo))
-	}
-	return err
-}
-
 // DescribeWrite describes [Box.Write] for a tool call, with the diff.
-func (b *Box) DescribeWrite(f *File, content string) event.ToolDetail {
-	was, _ := f.Load() // Write reports the error
+func (b *Box) DescribeWrite(f *files.File, content string) event.ToolDetail {
+	if f.Outside {
+		return b.describeUnread("Write", f, event.Diff{New: content})
+	}
+	was, _ := b.load(f) // Write reports the error
 	return b.describeChange("Write", f, was, []byte(content))
 }
 
-func (b *Box) describeChange(verb string, f *File, was Version, data []byte) event.ToolDetail {
+// describeUnread describes a change to a file outside the fence by the call's
+// arguments alone. The description is logged before permission is decided, and
+// until then such a file may not be read.
+func (b *Box) describeUnread(verb string, f *files.File, diff event.Diff) event.ToolDetail {
+	mask := b.Mask()
+	diff.Path, diff.New = f.Path, clip(mask.Text(diff.New), maxDiff)
+	if diff.Old != nil {
+		diff.Old = new(clip(mask.Text(*diff.Old), maxDiff))
+	} else if _, err := os.Lstat(f.Path); err == nil {
+		verb = "Overwrite"
+	}
 	detail := describeFile(verb, "edit", f)
-	// A description is logged before permission is decided. It shows a file from outside
-	// only where a person will be asked, and of the profile's only the new lines.
-	if mode := b.task.Mode(); data == nil || f.Outside && (mode == event.ModeAuto || mode == event.ModeReadOnly) {
+	detail.Diffs = []event.Diff{diff}
+	return detail
+}
+
+// ChangedLines returns the lines of after that differ from before, without those that the two share at either end.
+func ChangedLines(before, after string) string {
+	start, end := commonEnds(before, after)
+	start, end = widen(before, start, end, 0)
+	return after[start : len(after)-end]
+}
+
+func (b *Box) describeChange(verb string, f *files.File, was files.Version, data []byte) event.ToolDetail {
+	detail := describeFile(verb, "edit", f)
+	if data == nil {
 		return detail
 	}
 	mask := b.Mask()
@@ -197,22 +204,18 @@ func (b *Box) describeChange(verb string, f *File, was Version, data []byte) eve
 	if was.Exists() {
 		detail.Locations[0].Line = 1 + strings.Count(before[:start], "\n")
 	}
-	if f.profile || max(len(before), len(after)) > wholeDiff {
-		lines := diffContext
-		if f.profile {
-			lines = 0
-		}
-		start, end = widen(before, start, end, lines)
+	if max(len(before), len(after)) > wholeDiff {
+		start, end = widen(before, start, end, diffContext)
 		before, after = clip(before[start:len(before)-end], maxDiff), clip(after[start:len(after)-end], maxDiff)
 	}
 	detail.Diffs = []event.Diff{{Path: f.Path, New: after}}
-	if was.Exists() && !f.profile {
+	if was.Exists() {
 		detail.Diffs[0].Old = &before
 	}
 	return detail
 }
 
-func describeFile(verb, category string, f *File) event.ToolDetail {
+func describeFile(verb, category string, f *files.File) event.ToolDetail {
 	return event.ToolDetail{Title: verb + " " + f.Name, Category: category, Locations: []event.Location{{Path: f.Path}}}
 }
 

@@ -6,7 +6,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"taskhost/eventlog/event"
 	"taskhost/host/tools/search"
+	"taskhost/host/workspace/files"
 )
 
 type editArgs struct {
@@ -25,16 +27,16 @@ func (b *Box) edit(args editArgs) (Action, error) {
 	case args.OldText == *args.NewText:
 		return Action{}, errors.New("old_text and new_text are the same")
 	}
-	return b.rewrite("Edit", args.Path, func(f *File, was Version) ([]byte, string, error) {
+	asked := event.Diff{Old: &args.OldText, New: *args.NewText}
+	return b.rewrite("Edit", args.Path, asked, func(f *files.File, was files.Version) ([]byte, string, error) {
 		switch {
 		case !was.Exists():
 			return nil, "", fmt.Errorf("%s does not exist; create it with write", f.Name)
 		case search.IsBinary(was.Data):
 			return nil, "", notText(f)
-		case AddsLabel(was.Data, []byte(args.OldText)):
-			return nil, "", errors.New("old_text has a masked key's label, and the file has the key itself; edit around it")
 		}
-		text, n, err := substitute(string(was.Data), args.OldText, *args.NewText, args.ReplaceAll)
+		from, to := b.unmask(was, args.OldText), b.unmask(was, *args.NewText)
+		text, n, err := substitute(string(was.Data), from, to, args.ReplaceAll)
 		if err != nil {
 			return nil, "", fmt.Errorf("%s: %w", f.Name, err)
 		}
@@ -62,8 +64,8 @@ func substitute(text, from, to string, all bool) (string, int, error) {
 			"include more of the text around it, or set replace_all", lineAt(view, first), lineAt(view, first+1+next))
 	}
 	n := strings.Count(view, from)
-	if len(text)+n*(len(to)-len(from)) > MaxFile {
-		return "", 0, fmt.Errorf("the result would be over %d MiB", MaxFile>>20)
+	if len(text)+n*(len(to)-len(from)) > files.MaxSize {
+		return "", 0, fmt.Errorf("the result would be over %d MiB", files.MaxSize>>20)
 	}
 
 	same, sameEnd := commonEnds(from, to)

@@ -109,21 +109,18 @@ func TestARefusedChangeDoesNotLogTheFile(t *testing.T) {
 	for _, mode := range event.Modes {
 		r := newRig(t, mode)
 		r.choose(ChoiceReject)
-		paths := []string{r.caller.DataDir + "/config.toml"}
-		if mode == event.ModeAuto || mode == event.ModeReadOnly {
-			paths = append(paths, r.outside+"/netrc")
-		}
-		for _, path := range paths {
-			r.put(path, "user me\npassword hunter2\n")
+		for _, path := range []string{r.caller.DataDir + "/config.toml", r.outside + "/netrc", r.path("../.ssh/id_ed25519")} {
+			r.put(path, "user me password hunter2\n")
 			r.ends(event.ToolDenied, "", "edit", args{"path": path, "old_text": "me", "new_text": "you"})
 			r.ends(event.ToolDenied, "", "write", args{"path": path, "content": ""})
+			r.check(r.Emit(&event.ToolCalled{ToolDetail: r.box.DescribeWrite(r.locate(path), "user you")}))
 		}
 		if all := mustJSON(r.events); strings.Contains(all, "hunter2") {
 			t.Errorf("in %s mode the log has %s", mode, all)
 		}
-		if mode == event.ModeAsk {
-			r.equal(logged[*event.ToolCalled](r)[0].Diffs[0].New, "user you\n")
-		}
+		called := logged[*event.ToolCalled](r)
+		r.equal(*called[0].Diffs[0].Old+" to "+called[0].Diffs[0].New, "me to you")
+		r.equal(strings.HasPrefix(called[1].Title, "Overwrite "), true)
 	}
 }
 
@@ -255,9 +252,10 @@ func TestKeysStayOutOfTheLogAndLabelsOutOfFiles(t *testing.T) {
 	r.put(".env", "KEY="+key+"\nPORT=1\n"+strings.Repeat("x", maxLine-10)+key+"\n")
 	shown := r.ends(event.ToolCompleted, "KEY=[masked key ", "read", args{"path": ".env"})
 	r.ends(event.ToolCompleted, "KEY=[masked key ", "grep", args{"pattern": "sk-test"})
-	r.fails("label", "write", args{"path": ".env", "content": shown})
+	r.fails("too long", "write", args{"path": ".env", "content": shown})
 	r.fails("label", "write", args{"path": "copy", "content": shown})
-	r.fails("label", "edit", args{"path": ".env", "old_text": "PORT", "new_text": shown})
+	r.put("other", "PORT")
+	r.fails("label", "edit", args{"path": "other", "old_text": "PORT", "new_text": shown})
 	r.must("edit", args{"path": ".env", "old_text": "PORT=1", "new_text": "PORT=2"})
 	if !strings.HasPrefix(r.get(".env"), "KEY="+key+"\nPORT=2\n") {
 		t.Error("the file lost its key")
@@ -267,6 +265,28 @@ func TestKeysStayOutOfTheLogAndLabelsOutOfFiles(t *testing.T) {
 		t.Error("the key was logged")
 	}
 	r.equal(string(r.box.Mask().Restore(change.After.Data)), r.get(".env"))
+}
+
+func TestADotenvIsMaskedAndCanStillBeEdited(t *testing.T) {
+	r := newRig(t, event.ModeAuto)
+	const settings = "DB_PASSWORD=tr0ub4dor&3\nPORT=3000\n"
+	for _, path := range []string{".env", "a/b/c/d/e/.env.local"} {
+		r.restart()
+		r.put(path, settings)
+		shown := r.ends(event.ToolCompleted, "\n2\tPORT=3000", "read", args{"path": path})
+		line := strings.TrimPrefix(strings.Split(shown, "\n")[0], "1\t")
+		r.must("edit", args{"path": path, "old_text": line + "\nPORT=3000", "new_text": "PORT=1\n" + line})
+		r.equal(r.get(path), "PORT=1\nDB_PASSWORD=tr0ub4dor&3\n")
+		r.must("write", args{"path": path, "content": line + "\nPORT=3000\n"})
+		r.equal(r.get(path), settings)
+		r.check(os.Remove(r.path(path)))
+	}
+	r.put("apps/web/.env", "TOKEN=made-l4ter\n")
+	r.restart()
+	r.ends(event.ToolCompleted, "TOKEN=[masked key ", "bash", args{"command": "cat apps/web/.env"})
+	if all := mustJSON(r.events); strings.Contains(all, "tr0ub4dor") || strings.Contains(all, "l4ter") {
+		t.Errorf("the log has %s", all)
+	}
 }
 
 func TestSearchTools(t *testing.T) {

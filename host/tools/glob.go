@@ -13,6 +13,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/tools/search"
+	"taskhost/host/workspace/files"
 )
 
 const (
@@ -85,10 +86,10 @@ func (b *Box) searching(title, path, glob string, look func(context.Context, lis
 	}, nil
 }
 
-func (b *Box) list(ctx context.Context, f *File, glob string) (listing, error) {
+func (b *Box) list(ctx context.Context, f *files.File, glob string) (listing, error) {
 	info, err := os.Stat(f.Path)
 	if err != nil {
-		return listing{}, plain(f.Name, err)
+		return listing{}, files.Error(f.Name, err)
 	}
 	if !info.IsDir() {
 		folder, name := filepath.Split(f.Path)
@@ -96,7 +97,7 @@ func (b *Box) list(ctx context.Context, f *File, glob string) (listing, error) {
 	}
 	caller := b.currentCaller()
 	tree := search.Tree{
-		Root: f.Path, Project: f.root, Glob: glob, Skip: realPaths(caller.DataDir, caller.ConfigDir),
+		Root: f.Path, Project: f.Root, Glob: glob, Skip: files.RealPaths(caller.DataDir, caller.ConfigDir),
 		Home: cmp.Or(caller.Env.Get("HOME"), caller.Env.Get("USERPROFILE")), ConfigHome: caller.Env.Get("XDG_CONFIG_HOME"),
 	}
 	in := listing{root: f.Path, prefix: strings.TrimPrefix(strings.TrimSuffix(f.Name, "/")+"/", "./")}

@@ -11,6 +11,8 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
+	"taskhost/host/safefile"
+	"taskhost/host/workspace/files"
 )
 
 const (
@@ -69,7 +71,7 @@ var changingGrants sync.Mutex
 // List returns the grants, oldest first.
 func (s Grants) List() ([]Grant, error) {
 	path := filepath.Join(string(s), grantsFile)
-	text, err := os.ReadFile(path)
+	text, err := safefile.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
@@ -113,8 +115,7 @@ func (s Grants) update(change func([]Grant) ([]Grant, error)) error {
 	if err != nil {
 		return err
 	}
-	path := RealPath(filepath.Join(string(s), grantsFile))
-	f := &File{Path: path, Name: path, root: filepath.Dir(path)}
+	f := files.At(filepath.Join(string(s), grantsFile))
 	was, err := f.Load()
 	if err != nil {
 		return err
@@ -133,7 +134,7 @@ func (s Grants) allow(wanted Grant) (bool, error) {
 		return coversScript(grants, wanted.Rule), err
 	case wanted.Kind == GrantRead:
 		return slices.ContainsFunc(grants, func(g Grant) bool {
-			_, in := Below(g.Rule, wanted.Rule)
+			_, in := files.Below(g.Rule, wanted.Rule)
 			return g.Kind == GrantRead && in
 		}), err
 	}

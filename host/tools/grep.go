@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strings"
 
+	"taskhost/host/secret"
 	"taskhost/host/tools/search"
 )
 
@@ -44,16 +46,24 @@ func (b *Box) grep(args grepArgs) (Action, error) {
 	}
 	query := search.Query{
 		Pattern: pattern, Limit: min(cmp.Or(int(args.Limit), grepLimit), maxFound), FilesOnly: args.FilesOnly,
-		Context: min(int(args.Context), maxContext), Show: excerpt(b.Mask(), regexp.MustCompile(expression)),
+		Context: min(int(args.Context), maxContext),
 	}
 	return b.searching("Search for "+args.Pattern, args.Path, args.Glob, func(ctx context.Context, in listing) (string, error) {
+		var dotenvs []string
+		for _, file := range in.files {
+			if secret.IsDotenv(file.Name) {
+				dotenvs = append(dotenvs, filepath.Join(in.root, file.Name))
+			}
+		}
+		b.RefreshSecrets(dotenvs...)
+		query.Show = excerpt(b.Mask(), regexp.MustCompile(expression))
 		found, err := search.Grep(ctx, in.root, in.files, query)
 		return report(found, in.prefix, query), err
 	})
 }
 
 // excerpt shows a line, or of a long one the part with its first match.
-func excerpt(mask Mask, re *regexp.Regexp) func([]byte) string {
+func excerpt(mask secret.Mask, re *regexp.Regexp) func([]byte) string {
 	return func(line []byte) string {
 		line = mask.Bytes(line)
 		if len(line) > maxGrepLine {

@@ -5,7 +5,11 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"taskhost/host/secret"
 )
+
+const replacement = "\uFFFD"
 
 // Bounds say how much of a stream an [Output] keeps and shows, in bytes.
 type Bounds struct {
@@ -17,7 +21,7 @@ type Bounds struct {
 // Output collects a command's output in bounded memory. Keys are masked and
 // characters kept whole however the stream is cut. It is safe for concurrent use.
 type Output struct {
-	mask   Mask
+	mask   secret.Mask
 	bounds Bounds
 
 	mu         sync.Mutex
@@ -29,7 +33,7 @@ type Output struct {
 }
 
 // NewOutput returns an empty Output. It calls show, unless nil, with the live text.
-func NewOutput(mask Mask, bounds Bounds, show func(text string)) *Output {
+func NewOutput(mask secret.Mask, bounds Bounds, show func(text string)) *Output {
 	return &Output{mask: mask, bounds: bounds, show: show}
 }
 
@@ -42,7 +46,7 @@ func (o *Output) Write(p []byte) (int, error) {
 		o.pending = append(o.pending, p...)
 		data = o.pending
 	}
-	end := len(wholeRunes(data[:o.mask.settled(data)]))
+	end := len(wholeRunes(data[:o.mask.Settled(data)]))
 	o.take(data[:end])
 	o.pending = append(o.pending[:0], data[end:]...)
 	return len(p), nil

@@ -5,6 +5,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"taskhost/host/secret"
+
 	"pgregory.net/rapid"
 )
 
@@ -12,7 +14,7 @@ import (
 func TestOutputIsTheSameHoweverItIsCut(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		const repeating = "abababababababab"
-		mask := Mask{}.With(key, key+"-longer", repeating, "short")
+		mask := secret.Mask{}.With(key, key+"-longer", repeating, "short")
 		pieces := []string{key, key[:9], "-longer", repeating, "ab", "short", "é", "😀", "\n", "x"}
 		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 20).Draw(t, "pieces"), "")
 		size := rapid.IntRange(0, 300)
@@ -43,7 +45,7 @@ func TestOutputIsTheSameHoweverItIsCut(t *testing.T) {
 }
 
 func TestOutputHoldsLittleBack(t *testing.T) {
-	out := NewOutput(Mask{}.With(strings.Repeat("x", 20)), Bounds{Tail: 10}, nil)
+	out := NewOutput(secret.Mask{}.With(strings.Repeat("x", 20)), Bounds{Tail: 10}, nil)
 	for range 20 {
 		_, _ = out.Write([]byte(strings.Repeat("x", 32<<10)))
 	}
@@ -53,7 +55,7 @@ func TestOutputHoldsLittleBack(t *testing.T) {
 }
 
 func TestTailOfInvalidBytes(t *testing.T) {
-	out := NewOutput(Mask{}, Bounds{Tail: 5}, nil)
+	out := NewOutput(secret.Mask{}, Bounds{Tail: 5}, nil)
 	_, _ = out.Write([]byte("a\xffb\xc3"))
 	out.Close()
 	if text, truncated := out.Tail(); text != "b\uFFFD" || !truncated {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/workspace/files"
 )
 
 // ErrDenied is wrapped by every refusal of permission.
@@ -14,7 +15,7 @@ var ErrDenied = errors.New("permission denied")
 // Need is what an action needs permission for: one of its first four fields.
 // The zero Need is always met.
 type Need struct {
-	Read, Write *File
+	Read, Write *files.File
 	Command     string // a shell script; see [Script]
 	Tool        string // the name of a tool that acts elsewhere, such as an MCP server's
 	// Approved says that a person has just allowed this in answer to an
@@ -39,13 +40,13 @@ func (b *Box) Permit(ctx context.Context, call string, need Need) error {
 		return nil
 	case mode == event.ModeReadOnly && need.Read == nil:
 		return fmt.Errorf("%w: the task is read-only, and only the user can change that", ErrDenied)
-	case !outside && (mode == event.ModeAuto || need.Approved || mode == event.ModeEdit && f != nil && !f.potent):
+	case !outside && (mode == event.ModeAuto || need.Approved || mode == event.ModeEdit && f != nil && !f.RunsCommands):
 		return nil
 	}
 
-	grants, wanted := Grants(b.currentCaller().DataDir), need.grant(RealPath(b.task.State().Project()))
+	grants, wanted := Grants(b.currentCaller().DataDir), need.grant(files.RealPath(b.task.State().Project()))
 	// No standing permission reaches the profile, where the grants themselves are.
-	grantable := grants != "" && (f == nil || !f.profile) && b.Mask().Text(wanted.Rule) == wanted.Rule
+	grantable := grants != "" && (f == nil || !f.InProfile) && b.Mask().Text(wanted.Rule) == wanted.Rule
 	if grantable {
 		if ok, err := grants.allow(wanted); ok || err != nil {
 			return err
@@ -75,7 +76,7 @@ func (b *Box) Permit(ctx context.Context, call string, need Need) error {
 	return fmt.Errorf("%w: the user rejected this; do not try to get the same effect another way", ErrDenied)
 }
 
-func (n Need) file() *File {
+func (n Need) file() *files.File {
 	if n.Write != nil {
 		return n.Write
 	}
@@ -105,11 +106,11 @@ func (n Need) question() string {
 		return "Run `" + n.Command + "`?"
 	case f == nil:
 		return "Use " + n.Tool + "?"
-	case f.profile:
+	case f.InProfile:
 		return verb + f.Name + "? It is part of taskhost's own profile."
 	case f.Outside:
 		return verb + f.Name + "? It is outside the task's folders."
-	case f.potent:
+	case f.RunsCommands:
 		return verb + f.Name + "? Other programs take commands from it."
 	}
 	return verb + f.Name + "?"

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/workspace/files"
 )
 
 // verdict says what the gate does with a need: "yes", "no" or "ask".
@@ -30,7 +31,7 @@ func (r *rig) verdict(need Need) string {
 	return "yes"
 }
 
-func (r *rig) locate(path string) *File {
+func (r *rig) locate(path string) *files.File {
 	r.tb.Helper()
 	f, err := r.box.Locate(path)
 	r.check(err)
@@ -95,7 +96,7 @@ func TestFenceFollowsLinks(t *testing.T) {
 	r.fails("links", "read", args{"path": "loop"})
 	r.must("write", args{"path": "inner", "content": "x"})
 	r.equal(r.get("made"), "x")
-	r.equal(r.locate("hooks/pre-commit").Potent(), true)
+	r.equal(r.locate("hooks/pre-commit").RunsCommands, true)
 
 	// A link that appears after the check leads nowhere either.
 	for _, target := range []string{"../outside", ".git/hooks"} {

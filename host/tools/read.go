@@ -17,7 +17,9 @@ import (
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/secret"
 	"taskhost/host/tools/search"
+	"taskhost/host/workspace/files"
 )
 
 const (
@@ -50,8 +52,9 @@ func (b *Box) read(args readArgs) (Action, error) {
 	}}, nil
 }
 
-func (b *Box) show(ctx context.Context, f *File, first, limit int) (Result, error) {
-	file, info, err := f.open()
+func (b *Box) show(ctx context.Context, f *files.File, first, limit int) (Result, error) {
+	b.RefreshSecrets(f.Path)
+	file, info, err := f.Open()
 	if err != nil {
 		return Result{}, err
 	}
@@ -71,16 +74,16 @@ func (b *Box) show(ctx context.Context, f *File, first, limit int) (Result, erro
 		_, _ = in.Discard(len(bom))
 	}
 	text, err := page(ctx, in, b.Mask(), first, limit)
-	if err == nil && info.Size() <= MaxFile {
+	if err == nil && info.Size() <= files.MaxSize {
 		if _, err = io.Copy(io.Discard, in); err == nil {
 			b.see(f, hex.EncodeToString(hash.Sum(nil)))
 		}
 	}
-	return Result{Output: text}, plain(f.Name, err)
+	return Result{Output: text}, files.Error(f.Name, err)
 }
 
 // page numbers up to limit lines from line first, in memory that does not grow with the file.
-func page(ctx context.Context, in *bufio.Reader, mask Mask, first, limit int) (string, error) {
+func page(ctx context.Context, in *bufio.Reader, mask secret.Mask, first, limit int) (string, error) {
 	var out strings.Builder
 	for number := 1; ; number++ {
 		line, more, err := in.ReadLine()
@@ -113,10 +116,10 @@ func shorten(line []byte, limit int) string {
 	return validText(line)
 }
 
-func image(f *File, mime string, in io.Reader) (Result, error) {
+func image(f *files.File, mime string, in io.Reader) (Result, error) {
 	data, err := io.ReadAll(io.LimitReader(in, maxImage+1))
 	if err != nil {
-		return Result{}, plain(f.Name, err)
+		return Result{}, files.Error(f.Name, err)
 	}
 	if len(data) > maxImage {
 		return Result{}, fmt.Errorf("%s is over the limit of %d KiB for an image; read a smaller copy", f.Name, maxImage>>10)

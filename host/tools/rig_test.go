@@ -77,6 +77,8 @@ func (r *rig) restart() {
 func (r *rig) State() *projections.State { return &r.state }
 func (r *rig) Mode() event.Mode          { return r.mode }
 
+func (r *rig) MCP() (map[string]config.MCPServer, <-chan struct{}) { return nil, nil }
+
 func (r *rig) Hold() func() {
 	r.holds.Add(1)
 	return func() { r.holds.Add(-1) }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"taskhost/host/workspace/files"
+
 	"mvdan.cc/sh/v3/syntax"
 )
 
@@ -28,7 +30,7 @@ func Script(args []string) string {
 
 // CommandGrant returns the grant of a script, or with prefix of a command's first words.
 func CommandGrant(project, script string, prefix bool) (Grant, error) {
-	g := Need{Command: script}.grant(RealPath(project))
+	g := Need{Command: script}.grant(files.RealPath(project))
 	switch {
 	case len(g.Rule) > maxRule:
 		return g, fmt.Errorf("a grant can be at most %d bytes", maxRule)

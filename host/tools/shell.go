@@ -32,6 +32,7 @@ func (w shellWorker) Run(ctx context.Context, turn *engine.Turn) error {
 		return err
 	}
 
+	w.RefreshSecrets()
 	out := NewOutput(w.Mask(), shellBounds, func(text string) {
 		_ = w.task.Emit(&event.TextDelta{Text: text}) // tool.ended fails too, and is checked
 	})

@@ -43,6 +43,7 @@ type Result struct {
 
 // prepare takes nil for a tool that does not exist.
 func (b *Box) prepare(tool *Tool, name, input string) (action Action, err error) {
+	b.RefreshSecrets()
 	if tool == nil {
 		err = fmt.Errorf("there is no tool named %q", name)
 	} else {
@@ -105,6 +106,7 @@ func (b *Box) attempt(ctx context.Context, tool *Tool, called *event.ToolCalled)
 		return Result{}, false, err
 	}
 	result, err = action.Run(ctx, called.Call)
+	b.RefreshSecrets()
 	return result, true, err
 }
 

@@ -5,6 +5,9 @@ import (
 	"context"
 	"fmt"
 	"strings"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/workspace/files"
 )
 
 const bom = "\uFEFF"
@@ -18,8 +21,8 @@ func (b *Box) write(args writeArgs) (Action, error) {
 	if args.Content == nil {
 		return Action{}, required("content")
 	}
-	return b.rewrite("Write", args.Path, func(f *File, was Version) ([]byte, string, error) {
-		data := []byte(inStyleOf(was.Data, *args.Content))
+	return b.rewrite("Write", args.Path, event.Diff{New: *args.Content}, func(f *files.File, was files.Version) ([]byte, string, error) {
+		data := []byte(inStyleOf(was.Data, b.unmask(was, *args.Content)))
 		switch {
 		case !was.Exists():
 			return data, "Created " + f.Name + ".", nil
@@ -32,14 +35,18 @@ func (b *Box) write(args writeArgs) (Action, error) {
 	})
 }
 
-// rewrite is the action of a tool that computes a file's new content from its old.
-func (b *Box) rewrite(verb, path string, compute func(*File, Version) (data []byte, report string, err error)) (Action, error) {
+// computeFunc returns a file's new content, and a report for the model.
+type computeFunc func(*files.File, files.Version) (data []byte, report string, err error)
+
+// rewrite is the action of a tool that computes a file's new content from its
+// old. asked is the change as the call's arguments give it.
+func (b *Box) rewrite(verb, path string, asked event.Diff, compute computeFunc) (Action, error) {
 	f, err := b.Locate(path)
 	if err != nil {
 		return Action{}, err
 	}
-	attempt := func() (was Version, data []byte, report string, err error) {
-		was, err = f.Load()
+	attempt := func() (was files.Version, data []byte, report string, err error) {
+		was, err = b.load(f)
 		if err == nil {
 			data, report, err = compute(f, was)
 		}
@@ -48,24 +55,24 @@ func (b *Box) rewrite(verb, path string, compute func(*File, Version) (data []by
 		}
 		return was, data, report, err
 	}
-	was, data, _, err := attempt()
-	if f.Outside {
-		err = nil // it would tell the model about a file that it may not see
+	action := Action{Need: Need{Write: f}}
+	action.Run = func(_ context.Context, call string) (Result, error) {
+		was, data, report, err := attempt() // a question may have taken hours
+		if err == nil {
+			err = b.change(call, f, was, data, b.current(f, was))
+		}
+		if err != nil {
+			return Result{}, err
+		}
+		return Result{Output: report}, nil
 	}
-	return Action{
-		ToolDetail: b.describeChange(verb, f, was, data),
-		Need:       Need{Write: f},
-		Run: func(_ context.Context, call string) (Result, error) {
-			was, data, report, err := attempt() // a question may have taken hours
-			if err == nil {
-				err = b.change(call, f, was, data, b.current(f, was))
-			}
-			if err != nil {
-				return Result{}, err
-			}
-			return Result{Output: report}, nil
-		},
-	}, err
+	if f.Outside {
+		action.ToolDetail = b.describeUnread(verb, f, asked)
+		return action, nil
+	}
+	was, data, _, err := attempt()
+	action.ToolDetail = b.describeChange(verb, f, was, data)
+	return action, err
 }
 
 // inStyleOf gives content the byte-order mark and line endings of the text

@@ -1,74 +1,24 @@
 package trace
 
 import (
-	"cmp"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"taskhost/eventlog/json"
+	"taskhost/host/secret"
 )
 
 // Mask stands in for a secret.
 const Mask = "[redacted]"
 
-const (
-	// minSecret keeps a placeholder key such as "test" from masking ordinary words.
-	minSecret = 8
-	maxString = 4 << 10
-)
-
-// Secrets is a set of values to hide, longest first so that none hides part of another.
-type Secrets []string
-
-// With returns s and these values.
-func (s Secrets) With(values ...string) Secrets {
-	s = slices.Clone(s)
-	for _, value := range values {
-		value = strings.TrimSpace(value)
-		if len(value) >= minSecret && !slices.Contains(s, value) {
-			s = append(s, value)
-		}
-	}
-	slices.SortFunc(s, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	return s
-}
-
-// WithNamed returns s and the value of a variable or header, if its name says that it is secret.
-func (s Secrets) WithNamed(name, value string) Secrets {
-	if !sensitive(name) {
-		return s
-	}
-	_, afterScheme, _ := strings.Cut(value, " ")
-	return s.With(value, afterScheme)
-}
-
-// WithConfigured is [Secrets.WithNamed] for what a person set for one program.
-// There a long value that is no path or URL is a secret under any name.
-func (s Secrets) WithConfigured(values map[string]string) Secrets {
-	for name, value := range values {
-		s = s.WithNamed(name, value)
-		if len(value) >= 2*minSecret && !filepath.IsAbs(value) && !strings.Contains(value, "://") {
-			s = s.With(value)
-		}
-	}
-	return s
-}
-
-// Hide masks the known values in text.
-func (s Secrets) Hide(text string) string {
-	for _, secret := range s {
-		text = strings.ReplaceAll(text, secret, Mask)
-	}
-	return text
-}
+const maxString = 4 << 10
 
 // Redact masks the known values in text and whatever else looks like a credential.
-func (s Secrets) Redact(text string) string {
-	text = s.Hide(text)
+func Redact(known secret.Mask, text string) string {
+	text = known.Replace(text, Mask)
 	lower := strings.ToLower(text)
 	for _, shape := range shapes() {
 		if slices.ContainsFunc(shape.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
@@ -85,13 +35,11 @@ type shape struct {
 	pattern *regexp.Regexp
 }
 
-var secretWords = []string{"password", "passwd", "passphrase", "secret", "token", "credential", "authorization", "cookie"}
-
 var shapes = sync.OnceValue(func() []shape {
-	named := `(?:` + strings.Join(secretWords, "|") + `|[_-]key|apikey)`
+	named := `(?:` + strings.Join(secret.Words, "|") + `|[_-]key|apikey)`
 	return []shape{
 		{[]string{"bearer ", "basic "}, regexp.MustCompile(`\b((?:[Bb]earer|Basic) +)[\w.~+/=-]{8,}`)},
-		{append([]string{"key"}, secretWords...), regexp.MustCompile(
+		{append([]string{"key"}, secret.Words...), regexp.MustCompile(
 			`(?i)(` + named + `\\?["']?[ \t]*[=:][ \t]*|--[\w-]*` + named + ` +)(?:\\?"[^"\n]*"|'[^'\n]*'|[^\s"',;&]+)`)},
 		{[]string{"@"}, regexp.MustCompile(`(://[^\s/:@]*:)[^\s/@]+(@)`)},
 		{[]string{"sk-", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "xox", "akia", "aiza", "eyj"}, regexp.MustCompile(
@@ -100,20 +48,11 @@ var shapes = sync.OnceValue(func() []shape {
 	}
 })
 
-// sensitive reports whether a field, variable, header or flag of this name holds a secret.
-func sensitive(name string) bool {
-	if strings.EqualFold(name, "key") || strings.HasSuffix(name, "Key") {
-		return true
-	}
-	name = strings.ToLower(name)
-	return slices.ContainsFunc(secretWords, func(word string) bool { return strings.Contains(name, word) }) ||
-		slices.ContainsFunc([]string{"_key", "-key", "apikey", "accesskey", "privatekey"}, func(end string) bool {
-			return strings.HasSuffix(name, end)
-		})
-}
+// redactor cleans frames of the known secrets, and of whatever else looks like one.
+type redactor struct{ known secret.Mask }
 
 // frame returns a JSON text with its secrets masked and its long strings cut.
-func (s Secrets) frame(line []byte) (json.RawMessage, error) {
+func (s redactor) frame(line []byte) (json.RawMessage, error) {
 	var value any
 	if err := json.UnmarshalExact(line, &value); err != nil {
 		return nil, err
@@ -123,7 +62,7 @@ func (s Secrets) frame(line []byte) (json.RawMessage, error) {
 
 // value redacts v. Inside an environment, a list of headers or an MCP server,
 // whose arguments or URL may be its credential, every value but a name is secret.
-func (s Secrets) value(v any, private bool) any {
+func (s redactor) value(v any, private bool) any {
 	switch v := v.(type) {
 	case string:
 		if private {
@@ -135,7 +74,7 @@ func (s Secrets) value(v any, private bool) any {
 		for i, item := range v {
 			v[i] = s.value(item, private || flag)
 			word, _ := item.(string)
-			flag = strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "= ") && sensitive(word)
+			flag = strings.HasPrefix(word, "-") && !strings.ContainsAny(word, "= ") && secret.IsSecretName(word)
 		}
 	case map[string]any:
 		return s.object(v, private)
@@ -143,7 +82,7 @@ func (s Secrets) value(v any, private bool) any {
 	return v
 }
 
-func (s Secrets) object(fields map[string]any, private bool) map[string]any {
+func (s redactor) object(fields map[string]any, private bool) map[string]any {
 	name, pair := fields["name"].(string)
 	redacted := make(map[string]any, len(fields))
 	for key, field := range fields {
@@ -151,8 +90,10 @@ func (s Secrets) object(fields map[string]any, private bool) map[string]any {
 		switch {
 		case pair && key == "name":
 			field = s.text(name)
+		case key == "oldText" || key == "newText":
+			field = "[in the log]" // which leaves out what it may not show of a file outside the fence
 		case number && strings.HasSuffix(strings.ToLower(key), "tokens"): // a count
-		case sensitive(key), pair && key == "value" && (private || sensitive(name)):
+		case secret.IsSecretName(key), pair && key == "value" && (private || secret.IsSecretName(name)):
 			field = Mask
 		default:
 			field = s.value(field, private || key == "env" || key == "headers" || key == "mcpServers")
@@ -163,11 +104,11 @@ func (s Secrets) object(fields map[string]any, private bool) map[string]any {
 }
 
 // text hides known values before it cuts, so that no piece of one is left.
-func (s Secrets) text(text string) string {
+func (s redactor) text(text string) string {
 	if len(text) <= maxString {
-		return s.Redact(text)
+		return Redact(s.known, text)
 	}
-	text = s.Hide(text)
+	text = s.known.Replace(text, Mask)
 	kept := min(len(text), maxString)
-	return fmt.Sprintf("%s… (%d more bytes)", s.Redact(strings.ToValidUTF8(text[:kept], "")), len(text)-kept)
+	return fmt.Sprintf("%s… (%d more bytes)", Redact(s.known, strings.ToValidUTF8(text[:kept], "")), len(text)-kept)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"taskhost/eventlog/json"
+	"taskhost/host/secret"
 	"taskhost/host/wire"
 )
 
@@ -38,7 +39,7 @@ const (
 // it. The zero value is ready, and safe for concurrent use.
 type Recorder struct {
 	mu      sync.Mutex
-	secrets Secrets
+	secrets secret.Mask
 	store   func(lines []byte) // nil between runs
 	timer   *time.Timer
 
@@ -55,18 +56,20 @@ type line struct {
 }
 
 // Hide adds values to mask, in the lines not yet stored too.
-func (r *Recorder) Hide(secrets Secrets) {
+func (r *Recorder) Hide(secrets secret.Mask) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.secrets = r.secrets.With(secrets...)
+	r.secrets = r.secrets.Merge(secrets)
 }
 
 // Secrets returns the values that are masked.
-func (r *Recorder) Secrets() Secrets {
+func (r *Recorder) Secrets() secret.Mask {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.secrets
 }
+
+func (r *Recorder) redactor() redactor { return redactor{r.secrets} }
 
 // Add records a line, and does not keep text.
 func (r *Recorder) Add(from string, text []byte) {
@@ -100,9 +103,9 @@ func (r *Recorder) endChunks() {
 
 func (r *Recorder) shorten(from string, text []byte) (string, []byte) {
 	if from != Host && from != Agent {
-		return from, []byte(r.secrets.text(string(text)))
+		return from, []byte(r.redactor().text(string(text)))
 	}
-	if short, err := r.secrets.frame(text); err == nil && len(short) <= maxFrame {
+	if short, err := r.redactor().frame(text); err == nil && len(short) <= maxFrame {
 		return from, short
 	}
 	return remark, fmt.Appendf(nil, "a frame of %d bytes from the %s", len(text), from)
@@ -167,10 +170,10 @@ func (r *Recorder) flush() {
 	for _, l := range r.head {
 		frame := wire.TraceFrame{Time: l.time.UTC(), From: l.from}
 		if l.from == Host || l.from == Agent {
-			frame.Frame, _ = r.secrets.frame(l.text) // what is not JSON is kept as text
+			frame.Frame, _ = r.redactor().frame(l.text) // what is not JSON is kept as text
 		}
 		if frame.Frame == nil {
-			frame.Text = r.secrets.text(string(l.text))
+			frame.Text = r.redactor().text(string(l.text))
 		}
 		_ = enc.Encode(frame) // its frame was just encoded
 	}

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"taskhost/host/secret"
 )
 
 const known = `kn"own/välue-0123`
@@ -15,8 +17,8 @@ const known = `kn"own/välue-0123`
 func record(add func(*Recorder)) string {
 	var r Recorder
 	var stored bytes.Buffer
-	r.Hide(Secrets{}.With(known, "test").WithNamed("Authorization", "Custom header-value").WithNamed("PATH", "/usr/local/bin"))
-	r.Hide(Secrets{}.WithConfigured(map[string]string{"WHO": "hunter2-configured", "URL": "http://localhost:8080"}))
+	r.Hide(secret.Mask{}.With(known, "test").WithNamed("Authorization", "Custom header-value").WithNamed("PATH", "/usr/local/bin"))
+	r.Hide(secret.Mask{}.WithConfigured(map[string]string{"WHO": "hunter2-configured", "URL": "http://localhost:8080"}))
 	r.Begin(func(lines []byte) { stored.Write(lines) })
 	add(&r)
 	r.End()
@@ -93,15 +95,15 @@ func FuzzRedaction(f *testing.F) {
 	f.Add("a", `{"b":[1]}`)
 	f.Add("token=", "\xff")
 	f.Fuzz(func(t *testing.T, before, after string) {
-		const secret = "s3cr3t-v4lu3"
-		text, _ := json.Marshal(map[string]string{before: before + secret + after})
+		const value = "s3cr3t-v4lu3"
+		text, _ := json.Marshal(map[string]string{before: before + value + after})
 		got := record(func(r *Recorder) {
-			r.Hide(Secrets{secret})
+			r.Hide(secret.Mask{}.With(value))
 			r.Add(Agent, text)
-			r.Add(Stdout, []byte(before+secret+after))
+			r.Add(Stdout, []byte(before+value+after))
 		})
 		for line := range strings.Lines(got) {
-			if strings.Contains(line, secret) || !json.Valid([]byte(line)) {
+			if strings.Contains(line, value) || !json.Valid([]byte(line)) {
 				t.Errorf("stored %s", line)
 			}
 		}

@@ -9,9 +9,10 @@ import (
 	"unicode/utf8"
 
 	"taskhost/host/config"
-	"taskhost/host/tools"
+	"taskhost/host/secret"
 	"taskhost/host/tools/search"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/files"
 	"taskhost/host/workspace/worktree"
 	"taskhost/projections"
 )
@@ -48,7 +49,7 @@ func diffWorktree(ctx context.Context, task *projections.State, caller config.Ca
 	if err != nil {
 		return wire.DiffResult{}, wire.Errorf(wire.Invalid, "%v", err)
 	}
-	top, wanted, mask := tools.RealPath(task.Worktree.Path), within(task.Folder, paths), tools.Mask{}.With(caller.Secrets()...)
+	top, wanted, mask := files.RealPath(task.Worktree.Path), within(task.Folder, paths), secret.Known(caller, task)
 	var all listing
 	for _, c := range changed {
 		if path := filepath.Join(top, c.Name); wanted(path) {

@@ -16,8 +16,8 @@ import (
 	"strings"
 
 	"taskhost/eventlog/event"
-	"taskhost/host/tools"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/files"
 	"taskhost/projections"
 )
 
@@ -105,17 +105,17 @@ func (f *file) add(c *change) {
 // placer says where a changed file is now, and its name. Files go with a task
 // that was pointed elsewhere because its folder had gone.
 func (s *selection) placer() func(*change) (path, name string) {
-	folder := tools.RealPath(s.task.Folder)
+	folder := files.RealPath(s.task.Folder)
 	return func(c *change) (string, string) {
 		path := c.Path
 		if c.folder != s.task.Folder {
 			if _, err := os.Stat(c.folder); err != nil {
-				if rest, ok := tools.Below(tools.RealPath(c.folder), path); ok {
+				if rest, ok := files.Below(files.RealPath(c.folder), path); ok {
 					path = filepath.Join(folder, rest)
 				}
 			}
 		}
-		rest, _ := tools.Below(folder, path)
+		rest, _ := files.Below(folder, path)
 		return path, filepath.ToSlash(cmp.Or(rest, path))
 	}
 }
@@ -128,11 +128,11 @@ func within(folder string, paths []string) func(path string) bool {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(folder, path)
 		}
-		places = append(places, tools.RealPath(path))
+		places = append(places, files.RealPath(path))
 	}
 	return func(path string) bool {
 		return len(places) == 0 || slices.ContainsFunc(places, func(place string) bool {
-			_, in := tools.Below(place, path)
+			_, in := files.Below(place, path)
 			return in
 		})
 	}

@@ -8,14 +8,15 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
-	"taskhost/host/tools"
+	"taskhost/host/secret"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/files"
 )
 
 // undo is one file's part of a revert.
 type undo struct {
 	*file
-	place  *tools.File
+	place  *files.File
 	now    *event.Payload // what the file held when the revert was planned
 	target *change
 }
@@ -30,7 +31,7 @@ func Revert(log Log, caller config.Caller, req wire.RevertRequest, commit func(e
 	if req.At != 0 && req.At != s.version {
 		return wire.RevertResult{}, wire.Errorf(wire.Conflict, "the task has changed files since this revert was shown; nothing was reverted")
 	}
-	mask := tools.Mask{}.With(caller.Secrets()...)
+	mask := secret.Known(caller, &s.task)
 	plan, err := s.plan(caller, mask, req.Force)
 	if err != nil {
 		return wire.RevertResult{}, err
@@ -60,7 +61,7 @@ func Revert(log Log, caller config.Caller, req wire.RevertRequest, commit func(e
 }
 
 // plan checks every file before any is touched. It holds no contents, so its size follows the number of files.
-func (s *selection) plan(caller config.Caller, mask tools.Mask, force bool) ([]undo, error) {
+func (s *selection) plan(caller config.Caller, mask secret.Mask, force bool) ([]undo, error) {
 	var plan []undo
 	var problems []error
 	for _, f := range s.files {
@@ -78,22 +79,22 @@ func (s *selection) plan(caller config.Caller, mask tools.Mask, force bool) ([]u
 }
 
 // planFile returns nil for a file that needs nothing.
-func (s *selection) planFile(f *file, caller config.Caller, mask tools.Mask, force bool) (*undo, error) {
+func (s *selection) planFile(f *file, caller config.Caller, mask secret.Mask, force bool) (*undo, error) {
 	first, last := f.stretches[0], f.stretches[len(f.stretches)-1]
 	if len(f.stretches) == 1 && same(first.first.Before, last.last.After) {
 		return nil, nil
 	}
-	place, err := tools.Locate(&s.task, caller, f.path)
+	place, err := files.Locate(&s.task, caller, f.path)
 	switch {
 	case err != nil:
 		return nil, err
 	case place.Path != f.path:
 		return nil, fmt.Errorf("%s now leads elsewhere, to %s", f.name, place.Path)
-	case f.imported && (place.Outside || place.Potent()):
+	case f.imported && (place.Outside || place.RunsCommands):
 		return nil, fmt.Errorf("%s needs a permission that an imported task does not bring", f.name)
 	}
 	u := &undo{file: f, place: place, target: first.first}
-	var was tools.Version
+	var was files.Version
 	was, u.now, err = load(place, mask)
 	if err != nil || same(u.now, u.target.Before) {
 		return nil, err
@@ -102,7 +103,7 @@ func (s *selection) planFile(f *file, caller config.Caller, mask tools.Mask, for
 	switch {
 	case err != nil:
 		return nil, err
-	case tools.AddsLabel(was.Data, mask.Restore(data)):
+	case secret.AddsLabel(was.Data, mask.Restore(data)):
 		return nil, fmt.Errorf("%s held a provider key that is no longer set, and the log has no copy of it", f.name)
 	case place.ReadOnly(was):
 		return nil, fmt.Errorf("%s is read-only", f.name)
@@ -116,7 +117,7 @@ func (s *selection) planFile(f *file, caller config.Caller, mask tools.Mask, for
 }
 
 // load returns a file, and a reference to its content as the log would hold it.
-func load(f *tools.File, mask tools.Mask) (tools.Version, *event.Payload, error) {
+func load(f *files.File, mask secret.Mask) (files.Version, *event.Payload, error) {
 	v, err := f.Load()
 	if !v.Exists() {
 		return v, nil, err
@@ -124,19 +125,19 @@ func load(f *tools.File, mask tools.Mask) (tools.Version, *event.Payload, error)
 	return v, &event.Payload{Hash: event.Hash(mask.Bytes(v.Data))}, err
 }
 
-func (u undo) apply(mask tools.Mask, log func(*event.FileChanged) error) error {
+func (u undo) apply(mask secret.Mask, log func(*event.FileChanged) error) error {
 	was, now, err := load(u.place, mask)
 	if err != nil {
 		return err
 	} else if !same(now, u.now) {
 		return fmt.Errorf("%s changed during the revert", u.name)
 	} else if u.target.Before == nil {
-		return tools.Apply(u.place, was, nil, 0, mask, log)
+		return files.Apply(u.place, was, nil, 0, mask, log)
 	}
 	data, err := u.target.content(u.target.Before)
 	if err != nil {
 		return err
 	}
 	data = mask.Restore(data)
-	return tools.Apply(u.place, was, &data, fs.FileMode(u.target.Mode).Perm(), mask, log)
+	return files.Apply(u.place, was, &data, fs.FileMode(u.target.Mode).Perm(), mask, log)
 }

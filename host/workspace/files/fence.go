@@ -1,4 +1,9 @@
-package tools
+// Package files places paths against a task's fence, and reads and replaces files there.
+//
+// The fence is the task's folders, less the profile. A path is judged after all
+// of its links are followed, and is then opened in a way that no later link can
+// redirect. A file is replaced atomically, and only once the change is in the log.
+package files
 
 import (
 	"errors"
@@ -28,25 +33,26 @@ type File struct {
 	Name string
 	// Outside says that it is in none of the task's folders, or is in the profile.
 	Outside bool
-
-	root    string // an existing folder that access cannot leave
-	profile bool
-	potent  bool
+	// InProfile says that it is one of taskhost's own files, such as the config or the grants.
+	InProfile bool
+	// RunsCommands says that other programs take commands or permissions from it: see [CommandNames].
+	RunsCommands bool
+	// Root is an existing folder that access to the file cannot leave.
+	Root string
 }
 
-// Potent reports whether changing the file would run code or grant permission later.
-func (f *File) Potent() bool { return f.potent }
-
-// Locate resolves a path that is absolute or relative to the task's folder.
-func (b *Box) Locate(path string) (*File, error) {
-	return Locate(b.task.State(), b.currentCaller(), path)
+// At returns the file at an absolute path that the host chose itself, so no fence applies.
+func At(path string) *File {
+	path = RealPath(path)
+	return &File{Path: path, Name: path, Root: filepath.Dir(path)}
 }
 
-// Locate is [Box.Locate] for a task that has no worker.
+// Locate resolves a path that is absolute, or relative to the task's folder or to "~".
 func Locate(task *projections.State, caller config.Caller, path string) (*File, error) {
-	switch home := caller.Env.Get("HOME"); {
+	home := caller.Env.Get("HOME")
+	switch {
 	case path == "":
-		return nil, required("path")
+		return nil, errors.New(`the argument "path" is required`)
 	case len(path) > maxPath || strings.ContainsRune(path, 0):
 		return nil, fmt.Errorf("%.80q is not a path", path)
 	case home != "" && strings.HasPrefix(path+"/", "~/"):
@@ -62,32 +68,40 @@ func Locate(task *projections.State, caller config.Caller, path string) (*File, 
 	if err != nil {
 		return nil, err
 	}
-	f := &File{Path: filepath.Join(existing, missing), root: existing, Outside: true}
-	f.Name = f.Path
-	if !utf8.ValidString(f.Path) {
-		return nil, fmt.Errorf("%q is not a UTF-8 path", f.Path)
+	resolved := filepath.Join(existing, missing)
+	if !utf8.ValidString(resolved) {
+		return nil, fmt.Errorf("%q is not a UTF-8 path", resolved)
 	}
+	f := &File{Path: resolved, Name: resolved, Root: existing, Outside: true}
 	if missing == "" {
-		f.root = filepath.Dir(existing)
+		f.Root = filepath.Dir(existing)
 	}
-	for _, fence := range slices.Backward(append(realPaths(task.Folders...), folder)) {
-		if rest, ok := Below(fence, f.Path); ok {
-			asked, _ := Below(task.Folder, path)
-			f.root, f.Outside, f.potent = fence, false, isPotent(rest) || isPotent(asked)
-			if fence == folder {
-				f.Name = filepath.ToSlash(rest)
-			}
-			break
+	for _, fence := range slices.Backward(append(RealPaths(task.Folders...), folder)) {
+		rest, inside := Below(fence, f.Path)
+		if !inside {
+			continue
 		}
+		asked, _ := Below(task.Folder, path)
+		f.Root, f.Outside = fence, false
+		f.RunsCommands = hasCommandName(rest) || hasCommandName(asked)
+		if fence == folder {
+			f.Name = filepath.ToSlash(rest)
+		}
+		break
 	}
-	// A task's own worktree may lie in the profile, and is not part of it.
-	for _, private := range realPaths(caller.DataDir, caller.ConfigDir) {
-		rest, own := Below(private, f.root)
-		if _, in := Below(foldCase(private), foldCase(f.Path)); in && (f.Outside || !own || rest == ".") {
-			f.Outside, f.profile, f.Name = true, true, f.Path
-		}
+	if slices.ContainsFunc(RealPaths(caller.DataDir, caller.ConfigDir), f.belongsTo) {
+		f.Outside, f.InProfile, f.Name = true, true, f.Path
 	}
 	return f, nil
+}
+
+// belongsTo reports whether the file is part of one of the profile's folders.
+// A task's own worktree may lie in such a folder, and is not part of it.
+func (f *File) belongsTo(profile string) bool {
+	_, inProfile := Below(foldCase(profile), foldCase(f.Path))
+	rest, fenceInProfile := Below(profile, f.Root)
+	inWorktree := !f.Outside && fenceInProfile && rest != "."
+	return inProfile && !inWorktree
 }
 
 // RealPath follows every link in an absolute path, which need not exist. One
@@ -106,7 +120,7 @@ func resolve(path string) (existing, missing string, err error) {
 		existing, err = filepath.EvalSymlinks(path)
 		parent := filepath.Dir(path)
 		if !errors.Is(err, fs.ErrNotExist) || parent == path {
-			return existing, missing, plain(path, err)
+			return existing, missing, Error(path, err)
 		}
 		target, linkErr := os.Readlink(path)
 		switch {
@@ -116,7 +130,7 @@ func resolve(path string) (existing, missing string, err error) {
 		case !filepath.IsAbs(target):
 			parent, err = filepath.EvalSymlinks(parent)
 			if err != nil {
-				return "", "", plain(path, err)
+				return "", "", Error(path, err)
 			}
 			target = filepath.Join(parent, target)
 		}
@@ -125,8 +139,8 @@ func resolve(path string) (existing, missing string, err error) {
 	return "", "", fmt.Errorf("%s: too many links", path)
 }
 
-// realPaths resolves the links in those of paths that exist.
-func realPaths(paths ...string) []string {
+// RealPaths resolves the links in those of paths that exist.
+func RealPaths(paths ...string) []string {
 	var found []string
 	for _, path := range paths {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil && path != "" {
@@ -153,27 +167,27 @@ func foldCase(path string) string {
 	return strings.ToLower(path)
 }
 
-// potentNames are the files and folders that git, shells, editors and agents
+// CommandNames are the files and folders that git, shells, editors and agents
 // take commands or permissions from without being told to.
-var potentNames = []string{
+var CommandNames = []string{
 	".git", ".gitconfig", ".githooks", ".husky", ".pre-commit-config.yaml", "lefthook.yml",
 	".envrc", ".profile", ".bashrc", ".bash_profile", ".zshrc", ".zshenv", ".zprofile", ".ssh",
 	".vscode", ".zed", ".idea", ".cursor", ".claude", ".codex", ".gemini", ".opencode", "opencode.json", ".mcp.json",
 }
 
-func isPotent(relative string) bool {
+func hasCommandName(relative string) bool {
 	for name := range strings.SplitSeq(strings.ToLower(filepath.ToSlash(relative)), "/") {
 		// Windows takes ".git." and ".git:stream" to mean ".git".
 		name, _, _ = strings.Cut(name, ":")
-		if slices.Contains(potentNames, strings.TrimRight(name, ". ")) {
+		if slices.Contains(CommandNames, strings.TrimRight(name, ". ")) {
 			return true
 		}
 	}
 	return false
 }
 
-// plain restates a file error without the system call, under the name that the caller knows.
-func plain(name string, err error) error {
+// Error restates a file error without the system call, under the name that the caller knows.
+func Error(name string, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package tools
+package files
 
 import (
 	"io/fs"
@@ -17,8 +17,8 @@ func keepOwner(*os.File, fs.FileInfo) {}
 // deniesWriting leaves access lists to the rename.
 func deniesWriting(string) bool { return false }
 
-// changedAt uses the change time, which a move or copy cannot set back.
-func changedAt(path string) (time.Time, error) {
+// ChangedAt returns when a file last changed. It uses the change time, which a move or copy cannot set back.
+func ChangedAt(path string) (time.Time, error) {
 	file, _, err := safefile.Open(path)
 	if err != nil {
 		return time.Time{}, err

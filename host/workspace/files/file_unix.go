@@ -1,6 +1,6 @@
 //go:build unix
 
-package tools
+package files
 
 import (
 	"errors"
@@ -25,8 +25,8 @@ func keepOwner(file *os.File, was fs.FileInfo) {
 // deniesWriting catches a file that only another user or group may write.
 func deniesWriting(path string) bool { return errors.Is(unix.Access(path, unix.W_OK), unix.EACCES) }
 
-// changedAt uses the inode's time, which mv and cp -p cannot set back.
-func changedAt(path string) (time.Time, error) {
+// ChangedAt returns when a file last changed. It uses the inode's time, which mv and cp -p cannot set back.
+func ChangedAt(path string) (time.Time, error) {
 	var stat unix.Stat_t
 	err := unix.Stat(path, &stat)
 	return time.Unix(stat.Ctim.Unix()), err

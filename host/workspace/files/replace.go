@@ -1,0 +1,107 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/secret"
+)
+
+var errChanged = errors.New("changed while it was being written; read it again")
+
+// committing keeps two tasks from both finding a file unchanged and both replacing it.
+var committing sync.Mutex
+
+// Apply logs a change, with secrets masked, and then makes it. Nil data removes
+// the file. If the change fails after it was logged, its opposite is logged too.
+func Apply(f *File, was Version, data *[]byte, mode fs.FileMode, mask secret.Mask, log func(*event.FileChanged) error) error {
+	describe := func() *event.FileChanged {
+		change := &event.FileChanged{Path: f.Path}
+		if was.Exists() {
+			change.Before = event.NewPayload(mask.Bytes(was.Data))
+			change.Mode = uint32(was.Info.Mode().Perm())
+		}
+		if data != nil {
+			change.After = event.NewPayload(mask.Bytes(*data))
+		}
+		return change
+	}
+	var err error
+	logged := false
+	record := func() error {
+		err := log(describe())
+		logged = err == nil
+		return err
+	}
+	if data == nil {
+		err = f.Remove(was, record)
+	} else {
+		err = f.Replace(was, *data, mode, record)
+	}
+	if err != nil && logged {
+		undo := describe()
+		undo.Before, undo.After = undo.After, undo.Before
+		err = errors.Join(err, log(undo))
+	}
+	return err
+}
+
+// Replace atomically puts data in the place of was, keeping its mode and
+// owner. A new file gets mode, or the usual one if that is zero. Replace calls
+// record once nothing but the rename remains, and goes on only if that succeeds.
+func (f *File) Replace(was Version, data []byte, mode fs.FileMode, record func() error) error {
+	if was.Exists() {
+		mode = was.Info.Mode()
+		if f.ReadOnly(was) {
+			return fmt.Errorf("%s is read-only", f.Name)
+		}
+	}
+	return f.within(func(root *os.Root, name string) error {
+		if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+			return err
+		}
+		draft, err := newDraft(root, filepath.Dir(name), mode)
+		if err != nil {
+			return err
+		}
+		defer draft.discard()
+		if err := draft.fill(data, mode, was.Info); err != nil {
+			return err
+		}
+		return f.commit(root, name, was, record, func() error { return draft.moveTo(name) })
+	})
+}
+
+// Remove deletes the file if it is still was. It calls record as [File.Replace] does.
+func (f *File) Remove(was Version, record func() error) error {
+	return f.within(func(root *os.Root, name string) error {
+		return f.commit(root, name, was, record, func() error { return root.Remove(name) })
+	})
+}
+
+// commit looks at the file once more at the last moment, since an editor or another task may have been quicker.
+func (f *File) commit(root *os.Root, name string, was Version, record, change func() error) error {
+	if err := record(); err != nil {
+		return err
+	}
+	committing.Lock()
+	defer committing.Unlock()
+	if RealPath(f.Path) != f.Path {
+		return errChanged
+	}
+	now, err := root.Lstat(name)
+	exists := err == nil
+	if was.Exists() != exists || exists && !sameVersion(now, was.Info) {
+		return errChanged
+	}
+	return change()
+}
+
+func sameVersion(a, b fs.FileInfo) bool {
+	return a.Size() == b.Size() && a.ModTime().Equal(b.ModTime()) && os.SameFile(a, b)
+}
