@@ -2,13 +2,17 @@ package proc
 
 import (
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"taskhost/host/config"
 )
 
-func selfPath() (string, error) { return os.Executable() }
+// SelfPath returns this executable.
+func SelfPath() (string, error) { return os.Executable() }
 
 // adopt returns how to start the command. Its own process group keeps "kill 0"
 // off the supervisor. Orphans go to launchd, but stay in the supervisor's session.
@@ -56,4 +60,21 @@ func targets() []int {
 		queue = append(queue, children[queue[i].pid]...)
 	}
 	return found
+}
+
+// lineage returns the processes that lead from pid towards its supervisor, if it has one.
+func lineage(pid int) (parent, session int, err error) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return 0, 0, err
+	}
+	session, _ = unix.Getsid(pid) // without it, the parents may still lead there
+	return int(info.Eproc.Ppid), session, nil
+}
+
+// startingEnv returns the arguments and the environment that a process was
+// started with, or nothing if they cannot be read.
+func startingEnv(pid int) config.Env {
+	text, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return strings.Split(string(text), "\x00")
 }

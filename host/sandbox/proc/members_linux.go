@@ -5,14 +5,17 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"taskhost/host/config"
 )
 
-// selfPath still names this build after an upgrade has replaced the file.
-func selfPath() (string, error) { return "/proc/self/exe", nil }
+// SelfPath returns this executable. It still names this build after an upgrade has replaced the file.
+func SelfPath() (string, error) { return "/proc/self/exe", nil }
 
 // adopt makes every orphan of the tree a child of the supervisor, and returns
 // how to start the command. Its own process group keeps "kill 0" off the supervisor.
@@ -34,10 +37,7 @@ func targets() []int {
 		if err != nil {
 			continue
 		}
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
-		var state string
-		var parent, group int
-		_, err = fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &parent, &group)
+		parent, group, err := family(pid)
 		switch {
 		case err != nil || parent != self:
 		case group == self || group <= 1:
@@ -47,4 +47,28 @@ func targets() []int {
 		}
 	}
 	return found
+}
+
+// family returns a process's parent and process group.
+func family(pid int) (parent, group int, err error) {
+	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	if err != nil {
+		return 0, 0, err
+	}
+	// The fields follow the program's name, which is in parentheses and may contain them.
+	var state string
+	_, err = fmt.Sscan(string(stat[bytes.LastIndexByte(stat, ')')+1:]), &state, &parent, &group)
+	return parent, group, err
+}
+
+// lineage returns the processes that lead from pid towards its supervisor, if it has one.
+func lineage(pid int) (parent, session int, err error) {
+	parent, _, err = family(pid)
+	return parent, 0, err // orphans are adopted, so the session adds nothing
+}
+
+// startingEnv returns the environment that a process was started with, or nothing if that cannot be read.
+func startingEnv(pid int) config.Env {
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	return strings.Split(string(text), "\x00")
 }

@@ -9,10 +9,11 @@
 //   - Nothing of this process reaches a command: not its environment, PATH,
 //     terminal or open files.
 //
-// On Unix each tree has a supervisor, a second copy of this executable that
-// watches a pipe from us. On Linux it adopts orphans, so not even setsid
-// escapes. macOS has no such thing: a process that leaves the session and also
-// loses its parent is out of reach there. On Windows a tree is a job object.
+// On Unix a tree runs below a supervisor, which is a second copy of this
+// executable. The supervisor ends the tree when its socket to us closes. On Linux
+// it adopts orphans, so not even setsid escapes. macOS cannot do that: there, a
+// process that leaves the session and also loses its parent is out of reach. On
+// Windows a tree is a job object.
 package proc
 
 import (
@@ -21,11 +22,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"sync"
 	"time"
 
+	"taskhost/eventlog/event"
 	"taskhost/host/config"
 )
 
@@ -37,15 +37,20 @@ type Command struct {
 	// Args[0] is a path, absolute or from Dir, or a name to find on Env's PATH.
 	Args []string
 	Dir  string
-	Env  config.Env // the whole environment
-	// These behave as in [exec.Cmd]. A Stdin that is not a file must not block.
+	// Env is the whole environment. The command also gets the umask, niceness
+	// and limits that [config.Env.Inherited] finds in it.
+	Env config.Env
+	// Task is the task whose model or agent asked for the command. It is zero for
+	// a command that a person typed and for the host's own. See [Origin].
+	Task event.ID
+	// A stream that is nil is the null device. A Stdin that is not a file must not block.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	// Piped replaces Stdin and Stdout by the pipes of the [Process].
 	Piped bool
 
-	// Line, on Windows, is the whole command line of a program that splits it by its own rules.
-	Line string
+	// script is what [Shell] could not put in Args, on Windows.
+	script string //nolint:unused // only Windows sets it
 }
 
 // Exit is how a command ended. As an error it is a failure.
@@ -69,10 +74,11 @@ func (e Exit) Err() error {
 	return e
 }
 
-// ending is a command's exit, and whether anything that it started was still running then.
+// ending is how the command of a tree ended.
 type ending struct {
 	Exit
-	Survivors bool
+	Survivors bool // something that it started was still running
+	Stopped   bool // it was still running when the tree was told to end
 }
 
 // Process is a running tree. Its methods are safe for concurrent use.
@@ -84,14 +90,21 @@ type Process struct {
 	Stdin  io.WriteCloser
 	Stdout *os.File
 
+	tree   *tree
 	ending ending
 	exited chan struct{}
 	done   chan struct{}
-	end    func()
 }
 
 // Start runs a command. The tree is killed when ctx ends.
 func Start(ctx context.Context, c Command) (*Process, error) {
+	var once Pool
+	once.Close() // a closed pool keeps no supervisor
+	return once.Start(ctx, c)
+}
+
+// Start is like the function [Start], but uses the pool's supervisor if that is idle.
+func (pool *Pool) Start(ctx context.Context, c Command) (*Process, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -108,47 +121,32 @@ func Start(ctx context.Context, c Command) (*Process, error) {
 	if filepath.IsAbs(c.Dir) && c.Env.Get("PWD") != "" {
 		c.Env = c.Env.With(map[string]string{"PWD": c.Dir})
 	}
-	p := &Process{exited: make(chan struct{}), done: make(chan struct{})}
-	// WaitDelay matters only if a pipe was handed to a process outside the tree.
-	cmd := &exec.Cmd{Dir: c.Dir, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, WaitDelay: Grace}
-	if c.Piped {
-		closeTheirs, err := p.pipe(cmd)
-		if err != nil {
-			return nil, err
-		}
-		defer closeTheirs()
-	}
-	t, err := startTree(cmd, path, c)
+	c.Env = Mark(c.Env, c.Task)
+
+	streams, err := openStreams(c)
 	if err != nil {
-		if c.Piped {
-			_, _ = p.Stdin.Close(), p.Stdout.Close()
-		}
+		return nil, err
+	}
+	t, err := pool.startTree(path, c, streams.theirs)
+	if err != nil {
+		streams.abandon()
 		return nil, fmt.Errorf("starting %s: %w", c.Args[0], err)
 	}
-	p.PID, p.end = t.pid, sync.OnceFunc(t.end)
-	forget := context.AfterFunc(ctx, p.end)
+	streams.start()
+	p := &Process{PID: t.pid, Stdout: streams.stdout, tree: t, exited: make(chan struct{}), done: make(chan struct{})}
+	if c.Piped {
+		p.Stdin = streams.stdin
+	}
+	forget := context.AfterFunc(ctx, t.end)
 	go func() {
 		p.ending = t.waitCommand()
 		close(p.exited)
 		t.waitAll()
 		forget()
-		p.end()
+		streams.finish()
 		close(p.done)
 	}()
 	return p, nil
-}
-
-func (p *Process) pipe(cmd *exec.Cmd) (closeTheirs func(), err error) {
-	theirIn, ourIn, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	ourOut, theirOut, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, theirIn.Close(), ourIn.Close())
-	}
-	p.Stdin, p.Stdout, cmd.Stdin, cmd.Stdout = ourIn, ourOut, theirIn, theirOut
-	return func() { _, _ = theirIn.Close(), theirOut.Close() }, nil
 }
 
 // Run starts a command and waits for it, as [Process.Wait] does.
@@ -178,6 +176,14 @@ func (p *Process) Survived() bool {
 	return p.ending.Survivors
 }
 
+// Stopped waits for the command itself and reports whether it was still running
+// when its tree was killed. A deadline that has passed does not tell: this
+// process may have been paused while the command finished in good time.
+func (p *Process) Stopped() bool {
+	<-p.exited
+	return p.ending.Stopped
+}
+
 // Wait waits for the command, then kills what it left behind. An error is an [Exit].
 func (p *Process) Wait() error {
 	defer p.Kill()
@@ -186,6 +192,6 @@ func (p *Process) Wait() error {
 
 // Kill ends the tree and waits until it has gone.
 func (p *Process) Kill() {
-	p.end()
+	p.tree.end()
 	<-p.done
 }

@@ -65,6 +65,11 @@ func play(role string) {
 		signal.Ignore(syscall.SIGTERM, syscall.SIGHUP)
 		fmt.Println("ready")
 		time.Sleep(patient)
+	case "daemon": // leaves an orphan in a session of its own, with no mark in its environment
+		spawn("announcer")
+	case "announcer":
+		fmt.Println(os.Getpid())
+		time.Sleep(patient)
 	case "report":
 		input, _ := io.ReadAll(os.Stdin)
 		here, _ := os.Getwd()
@@ -231,7 +236,17 @@ func TestFailureToStartNamesItsCause(t *testing.T) {
 // BenchmarkCommand shows what supervision adds to the cheapest shell command.
 func BenchmarkCommand(b *testing.B) {
 	c := Shell("exit 0", "", nil)
+	var pool Pool
+	defer pool.Close()
 	for name, run := range map[string]func() error{
+		"warm": func() error {
+			p, err := pool.Start(b.Context(), c)
+			if err != nil {
+				return err
+			}
+			<-p.Done()
+			return p.Exit().Err()
+		},
 		"supervised": func() error { return Run(b.Context(), c) },
 		"bare":       func() error { return exec.Command(c.Args[0], c.Args[1:]...).Run() },
 	} {

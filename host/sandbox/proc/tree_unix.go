@@ -6,101 +6,124 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"sync/atomic"
-	"syscall"
+	"sync"
 
-	"taskhost/eventlog/json"
+	"taskhost/host/config"
 )
 
-// order is what a supervisor is to run. It travels by pipe, so that the
-// command's environment cannot configure the supervisor's runtime and a
-// "pkill -f" aimed at the command does not hit the supervisor too.
+// order is a message to a supervisor. A command travels this way, and not in
+// the supervisor's own arguments, so that its environment cannot configure the
+// supervisor's runtime and a "pkill -f" aimed at it does not hit the supervisor.
 type order struct {
-	Path      string
+	Stop bool `json:",omitempty"` // end the tree; nothing else is set
+
+	Path, Dir string
 	Args, Env []string
+	Inherited *config.Inherited
+	Streams   [3]bool // which standard streams come with the order, as files
 }
 
-// launch is a supervisor's first report. Its second is an [ending].
-type launch struct {
-	PID   int
-	Error string
+// report is a message from a supervisor. The first one answers an order with
+// PID or Error. The last one has Gone set, and the supervisor is then idle.
+type report struct {
+	PID    int
+	Error  string
+	Ending *ending
+	Gone   bool
 }
 
-var hooked atomic.Bool
-
-// Main must be the first call of main, and of TestMain in tests that start
-// processes. In a supervisor it never returns.
-func Main() {
-	if len(os.Args) == 1 && os.Args[0] == supervisorName {
-		supervise()
-		syscall.Exit(0) // os.Exit would linger for a second under the race detector
-	}
-	hooked.Store(true)
-}
-
-// tree is our side of a supervisor. Closing orders, or dying, ends the tree.
+// tree is our side of one command that a supervisor runs.
 type tree struct {
-	pid             int
-	supervisor      *exec.Cmd
-	orders, reports *os.File
-	decoder         *json.Decoder
+	pid  int
+	pool *Pool
+	root int // the process that every member descends from
+	gone bool
+
+	mu     sync.Mutex
+	helper *helper // nil once the tree has gone, since it may then be running another
 }
 
-func startTree(cmd *exec.Cmd, path string, c Command) (*tree, error) {
-	if !hooked.Load() {
-		return nil, errors.New("main or TestMain did not call proc.Main")
-	}
-	self, err := selfPath()
-	if err != nil {
-		return nil, err
-	}
-	theirOrders, orders, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	reports, theirReports, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, theirOrders.Close(), orders.Close())
-	}
-	cmd.Path, cmd.Args, cmd.Env = self, []string{supervisorName}, []string{"GOMAXPROCS=1"}
-	cmd.ExtraFiles = []*os.File{theirOrders, theirReports}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	err = cmd.Start()
-	_, _ = theirOrders.Close(), theirReports.Close()
+// errSupervisor is wrapped by the error for a supervisor that does not answer.
+var errSupervisor = errors.New("its supervisor failed")
 
-	t := &tree{supervisor: cmd, orders: orders, reports: reports, decoder: json.NewDecoder(reports)}
-	if err == nil {
-		err = t.launch(order{path, c.Args, c.Env})
+func (pool *Pool) startTree(path string, c Command, streams [3]*os.File) (*tree, error) {
+	o := order{Path: path, Dir: c.Dir, Args: c.Args, Env: c.Env.Without(config.InheritedVariable), Inherited: c.Env.Inherited()}
+	var files []*os.File
+	for i, stream := range streams {
+		if stream != nil {
+			o.Streams[i] = true
+			files = append(files, stream)
+		}
 	}
-	if err != nil {
-		t.end()
-		t.waitAll()
-		return nil, err
+	for {
+		h, reused, err := pool.take(c.Env.Get(config.InheritedVariable))
+		if err != nil {
+			return nil, err
+		}
+		t := &tree{pool: pool, helper: h, root: h.Root}
+		origins.set(t, c.Task)
+		// An order that cannot be sent has not run, so an idle supervisor that has died is simply replaced.
+		if err := h.channel.Send(o, files...); err != nil && reused {
+			t.release()
+			continue
+		}
+		if err := t.awaitLaunch(); err != nil {
+			t.release()
+			return nil, err
+		}
+		return t, nil
 	}
-	return t, nil
 }
 
-func (t *tree) launch(o order) error {
-	var l launch
-	if err := errors.Join(json.NewEncoder(t.orders).Encode(o), t.decoder.Decode(&l)); err != nil {
-		return fmt.Errorf("its supervisor failed: %w", err)
+func (t *tree) awaitLaunch() error {
+	var r report
+	if _, err := t.helper.channel.Receive(&r); err != nil {
+		return fmt.Errorf("%w: %w", errSupervisor, err)
 	}
-	t.pid = l.PID
-	if l.Error != "" {
-		return errors.New(l.Error)
+	if r.Error != "" {
+		return errors.New(r.Error)
 	}
+	t.pid = r.PID
 	return nil
 }
 
 func (t *tree) waitCommand() ending {
-	var e ending
-	if t.decoder.Decode(&e) != nil {
-		return ending{Exit: Exit{-1, "SIGKILL"}} // nothing else silences a supervisor
+	var r report
+	if _, err := t.helper.channel.Receive(&r); err != nil || r.Ending == nil {
+		// Only SIGKILL silences a supervisor, and its command dies with it.
+		return ending{Exit: Exit{-1, "SIGKILL"}, Stopped: true}
 	}
-	return e
+	t.gone = r.Gone
+	return *r.Ending
 }
 
-func (t *tree) waitAll() { _, _ = t.supervisor.Wait(), t.reports.Close() }
+func (t *tree) waitAll() {
+	if !t.gone {
+		var r report
+		_, _ = t.helper.channel.Receive(&r) // a supervisor that has died is not used again
+		t.gone = r.Gone
+	}
+	t.release()
+}
 
-func (t *tree) end() { _ = t.orders.Close() }
+// release gives the supervisor back to the pool if it is idle, and otherwise ends it.
+func (t *tree) release() {
+	t.mu.Lock()
+	h := t.helper
+	t.helper = nil
+	t.mu.Unlock()
+	origins.remove(t)
+	if t.gone {
+		t.pool.keep(h)
+	} else {
+		h.close()
+	}
+}
+
+func (t *tree) end() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.helper != nil {
+		_ = t.helper.channel.Send(order{Stop: true}) // this fails only if the supervisor has gone
+	}
+}

@@ -3,6 +3,7 @@ package proc
 import (
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -18,36 +19,59 @@ import (
 // processes. Windows needs no supervisor, so here it does nothing.
 func Main() {}
 
+// Pool starts commands. On Windows there is nothing to keep between them.
+type Pool struct{}
+
+// Close does nothing.
+func (*Pool) Close() {}
+
 // tree is a job object, which the system kills when our handle to it closes.
 type tree struct {
 	pid     int
 	cmd     *exec.Cmd
 	process windows.Handle
+	script  string // a file to remove at the end, or ""
 
-	mu  sync.Mutex
-	job windows.Handle // zero once closed
+	mu      sync.Mutex
+	job     windows.Handle // zero once closed
+	stopped bool
 }
 
-func startTree(cmd *exec.Cmd, path string, c Command) (*tree, error) {
+func (*Pool) startTree(path string, c Command, streams [3]*os.File) (*tree, error) {
 	if ending := strings.ToLower(filepath.Ext(path)); ending == ".cmd" || ending == ".bat" {
 		if strings.ContainsAny(strings.Join(c.Args[1:], ""), "\"%!^&|<>\r\n") {
 			return nil, fmt.Errorf("%s is a batch file, and cmd.exe would interpret its arguments", path)
 		}
 	}
+	cmd := &exec.Cmd{Path: path, Args: append([]string{path}, c.Args[1:]...), Dir: c.Dir, Env: c.Env.Without()}
+	if streams[0] != nil {
+		cmd.Stdin = streams[0]
+	}
+	if streams[1] != nil {
+		cmd.Stdout = streams[1]
+	}
+	if streams[2] != nil {
+		cmd.Stderr = streams[2]
+	}
+	// Suspended, the command can start nothing before it is in the job.
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP,
+	}
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, err
 	}
-	// Suspended, the command can start nothing before it is in the job.
-	cmd.Path, cmd.Args, cmd.Env = path, append([]string{path}, c.Args[1:]...), c.Env.Without()
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		CmdLine:       c.Line,
-		CreationFlags: windows.CREATE_SUSPENDED | windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP,
+	t := &tree{cmd: cmd, job: job}
+	t.script, err = passScript(cmd, c.script)
+	if err == nil {
+		err = cmd.Start()
 	}
-	if err := cmd.Start(); err != nil {
+	if err != nil {
+		t.removeScript()
 		return nil, errors.Join(err, windows.CloseHandle(job))
 	}
-	t := &tree{pid: cmd.Process.Pid, cmd: cmd, job: job}
+	t.pid = cmd.Process.Pid
+	origins.set(t, c.Task)
 	if err := t.enrol(); err != nil {
 		_ = cmd.Process.Kill()
 		t.waitAll()
@@ -85,7 +109,9 @@ func (t *tree) waitCommand() ending {
 	if _, err := windows.WaitForSingleObject(t.process, windows.INFINITE); err == nil {
 		_ = windows.GetExitCodeProcess(t.process, &code)
 	}
-	return ending{Exit{Code: int(code)}, t.populated()}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return ending{Exit: Exit{Code: int(code)}, Survivors: t.populated(), Stopped: t.stopped}
 }
 
 // waitAll polls, because Windows does not promise to deliver a job's notifications.
@@ -94,6 +120,8 @@ func (t *tree) waitAll() {
 		time.Sleep(pause)
 	}
 	_ = t.cmd.Wait()
+	t.removeScript()
+	origins.remove(t)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	_, _ = windows.CloseHandle(t.job), windows.CloseHandle(t.process)
@@ -116,6 +144,14 @@ func (t *tree) end() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.job != 0 {
+		state, _ := windows.WaitForSingleObject(t.process, 0)
+		t.stopped = t.stopped || state != windows.WAIT_OBJECT_0
 		_ = windows.TerminateJobObject(t.job, 1)
+	}
+}
+
+func (t *tree) removeScript() {
+	if t.script != "" {
+		_ = os.Remove(t.script) // it is in the temporary folder
 	}
 }
