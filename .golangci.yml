@@ -13,6 +13,7 @@ linters:
     - depguard
     - durationcheck
     - errorlint
+    - exhaustive
     - exptostd
     - gocheckcompilerdirectives
     - gocritic
@@ -32,6 +33,10 @@ linters:
     - wastedassign
 
   settings:
+    # A switch over one of our own sets names every member, or has a default. Error codes are an open set.
+    exhaustive:
+      default-signifies-exhaustive: true
+      ignore-enum-types: '^(net/http|regexp/syntax|reflect|go/token)\.|wire\.Code$'
     gocritic:
       disabled-checks: [ifElseChain, appendAssign]
     nolintlint:

@@ -74,7 +74,7 @@ func (f fold) task() {
 	}
 }
 
-// choose applies options. What an engine told us about itself leaves with it.
+// choose applies options. A change of engine drops what the old one said about itself.
 func (f fold) choose(change event.Options) {
 	before := f.Options.Engine
 	f.Options = f.Options.With(change)

@@ -7,7 +7,8 @@ import "taskhost/eventlog/event"
 type Boundary struct {
 	State    State
 	Revision int64
-	previous int64 // the boundary before, in case this one was a reply that goes on to call tools
+	// previous is the boundary before Revision. A reply's end stops being a boundary when a tool call follows it.
+	previous int64
 }
 
 // Apply takes the next event.

@@ -117,7 +117,7 @@ func (c *Context) put(row Row) {
 		}
 		it.step = nil
 	case RowText:
-	default:
+	case RowThought, RowQuestion, RowNotice, RowDelegate:
 		return
 	}
 	if it.step != nil {

@@ -133,6 +133,8 @@ func outcome(row Row) string {
 		remark = "[This call was interrupted and its outcome is unknown. Check before you repeat it.]"
 	case event.ToolCancelled:
 		remark = "[The user cancelled this call. It may have done part of its work.]"
+	case event.ToolCompleted, event.ToolFailed, event.ToolDenied:
+		// The output says what happened.
 	}
 	switch {
 	case blank(row.Text):

@@ -55,7 +55,7 @@ func (f fold) stream(typ RowType, text string) {
 	f.add(Row{Type: typ, Open: true, Text: text, Plain: f.Run != nil && f.Run.Message.Type == event.MessageShell})
 }
 
-// settleAll closes whatever a well-formed log would have closed by now.
+// settleAll closes every open row. A well-formed log has closed them already.
 func (f fold) settleAll(started event.ToolStatus) {
 	f.endText()
 	for _, data := range f.Closing(started) {

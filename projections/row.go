@@ -40,8 +40,8 @@ type Row struct {
 	Delegate *event.DelegateStarted `json:"delegate,omitempty"`
 	End      *End                   `json:"end,omitempty"`
 
-	// grown backs Text while the row is open, so that a delta costs its own
-	// length. Copies of the row share it; only one that is level with it appends.
+	// grown backs Text while the row is open, so that a delta costs its own length.
+	// Copies of the row share it. A copy whose Text is shorter starts a builder of its own.
 	grown *strings.Builder
 }
 

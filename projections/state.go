@@ -108,7 +108,7 @@ func (s *State) Queued(id event.ID) *Message {
 }
 
 // Next returns the message that runs when no other does, or nil. A steer that
-// missed its turn goes first.
+// came too late to join the last run goes first.
 func (s *State) Next() *Message {
 	var next *Message
 	for i := range s.Queue {
@@ -153,7 +153,7 @@ func (s *State) Closing(started event.ToolStatus) []event.Data {
 }
 
 // neverStarted reports whether a call is known not to have run. An external
-// agent need not say when it starts one, so only its wait for permission shows that.
+// agent need not say when it starts a call, so that is known only while the call waits for permission.
 func (s *State) neverStarted(t *Tool) bool {
 	external := s.Run != nil && s.Run.Profile != ""
 	return t.Status == event.ToolPending &&

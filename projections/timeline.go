@@ -48,7 +48,7 @@ func (t *Timeline) Apply(e event.Event, changed func(Row)) {
 	})
 }
 
-// put inserts or replaces a row. One from before the loaded pages is left to its page.
+// put inserts or replaces a row. A row older than the loaded ones is skipped, since it comes with its own page.
 func (t *Timeline) put(row Row) {
 	i, found := slices.BinarySearchFunc(t.Rows, row.ID, func(r Row, id int64) int { return cmp.Compare(r.ID, id) })
 	newest := row.ID == t.Cursor.Revision || row.Open && (row.Type == RowText || row.Type == RowThought)

@@ -27,7 +27,7 @@ type outlineFrame struct {
 type outline struct {
 	projections.Outline
 	changed map[int64]projections.Interval
-	sent    bool // a frame, since the last reset
+	sent    bool // a frame has been sent since the last reset
 }
 
 func newOutline() *outline { return &outline{changed: map[int64]projections.Interval{}} }
@@ -58,7 +58,7 @@ func followOutline(ctx context.Context, c *client.Client, task event.ID, _ strin
 	if err != nil {
 		return err
 	}
-	return relay(ctx, c, sub, newOutline(), send)
+	return relay(ctx, sub, newOutline(), send)
 }
 
 type momentView struct {
@@ -69,7 +69,7 @@ type momentView struct {
 	Data    string     `json:"data"` // the event's, as HTML
 }
 
-// moment returns one event and, if rows are asked for, the task as it left it.
+// moment returns one event. If rows are asked for, it adds the task as it stood after that event.
 func moment(ctx context.Context, c *client.Client, request wire.SnapshotRequest) (view momentView, err error) {
 	page, err := client.Call(ctx, c, wire.GetEvents, wire.EventsRequest{Task: request.Task, After: request.At - 1, Limit: 1})
 	if err != nil {

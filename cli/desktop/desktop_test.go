@@ -53,6 +53,15 @@ func serve(t *testing.T, p *rig.Profile, linger time.Duration) served {
 	return s
 }
 
+func (s served) hasEnded() bool {
+	select {
+	case <-s.done:
+		return true
+	default:
+		return false
+	}
+}
+
 func (s served) do(method, address string, body []byte, header http.Header) (status int, reply gjson.Result) {
 	s.t.Helper()
 	request, err := http.NewRequestWithContext(s.t.Context(), method, address, bytes.NewReader(body))
@@ -139,7 +148,7 @@ func TestAFeedGoesOnFromAValidCursorAndResetsOtherwise(t *testing.T) {
 	m := scripted.Start(t, scripted.Reply{scripted.Text("**one** "), scripted.Gate("cut"), scripted.Text("two")})
 	s := serve(t, rig.New(t, m.Env()...), 0)
 	send := map[string]any{"receipt": event.NewID(), "blocks": event.Text("Count")}
-	admission := s.post("call/task.send", send).Get("result")
+	admission := s.post("task.send", send).Get("result")
 	feed := "task/" + admission.Get("task").Str
 	cursor := s.read(feed, "<strong>one</strong>").Get("@reverse.0.cursor").Str
 	m.Open("cut")
@@ -176,8 +185,8 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		{"attachments", []byte("<svg></svg>"), "not a PNG"},
 		{"draft/keep", draftRequest{Key: ".."}, "not a ULID"},
 		{"folder", folderRequest{Path: p.Path("missing")}, "there is no folder at"},
-		{"call/task.send", map[string]any{"receipt": event.NewID(), "blocks": lost}, "attach it again"},
-		{"call/task.send", map[string]any{"receipt": "short"}, "not a ULID"},
+		{"task.send", map[string]any{"receipt": event.NewID(), "blocks": lost}, "attach it again"},
+		{"task.send", map[string]any{"receipt": "short"}, "not a ULID"},
 	} {
 		if got := s.post(c.path, c.request).Get("error.message").Str; !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %q, want %q", c.path, got, c.want)
@@ -212,7 +221,7 @@ func TestADraftBelongsToItsAccount(t *testing.T) {
 func TestTheDesktopEndsAfterItsLastPage(t *testing.T) {
 	s := serve(t, rig.New(t), time.Millisecond)
 	s.read("home", `"live":true`)
-	rig.Eventually(t, "the desktop ends", func() bool { return closed(s.done) })
+	rig.Eventually(t, "the desktop ends", func() bool { return s.hasEnded() })
 }
 
 func TestTheBrowserIsGivenAPrivateFileAndNotTheSecret(t *testing.T) {

@@ -31,7 +31,7 @@ type sender func(frame any) error
 // not count against a browser's six connections to a server.
 func (d *Desktop) feed(serve func(context.Context, *http.Request, sender) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		// The server forgets a connection once it is a socket.
+		// The server's Shutdown does not wait for WebSockets, so Serve does.
 		d.handlers.Add(1)
 		defer d.handlers.Done()
 		socket, err := websocket.Accept(w, r, nil)
@@ -61,80 +61,37 @@ func encode(w io.Writer, value any) error {
 	return jsonv2.MarshalWrite(w, value, json.Options, jsonv2.FormatNilSliceAsNull(false), jsonv2.FormatNilMapAsNull(false))
 }
 
-// folder makes frames out of a subscription's updates.
-type folder interface {
-	// take folds an update in.
+// framer turns a subscription's updates into frames.
+type framer interface {
+	// take adds an update to the next frame.
 	take(context.Context, wire.Update) error
 	// frame returns what has changed since the last one.
 	frame(progress) any
 }
 
-// relay sends a subscription to a page until ctx or the subscription ends. It
-// outlasts a lost link, and says when the page is behind because of one.
-func relay(ctx context.Context, c *client.Client, sub *client.Subscription, f folder, send sender) error {
+// relay sends a subscription to a page until ctx or the subscription ends.
+// While the host is away, its frames tell the page that it is behind.
+func relay(ctx context.Context, sub *client.Subscription, f framer, send sender) error {
 	defer sub.Close()
-	live := false
-	link, changed := c.Link()
 	for {
-		u, err := next(ctx, sub, changed)
-		for more := true; more; {
-			if closed(changed) {
-				live = live && link.State != client.Connected
-				link, changed = c.Link()
-			}
-			if err == nil {
-				live, err = live || u.Live, f.take(ctx, u)
-			}
-			more = err == nil && sub.Ready()
-			if more {
-				u, err = sub.Next(ctx)
-			}
-		}
-		if err != nil && !errors.Is(err, errLinkChanged) && !disconnected(err) {
+		step, err := sub.Advance(ctx)
+		if err != nil {
 			return err
 		}
-		if err := send(f.frame(progress{Live: live && link.State == client.Connected})); err != nil {
+		if err := f.take(ctx, step.Update); err != nil && !disconnected(err) {
 			return err
 		}
-		var again <-chan time.Time
-		if link.State != client.Lost {
-			again = time.After(pace)
+		if sub.Ready() {
+			continue
+		}
+		if err := send(f.frame(progress{Live: step.Current})); err != nil {
+			return err
 		}
 		select {
-		case <-again:
-		case <-changed:
+		case <-time.After(pace):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-	}
-}
-
-var errLinkChanged = errors.New("the link changed")
-
-// next waits for an update, but not past a change of the link.
-func next(ctx context.Context, sub *client.Subscription, changed <-chan struct{}) (wire.Update, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	go func() {
-		select {
-		case <-changed:
-			cancel(errLinkChanged)
-		case <-ctx.Done():
-		}
-	}()
-	defer cancel(nil)
-	u, err := sub.Next(ctx)
-	if errors.Is(err, context.Canceled) {
-		err = context.Cause(ctx)
-	}
-	return u, err
-}
-
-func closed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
 	}
 }
 

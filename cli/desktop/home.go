@@ -88,5 +88,5 @@ func (d *Desktop) home(ctx context.Context, _ *http.Request, send sender) error 
 	if err != nil {
 		return err
 	}
-	return relay(ctx, c, sub, &taskList{client: c}, send)
+	return relay(ctx, sub, &taskList{client: c}, send)
 }

@@ -75,16 +75,6 @@ func (d *Desktop) payload(ctx context.Context, c *client.Client, task event.ID, 
 	return &payload, err
 }
 
-// attach puts the bytes into a message's attachments, which the page names by hash.
-func (d *Desktop) attach(ctx context.Context, c *client.Client, send *wire.SendRequest) (err error) {
-	for i, block := range send.Blocks {
-		if block.Payload != nil && err == nil {
-			send.Blocks[i].Payload, err = d.payload(ctx, c, send.Task, block.Payload.Hash)
-		}
-	}
-	return err
-}
-
 func (d *Desktop) image(w http.ResponseWriter, r *http.Request, c *client.Client) error {
 	task, _ := event.ParseID(r.PathValue("task")) // a new task's draft has none
 	payload, err := d.payload(r.Context(), c, task, r.PathValue("hash"))

@@ -9,8 +9,8 @@ import (
 	"taskhost/host/wire"
 )
 
-// link is the desktop's one connection to the host. It has no client for as
-// long as the only host that it has met was incompatible.
+// link is the desktop's one connection to the host. It has no client until it
+// has met a compatible host.
 type link struct {
 	opts    client.Options
 	opening sync.Mutex
@@ -18,8 +18,8 @@ type link struct {
 	mu      sync.Mutex
 	client  *client.Client
 	refusal error
-	storage wire.Notice   // the host's last word on its log
-	changed chan struct{} // closed when one of the above does
+	storage wire.Notice   // the host's latest notice about whether it can write its log
+	changed chan struct{} // closed when one of the fields above changes
 }
 
 func newLink(opts client.Options) *link {

@@ -8,7 +8,7 @@ import "taskhost/host/wire"
 // host on as it is, under call/METHOD. The page's types.d.ts is generated from this table.
 func (d *Desktop) requests() []request {
 	return []request{
-		call(d, wire.Send),
+		ask(d, "task.send", d.send),
 		call(d, wire.Retry),
 		call(d, wire.Answer),
 		call(d, wire.Cancel),

@@ -44,7 +44,7 @@ func asset(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	// The system's table of types is not to be trusted with modules.
+	// The system's MIME table can give .js a type that browsers refuse for a module.
 	types := map[string]string{".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 	w.Header().Set("Content-Type", types[path.Ext(name)]+"; charset=utf-8")
 	_, _ = w.Write(content)
@@ -63,8 +63,8 @@ func (handle reply) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = encode(w, map[string]any{"result": result}) // if the page has gone there is nobody to tell
 }
 
-// refuse answers with an error. The status is not an error's, because a
-// refusal is part of ordinary use and browsers log those.
+// refuse answers with an error, but with status 200. A refusal is part of
+// ordinary use, and browsers log every other status as a failure.
 func refuse(w http.ResponseWriter, err error) {
 	notice := wire.Notice{Code: wire.CodeOf(err), Message: err.Error()}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
@@ -101,23 +101,18 @@ func ask[P, R any](d *Desktop, path string, answer func(context.Context, *client
 		if err != nil {
 			return result, err
 		}
+		if once, ok := any(&params).(wire.Once); ok {
+			// What a person sent is delivered even if the window closes at once.
+			ctx = context.WithoutCancel(ctx)
+			defer d.sending.hold(*once.ReceiptField())()
+		}
 		return answer(ctx, c, params)
 	})
 }
 
 // call is a request that the host answers.
 func call[P, R any](d *Desktop, m wire.Method[P, R]) request {
-	return ask(d, "call/"+m.Name, func(ctx context.Context, c *client.Client, params P) (result R, err error) {
-		if once, ok := any(&params).(wire.Once); ok {
-			// What a person sent is delivered even if the window closes at once.
-			ctx = context.WithoutCancel(ctx)
-			defer d.sending.hold(*once.ReceiptField())()
-		}
-		if send, ok := any(&params).(*wire.SendRequest); ok {
-			if err := d.attach(ctx, c, send); err != nil {
-				return result, err
-			}
-		}
+	return ask(d, "call/"+m.Name, func(ctx context.Context, c *client.Client, params P) (R, error) {
 		return client.Call(ctx, c, m, params)
 	})
 }

@@ -1,6 +1,7 @@
 package desktop
 
 import (
+	"slices"
 	"strings"
 
 	"taskhost/cli/desktop/markup"
@@ -11,8 +12,26 @@ import (
 // rowView is a row as the page gets it. A change to an open row leaves out the tool if that is the same.
 type rowView struct {
 	projections.Row
-	Body *markup.Patch `json:"body,omitempty"` // in place of Text
-	Tool *toolView     `json:"tool,omitempty"`
+	Body    *markup.Patch `json:"body,omitempty"` // in place of Text
+	Tool    *toolView     `json:"tool,omitempty"`
+	Message *messageView  `json:"message,omitempty"`
+}
+
+// messageView is a message with its text as a person would type it. Its text blocks are left empty.
+type messageView struct {
+	projections.Message
+	Typed string `json:"typed"`
+}
+
+func viewMessage(message projections.Message) messageView {
+	view := messageView{message, message.Typed()}
+	view.Blocks = slices.Clone(message.Blocks)
+	for i, block := range view.Blocks {
+		if block.Type == event.BlockText {
+			view.Blocks[i].Text = ""
+		}
+	}
+	return view
 }
 
 // toolView is a tool call as the page draws it.
@@ -38,7 +57,10 @@ func (s *shownRow) view(row projections.Row) rowView {
 	view := rowView{Row: row}
 	switch row.Type {
 	case projections.RowText, projections.RowThought, projections.RowSummary, projections.RowTool:
-	default:
+	case projections.RowMessage:
+		view.Message = new(viewMessage(*row.Message))
+		return view
+	case projections.RowQuestion, projections.RowNotice, projections.RowDelegate, projections.RowEnd:
 		return view
 	}
 	// Only a tool's result can replace text. All else appends to it.

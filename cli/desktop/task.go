@@ -2,7 +2,6 @@ package desktop
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -30,6 +29,27 @@ type taskFrame struct {
 type stateView struct {
 	projections.State
 	Questions []projections.Question `json:"questions,omitempty"`
+	Queue     []messageView          `json:"queue,omitempty"`
+}
+
+func viewState(state projections.State) *stateView {
+	view := &stateView{State: state, Questions: state.Questions()}
+	view.Open = nil
+	view.Run, view.Last = withoutText(state.Run), withoutText(state.Last)
+	for _, message := range state.Queue {
+		view.Queue = append(view.Queue, viewMessage(message))
+	}
+	return view
+}
+
+// withoutText returns a run without its message's blocks, which may be long and are in a row already.
+func withoutText(run *projections.Run) *projections.Run {
+	if run == nil {
+		return nil
+	}
+	light := *run
+	light.Message.Blocks = nil
+	return &light
 }
 
 // transcript folds one task for one page. It keeps the open rows, and no settled ones.
@@ -38,7 +58,7 @@ type transcript struct {
 	shown   map[int64]*shownRow
 	changed map[int64]projections.Row
 	coming  taskFrame
-	stale   bool // the page's state is
+	stale   bool // the state has changed since the page last got it
 }
 
 func newTranscript(state projections.State) *transcript {
@@ -85,15 +105,7 @@ func (t *transcript) flush(p progress) taskFrame {
 		frame.Cursor = new(t.state.Cursor)
 	}
 	if t.stale {
-		frame.State = &stateView{t.state, t.state.Questions()}
-		frame.State.Open = nil
-		// A run's message is a row already, and may be long.
-		for _, run := range []**projections.Run{&frame.State.Run, &frame.State.Last} {
-			if *run != nil {
-				*run = new(**run)
-				(*run).Message.Blocks = nil
-			}
-		}
+		frame.State = viewState(t.state)
 	}
 	for _, id := range slices.Sorted(maps.Keys(t.changed)) {
 		row, shown := t.changed[id], t.shown[id]
@@ -129,19 +141,19 @@ func (d *Desktop) about(follow func(ctx context.Context, c *client.Client, task 
 func followTask(ctx context.Context, c *client.Client, task event.ID, cursor string, send sender) error {
 	request, t := wire.FollowRequest{Task: task, Rows: firstRows}, newTranscript(projections.State{})
 	if from, err := event.ParseCursor(cursor); err == nil && from.Revision > 0 {
-		then, err := client.Call(ctx, c, wire.GetSnapshot, wire.SnapshotRequest{Task: task, At: from.Revision})
-		if _, refused := errors.AsType[*wire.Error](err); err != nil && !refused {
+		then, held, err := c.StateAt(ctx, task, from)
+		if err != nil {
 			return err
 		}
-		if then.State.Cursor == from {
-			request.From, t = &from, newTranscript(then.State)
+		if held {
+			request.From, t = &from, newTranscript(then)
 		}
 	}
 	sub, err := c.Follow(ctx, request)
 	if err != nil {
 		return err
 	}
-	return relay(ctx, c, sub, t, send)
+	return relay(ctx, sub, t, send)
 }
 
 func olderRows(ctx context.Context, c *client.Client, request wire.RowsRequest) (taskFrame, error) {

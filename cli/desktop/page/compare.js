@@ -2,7 +2,7 @@
 
 import { post } from "./api.js";
 import { changeSummary, fileDiff } from "./changes.js";
-import { Composer } from "./composer.js";
+import { Composer, isCommand } from "./composer.js";
 import { conversation } from "./conversation.js";
 import { button, fill, h, icon, iconButton, newest } from "./dom.js";
 import { Project } from "./folder.js";
@@ -72,7 +72,7 @@ export function compareSetup(signal) {
     requests(message) {
       const { path, repository } = project.folder;
       if (!project.known) throw new Error("Choose a project folder first.");
-      if (message.type === "shell") throw new Error("Compare takes a prompt, not a command.");
+      if (isCommand(message.typed)) throw new Error("Compare takes a prompt, not a command.");
       return entrants.map((entrant) => ({
         ...message, options: optionsOf(entrant), ...(entrant.session ? { task: entrant.session.task } : { new: { folder: path, worktree: repository } }),
       }));

@@ -4,22 +4,21 @@ import { admit, codeOf, newReceipt, post, settle } from "./api.js";
 import { problem } from "./dialog.js";
 import { attempt, button, fill, h, icon, iconButton, reason } from "./dom.js";
 import { blank, fetchDraft, keepDraft, ownDraft, saveDrafts } from "./drafts.js";
-import { isAgent, typed } from "./format.js";
 import { onLink, ready } from "./home.js";
 
 /**
  * @typedef {object} Hooks
  * @property {string} key names the draft
  * @property {string} placeholder
- * @property {(message: {type: string, blocks: Block[]}) => object[]} requests
+ * @property {(message: {type: event.MessageType, typed: string, blocks: Block[]}) => object[]} requests
  * @property {(admissions: Admission[]) => void} sent
  * @property {Child[]} controls
  * @property {string} [task] holds the attachments of messages taken back from the queue
  * @property {() => unknown} [stop]
  */
 
-/** Only a "!" that was typed may make a shell command; any other is put after a space. "![" starts a Markdown image. @param {string} text */
-const isCommand = (text) => /^![^[]/.test(text);
+/** Whether to label the draft as a command. What it is gets decided in Go, by ParseTyped. @param {string} text */
+export const isCommand = (text) => /^!(?!\[)/.test(text);
 
 /** @param {...string} texts */
 const paragraphs = (...texts) => texts.filter(Boolean).join("\n\n");
@@ -74,8 +73,7 @@ export class Composer {
   /** Adds a message to the draft. @param {Message} message */
   take(message) {
     const { text, blocks } = this.#draft;
-    const words = typed(message);
-    this.#change({ text: paragraphs(text, message.type !== "shell" && isCommand(words) ? ` ${words}` : words), blocks: [...blocks, ...message.blocks.filter((block) => block.type !== "text")] });
+    this.#change({ text: paragraphs(text, message.typed), blocks: [...blocks, ...message.blocks.filter((block) => block.type !== "text")] });
     this.focus();
   }
 
@@ -103,6 +101,7 @@ export class Composer {
   /** @param {Event} event */
   #edited(event) {
     const pasted = event instanceof InputEvent && event.inputType.startsWith("insertFrom") ? (event.data ?? "") : "";
+    // Only a "!" that was typed may make a shell command, so a pasted one gets a space before it.
     if (pasted.startsWith("!") && this.#input.selectionEnd <= pasted.length) this.#input.setRangeText(" ", 0, 0);
     this.#change({ text: this.#input.value });
   }
@@ -116,19 +115,10 @@ export class Composer {
     keepDraft(this.#hooks.key, draft);
   }
 
-  /** What the draft asks for. @param {boolean} steer @returns {{type: event.MessageType, blocks: Block[]}} */
-  #message(steer) {
-    const { text, blocks } = this.#draft;
-    const compact = this.#state && !isAgent(this.#state.options?.engine) && /^\/compact(\s+|$)/.exec(text);
-    /** @type {[event.MessageType, string]} */
-    const [type, words] = isCommand(text) ? ["shell", text.slice(1)] : compact ? ["compact", text.slice(compact[0].length)] : [steer ? "steer" : "prompt", text];
-    return { type, blocks: words.trim() ? [{ type: "text", text: words }, ...blocks] : blocks };
-  }
-
   #draw() {
     const { text, blocks, unsettled } = this.#draft;
     const running = Boolean(this.#state?.run);
-    const shell = this.#message(false).type === "shell";
+    const shell = isCommand(text);
     const empty = !text.trim() && !blocks.length;
     const verb = running ? "Queue" : shell ? "Run" : "Send";
     this.#send.disabled = this.#steer.disabled = empty || unsettled || this.#uploads > 0 || !ready();
@@ -185,7 +175,7 @@ export class Composer {
   /** @param {boolean} steer */
   async #submit(steer) {
     this.#problem.textContent = "";
-    const requests = this.#hooks.requests(this.#message(steer));
+    const requests = this.#hooks.requests({ type: steer ? "steer" : "prompt", typed: this.#draft.text, blocks: this.#draft.blocks });
     const sends = requests.map((each, i) => {
       const [request, earlier] = [JSON.stringify(each), this.#draft.sends[i]];
       return earlier?.request === request ? earlier : { request, receipt: newReceipt() };
@@ -194,7 +184,7 @@ export class Composer {
     this.focus();
     // With its receipts saved, a later window can tell whether this draft was sent. A failure to save is reported anyway.
     await saveDrafts().catch(() => {});
-    await this.#deliver(requests.map((request, i) => admit("call/task.send", request, sends[i]?.receipt)));
+    await this.#deliver(requests.map((request, i) => admit("task.send", request, sends[i]?.receipt)));
   }
 
   /** @param {Promise<Admission>[]} attempts */

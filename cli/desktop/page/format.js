@@ -50,9 +50,3 @@ export const isAgent = (engine) => Boolean(engine) && engine !== "builtin" && en
 
 /** @param {Options} [options] */
 export const engineName = (options = {}) => (isAgent(options.engine) ? dotted(options.engine, options.model) : (options.model ?? ""));
-
-/** The words of a message, as a person would type them. @param {Message} message */
-export function typed(message) {
-  const text = message.blocks.flatMap((block) => (block.type === "text" ? (block.text ?? "") : [])).join("\n");
-  return { shell: "!", compact: "/compact ", prompt: "", steer: "" }[message.type] + text;
-}

@@ -3,7 +3,7 @@
 import { admit, post } from "./api.js";
 import { diffStat, fileDiff } from "./changes.js";
 import { fill, h, icon, iconButton, isIcon, sentence, toast } from "./dom.js";
-import { capitalized, dotted, duration, span, typed, usage } from "./format.js";
+import { capitalized, dotted, duration, span, usage } from "./format.js";
 import { Streamed } from "./markup.js";
 
 /** @type {Record<string, string>} */
@@ -122,7 +122,7 @@ export class RowView {
 
   /** @param {Message} message */
   #message(message) {
-    const text = typed(message);
+    const text = message.typed;
     const attachments = message.blocks.map((block, i) => block.type !== "text" && this.#attachment(block, i + 1)).filter(Boolean);
     const client = message.by?.client;
     return h("div", "said",

@@ -100,10 +100,10 @@ export async function agentLogin(agent, folder) {
 /**
  * Has a person pick one of an agent's sessions, or a new one.
  * @param {string} agent @param {string} folder @param {{options: Options, worktree: boolean}} task
- * @returns {Promise<State | undefined>} the task that goes on with it, unless the panel was closed
+ * @returns {Promise<projections.State | undefined>} the task that goes on with it, unless the panel was closed
  */
 export async function chooseSession(agent, folder, task) {
-  /** @type {State | undefined} */ let chosen;
+  /** @type {projections.State | undefined} */ let chosen;
   let next = "";
   const list = h("div", "options");
   const note = h("p", "muted");

@@ -2,7 +2,7 @@
 
 import { admit, post } from "./api.js";
 import { button, fill, h, icon, iconButton, Kept, toast } from "./dom.js";
-import { count, isAgent, typed } from "./format.js";
+import { count, isAgent } from "./format.js";
 import { questionCard } from "./question.js";
 import { troubleBadge } from "./rows.js";
 import { agentLogin } from "./sessions.js";
@@ -56,7 +56,7 @@ export class Tray {
         held && button("small", () => post("call/queue.continue", { task }), "Continue queue")),
       h("ol", "", ...queue.map((message) => h("li", "line",
         message.type === "steer" && h("span", "badge", "Steer"),
-        h("span", "name", typed(message) || "Attachment"),
+        h("span", "name", message.typed || "Attachment"),
         edit && iconButton("edit", "Edit queued message", async () => (await withdraw(message)) && edit(message)),
         iconButton("close", "Remove queued message", () => withdraw(message))))));
   }
@@ -70,7 +70,7 @@ function recovery({ task, folder }, { end, options, message }, rows) {
   };
   const needsLogin = end?.reason === "auth_required";
   const interrupted = end?.outcome === "interrupted";
-  const resume = () => admit("call/task.send", { task, blocks: [{ type: "text", text: "Continue from where you were interrupted." }] });
+  const resume = () => admit("task.send", { task, typed: "Continue from where you were interrupted." });
   const open = rows.flatMap(({ run, tool }) => (run === message.id && tool && ["never_started", "outcome_unknown"].includes(tool.status) ? tool : []));
   return h("section", { class: "card", role: "group", "aria-label": "Unfinished run" },
     h("div", "line wrap",

@@ -1,7 +1,7 @@
 // Generated from the Go types by `go generate ./cli/desktop`. Do not edit.
 
 interface Requests {
-  "call/task.send": [wire.SendRequest, wire.Admission];
+  "task.send": [desktop.SendRequest, wire.Admission];
   "call/task.retry": [wire.RetryRequest, wire.Admission];
   "call/task.answer": [wire.AnswerRequest, wire.Admission];
   "call/task.cancel": [wire.CancelRequest, wire.CancelResult];
@@ -84,6 +84,17 @@ declare namespace desktop {
     message?: string;
     storage?: string;
   }
+  interface MessageView {
+    typed: string;
+    id: string;
+    type: event.MessageType;
+    blocks: event.Block[];
+    options?: event.Options;
+    transport?: string;
+    by?: event.Actor;
+    retry?: boolean;
+    held?: boolean;
+  }
   interface MomentView {
     receipt: string;
     time: string;
@@ -119,6 +130,7 @@ declare namespace desktop {
   interface RowView {
     body?: markup.Patch;
     tool?: desktop.ToolView;
+    message?: desktop.MessageView;
     id: number;
     type: projections.RowType;
     run?: string;
@@ -127,13 +139,24 @@ declare namespace desktop {
     text?: string;
     plain?: boolean;
     warning?: boolean;
-    message?: projections.Message;
     question?: projections.Question;
     delegate?: event.DelegateStarted;
     end?: projections.End;
   }
+  interface SendRequest {
+    typed: string;
+    receipt: string;
+    task?: string;
+    new?: wire.NewTask;
+    type?: event.MessageType;
+    blocks: event.Block[];
+    options?: event.Options;
+    if_running?: boolean;
+    transport?: string;
+  }
   interface StateView {
     questions?: projections.Question[];
+    queue?: desktop.MessageView[];
     task: string;
     cursor: string;
     title?: string;
@@ -148,7 +171,6 @@ declare namespace desktop {
     updated: string;
     options?: event.Options;
     messages?: number;
-    queue?: projections.Message[];
     run?: projections.Run;
     last?: projections.Run;
     open?: projections.Row[];
@@ -750,16 +772,6 @@ declare namespace wire {
   interface SearchResult {
     hits: wire.Hit[];
     more?: boolean;
-  }
-  interface SendRequest {
-    receipt: string;
-    task?: string;
-    new?: wire.NewTask;
-    type?: event.MessageType;
-    blocks: event.Block[];
-    options?: event.Options;
-    if_running?: boolean;
-    transport?: string;
   }
   interface SessionPage {
     sessions: wire.AgentSession[];

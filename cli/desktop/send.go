@@ -1,0 +1,47 @@
+package desktop
+
+import (
+	"context"
+	"strings"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+// sendRequest is what a composer holds: typed text, and in Blocks the attachments, named by hash.
+type sendRequest struct {
+	wire.SendRequest
+	Typed string `json:"typed"`
+}
+
+func (d *Desktop) send(ctx context.Context, c *client.Client, request sendRequest) (wire.Admission, error) {
+	send := request.SendRequest
+	if err := d.attach(ctx, c, send.Task, send.Blocks); err != nil {
+		return wire.Admission{}, err
+	}
+	typ, text := projections.ParseTyped(request.Typed)
+	if typ != event.MessagePrompt {
+		send.Type = typ
+	}
+	if strings.TrimSpace(text) != "" {
+		send.Blocks = append(event.Text(text), send.Blocks...)
+	}
+	return client.Call(ctx, c, wire.Send, send)
+}
+
+// attach puts the bytes into blocks that name their payloads by hash.
+func (d *Desktop) attach(ctx context.Context, c *client.Client, task event.ID, blocks []event.Block) error {
+	for i, block := range blocks {
+		if block.Payload == nil {
+			continue
+		}
+		payload, err := d.payload(ctx, c, task, block.Payload.Hash)
+		if err != nil {
+			return err
+		}
+		blocks[i].Payload = payload
+	}
+	return nil
+}
