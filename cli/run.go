@@ -52,7 +52,7 @@ the run; closing the terminal only detaches from it.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		ctx := cmd.Context()
 		talk := len(args) == 0
-		if talk && (!a.interactive() || s.detach || !s.Receipt.IsZero()) {
+		if talk && (!a.interactive() || s.detach || s.final || !s.Receipt.IsZero()) {
 			return usagef(`give a prompt, or "-" to read one from standard input; a conversation needs a terminal`)
 		}
 		if session != "" && s.Options.Engine == "" {

@@ -65,6 +65,7 @@ type sending struct {
 	wire.SendRequest
 	files  []string
 	detach bool
+	final  bool
 }
 
 func (a *app) messageFlags(cmd *cobra.Command, s *sending) {
@@ -78,6 +79,8 @@ func (a *app) runFlags(cmd *cobra.Command, s *sending) {
 	a.tuningFlags(cmd, &s.Options)
 	receiptFlag(cmd, &s.Receipt)
 	cmd.Flags().BoolVarP(&s.detach, "detach", "d", false, "print the task's id and return without waiting")
+	cmd.Flags().BoolVar(&s.final, "final", false, "print only the last reply, once the run has completed")
+	cmd.MarkFlagsMutuallyExclusive("final", "detach")
 	a.jsonFlag(cmd)
 }
 
@@ -144,17 +147,19 @@ func (a *app) startRun(ctx context.Context, view *follow.View, s *sending, admit
 	case s.detach && a.json:
 		return a.printJSON(admitted)
 	case s.detach:
-		if err = a.printf("%s", admitted.Task); term.Is(a.stderr) {
+		err = a.printf("%s", admitted.Task)
+		if term.Is(a.stderr) {
 			a.notef("Follow it with: taskhost attach %s", term.ShortID(admitted.Task))
 		}
 		return err
 	}
-	switch outcome, err := view.Message(ctx, before, admitted); {
+	view.Final = s.final
+	switch end, err := view.Message(ctx, before, admitted); {
 	case err != nil:
 		return err
-	case outcome == event.Cancelled, outcome == "" && view.Interrupted:
+	case end == nil && view.Interrupted, end != nil && end.Outcome == event.Cancelled:
 		return exitCancelled
-	case outcome == event.Completed, outcome == "":
+	case end == nil, end.Outcome == event.Completed:
 		return nil
 	}
 	return exitFailed

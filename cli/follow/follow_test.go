@@ -61,8 +61,8 @@ func (s *stage) read(f *os.File) string {
 func (s *stage) shown(ctx context.Context, message wire.Admission, outcome event.Outcome, stdout, inStderr string) {
 	s.t.Helper()
 	got, err := s.Message(ctx, projections.State{}, message)
-	if out, notes := s.read(s.Stdout), s.read(s.Stderr); err != nil || got != outcome || out != stdout || !strings.Contains(notes, inStderr) {
-		s.t.Errorf("the outcome is %q (%v), with output %q and notes %q", got, err, out, notes)
+	if out, notes := s.read(s.Stdout), s.read(s.Stderr); err != nil || got.Outcome != outcome || out != stdout || !strings.Contains(notes, inStderr) {
+		s.t.Errorf("the end is %+v (%v), with output %q and notes %q", got, err, out, notes)
 	}
 }
 

@@ -1,11 +1,13 @@
 package follow
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/client"
 	"taskhost/host/wire"
 	"taskhost/projections"
@@ -14,13 +16,14 @@ import (
 // oneMessage is the mode that shows the run of one message, and leaves when that ends.
 type oneMessage struct {
 	*display
-	fate projections.Fate
-	from int64 // the first revision to print as JSON
+	fate  projections.Fate
+	reply projections.LastReply
+	from  int64 // the first revision to print as JSON
 }
 
-// Message shows the run of an admitted message and returns its outcome, or ""
+// Message shows the run of an admitted message and returns how it ended, or nil
 // if the person detached first. Before is the task as it was before the send.
-func (v *View) Message(ctx context.Context, before projections.State, admitted wire.Admission) (event.Outcome, error) {
+func (v *View) Message(ctx context.Context, before projections.State, admitted wire.Admission) (*event.RunEnded, error) {
 	m := &oneMessage{display: v.display(), fate: projections.FateOf(admitted.Receipt), from: admitted.Revision}
 	if before.Cursor.Revision == 0 {
 		m.from = 0
@@ -35,19 +38,39 @@ func (v *View) Message(ctx context.Context, before projections.State, admitted w
 			m.sayf("task %s", admitted.Task)
 		}
 	})
-	if m.fate.End == nil {
-		return "", err
-	}
-	return m.fate.End.Outcome, err
+	return m.fate.End, err
 }
 
 func (m *oneMessage) shows(run event.ID) bool { return !m.JSON && run == m.fate.Run }
 
 // row leaves out the message itself, which the person has just typed.
 func (m *oneMessage) row(row projections.Row) {
-	if row.Message == nil || row.Message.ID != m.fate.Message {
+	switch {
+	case row.Message != nil && row.Message.ID == m.fate.Message:
+	case m.Final && row.Type == projections.RowText:
+	case m.Final && row.End != nil && m.shows(row.Run) && row.End.Outcome == event.Completed:
+		m.transcript.Row(projections.Row{ID: row.ID, Type: projections.RowText, Run: row.Run, Text: m.reply.String()})
+		m.transcript.Row(row)
+	default:
 		m.display.row(row)
 	}
+}
+
+// printJSON prints an event. The end of the message's run also gets the last reply.
+func (m *oneMessage) printJSON(e event.Event) {
+	end, ok := e.Data.(*event.RunEnded)
+	if !ok || end.Run != m.fate.Run {
+		if !m.Final {
+			m.fail(m.screen.JSON(e))
+		}
+		return
+	}
+	line, err := e.MarshalJSON()
+	if err == nil {
+		line = json.AppendString(append(bytes.TrimSuffix(line, []byte("}")), `,"reply":`...), m.reply.String())
+		err = m.screen.JSON(json.RawMessage(append(line, '}')))
+	}
+	m.fail(err)
 }
 
 func (m *oneMessage) restore(timeline *projections.Timeline) {
@@ -60,7 +83,10 @@ func (m *oneMessage) restore(timeline *projections.Timeline) {
 
 func (m *oneMessage) apply(e event.Event) {
 	if m.JSON && e.Revision >= m.from {
-		m.fail(m.screen.JSON(e))
+		m.printJSON(e)
+	}
+	if run := m.state.Run; run.ID() == m.fate.Run && (m.Final || m.JSON && run.Message.Type != event.MessageShell) {
+		m.reply.Apply(e) // a command's output can be huge, so it is kept only if asked for
 	}
 	m.fold(e, m.row)
 	m.fate.Apply(e, &m.state)

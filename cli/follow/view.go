@@ -26,6 +26,7 @@ type View struct {
 	Client                *client.Client
 	Stdin, Stdout, Stderr *os.File
 	JSON                  bool // print events instead of text
+	Final                 bool // of a message's run, print only the last reply
 	Notices               <-chan wire.Notice
 
 	// Interrupted says afterwards that the person pressed Ctrl-C.
