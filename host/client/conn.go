@@ -131,7 +131,7 @@ func (c *Client) hello(ctx context.Context, n *conn, epoch string) (wire.Welcome
 	return callPromptly(ctx, n, wire.Hello, wire.HelloRequest{
 		Protocol: wire.Protocol, OldestProtocol: wire.OldestProtocol, Build: Version(), Profile: c.profile.Data,
 		Client: c.id, Name: c.opts.Name, Scopes: c.opts.Scopes, Answers: c.opts.Answers, Epoch: epoch,
-		Folder: c.opts.Folder, Env: c.opts.Env, LoginPath: c.opts.LoginPath,
+		Folder: c.opts.Folder, Env: config.Env(c.opts.Env).WithInherited(), LoginPath: c.opts.LoginPath,
 	})
 }
 
@@ -148,8 +148,9 @@ func (c *Client) greet(ctx context.Context, start bool, epoch string) (*conn, wi
 			return nil, wire.Welcome{}, err
 		}
 		welcome, err := c.hello(ctx, n, epoch)
-		outdated := errors.Is(err, wire.Incompatible) || err == nil && welcome.Replaceable && olderBuild(welcome.Build)
-		if replace && outdated && c.retire(ctx, n) {
+		restricted := err == nil && welcome.Restricted != ""
+		unfit := errors.Is(err, wire.Incompatible) || welcome.Replaceable && (restricted || olderBuild(welcome.Build))
+		if replace && unfit && c.retire(ctx, n, restricted) {
 			replace, err = false, wire.ShuttingDown
 		}
 		if err == nil {
@@ -167,10 +168,10 @@ func (c *Client) greet(ctx context.Context, start bool, epoch string) (*conn, wi
 	}
 }
 
-// retire stops an older host if nobody would notice, and reports whether it is going.
-func (c *Client) retire(ctx context.Context, n *conn) bool {
+// retire stops an older or a restricted host if nobody would notice, and reports whether it is going.
+func (c *Client) retire(ctx context.Context, n *conn, restricted bool) bool {
 	status, err := call(ctx, n, wire.Status, wire.None{})
-	if err != nil || status.Protocol >= wire.OldestProtocol && !olderBuild(status.Build) {
+	if err != nil || !restricted && status.Protocol >= wire.OldestProtocol && !olderBuild(status.Build) {
 		return false
 	}
 	result, err := call(ctx, n, wire.Stop, wire.StopRequest{IfIdle: true})

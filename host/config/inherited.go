@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -53,6 +54,14 @@ func (e Env) Umask() fs.FileMode {
 
 // ample holds the limits that differ from one login to another. Above these values the difference is harmless.
 var ample = map[string]uint64{"nofile": 4096, "nproc": 1024, "stack": 8 << 20, "core": 0}
+
+// Restrictions says what this process cannot give the children of the environment's client. See [Inherited.Shortfall].
+func (e Env) Restrictions() string {
+	if os.Geteuid() == 0 {
+		return ""
+	}
+	return OwnInherited().Shortfall(e.Inherited())
+}
 
 // Shortfall says what a process with these settings cannot give the children of
 // one that wants others. Without privileges, a process can neither raise a hard

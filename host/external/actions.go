@@ -44,9 +44,7 @@ func (s *session) begin(ctx context.Context, a action, need tools.Need) error {
 
 // markStarted returns once the log says that a call has started.
 func (s *session) markStarted(c *toolCall) error {
-	s.mu.Lock()
-	s.started(c)
-	s.mu.Unlock()
+	s.locked(func() { s.started(c) })
 	_, err := s.task.Commit()
 	return err
 }

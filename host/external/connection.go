@@ -13,6 +13,7 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/external/trace"
 	"taskhost/host/external/transport"
+	"taskhost/host/fault"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/secret"
@@ -57,7 +58,10 @@ func (e *Engine) connect(ctx context.Context, caller config.Caller, t target, re
 	c.rpc.Tap, c.rpc.Junk = c.tap, c.junk
 	go func() {
 		defer close(c.ended)
-		_ = c.rpc.Serve(c.handle) // the link says why it ended
+		// A panic closes this connection, since an update may have been lost. The link explains any other ending.
+		if err := c.rpc.Serve(c.handle); errors.As(err, new(*fault.Panic)) {
+			link.Close()
+		}
 	}()
 
 	hello := acpv1.InitializeRequest{ProtocolVersion: acpv1.Version, Info: acpv1.Implementation{Name: "taskhost", Version: e.Build}}
@@ -135,7 +139,7 @@ func start[R any](c *connection, method string, params any, then func(R)) <-chan
 			a.err = rpc.Unmarshal(raw, &a.result)
 		}
 		if a.err == nil && then != nil {
-			then(a.result)
+			fault.Contain(func() { then(a.result) }, func(err error) { a.err = err })()
 		}
 		answered <- a
 	})
@@ -207,6 +211,9 @@ func (c *connection) explain(method string, err error) error {
 		return refusal{wire.Errorf(wire.AuthRequired, "%s: %s; log in with `taskhost agents login %s`", c.name, clean(describe(failure)), c.name)}
 	case answered:
 		return refusal{wire.Errorf(wire.AgentFailed, "%s: %s", c.name, clean(describe(failure)))}
+	case errors.As(err, new(*fault.Panic)):
+		c.close()
+		return wire.Errorf(wire.Internal, "%s was stopped: %v", c.name, clean(err.Error()))
 	case !errors.Is(err, rpc.ErrClosed):
 		return wire.Errorf(wire.AgentFailed, "%s, %s: %s", c.name, method, clean(err.Error()))
 	case c.overlong.Load():

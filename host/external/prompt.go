@@ -96,10 +96,10 @@ func (s *session) exchange(ctx context.Context, request acpv1.PromptRequest, ste
 // await writes the prompt and waits for its answer, passing on steers and a cancel.
 func (s *session) await(ctx context.Context, request acpv1.PromptRequest, steers *steering) (promptResult, error) {
 	turn, endTurn := context.WithCancel(s.ctx)
-	s.mu.Lock()
-	s.endCalls()
-	s.turn, s.phase, s.message = turn, live, ""
-	s.mu.Unlock()
+	s.locked(func() {
+		s.endCalls()
+		s.turn, s.phase, s.message = turn, live, ""
+	})
 	defer func() {
 		endTurn()
 		s.mu.Lock()

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"taskhost/eventlog/json"
+	"taskhost/host/fault"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 )
@@ -72,7 +73,11 @@ func (s *session) serve(r *rpc.Request) error {
 	ctx, cancel := context.WithCancel(scope)
 	s.serving[key] = cancel
 	s.requests.Go(func() {
-		result, err := do(ctx)
+		var result any
+		err := fault.Catch(func() (err error) {
+			result, err = do(ctx)
+			return err
+		})
 		if err != nil && ctx.Err() != nil {
 			err = rpc.Errorf(rpc.CodeCancelled, "cancelled")
 		}

@@ -10,6 +10,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/engine"
+	"taskhost/host/fault"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/tools"
 	"taskhost/host/wire"
@@ -88,6 +89,13 @@ func (w *worker) bind(c *connection, caller config.Caller, around surroundings) 
 	s.tools.Use(caller)
 	c.session.Store(s)
 	return s
+}
+
+// locked calls fn under the session's lock, which is released even if fn panics.
+func (s *session) locked(fn func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	fn()
 }
 
 // emit logs an event. If that fails the host ends the run.
@@ -173,19 +181,15 @@ func (s *session) announce(id string) {
 // unbind ends all that the session does for its task, and leaves the connection as it is.
 func (s *session) unbind() {
 	s.session.Store(nil)
-	s.mu.Lock()
-	s.cancel()
-	s.mu.Unlock()
+	defer s.tools.Close()
+	s.locked(s.cancel)
 	s.requests.Wait()
-	s.mu.Lock()
-	s.endCalls()
-	s.mu.Unlock()
-	s.tools.Close()
+	s.locked(s.endCalls)
 }
 
 func (s *session) close() {
 	var both sync.WaitGroup
-	both.Go(s.unbind)
+	both.Go(fault.Contain(s.unbind, nil))
 	s.connection.close()
 	both.Wait()
 }

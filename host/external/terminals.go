@@ -11,6 +11,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
 	"taskhost/host/external/trace"
+	"taskhost/host/fault"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/sandbox/proc"
@@ -88,7 +89,7 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 	err = s.begin(ctx, a, tools.Need{Command: script})
 	if err == nil {
 		t.out = s.liveOutput(a.id, max(0, min(*cmp.Or(r.Limit, new(maxDetail)), maxDetail)))
-		command.Stdout, command.Stderr = t.out, t.out
+		command.Stdout, command.Stderr, command.Task = t.out, t.out, s.task.ID()
 		t.process, err = proc.Start(life, command)
 	}
 	if err != nil {
@@ -99,16 +100,16 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 	t.call, a.terminal = a.toolCall, true
 	s.mu.Unlock()
 	release := s.task.Hold()
-	s.requests.Go(func() {
+	s.requests.Go(fault.Contain(func() {
 		defer release()
+		defer close(t.done)
 		err := t.process.Wait()
 		t.out.Close()
 		if err != nil {
 			err = cmp.Or(life.Err(), err)
 		}
 		s.finish(a, err)
-		close(t.done)
-	})
+	}, nil))
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/engine"
 	"taskhost/host/external/trace"
+	"taskhost/host/fault"
 	"taskhost/host/wire"
 )
 
@@ -173,6 +174,7 @@ func (w *worker) fit(ctx context.Context, caller config.Caller, name, transport 
 		return nil
 	}
 	w.drop()
+	t.Task = w.task.ID()
 	c, err := w.engine.connect(ctx, caller, t, w.recorder())
 	if err != nil {
 		return err
@@ -190,7 +192,7 @@ func (w *worker) fit(ctx context.Context, caller config.Caller, name, transport 
 // MCP server that it uses. Then the next turn connects again.
 func (w *worker) keep(s *session) {
 	w.session = s
-	w.watchers.Go(func() {
+	w.watchers.Go(fault.Contain(func() {
 		for _, changed := w.task.MCP(); s.alive() && !s.lostServers(); _, changed = w.task.MCP() {
 			select {
 			case <-changed:
@@ -203,7 +205,7 @@ func (w *worker) keep(s *session) {
 		if w.session == s && !w.turning {
 			w.drop()
 		}
-	})
+	}, nil))
 }
 
 func (w *worker) drop() {

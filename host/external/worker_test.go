@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync"
 	"testing"
@@ -83,6 +84,7 @@ func (t *memoryTask) Emit(data event.Data) error {
 
 func (*memoryTask) Commit(...event.Data) ([]event.Event, error)         { return nil, nil }
 func (*memoryTask) Read(int64, func(event.Event) error) error           { return nil }
+func (*memoryTask) ID() event.ID                                        { return event.ID{1} }
 func (*memoryTask) Mode() event.Mode                                    { return event.ModeAsk }
 func (*memoryTask) Steered() <-chan struct{}                            { return nil }
 func (*memoryTask) MCP() (map[string]config.MCPServer, <-chan struct{}) { return nil, nil }
@@ -115,6 +117,25 @@ func TestTurnLeavesNothingRunning(t *testing.T) {
 	})
 	if err != nil || !strings.Contains(text.String(), "not found") {
 		t.Errorf("%q, %v", &text, err)
+	}
+}
+
+func TestAPanicFailsOnlyItsOwnTurnOrRequest(t *testing.T) {
+	for prompt, faulty := range map[string]event.Data{"say hello": new(event.TextDelta), "write new text": new(event.ToolCalled)} {
+		var text strings.Builder
+		struck := false
+		err := runOnce(t.Context(), t, "scripted", prompt, func(d event.Data) {
+			if !struck && reflect.TypeOf(d) == reflect.TypeOf(faulty) {
+				struck = true
+				panic("a mistake")
+			}
+			if delta, ok := d.(*event.TextDelta); ok {
+				text.WriteString(delta.Text)
+			}
+		})
+		if told := fmt.Sprint(err, &text); !strings.Contains(told, "a fault in taskhost: a mistake") {
+			t.Errorf("%s: got %s", prompt, told)
+		}
 	}
 }
 

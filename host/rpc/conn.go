@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"taskhost/eventlog/json"
+	"taskhost/host/fault"
 )
 
 // MaxLine is the longest message, in bytes.
@@ -67,19 +68,10 @@ func (r *Request) Reply(result any, err error) error {
 }
 
 // Serve handles incoming messages until the stream ends, then fails the calls
-// still waiting. It returns nil at the end of input.
+// still waiting. It returns nil at the end of input. A panic in the handler or
+// in a callback ends it in the same way, with a [*fault.Panic].
 func (c *Conn) Serve(handle func(*Request)) error {
-	var err error
-	for err == nil {
-		var line []byte
-		line, err = c.readLine()
-		if errors.Is(err, ErrTooLong) {
-			c.refuse(line, CodeInvalidRequest, err)
-			err = nil
-		} else if line = bytes.TrimSpace(line); len(line) > 0 {
-			c.dispatch(line, handle)
-		}
-	}
+	err := fault.Catch(func() error { return c.readMessages(handle) })
 	closed := ErrClosed
 	if errors.Is(err, io.EOF) {
 		err = nil
@@ -94,6 +86,23 @@ func (c *Conn) Serve(handle func(*Request)) error {
 		done(nil, closed)
 	}
 	return err
+}
+
+func (c *Conn) readMessages(handle func(*Request)) error {
+	for {
+		line, err := c.readLine()
+		if errors.Is(err, ErrTooLong) {
+			c.refuse(line, CodeInvalidRequest, err)
+			continue
+		}
+		line = bytes.TrimSpace(line)
+		if len(line) > 0 {
+			c.dispatch(line, handle)
+		}
+		if err != nil {
+			return err
+		}
+	}
 }
 
 // Buffered reports whether another message has already begun to arrive. Only the handler may call it.

@@ -78,7 +78,13 @@ func (b *Box) runScript(ctx context.Context, script string, out *Output, backgro
 		return nil, errTooManyJobs
 	}
 	c := proc.Shell(script, b.task.State().Folder, b.currentCaller().ToolEnv())
-	c.Stdout, c.Stderr = out, out
+	c.Stdout, c.Stderr, c.Task = out, out, b.origin
+	b.warned.Do(func() {
+		if restricted := c.Env.Restrictions(); restricted != "" {
+			_ = b.task.Emit(&event.Notice{Warning: true, Text: "The host was started with " + restricted + // tool.ended fails too, and is checked
+				", and commands inherit that. Run `taskhost stop` once its work is done, and the next host starts without."})
+		}
+	})
 	p, err := proc.Start(b.life, c)
 	if err != nil {
 		return nil, err
@@ -110,5 +116,8 @@ func (b *Box) runScript(ctx context.Context, script string, out *Output, backgro
 	}
 	p.Kill()
 	out.Close()
+	if ctx.Err() != nil && !background && !p.Stopped() {
+		err = p.Exit().Err() // it had ended by itself, perhaps while the host was paused
+	}
 	return nil, err
 }

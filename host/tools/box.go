@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/engine"
 	"taskhost/host/secret"
@@ -14,10 +15,13 @@ import (
 // read and the background jobs. It is safe for concurrent use.
 type Box struct {
 	task engine.Task
+	// origin is the task that the Box's commands count as coming from. It is zero if a person types them.
+	origin event.ID
 	// life ends when the Box is closed, and takes every process with it.
 	life    context.Context
 	close   context.CancelFunc
 	running sync.WaitGroup
+	warned  sync.Once // of limits that the host cannot lift
 
 	mu      sync.Mutex
 	caller  config.Caller
@@ -32,7 +36,7 @@ type Box struct {
 func Open(task engine.Task) *Box {
 	life, cancel := context.WithCancel(context.Background())
 	return &Box{
-		task: task, life: life, close: cancel,
+		task: task, origin: task.ID(), life: life, close: cancel,
 		caller: config.Caller{Config: &config.Config{}}, seen: map[string]string{}, jobs: map[int]*job{},
 	}
 }

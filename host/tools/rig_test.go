@@ -74,6 +74,7 @@ func (r *rig) restart() {
 	r.tb.Cleanup(r.box.Close)
 }
 
+func (r *rig) ID() event.ID              { return event.ID{1} }
 func (r *rig) State() *projections.State { return &r.state }
 func (r *rig) Mode() event.Mode          { return r.mode }
 

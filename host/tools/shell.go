@@ -15,7 +15,11 @@ var shellBounds = Bounds{Tail: 64 << 10, Live: 1 << 20}
 type Shell struct{}
 
 // Open implements [engine.Engine].
-func (Shell) Open(task engine.Task) engine.Worker { return shellWorker{Open(task)} }
+func (Shell) Open(task engine.Task) engine.Worker {
+	box := Open(task)
+	box.origin = event.ID{}
+	return shellWorker{box}
+}
 
 type shellWorker struct{ *Box }
 

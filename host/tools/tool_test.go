@@ -4,10 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
 	"strings"
 	"testing"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/config"
 	"taskhost/host/engine"
 	"taskhost/projections"
 )
@@ -150,4 +154,39 @@ func TestAskAndPlan(t *testing.T) {
 
 	r.must("plan", args{"entries": []args{{"text": "look"}}})
 	r.equal(logged[*event.PlanUpdated](r)[0].Entries[0], event.PlanEntry{Text: "look", Status: "pending"})
+}
+
+func TestNewFilesFollowTheSendersUmask(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no umask")
+	}
+	for umask, want := range map[int]string{0o077: "700 600 600", 0o002: "775 664 664"} {
+		r := newRig(t, event.ModeAuto)
+		r.caller.Env = append(r.caller.Env, fmt.Sprintf(`%s={"umask":%d}`, config.InheritedVariable, umask))
+		r.restart()
+		r.must("write", args{"path": "new/written", "content": "x"})
+		r.must("bash", args{"command": "touch touched"})
+		var modes []string
+		for _, name := range []string{"new", "new/written", "touched"} {
+			info, err := os.Stat(r.path(name))
+			r.check(err)
+			modes = append(modes, fmt.Sprintf("%o", info.Mode().Perm()))
+		}
+		r.equal(strings.Join(modes, " "), want)
+	}
+}
+
+// A host that was paused finds that the command has ended and that its time is up, both at once.
+func TestACommandThatEndedInTimeIsNotTimedOut(t *testing.T) {
+	r := newRig(t, event.ModeAuto)
+	for range 10 {
+		ctx, expire := context.WithCancelCause(t.Context())
+		out := NewOutput(r.box.Mask(), bashBounds, func(pid string) {
+			for exec.Command("sh", "-c", "kill -0 "+pid).Run() == nil {
+			}
+			expire(errors.New("timed out"))
+		})
+		_, err := r.box.runScript(ctx, "echo $$", out, false)
+		r.check(err)
+	}
 }

@@ -59,6 +59,9 @@ type Welcome struct {
 	Epoch    string `json:"epoch"`
 	// Replaceable says that the host was started on demand and has no work and no other client.
 	Replaceable bool `json:"replaceable,omitempty"`
+	// Restricted names the niceness and the limits that the host has from its
+	// starter and cannot lift for this client's runs.
+	Restricted string `json:"restricted,omitempty"`
 }
 
 // HostStatus describes a running host.

@@ -13,6 +13,7 @@ import (
 	"taskhost/eventlog/json"
 	"taskhost/host/bundle"
 	"taskhost/host/rpc"
+	"taskhost/host/sandbox/proc"
 	"taskhost/host/wire"
 )
 
@@ -52,7 +53,8 @@ func openBridged(ctx context.Context, launch Launch) (*Link, error) {
 	if bridge == "" {
 		return nil, refusal(wire.TransportNSXPC, errors.New("neither the client nor the host runs from the macOS app bundle"))
 	}
-	l, err := start(Launch{[]string{bridge, BridgeCommand}, launch.Folder, launch.Env})
+	launch.Env = proc.Mark(launch.Env, launch.Task) // the service starts the agent, outside the bridge's tree
+	l, err := start(Launch{Command: []string{bridge, BridgeCommand}, Folder: launch.Folder, Env: launch.Env, Task: launch.Task})
 	if err != nil {
 		return nil, refusal(wire.TransportNSXPC, fmt.Errorf("its bridge cannot run: %w", err))
 	}
@@ -66,7 +68,8 @@ func openBridged(ctx context.Context, launch Launch) (*Link, error) {
 		return nil, refusal(wire.TransportNSXPC, fmt.Errorf("no proof of it came (%s)", l.Ending()))
 	}
 	// The launch holds the environment, so nothing unproven gets it.
-	if err = checkProof(first, l.process.PID); err == nil {
+	err = checkProof(first, l.process.PID)
+	if err == nil {
 		err = json.NewEncoder(l).Encode(launch)
 	}
 	if err != nil {

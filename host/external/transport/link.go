@@ -20,6 +20,7 @@ import (
 	"time"
 	"unicode"
 
+	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/sandbox/proc"
 	"taskhost/host/wire"
@@ -38,6 +39,8 @@ type Launch struct {
 	Command []string   `json:"command"`
 	Folder  string     `json:"folder"`
 	Env     config.Env `json:"env"`
+	// Task is the task that the agent works for, if it has one yet.
+	Task event.ID `json:"-"`
 }
 
 // Link is a running agent. Reading ends when the agent does.
@@ -72,7 +75,7 @@ func refusal(name string, cause error) error {
 func start(launch Launch) (*Link, error) {
 	l := &Link{closed: make(chan struct{}), watched: make(chan struct{})}
 	p, err := proc.Start(context.Background(), proc.Command{
-		Args: launch.Command, Dir: launch.Folder, Env: launch.Env, Stderr: &l.stderr, Piped: true,
+		Args: launch.Command, Dir: launch.Folder, Env: launch.Env, Task: launch.Task, Stderr: &l.stderr, Piped: true,
 	})
 	if err != nil {
 		return nil, err
@@ -90,6 +93,9 @@ func start(launch Launch) (*Link, error) {
 	}()
 	return l, nil
 }
+
+// Assign makes the agent's processes a task's, as [proc.Origin] sees them.
+func (l *Link) Assign(task event.ID) { l.process.Assign(task) }
 
 // Pause lets the agent's output gather, at no cost for each write. Only the reader may call it.
 func (l *Link) Pause(d time.Duration) { l.stdout.pause(d) }

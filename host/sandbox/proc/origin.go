@@ -13,7 +13,7 @@ import (
 
 // markVariable names this host and a task in the environment of that task's
 // commands. It identifies a process that has left its tree.
-const markVariable = "TASKHOST_TASK"
+const markVariable = "TASKHOST_MARK"
 
 // ErrProcessGone is returned by [Origin] for a process that has exited.
 var ErrProcessGone = errors.New("the process that opened the connection has exited")

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"crypto/rand"
 	"io/fs"
 	"os"
@@ -30,7 +29,7 @@ type draft struct {
 
 func newDraft(root *os.Root, folder string, mode fs.FileMode) (*draft, error) {
 	d := &draft{root: root, name: filepath.Join(folder, draftPrefix+rand.Text()[:draftLetters])}
-	perm := cmp.Or(mode.Perm(), 0o666)
+	perm := mode.Perm()
 	var err error
 	d.file, err = createUnnamed(root, folder, perm)
 	if err != nil {
@@ -40,15 +39,13 @@ func newDraft(root *os.Root, folder string, mode fs.FileMode) (*draft, error) {
 	return d, err
 }
 
-// fill puts the content on disk. Unless mode is zero, the draft gets that mode and the owner of was.
+// fill puts the content on disk. The draft gets that mode, and the owner of was.
 func (d *draft) fill(data []byte, mode fs.FileMode, was fs.FileInfo) error {
 	if _, err := d.file.Write(data); err != nil {
 		return err
 	}
-	if mode != 0 {
-		keepOwner(d.file, was)
-		_ = d.file.Chmod(mode) // some file systems have no modes
-	}
+	keepOwner(d.file, was)
+	_ = d.file.Chmod(mode) // some file systems have no modes
 	return d.file.Sync()
 }
 

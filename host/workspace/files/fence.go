@@ -39,12 +39,14 @@ type File struct {
 	RunsCommands bool
 	// Root is an existing folder that access to the file cannot leave.
 	Root string
+
+	umask fs.FileMode // for what is created at Path
 }
 
 // At returns the file at an absolute path that the host chose itself, so no fence applies.
 func At(path string) *File {
 	path = RealPath(path)
-	return &File{Path: path, Name: path, Root: filepath.Dir(path)}
+	return &File{Path: path, Name: path, Root: filepath.Dir(path), umask: config.Env{}.Umask()}
 }
 
 // Locate resolves a path that is absolute, or relative to the task's folder or to "~".
@@ -72,7 +74,7 @@ func Locate(task *projections.State, caller config.Caller, path string) (*File, 
 	if !utf8.ValidString(resolved) {
 		return nil, fmt.Errorf("%q is not a UTF-8 path", resolved)
 	}
-	f := &File{Path: resolved, Name: resolved, Root: existing, Outside: true}
+	f := &File{Path: resolved, Name: resolved, Root: existing, Outside: true, umask: caller.Env.Umask()}
 	if missing == "" {
 		f.Root = filepath.Dir(existing)
 	}

@@ -52,8 +52,8 @@ func Apply(f *File, was Version, data *[]byte, mode fs.FileMode, mask secret.Mas
 }
 
 // Replace atomically puts data in the place of was, keeping its mode and
-// owner. A new file gets mode, or the usual one if that is zero. Replace calls
-// record once nothing but the rename remains, and goes on only if that succeeds.
+// owner. A new file gets mode, or if that is zero, what the sender's umask allows.
+// Replace calls record once nothing but the rename remains, and goes on only if that succeeds.
 func (f *File) Replace(was Version, data []byte, mode fs.FileMode, record func() error) error {
 	if was.Exists() {
 		mode = was.Info.Mode()
@@ -61,8 +61,11 @@ func (f *File) Replace(was Version, data []byte, mode fs.FileMode, record func()
 			return fmt.Errorf("%s is read-only", f.Name)
 		}
 	}
+	if mode == 0 {
+		mode = 0o666 &^ f.umask
+	}
 	return f.within(func(root *os.Root, name string) error {
-		if err := root.MkdirAll(filepath.Dir(name), 0o777); err != nil {
+		if err := makeFolders(root, filepath.Dir(name), 0o777&^f.umask); err != nil {
 			return err
 		}
 		draft, err := newDraft(root, filepath.Dir(name), mode)
@@ -75,6 +78,23 @@ func (f *File) Replace(was Version, data []byte, mode fs.FileMode, record func()
 		}
 		return f.commit(root, name, was, record, func() error { return draft.moveTo(name) })
 	})
+}
+
+// makeFolders is [os.Root.MkdirAll], except that the host's own umask has no say in the mode.
+func makeFolders(root *os.Root, name string, perm fs.FileMode) error {
+	if _, err := root.Stat(name); !errors.Is(err, fs.ErrNotExist) || name == "." {
+		return err
+	}
+	if err := makeFolders(root, filepath.Dir(name), perm); err != nil {
+		return err
+	}
+	if err := root.MkdirAll(name, perm); err != nil {
+		return err
+	}
+	if info, err := root.Stat(name); err == nil && info.Mode().Perm() != perm {
+		_ = root.Chmod(name, perm|info.Mode()&fs.ModeSetgid) // some file systems have no modes
+	}
+	return nil
 }
 
 // Remove deletes the file if it is still was. It calls record as [File.Replace] does.
