@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -16,7 +17,9 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/external"
 	"taskhost/host/ipc"
+	"taskhost/host/logfile"
 	"taskhost/host/safefile"
+	"taskhost/host/server"
 	"taskhost/host/tools"
 )
 
@@ -69,11 +72,12 @@ func (a *app) serve(ctx context.Context, onDemand bool, listening func(ipc.Profi
 	if err != nil {
 		return err
 	}
-	logger, logFile, err := host.OpenLog(p.LogFile(), level)
+	logger, logFile, err := logfile.Open(p.LogFile(), level)
 	if err != nil {
 		return err
 	}
 	defer logFile.Close()
+	slog.SetDefault(logger) // Recovered panics are reported there.
 
 	// crypto/x509 would add these to the system's authorities, for every client.
 	if err := errors.Join(os.Unsetenv("SSL_CERT_FILE"), os.Unsetenv("SSL_CERT_DIR")); err != nil {
@@ -93,14 +97,15 @@ func (a *app) serve(ctx context.Context, onDemand bool, listening func(ipc.Profi
 		return errors.Join(err, h.Close())
 	}
 	defer unprotect()
+	s := server.New(h, logger)
 	<-a.caught
 	listener, err := owner.Listen()
 	if err == nil {
 		listening(p)
 		logger.Info("started", "build", client.Version(), "pid", os.Getpid(), "on_demand", onDemand)
-		h.Accept(ctx, listener)
+		s.Accept(ctx, listener)
 	}
-	err = errors.Join(err, h.Close())
+	err = errors.Join(err, s.Close())
 	logger.Info("stopped", "error", err)
 	return err
 }

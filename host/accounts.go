@@ -13,28 +13,16 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() {
-	handle(wire.Accounts, (*connection).accounts)
-	handle(wire.Login, (*connection).login)
-	handle(wire.Logout, (*connection).logout)
-	handle(wire.SwitchAccount, (*connection).switchAccount)
-}
-
 // loginLimit is how long a provider has to accept a key.
 const loginLimit = 30 * time.Second
 
-func (h *Host) currentBook() account.Book {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.book
-}
-
-func (c *connection) accounts(context.Context, wire.None) (wire.AccountList, error) {
+// List describes the accounts.
+func (c Accounts) List(context.Context, wire.None) (wire.AccountList, error) {
 	caller, err := c.sender.callerNow()
 	if err != nil {
 		return wire.AccountList{}, err
 	}
-	book, list := c.host.currentBook(), wire.AccountList{Providers: caller.Config.ProviderNames()}
+	book, list := c.host.accounts.read(), wire.AccountList{Providers: caller.Config.ProviderNames()}
 	for _, name := range slices.Sorted(maps.Keys(book.Accounts)) {
 		providers := append([]string{}, slices.Sorted(maps.Keys(book.Accounts[name]))...)
 		list.Accounts = append(list.Accounts, wire.Account{Name: name, Active: name == book.Active, Providers: providers})
@@ -43,51 +31,42 @@ func (c *connection) accounts(context.Context, wire.None) (wire.AccountList, err
 }
 
 // changeBook saves the book that edit returns. If that has a new epoch, the
-// active account's runs and connections end, for the reason that edit gives.
-func (c *connection) changeBook(edit func(account.Book) (_ account.Book, why string, _ error)) (change wire.AccountChange, err error) {
+// active account's runs end and its clients are dismissed, for the reason that edit gives.
+func (c Accounts) changeBook(edit func(account.Book) (_ account.Book, why string, _ error)) (wire.AccountChange, error) {
 	h := c.host
-	h.switching.Lock()
-	defer h.switching.Unlock()
-	if err := c.era.err(); err != nil {
-		return change, err
+	h.accounts.changing.Lock()
+	defer h.accounts.changing.Unlock()
+	if err := c.Err(); err != nil {
+		return wire.AccountChange{}, err
 	}
-	before := h.currentBook()
-	book, why, err := edit(before)
-	if err == nil {
-		err = book.Save(h.opts.Profile.Data)
-	}
+	book, why, err := edit(h.accounts.read())
 	if err != nil {
-		return change, err
+		return wire.AccountChange{}, err
 	}
-	h.mu.Lock()
-	h.book = book
-	ends := book.Epoch != before.Epoch && h.life.Err() == nil
-	if ends {
-		h.era = newEra(book)
+	old, err := h.accounts.save(book)
+	if old == nil {
+		return wire.AccountChange{}, err
 	}
-	h.mu.Unlock()
-	if ends {
-		h.logger.Info(why)
-		runs, clients := h.endEra(c.era, &wire.Error{Code: wire.AccountChanged, Message: why})
-		change.Runs, change.Clients = runs, max(clients-1, 0)
-	}
-	return change, nil
+	h.logger.Info(why)
+	runs, clients := h.endEpoch(old, &wire.Error{Code: wire.AccountChanged, Message: why})
+	return wire.AccountChange{Runs: runs, Clients: max(clients-1, 0)}, nil
 }
 
-// login checks the key with no lock held, so a provider that hangs delays nobody else.
-func (c *connection) login(ctx context.Context, r wire.LoginRequest) (wire.LoginResult, error) {
+// Login stores a key that its provider accepts. It asks the provider with no
+// lock held, so a provider that hangs delays nobody else.
+func (c Accounts) Login(ctx context.Context, r wire.LoginRequest) (wire.LoginResult, error) {
 	caller, err := c.sender.callerNow()
 	if err != nil {
 		return wire.LoginResult{}, err
 	}
-	name, e := cmp.Or(r.Account, c.era.account), caller.Config.EndpointFor(r.Provider, r.URL, r.Key)
+	name, e := cmp.Or(r.Account, c.epoch.account), caller.Config.EndpointFor(r.Provider, r.URL, r.Key)
 	occupied := func(book account.Book) error {
 		if _, stored := book.Accounts[name][r.Provider]; stored && !r.Replace {
 			return wire.Errorf(wire.Conflict, "account %q has a key for %s already; pass --replace to replace it", name, r.Provider)
 		}
 		return nil
 	}
-	if err := cmp.Or(checkLogin(caller.Config, name, e), occupied(c.host.currentBook())); err != nil {
+	if err := cmp.Or(checkLogin(caller.Config, name, e), occupied(c.host.accounts.read())); err != nil {
 		return wire.LoginResult{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, loginLimit)
@@ -106,7 +85,9 @@ func (c *connection) login(ctx context.Context, r wire.LoginRequest) (wire.Login
 const maxKeyBytes = 8 << 10
 
 func checkLogin(conf *config.Config, name string, e config.Endpoint) error {
-	switch providers, configured := conf.ProviderNames(), strings.TrimRight(conf.Providers[e.Provider].URL, "/"); {
+	providers := conf.ProviderNames()
+	configured := strings.TrimRight(conf.Providers[e.Provider].URL, "/")
+	switch {
 	case !slices.Contains(providers, e.Provider):
 		return wire.Errorf(wire.NotFound, "there is no provider %.80q; use one of %s, or add it to the config", e.Provider, strings.Join(providers, ", "))
 	case e.Key == "" || len(e.Key) > maxKeyBytes || strings.ContainsFunc(e.Key, func(r rune) bool { return r <= ' ' || r > '~' }):
@@ -124,8 +105,9 @@ func unknownAccount(name string) error {
 	return wire.Errorf(wire.NotFound, "there is no account %.80q; `taskhost account` lists them", name)
 }
 
-func (c *connection) logout(_ context.Context, r wire.LogoutRequest) (wire.AccountChange, error) {
-	name := cmp.Or(r.Account, c.era.account)
+// Logout forgets an account's keys.
+func (c Accounts) Logout(_ context.Context, r wire.LogoutRequest) (wire.AccountChange, error) {
+	name := cmp.Or(r.Account, c.epoch.account)
 	change, err := c.changeBook(func(book account.Book) (account.Book, string, error) {
 		keys, known := book.Accounts[name]
 		if !known {
@@ -144,7 +126,8 @@ func (c *connection) logout(_ context.Context, r wire.LogoutRequest) (wire.Accou
 	return change, err
 }
 
-func (c *connection) switchAccount(_ context.Context, r wire.SwitchRequest) (wire.AccountChange, error) {
+// Switch makes another account the active one.
+func (c Accounts) Switch(_ context.Context, r wire.SwitchRequest) (wire.AccountChange, error) {
 	change, err := c.changeBook(func(book account.Book) (account.Book, string, error) {
 		keys, known := book.Accounts[r.Account]
 		if !known && !r.Create {

@@ -15,13 +15,8 @@ import (
 	"taskhost/projections"
 )
 
-func init() {
-	handle(wire.Change, (*connection).change)
-	handle(wire.Wake, (*connection).wake)
-	handle(wire.Exclude, (*connection).exclude)
-}
-
-func (c *connection) change(ctx context.Context, r wire.ChangeRequest) (projections.State, error) {
+// Change renames a task, moves it or changes its options.
+func (c Tasks) Change(ctx context.Context, r wire.ChangeRequest) (projections.State, error) {
 	changed := &event.TaskChanged{Title: strings.TrimSpace(r.Title), Folders: r.Folders, Options: r.Options, By: c.sender.by}
 	err := cmp.Or(checkTitle(r.Title), checkOptions(r.Options))
 	if r.Folder != "" {
@@ -32,12 +27,12 @@ func (c *connection) change(ctx context.Context, r wire.ChangeRequest) (projecti
 		err = cmp.Or(err, checkFolders(*r.Folders...))
 	}
 	if o := r.Options; err == nil && (o.Engine != "" || o.Model != "" || o.Reasoning != "" || len(o.Agent) > 0) {
-		_, err = with(c, r.Task, func(t *task) (wire.None, error) { return wire.None{}, t.configure(ctx, c.sender, o) })
+		_, err = with(c.Client, r.Task, func(t *task) (wire.None, error) { return wire.None{}, t.configure(ctx, c.sender, o) })
 	}
 	if err != nil {
 		return projections.State{}, err
 	}
-	return deciding(c, r.Task, func(t *task) (projections.State, error) {
+	return deciding(c.Client, r.Task, func(t *task) (projections.State, error) {
 		if changed.Folder != "" && t.state().Run != nil {
 			return projections.State{}, wire.Errorf(wire.Invalid, "task %s cannot change folder while it is running", r.Task)
 		}
@@ -63,19 +58,20 @@ func (t *task) withAgent(from *sender, name string, use func(engine.Configurable
 	if err != nil {
 		return err
 	}
-	s := t.sit(from.era, name)
+	s := t.host.workers.acquire(t, from.epoch, name)
 	if s == nil {
 		return nil // the agent starts with its own first run
 	}
-	defer s.leave()
+	defer s.release()
 	if agent, ok := s.worker.(engine.Configurable); ok {
 		return use(agent, caller)
 	}
 	return nil
 }
 
-func (c *connection) wake(ctx context.Context, r wire.WakeRequest) (wire.None, error) {
-	name, err := deciding(c, r.Task, func(t *task) (string, error) {
+// Wake starts a task's external agent, so that it reports its options.
+func (c Tasks) Wake(ctx context.Context, r wire.WakeRequest) (wire.None, error) {
+	name, err := deciding(c.Client, r.Task, func(t *task) (string, error) {
 		state := t.state()
 		o, err := c.sender.resolve(state.Options, event.MessagePrompt)
 		if err != nil || !isExternal(o.Engine) || state.Agent != nil || state.Run != nil {
@@ -89,15 +85,16 @@ func (c *connection) wake(ctx context.Context, r wire.WakeRequest) (wire.None, e
 	if err != nil || name == "" {
 		return wire.None{}, err
 	}
-	return with(c, r.Task, func(t *task) (wire.None, error) {
+	return with(c.Client, r.Task, func(t *task) (wire.None, error) {
 		return wire.None{}, t.withAgent(c.sender, name, func(agent engine.Configurable, caller config.Caller) error {
 			return agent.Wake(ctx, caller, r.Transport)
 		})
 	})
 }
 
-func (c *connection) exclude(_ context.Context, r wire.ExcludeRequest) (wire.None, error) {
-	return deciding(c, r.Task, func(t *task) (wire.None, error) {
+// Exclude takes a part out of the model's context, or puts it back.
+func (c Tasks) Exclude(_ context.Context, r wire.ExcludeRequest) (wire.None, error) {
+	return deciding(c.Client, r.Task, func(t *task) (wire.None, error) {
 		row, err := t.log.Row(r.Row)
 		if err != nil {
 			return wire.None{}, err

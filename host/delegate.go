@@ -13,6 +13,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/engine"
+	"taskhost/host/fault"
 	"taskhost/projections"
 )
 
@@ -22,30 +23,18 @@ const (
 	maxDelegates        = 200
 )
 
-var _ engine.Delegator = (*seat)(nil)
+var _ engine.Delegator = (*workerSlot)(nil)
 
-func (s *seat) Agents(caller config.Caller) []string {
+func (s *workerSlot) Agents(caller config.Caller) []string {
 	return append([]string{event.EngineBuiltin}, s.task.host.opts.External.Names(caller)...)
 }
 
-func (s *seat) Delegates() ([]projections.Summary, error) {
-	children, _, err := s.task.host.log.List(eventlog.Filter{Account: s.era.account, Parent: s.ID(), Limit: maxDelegates})
+func (s *workerSlot) Delegates() ([]projections.Summary, error) {
+	children, _, err := s.task.host.log.List(eventlog.Filter{Account: s.epoch.account, Parent: s.ID(), Limit: maxDelegates})
 	return children, err
 }
 
-func leastMode(a, b event.Mode) event.Mode {
-	return event.Modes[max(0, min(slices.Index(event.Modes, a), slices.Index(event.Modes, b)))]
-}
-
-// capped holds a delegate to its parent's mode, even if that is lowered in mid-run.
-func (t *task) capped(mode event.Mode) event.Mode {
-	if r := t.running.Load(); r != nil && r.sender.parent != nil {
-		return leastMode(mode, r.sender.parent.Mode())
-	}
-	return mode
-}
-
-func (s *seat) Delegate(a engine.Assignment) (engine.Delegation, error) {
+func (s *workerSlot) Delegate(a engine.Assignment) (engine.Delegation, error) {
 	t, h := s.task, s.task.host
 	parentRun := t.running.Load()
 	if parentRun == nil || !t.state().Parent.IsZero() {
@@ -61,7 +50,7 @@ func (s *seat) Delegate(a engine.Assignment) (engine.Delegation, error) {
 	var err error
 	m.Creates = a.Task.IsZero()
 	if m.Creates {
-		child = h.create(s.era.account)
+		child = h.create(s.epoch.account)
 	} else if child, err = h.open(a.Task); err != nil {
 		return engine.Delegation{}, err
 	}
@@ -82,16 +71,16 @@ func (s *seat) Delegate(a engine.Assignment) (engine.Delegation, error) {
 	return engine.Delegation{Task: child.log.ID(), Follow: d.follow}, nil
 }
 
-// delegation is a child's run, with a use of the child.
+// delegation is a child's run. It retains the child until it has been followed to its end.
 type delegation struct {
-	parent *seat
+	parent *workerSlot
 	child  *task
 	run    *run
 	state  projections.State // the child, as far as it has been followed
 }
 
 // assign starts a child's run if the limits allow it.
-func (s *seat) assign(child *task, from *sender, m *event.MessageAdmitted) (*delegation, error) {
+func (s *workerSlot) assign(child *task, from *sender, m *event.MessageAdmitted) (*delegation, error) {
 	s.task.mu.Lock()
 	defer s.task.mu.Unlock()
 	child.mu.Lock()
@@ -139,8 +128,8 @@ func (d *delegation) follow(ctx context.Context, changed func(projections.Row)) 
 		case row.Open:
 			ctx, cancel := context.WithCancel(asking)
 			withdraw[q.ID] = cancel
-			relays.Go(func() { d.relay(ctx, *q) })
-		default:
+			relays.Go(fault.Contain(func() { d.relay(ctx, *q) }, func(err error) { d.run.cancel(err) }))
+		case withdraw[q.ID] != nil: // A question that was asked between turns was not relayed.
 			withdraw[q.ID]()
 			delete(withdraw, q.ID)
 		}
@@ -183,7 +172,7 @@ func (d *delegation) cancel(ctx context.Context) {
 	if !ok {
 		by = cancelledBy(d.run.sender.by)
 	}
-	if d.parent.era.err() == nil {
+	if d.parent.epoch.err() == nil {
 		d.run.cancel(by)
 	}
 }

@@ -8,22 +8,20 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() {
-	handle(wire.Delete, func(c *connection, ctx context.Context, r wire.TaskRequest) (wire.DeleteResult, error) {
-		return c.delete(ctx, wire.DeleteRequest{Tasks: []event.ID{r.Task}})
-	})
-	handle(wire.DeleteMany, (*connection).delete)
+// Delete deletes one task.
+func (c Tasks) Delete(ctx context.Context, r wire.TaskRequest) (wire.DeleteResult, error) {
+	return c.DeleteMany(ctx, wire.DeleteRequest{Tasks: []event.ID{r.Task}})
 }
 
-// delete answers once the tasks' text is in none of the database's files.
-func (c *connection) delete(ctx context.Context, r wire.DeleteRequest) (result wire.DeleteResult, err error) {
+// DeleteMany deletes tasks. It answers once their text is in none of the database's files.
+func (c Tasks) DeleteMany(ctx context.Context, r wire.DeleteRequest) (result wire.DeleteResult, err error) {
 	h := c.host
 	for _, id := range r.Tasks {
 		if err := c.owns(id); err != nil {
 			return result, err
 		}
 	}
-	result.Tasks, err = h.log.Relatives(c.era.account, r.Tasks)
+	result.Tasks, err = h.log.Relatives(c.epoch.account, r.Tasks)
 	if err != nil {
 		return result, err
 	}
@@ -54,10 +52,7 @@ func (h *Host) remove(id event.ID, by *sender) error {
 			r.cancel(cancelledBy(by.by))
 			<-r.done
 		}
-		h.mu.Lock()
-		seats := t.seats()
-		h.mu.Unlock()
-		for _, s := range seats {
+		for _, s := range h.workers.ofTask(t) {
 			s.close()
 		}
 	}
@@ -67,7 +62,7 @@ func (h *Host) remove(id event.ID, by *sender) error {
 		}
 		return err
 	}
-	h.listChanged(by.era.account, id, nil)
+	h.listChanged(by.epoch.account, id, nil)
 	return os.RemoveAll(h.opts.Profile.Draft(id.String()))
 }
 

@@ -1,74 +1,78 @@
 package host
 
-import (
-	"context"
+import "taskhost/host/wire"
 
-	"taskhost/host/wire"
-)
+// Feed is the source of a subscription's updates. It does work only when it is
+// asked, so a slow subscriber costs nothing. One goroutine uses it, and closes it.
+type Feed interface {
+	// Next returns the next update. If there is none yet, it returns a channel
+	// instead, which receives when it is worth asking again.
+	Next() (update wire.Update, later <-chan struct{}, err error)
+	Close()
+}
 
-func init() { handle(wire.Follow, (*connection).follow) }
-
-func (c *connection) follow(_ context.Context, r wire.FollowRequest) (wire.None, error) {
+// Follow returns a task's events, after a cursor or a snapshot.
+func (c Reader) Follow(r wire.FollowRequest) (Feed, error) {
 	t, err := c.open(r.Task)
 	if err != nil {
-		return wire.None{}, err
+		return nil, err
 	}
-	err = c.subscribe(r.Subscription, r.Task, func(s *subscription) error {
-		defer t.release()
-		return t.feed(s, r)
-	})
-	if err != nil {
-		t.release()
-	}
-	return wire.None{}, err
+	f := &taskFeed{client: c.Client, task: t, request: r, head: t.state().Cursor.Revision}
+	c.following.add(f)
+	return f, nil
 }
 
-// feed is a cursor into the log. It reads only what the client has room for.
-func (t *task) feed(s *subscription, r wire.FollowRequest) error {
-	head := t.state().Cursor.Revision
-	first, at, err := t.opening(r)
-	if err != nil {
-		return err
-	}
-	first.Live = at >= head
-	if first.Live || first.Reset || first.Snapshot != nil {
-		if err := s.send(first); err != nil {
-			return err
+// taskFeed is a cursor into a task's log.
+type taskFeed struct {
+	client  *Client
+	task    *task
+	request wire.FollowRequest
+	head    int64 // the subscriber is live once it has this revision
+	opened  bool
+	at      int64 // the last revision that the subscriber has
+}
+
+func (f *taskFeed) Next() (wire.Update, <-chan struct{}, error) {
+	if !f.opened {
+		f.opened = true
+		first, err := f.open()
+		first.Live = f.at >= f.head
+		if err != nil || first.Live || first.Reset || first.Snapshot != nil {
+			return first, nil, err
 		}
 	}
-	for {
-		if err := s.awaitRoom(); err != nil {
-			return err
-		}
-		events, committed, err := t.log.Tail(at, !r.Raw)
-		switch {
-		case err != nil:
-		case len(events) == 0:
-			err = s.await(committed)
-		default:
-			behind := at < head
-			at = events[len(events)-1].Revision
-			err = s.send(wire.Update{Events: events, Live: behind && at >= head})
-		}
+	events, committed, err := f.task.log.Tail(f.at, !f.request.Raw)
+	if err != nil || len(events) == 0 {
+		return wire.Update{}, committed, err
+	}
+	wasBehind := f.at < f.head
+	f.at = events[len(events)-1].Revision
+	return wire.Update{Events: events, Live: wasBehind && f.at >= f.head}, nil, nil
+}
+
+// open places the cursor, and returns what the subscriber needs before any event.
+func (f *taskFeed) open() (first wire.Update, err error) {
+	if from := f.request.From; from != nil {
+		valid, err := f.task.log.Holds(*from)
 		if err != nil {
-			return err
+			return first, err
+		}
+		if valid {
+			f.at = from.Revision
+			return first, nil
+		}
+		first.Reset = true
+		if f.request.Raw {
+			return first, nil
 		}
 	}
+	snapshot, err := f.task.log.Snapshot(pageSize(f.request.Rows))
+	first.Snapshot = &snapshot
+	f.at = snapshot.State.Cursor.Revision
+	return first, err
 }
 
-// opening returns what a subscription starts with, and the revision that this leaves it at.
-func (t *task) opening(r wire.FollowRequest) (u wire.Update, at int64, err error) {
-	if r.From != nil {
-		valid, err := t.log.Holds(*r.From)
-		if valid || err != nil {
-			return u, r.From.Revision, err
-		}
-		u.Reset = true
-		if r.Raw {
-			return u, 0, nil
-		}
-	}
-	snapshot, err := t.log.Snapshot(pageSize(r.Rows))
-	u.Snapshot = &snapshot
-	return u, snapshot.State.Cursor.Revision, err
+func (f *taskFeed) Close() {
+	f.client.following.remove(f)
+	f.task.release()
 }

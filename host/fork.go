@@ -9,9 +9,8 @@ import (
 	"taskhost/projections"
 )
 
-func init() { handle(wire.Fork, (*connection).fork) }
-
-func (c *connection) fork(_ context.Context, r wire.ForkRequest) (wire.Admission, error) {
+// Fork starts a new task from a step of another.
+func (c Tasks) Fork(_ context.Context, r wire.ForkRequest) (wire.Admission, error) {
 	if err := checkOptions(r.Options); err != nil {
 		return wire.Admission{}, err
 	}
@@ -43,9 +42,9 @@ func (c *connection) fork(_ context.Context, r wire.ForkRequest) (wire.Admission
 	})
 }
 
-func (c *connection) copyTask(copied *event.TaskCopied, receipt event.ID) (event.Event, error) {
+func (c Tasks) copyTask(copied *event.TaskCopied, receipt event.ID) (event.Event, error) {
 	log := c.host.log
-	stage, err := log.Stage(event.NewID(), c.era.account)
+	stage, err := log.Stage(event.NewID(), c.epoch.account)
 	if err != nil {
 		return event.Event{}, err
 	}
@@ -55,7 +54,7 @@ func (c *connection) copyTask(copied *event.TaskCopied, receipt event.ID) (event
 	} else if stage.Revision() != copied.Revision {
 		return event.Event{}, wire.Errorf(wire.Deleted, "task %s was deleted while it was being forked", copied.From)
 	}
-	if err := cmp.Or(stage.Append(receipt, copied), c.era.err()); err != nil {
+	if err := cmp.Or(stage.Append(receipt, copied), c.epoch.err()); err != nil {
 		return event.Event{}, err
 	}
 	state, err := stage.Finish()

@@ -8,12 +8,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() {
-	handle(wire.Grants, (*connection).listGrants)
-	handle(wire.Allow, (*connection).allow)
-	handle(wire.Revoke, (*connection).revoke)
-}
-
 func (h *Host) grants() tools.Grants { return tools.Grants(h.opts.Profile.Data) }
 
 func describeGrant(g tools.Grant) wire.Grant {
@@ -31,12 +25,14 @@ func (h *Host) grantsThat(match func(tools.Grant) bool) (wire.GrantList, error) 
 	return list, err
 }
 
-func (c *connection) listGrants(_ context.Context, r wire.GrantsRequest) (wire.GrantList, error) {
+// List lists a project's grants, or all.
+func (c Grants) List(_ context.Context, r wire.GrantsRequest) (wire.GrantList, error) {
 	project := tools.RealPath(r.Project)
 	return c.host.grantsThat(func(g tools.Grant) bool { return r.Project == "" || g.Project == project })
 }
 
-func (c *connection) allow(_ context.Context, r wire.AllowRequest) (wire.Grant, error) {
+// Allow grants a command in a project.
+func (c Grants) Allow(_ context.Context, r wire.AllowRequest) (wire.Grant, error) {
 	if err := checkFolders(r.Project); err != nil {
 		return wire.Grant{}, err
 	}
@@ -47,7 +43,8 @@ func (c *connection) allow(_ context.Context, r wire.AllowRequest) (wire.Grant, 
 	return describeGrant(g), c.host.grants().Add(g)
 }
 
-func (c *connection) revoke(_ context.Context, r wire.RevokeRequest) (wire.GrantList, error) {
+// Revoke removes grants.
+func (c Grants) Revoke(_ context.Context, r wire.RevokeRequest) (wire.GrantList, error) {
 	project := tools.RealPath(r.Project)
 	match := func(g tools.Grant) bool {
 		return r.Project != "" && g.Project == project || slices.Contains(r.IDs, g.ID())

@@ -4,21 +4,17 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"maps"
-	"net"
-	"slices"
 	"sync"
 	"time"
 
 	"taskhost/eventlog"
-	"taskhost/eventlog/event"
 	"taskhost/host/account"
 	"taskhost/host/config"
 	"taskhost/host/engine"
+	"taskhost/host/fault"
 	"taskhost/host/ipc"
-	"taskhost/host/rpc"
+	"taskhost/host/loginpath"
 	"taskhost/host/wire"
-	"taskhost/projections"
 )
 
 // Options wire a host to its profile and its engines.
@@ -60,23 +56,18 @@ type Host struct {
 	log        *eventlog.Log
 	logger     *slog.Logger
 	started    time.Time
-	config     configFile
-	loginPaths loginPaths
-	receipts   receiptLocks
-	switching  sync.Mutex // held while the book of accounts changes
 	goroutines sync.WaitGroup
-	life       context.Context // ends when the host starts to stop
-	stop       context.CancelFunc
 
-	mu          sync.Mutex
-	book        account.Book
-	era         *era
-	connections map[*connection]bool
-	tasks       map[event.ID]*task
-	watches     map[*watch]bool
-	idleSeats   []*seat // oldest first
-	lifetime    lifetime
-	storage     storage
+	config     config.Watched
+	loginPaths loginpath.Cache
+	receipts   receiptLocks
+	accounts   *accountBook
+	lifetime   *lifetime
+	clients    set[*Client]
+	watches    set[*watch]
+	tasks      *taskTable
+	workers    *workerPool
+	storage    *storageAlarm
 }
 
 // New opens a profile's log and ends the runs that its last host left open.
@@ -89,19 +80,20 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 		return nil, err
 	}
 	h := &Host{
-		opts: opts, logger: opts.Logger, started: time.Now().UTC(), book: book, era: newEra(book),
-		config:      configFile{path: opts.Profile.ConfigFile()},
-		connections: map[*connection]bool{}, tasks: map[event.ID]*task{}, watches: map[*watch]bool{},
+		opts:     opts,
+		logger:   opts.Logger,
+		started:  time.Now().UTC(),
+		config:   config.Watched{Path: opts.Profile.ConfigFile()},
+		accounts: newAccountBook(book, opts.Profile.Data),
 	}
-	h.goroutines.Go(func() {
-		rpc.Rehearse(&wire.HelloRequest{}, &wire.Welcome{}, &wire.SettingsRequest{}, &wire.SettingsResult{}, &wire.CreateRequest{},
-			&event.TaskCreated{}, &projections.Summary{}, &projections.Snapshot{})
-	})
+	h.lifetime = newLifetime(h)
+	h.tasks = newTaskTable(h)
+	h.workers = newWorkerPool(h)
+	h.storage = &storageAlarm{host: h}
 	h.log, err = eventlog.Open(ctx, opts.Profile.Database(), eventlog.Options{Logger: h.logger, OnSummary: h.summaryChanged})
 	if err != nil {
 		return nil, err
 	}
-	h.life, h.stop = context.WithCancel(context.WithoutCancel(ctx))
 	pending, err := h.log.Pending()
 	if err != nil {
 		return nil, errors.Join(err, h.Close())
@@ -112,55 +104,31 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 			t.release()
 		}
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.lifetime.expect(event.ID{}, firstClientGrace)
-	h.reconsider()
+	h.lifetime.awaitFirstClient()
 	return h, nil
 }
 
-// Accept serves the listener's connections until the host is to stop or ctx
-// ends, and then closes the listener.
-func (h *Host) Accept(ctx context.Context, listener net.Listener) {
-	defer context.AfterFunc(ctx, h.stop)()
-	defer context.AfterFunc(h.life, func() { listener.Close() })()
-	for h.life.Err() == nil {
-		conn, err := listener.Accept()
-		if err == nil {
-			h.goroutines.Go(func() { h.Serve(conn, ipc.PeerPID(conn)) })
-			continue
-		}
-		if errors.Is(err, net.ErrClosed) {
-			h.stop()
-		} else if h.life.Err() == nil {
-			h.logger.Warn("accept failed", "error", err) // such as for want of file descriptors
-			sleep(h.life, 100*time.Millisecond)
-		}
-	}
-	listener.Close()
-}
+// Stop tells the host to stop. Its owner then calls [Host.Close].
+func (h *Host) Stop() { h.lifetime.stop() }
 
 // Stopping is closed when the host has decided to stop, or was told to.
-func (h *Host) Stopping() <-chan struct{} { return h.life.Done() }
+func (h *Host) Stopping() <-chan struct{} { return h.lifetime.ctx.Done() }
+
+// ErrStopping refuses what arrives after the host has decided to stop.
+var ErrStopping = wire.Errorf(wire.ShuttingDown, "the host is stopping")
 
 // stopLimit bounds how long [Host.Close] waits for engines and clients.
 const stopLimit = 10 * time.Second
 
-// Close cancels every run, records that, ends every child and connection, and closes the log.
+// Close cancels every run and records that. It then ends every child process,
+// dismisses the clients, waits for them to leave, and closes the log.
 func (h *Host) Close() error {
-	h.mu.Lock()
-	h.stop()
-	h.lifetime.disarm()
-	last := h.era
-	h.mu.Unlock()
+	h.Stop()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		why := wire.Errorf(wire.ShuttingDown, "the host was stopped")
-		h.endEra(last, why)
-		for _, c := range h.connected(func(c *connection) bool { return c.era != last }) {
-			h.goroutines.Go(func() { c.hangUp(why) })
-		}
+		h.endEpoch(h.accounts.close(), wire.Errorf(wire.ShuttingDown, "the host was stopped"))
+		h.lifetime.attached.Wait()
 		h.goroutines.Wait()
 	}()
 	select {
@@ -171,25 +139,15 @@ func (h *Host) Close() error {
 	return h.log.Close()
 }
 
-func (h *Host) connected(match func(*connection) bool) []*connection {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.DeleteFunc(slices.Collect(maps.Keys(h.connections)), func(c *connection) bool { return !match(c) })
-}
+// spawn runs fn in the background. [Host.Close] waits for it, and a panic ends only fn.
+func (h *Host) spawn(fn func()) { h.goroutines.Go(fault.Contain(fn, nil)) }
 
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}
-
+// signal wakes whoever waits on c, or will next. The channel has room for one value.
 func signal(c chan struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
 	}
 }
+
+func invalid(err error) error { return &wire.Error{Code: wire.Invalid, Message: err.Error()} }

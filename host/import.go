@@ -16,9 +16,8 @@ import (
 	"taskhost/projections"
 )
 
-func init() { handle(wire.Import, (*connection).importArchive) }
-
-func (c *connection) importArchive(ctx context.Context, r wire.ImportRequest) (wire.ImportResult, error) {
+// Import restores the task in an archive.
+func (c Tasks) Import(ctx context.Context, r wire.ImportRequest) (wire.ImportResult, error) {
 	if info, err := os.Stat(r.Path); !filepath.IsAbs(r.Path) || err != nil || !info.Mode().IsRegular() {
 		return wire.ImportResult{}, wire.Errorf(wire.Invalid, "%q is not the absolute path of a file", r.Path)
 	}
@@ -32,7 +31,7 @@ func (c *connection) importArchive(ctx context.Context, r wire.ImportRequest) (w
 		return wire.ImportResult{}, invalid(err)
 	}
 	defer c.host.receipts.lock(in.Task)()
-	result, err := with(c, in.Task, func(t *task) (wire.ImportResult, error) {
+	result, err := with(c.Client, in.Task, func(t *task) (wire.ImportResult, error) {
 		return wire.ImportResult{Summary: t.state().Summary(), Existed: true}, t.contains(ctx, in)
 	})
 	if !result.Existed && (errors.Is(err, eventlog.ErrNotFound) || errors.Is(err, eventlog.ErrDeleted)) {
@@ -61,8 +60,8 @@ func (t *task) contains(ctx context.Context, in *archive.Reader) error {
 	return err
 }
 
-func (c *connection) restore(ctx context.Context, in *archive.Reader) (projections.Summary, error) {
-	stage, err := c.host.log.Stage(in.Task, c.era.account)
+func (c Tasks) restore(ctx context.Context, in *archive.Reader) (projections.Summary, error) {
+	stage, err := c.host.log.Stage(in.Task, c.epoch.account)
 	if err != nil {
 		return projections.Summary{}, err
 	}

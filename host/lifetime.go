@@ -3,6 +3,8 @@ package host
 import (
 	"context"
 	"maps"
+	"os"
+	"sync"
 	"time"
 
 	"taskhost/eventlog/event"
@@ -15,70 +17,92 @@ const (
 	firstClientGrace = 10 * time.Second // for whoever started the host to arrive
 )
 
-// lifetime is what keeps a host alive. It is guarded by the host's lock.
+// work is what keeps a host alive when it has no clients.
+type work struct{ runs, jobs int }
+
+// lifetime decides when the host stops. That decision and a client's arrival
+// are made under one lock, so a client is either refused or keeps the host alive.
 type lifetime struct {
+	host     *Host
+	ctx      context.Context // ends when the host starts to stop
+	cancel   context.CancelFunc
+	attached sync.WaitGroup
+
+	mu       sync.Mutex
 	clients  int
-	runs     int
-	jobs     int
-	expected map[event.ID]time.Time // until when each absent client is waited for
+	work     work
 	lastWork time.Time
+	expected map[event.ID]time.Time // until when each absent client is waited for; the zero id is anyone
 	timer    *time.Timer
 }
 
-func (l *lifetime) expect(client event.ID, grace time.Duration) {
-	if l.expected == nil {
-		l.expected = map[event.ID]time.Time{}
-	}
-	l.expected[client] = time.Now().Add(grace)
+func newLifetime(h *Host) *lifetime {
+	ctx, cancel := context.WithCancel(context.Background())
+	return &lifetime{host: h, ctx: ctx, cancel: cancel, expected: map[event.ID]time.Time{}}
 }
 
-func (l *lifetime) disarm() {
+func (l *lifetime) awaitFirstClient() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.expected[event.ID{}] = time.Now().Add(firstClientGrace)
+	l.resetTimer()
+}
+
+func (l *lifetime) attach(client event.ID) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.ctx.Err() != nil {
+		return ErrStopping
+	}
+	l.clients++
+	l.attached.Add(1)
+	delete(l.expected, client)
+	delete(l.expected, event.ID{})
+	l.resetTimer()
+	return nil
+}
+
+func (l *lifetime) detach(client event.ID, onPurpose bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	defer l.attached.Done()
+	l.clients--
+	now := time.Now()
+	maps.DeleteFunc(l.expected, func(_ event.ID, until time.Time) bool { return now.After(until) })
+	if onPurpose {
+		l.expected[event.ID{}] = now.Add(idleGrace)
+	} else {
+		l.expected[client] = now.Add(lossGrace)
+	}
+	l.resetTimer()
+}
+
+// begin counts work until the returned function is called.
+func (l *lifetime) begin(w work) (end func()) {
+	l.add(w.runs, w.jobs)
+	return sync.OnceFunc(func() { l.add(-w.runs, -w.jobs) })
+}
+
+func (l *lifetime) add(runs, jobs int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.work.runs += runs
+	l.work.jobs += jobs
+	l.lastWork = time.Now()
+	l.resetTimer()
+}
+
+// resetTimer sets the timer for the end of the last grace period. It is called with l.mu held.
+func (l *lifetime) resetTimer() {
 	if l.timer != nil {
 		l.timer.Stop()
 		l.timer = nil
 	}
-}
-
-func (l *lifetime) working() bool { return l.runs+l.jobs > 0 }
-
-// attached and detached are called with h.mu held.
-func (h *Host) attached(client event.ID) {
-	h.lifetime.clients++
-	delete(h.lifetime.expected, client)
-	delete(h.lifetime.expected, event.ID{})
-	h.reconsider()
-}
-
-func (h *Host) detached(client event.ID, onPurpose bool) {
-	l := &h.lifetime
-	l.clients--
-	maps.DeleteFunc(l.expected, func(_ event.ID, until time.Time) bool { return time.Now().After(until) })
-	if onPurpose {
-		l.expect(event.ID{}, idleGrace)
-	} else {
-		l.expect(client, lossGrace)
-	}
-	h.reconsider()
-}
-
-// count adds to the runs or the jobs.
-func (h *Host) count(work *int, n int) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	*work += n
-	h.lifetime.lastWork = time.Now()
-	h.reconsider()
-}
-
-// reconsider sets the timer for the end of the graces. It is called with h.mu held.
-func (h *Host) reconsider() {
-	l := &h.lifetime
-	l.disarm()
-	if l.clients > 0 || h.life.Err() != nil {
+	if l.clients > 0 || l.ctx.Err() != nil {
 		return
 	}
 	var deadline time.Time
-	if !l.working() {
+	if l.work == (work{}) {
 		deadline = l.lastWork.Add(idleGrace)
 	}
 	for _, until := range l.expected {
@@ -89,69 +113,94 @@ func (h *Host) reconsider() {
 	var timer *time.Timer
 	timer = time.AfterFunc(time.Until(deadline), func() {
 		// A config that does not parse must not cost anyone their work.
-		conf, err := h.config.current()
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		switch {
-		case l.timer != timer:
-		case !l.working() && h.opts.OnDemand:
-			h.logger.Info("idle")
-			h.stop()
-		case l.working() && err == nil && conf.OnLastDetach == "cancel":
-			last := h.era
-			h.era = newEra(h.book)
-			h.goroutines.Go(func() {
-				h.endEra(last, wire.Errorf(wire.ShuttingDown, `the last client left, and on_last_detach is "cancel"`))
-			})
+		conf, err := l.host.config.Current()
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		if l.timer == timer {
+			l.leftAlone(err == nil && conf.OnLastDetach == "cancel")
 		}
 	})
 	l.timer = timer
 }
 
-func init() {
-	handle(wire.Status, (*connection).status)
-	handle(wire.Stop, (*connection).stopHost)
-}
-
-func (c *connection) status(context.Context, wire.None) (wire.HostStatus, error) {
-	h := c.host
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	s := wire.HostStatus{
-		PID: pid, Build: h.opts.Build, Protocol: wire.Protocol, OldestProtocol: wire.OldestProtocol,
-		Profile: h.opts.Profile.Data, Started: h.started, OnDemand: h.opts.OnDemand, Account: h.era.account,
-		Clients: c.others(), Runs: []wire.RunInfo{}, Jobs: h.lifetime.jobs, Storage: h.storage.failure,
-	}
-	for id, t := range h.tasks {
-		if r := t.running.Load(); r != nil {
-			s.Runs = append(s.Runs, wire.RunInfo{Task: id, Run: r.start.Run, Engine: r.start.Options.Engine, Profile: r.start.Profile})
+// leftAlone acts when no client is attached or expected. It is called with l.mu held.
+func (l *lifetime) leftAlone(cancelWork bool) {
+	h, idle := l.host, l.work == (work{})
+	switch {
+	case idle && h.opts.OnDemand:
+		h.logger.Info("idle")
+		l.cancel()
+	case !idle && cancelWork:
+		if old := h.accounts.renew(); old != nil {
+			why := wire.Errorf(wire.ShuttingDown, `the last client left, and on_last_detach is "cancel"`)
+			h.spawn(func() { h.endEpoch(old, why) })
 		}
 	}
-	return s, nil
 }
 
-// others counts the other clients. It is called with h.mu held, as is replaceable.
-func (c *connection) others() int {
-	if c.era != nil {
-		return c.host.lifetime.clients - 1
-	}
-	return c.host.lifetime.clients
+func (l *lifetime) stop() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.cancel()
+	l.resetTimer()
 }
 
-func (c *connection) replaceable() bool {
-	return c.host.opts.OnDemand && c.others() == 0 && !c.host.lifetime.working()
+// replaceable reports whether nobody but the asker, which may be nil, would notice a stop.
+func (l *lifetime) replaceable(asker *Client) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.replaceableLocked(asker)
 }
 
-func (c *connection) stopHost(_ context.Context, r wire.StopRequest) (wire.StopResult, error) {
-	h := c.host
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if !r.IfIdle && !c.may(wire.Administer) {
-		return wire.StopResult{}, forbidden(wire.Stop.Name, wire.Administer)
+func (l *lifetime) replaceableLocked(asker *Client) bool {
+	return l.host.opts.OnDemand && l.othersLocked(asker) == 0 && l.work == (work{})
+}
+
+func (l *lifetime) othersLocked(asker *Client) int {
+	if asker == nil {
+		return l.clients
 	}
-	if !r.IfIdle || c.replaceable() {
-		h.logger.Info("told to stop", "client", c.hello.Name)
-		h.stop()
+	return l.clients - 1
+}
+
+func (l *lifetime) stopIfReplaceable(asker *Client) (stopping bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.replaceableLocked(asker) {
+		l.cancel()
 	}
-	return wire.StopResult{Stopping: h.life.Err() != nil}, nil
+	return l.ctx.Err() != nil
+}
+
+func (l *lifetime) counts(asker *Client) (otherClients, jobs int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.othersLocked(asker), l.work.jobs
+}
+
+// StopIfIdle stops a host that was started on demand, and has no work and no
+// client but the asker. The asker is nil if it has not joined.
+func (h *Host) StopIfIdle(asker *Client) (stopping bool) { return h.lifetime.stopIfReplaceable(asker) }
+
+// Status describes the host. The asker is nil if it has not joined.
+func (h *Host) Status(asker *Client) wire.HostStatus {
+	s := wire.HostStatus{
+		PID:            os.Getpid(),
+		Build:          h.opts.Build,
+		Protocol:       wire.Protocol,
+		OldestProtocol: wire.OldestProtocol,
+		Profile:        h.opts.Profile.Data,
+		Started:        h.started,
+		OnDemand:       h.opts.OnDemand,
+		Account:        h.accounts.epoch().account,
+		Runs:           []wire.RunInfo{},
+		Storage:        h.storage.problem(),
+	}
+	s.Clients, s.Jobs = h.lifetime.counts(asker)
+	for _, t := range h.tasks.list() {
+		if r := t.running.Load(); r != nil {
+			s.Runs = append(s.Runs, wire.RunInfo{Task: t.log.ID(), Run: r.start.Run, Engine: r.start.Options.Engine, Profile: r.start.Profile})
+		}
+	}
+	return s
 }

@@ -3,7 +3,7 @@ package host
 import (
 	"bytes"
 	"context"
-	"encoding/json"
+	"taskhost/eventlog/json"
 	"time"
 
 	"taskhost/eventlog/event"
@@ -32,7 +32,7 @@ func (h *Host) notify(s *sender, state *projections.State, n notification) {
 		return
 	}
 	n.Task, n.Title, n.Folder = state.Task, state.Title, state.Folder
-	h.goroutines.Go(func() {
+	h.spawn(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), notifyLimit)
 		defer cancel()
 		var input bytes.Buffer

@@ -2,9 +2,9 @@ package host
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"sync"
+	"taskhost/eventlog/json"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
@@ -38,19 +38,21 @@ func (l *receiptLocks) lock(receipt event.ID) (unlock func()) {
 	}
 }
 
-// once admits a request unless its receipt has been. Then it gives the first
-// answer if same says that the admitted event had this content. Nothing but
-// that event is compared, so a deleted task leaves no digest of its text.
-func (c *connection) once(receipt event.ID, same func(*task, event.Data) bool, admit func() (event.Event, error)) (wire.Admission, error) {
+// once calls admit, unless the receipt has been admitted before. In that case
+// same compares the event that was admitted with this request. If they agree the
+// first answer is repeated, and otherwise the request is a conflict.
+//
+// No digest of the request is stored, so a deleted task leaves no trace of its text.
+func (c *Client) once(receipt event.ID, same func(*task, event.Data) bool, admit func() (event.Event, error)) (wire.Admission, error) {
 	if receipt.IsZero() {
 		return wire.Admission{}, wire.Errorf(wire.Invalid, "the request needs a receipt: a ULID that the client mints")
 	}
 	defer c.host.receipts.lock(receipt)()
-	first, err := c.host.log.Lookup(c.era.account, receipt)
+	first, err := c.host.log.Lookup(c.epoch.account, receipt)
 	switch {
 	case err != nil:
 		return wire.Admission{}, err
-	case first == nil && c.wasOvertaken(receipt):
+	case first == nil && c.overtaken.take(receipt):
 		return wire.Admission{}, wire.Errorf(wire.Overtaken, "receipt %s was reported as not admitted; send it again to admit it", receipt)
 	case first == nil:
 		e, err := admit()
@@ -74,19 +76,20 @@ func sameJSON(a, b any) bool {
 	return errX == nil && errY == nil && slices.Equal(x, y)
 }
 
-func init() { handle(wire.Lookup, (*connection).lookUp) }
-
-func (c *connection) lookUp(_ context.Context, r wire.LookupRequest) (wire.LookupResult, error) {
+// Lookup says for certain whether a receipt was admitted.
+func (c Messages) Lookup(_ context.Context, r wire.LookupRequest) (wire.LookupResult, error) {
 	defer c.host.receipts.lock(r.Receipt)()
-	first, err := c.host.log.Lookup(c.era.account, r.Receipt)
+	first, err := c.host.log.Lookup(c.epoch.account, r.Receipt)
 	switch {
 	case err != nil:
 		return wire.LookupResult{}, err
 	case first == nil:
 		// The request may lie unread in the socket of a client that has given up.
 		// Only a client that is still there to repeat it may have it admitted now.
-		for _, other := range c.host.connected(func(other *connection) bool { return other != c && other.era == c.era }) {
-			other.overtake(r.Receipt)
+		for _, other := range c.host.clientsOf(c.epoch) {
+			if other != c.Client {
+				other.overtaken.add(r.Receipt)
+			}
 		}
 		return wire.LookupResult{}, nil
 	case first.Deleted:
@@ -95,21 +98,33 @@ func (c *connection) lookUp(_ context.Context, r wire.LookupRequest) (wire.Looku
 	return wire.LookupResult{Admission: &wire.Admission{Task: first.Task, Revision: first.Revision, Receipt: r.Receipt}}, nil
 }
 
-// maxOvertaken is how many such receipts a connection remembers.
+// maxOvertaken is how many overtaken receipts are remembered for one client.
 const maxOvertaken = 1024
 
-func (c *connection) overtake(receipt event.ID) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !slices.Contains(c.overtaken, receipt) {
-		c.overtaken = append(c.overtaken[max(0, len(c.overtaken)+1-maxOvertaken):], receipt)
-	}
+// overtakenReceipts holds the receipts that another client was told are not
+// admitted. The next request with such a receipt is refused, and only a repetition is admitted.
+type overtakenReceipts struct {
+	mu       sync.Mutex
+	receipts []event.ID // oldest first
 }
 
-func (c *connection) wasOvertaken(receipt event.ID) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	before := len(c.overtaken)
-	c.overtaken = slices.DeleteFunc(c.overtaken, func(id event.ID) bool { return id == receipt })
-	return len(c.overtaken) < before
+func (o *overtakenReceipts) add(receipt event.ID) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if slices.Contains(o.receipts, receipt) {
+		return
+	}
+	if len(o.receipts) == maxOvertaken {
+		o.receipts = o.receipts[1:]
+	}
+	o.receipts = append(o.receipts, receipt)
+}
+
+// take forgets a receipt, and reports whether it was there.
+func (o *overtakenReceipts) take(receipt event.ID) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	before := len(o.receipts)
+	o.receipts = slices.DeleteFunc(o.receipts, func(id event.ID) bool { return id == receipt })
+	return len(o.receipts) < before
 }

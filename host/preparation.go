@@ -9,8 +9,8 @@ import (
 	"taskhost/host/wire"
 )
 
-// preparations holds one connection's prepared agents. The zero value is ready.
-type preparations struct {
+// preparationTable holds one client's prepared agents. The zero value is ready.
+type preparationTable struct {
 	mu       sync.Mutex
 	byHandle map[event.ID]*preparation
 }
@@ -28,8 +28,8 @@ type preparation struct {
 
 var errSpent = wire.Errorf(wire.NotFound, "the prepared agent was closed, was chosen or has expired; prepare it again")
 
-// open starts an agent, which lasts no longer than ctx. Its reaper joins goroutines.
-func (all *preparations) open(ctx context.Context, goroutines *sync.WaitGroup, start func(context.Context) (engine.Prepared, error)) (wire.Preparation, error) {
+// open starts an agent, which lasts no longer than ctx. The goroutine that closes it runs through spawn.
+func (all *preparationTable) open(ctx context.Context, spawn func(func()), start func(context.Context) (engine.Prepared, error)) (wire.Preparation, error) {
 	handle, p := event.NewID(), &preparation{reaped: make(chan struct{})}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -44,7 +44,7 @@ func (all *preparations) open(ctx context.Context, goroutines *sync.WaitGroup, s
 	p.ctx, p.end = context.WithTimeoutCause(ctx, wire.PreparationLifetime, errSpent)
 	all.byHandle[handle] = p
 	all.mu.Unlock()
-	goroutines.Go(func() { all.reap(handle, p) })
+	spawn(func() { all.reap(handle, p) })
 
 	agent, err := start(p.ctx)
 	if err != nil {
@@ -58,7 +58,7 @@ func (all *preparations) open(ctx context.Context, goroutines *sync.WaitGroup, s
 	return about, nil
 }
 
-func (all *preparations) reap(handle event.ID, p *preparation) {
+func (all *preparationTable) reap(handle event.ID, p *preparation) {
 	defer close(p.reaped)
 	<-p.ctx.Done()
 	all.mu.Lock()
@@ -71,7 +71,7 @@ func (all *preparations) reap(handle event.ID, p *preparation) {
 	}
 }
 
-func (all *preparations) find(handle event.ID) *preparation {
+func (all *preparationTable) find(handle event.ID) *preparation {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if p := all.byHandle[handle]; p != nil && p.ctx.Err() == nil {
@@ -81,7 +81,7 @@ func (all *preparations) find(handle event.ID) *preparation {
 }
 
 // use calls fn with a living preparation, which nothing else uses meanwhile.
-func (all *preparations) use(handle event.ID, fn func(*preparation) error) error {
+func (all *preparationTable) use(handle event.ID, fn func(*preparation) error) error {
 	p := all.find(handle)
 	if p == nil {
 		return errSpent
@@ -98,14 +98,14 @@ func (all *preparations) use(handle event.ID, fn func(*preparation) error) error
 	return err
 }
 
-// handOver ends a preparation, in use, whose agent a task has taken.
+// handOver ends a preparation without closing its agent, which a task has taken. It is called during a use.
 func (p *preparation) handOver() {
 	p.agent = nil
 	p.end()
 }
 
 // close interrupts whatever uses a preparation, and returns once its agent has gone.
-func (all *preparations) close(handle event.ID) error {
+func (all *preparationTable) close(handle event.ID) error {
 	p := all.find(handle)
 	if p == nil {
 		return errSpent

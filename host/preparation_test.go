@@ -23,10 +23,10 @@ func (a *pausedAgent) Close()                   { a.closed = time.Now() }
 
 func TestPreparationsExpire(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var all preparations
+		var all preparationTable
 		var reapers sync.WaitGroup
 		open := func(agent *pausedAgent) (wire.Preparation, error) {
-			return all.open(t.Context(), &reapers, func(context.Context) (engine.Prepared, error) { return agent, nil })
+			return all.open(t.Context(), reapers.Go, func(context.Context) (engine.Prepared, error) { return agent, nil })
 		}
 		began, agents := time.Now(), make([]pausedAgent, wire.MaxPreparations)
 		var handles []wire.Preparation

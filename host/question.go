@@ -2,8 +2,8 @@ package host
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
+	"taskhost/eventlog/json"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -14,29 +14,30 @@ import (
 	"taskhost/projections"
 )
 
-func init() { handle(wire.Answer, (*connection).answerQuestion) }
-
-func (s *seat) Ask(ctx context.Context, q *event.QuestionAsked) (event.Answer, error) {
+func (s *workerSlot) Ask(ctx context.Context, q *event.QuestionAsked) (event.Answer, error) {
 	answered, err := s.ask(ctx, q)
 	return answered.Answer, err
 }
 
-func (s *seat) ask(ctx context.Context, q *event.QuestionAsked) (event.QuestionAnswered, error) {
+func (s *workerSlot) ask(ctx context.Context, q *event.QuestionAsked) (event.QuestionAnswered, error) {
 	t := s.task
 	r := t.running.Load()
 	if q.IsForm() && r != nil && r.sender.unattended && !t.hasFormClient() {
 		return event.QuestionAnswered{}, engine.ErrNobodyToAsk
 	}
 	answered := make(chan event.QuestionAnswered, 1)
-	t.mu.Lock()
-	asked, err := s.Commit(q)
+	var id event.ID
+	err := t.locked(func() error {
+		asked, err := s.Commit(q)
+		if err == nil {
+			id = asked[0].Receipt
+			t.asked[id] = answered
+		}
+		return err
+	})
 	if err != nil {
-		t.mu.Unlock()
 		return event.QuestionAnswered{}, err
 	}
-	id := asked[0].Receipt
-	t.asked[id] = answered
-	t.mu.Unlock()
 	if r != nil {
 		t.host.notify(r.sender, t.state(), notification{Event: "waiting", Question: q.Text})
 	}
@@ -57,8 +58,15 @@ func (s *seat) ask(ctx context.Context, q *event.QuestionAsked) (event.QuestionA
 
 // hasFormClient reports whether a client that can show a form has the task, or the list of tasks, open.
 func (t *task) hasFormClient() bool {
-	able := t.host.connected(func(c *connection) bool { return c.era != nil && c.hello.Answers.Forms })
-	return slices.ContainsFunc(able, func(c *connection) bool { return c.sees(t.log.ID()) })
+	for _, w := range t.host.watches.list() {
+		if w.client.forms {
+			return true
+		}
+	}
+	follows := func(f *taskFeed) bool { return f.task == t }
+	return slices.ContainsFunc(t.host.clients.list(), func(c *Client) bool {
+		return c.forms && slices.ContainsFunc(c.following.list(), follows)
+	})
 }
 
 func openQuestion(state *projections.State, id event.ID) *projections.Question {
@@ -70,13 +78,14 @@ func openQuestion(state *projections.State, id event.ID) *projections.Question {
 	return nil
 }
 
-func (c *connection) answerQuestion(_ context.Context, r wire.AnswerRequest) (wire.Admission, error) {
+// Answer settles an open question.
+func (c Messages) Answer(_ context.Context, r wire.AnswerRequest) (wire.Admission, error) {
 	same := func(t *task, data event.Data) bool {
 		first, ok := data.(*event.QuestionAnswered)
 		return ok && t.log.ID() == r.Task && first.Question == r.Question && sameJSON(first.Answer, r.Answer)
 	}
 	return c.once(r.Receipt, same, func() (event.Event, error) {
-		return deciding(c, r.Task, func(t *task) (event.Event, error) {
+		return deciding(c.Client, r.Task, func(t *task) (event.Event, error) {
 			q := openQuestion(t.state(), r.Question)
 			if q == nil {
 				return event.Event{}, wire.Errorf(wire.Settled, "question %s is not waiting: it was answered or withdrawn", r.Question)

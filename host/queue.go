@@ -9,13 +9,9 @@ import (
 	"taskhost/projections"
 )
 
-func init() {
-	handle(wire.Cancel, (*connection).cancelMessage)
-	handle(wire.ContinueQueue, (*connection).continueQueue)
-}
-
-func (c *connection) cancelMessage(_ context.Context, r wire.CancelRequest) (wire.CancelResult, error) {
-	return deciding(c, r.Task, func(t *task) (wire.CancelResult, error) {
+// Cancel withdraws a queued message or stops its run.
+func (c Messages) Cancel(_ context.Context, r wire.CancelRequest) (wire.CancelResult, error) {
+	return deciding(c.Client, r.Task, func(t *task) (wire.CancelResult, error) {
 		state := t.state()
 		switch running := t.running.Load(); {
 		case state.Queued(r.Message) != nil && t.offered != r.Message:
@@ -29,17 +25,18 @@ func (c *connection) cancelMessage(_ context.Context, r wire.CancelRequest) (wir
 	})
 }
 
-// continueQueue releases the held messages. They run in this client's
+// ContinueQueue releases the held messages. They run in this client's
 // environment, since their senders' was never stored.
-func (c *connection) continueQueue(_ context.Context, r wire.TaskRequest) (wire.None, error) {
+func (c Messages) ContinueQueue(_ context.Context, r wire.TaskRequest) (wire.None, error) {
 	if _, err := c.sender.caller(); err != nil {
 		return wire.None{}, err
 	}
-	return deciding(c, r.Task, func(t *task) (wire.None, error) {
+	return deciding(c.Client, r.Task, func(t *task) (wire.None, error) {
 		held := false
 		for _, m := range t.state().Queue {
 			if m.Held {
-				t.senders[m.ID], held = c.sender, true
+				t.senders[m.ID] = c.sender
+				held = true
 			}
 		}
 		if !held {
@@ -51,30 +48,49 @@ func (c *connection) continueQueue(_ context.Context, r wire.TaskRequest) (wire.
 	})
 }
 
-func (s *seat) Steered() <-chan struct{} { return s.task.steered }
+func (s *workerSlot) Steered() <-chan struct{} { return s.task.steered }
 
-func (s *seat) Steer(accept func(projections.Message) bool) (delivered int, err error) {
-	t := s.task
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	r := t.running.Load()
-	for r != nil && r.ctx.Err() == nil && t.offered.IsZero() {
-		m := t.state().Next()
-		if m == nil || m.Type != event.MessageSteer {
-			break
-		}
-		t.offered = m.ID
-		t.mu.Unlock()
-		accepted := accept(*m)
-		t.mu.Lock()
-		t.offered = event.ID{}
-		if !accepted || t.state().Queued(m.ID) == nil {
-			break
-		}
-		if _, err := s.Commit(&event.SteerDelivered{Message: m.ID}); err != nil {
+func (s *workerSlot) Steer(accept func(projections.Message) bool) (delivered int, err error) {
+	for {
+		taken, err := s.offerSteer(accept)
+		if !taken || err != nil {
 			return delivered, err
 		}
 		delivered++
 	}
-	return delivered, nil
+}
+
+// offerSteer offers the oldest waiting steer to accept, which runs with no lock held.
+func (s *workerSlot) offerSteer(accept func(projections.Message) bool) (taken bool, err error) {
+	t := s.task
+	m := t.reserveSteer()
+	if m == nil {
+		return false, nil
+	}
+	defer func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.offered = event.ID{}
+		taken = taken && t.state().Queued(m.ID) != nil
+		if taken {
+			_, err = s.Commit(&event.SteerDelivered{Message: m.ID})
+		}
+	}()
+	return accept(*m), nil
+}
+
+// reserveSteer returns the steer that is next in the queue, and keeps it from being withdrawn.
+func (t *task) reserveSteer() *projections.Message {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	r := t.running.Load()
+	if r == nil || r.ctx.Err() != nil || !t.offered.IsZero() {
+		return nil
+	}
+	m := t.state().Next()
+	if m == nil || m.Type != event.MessageSteer {
+		return nil
+	}
+	t.offered = m.ID
+	return m
 }

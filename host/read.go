@@ -7,20 +7,12 @@ import (
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
-	"taskhost/host/rpc"
+	"taskhost/eventlog/json"
+	"taskhost/host/engine"
 	"taskhost/host/tools"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
-
-func init() {
-	handle(wire.Resolve, (*connection).resolveTask)
-	handle(wire.Method[wire.ListRequest, *encoded](wire.List), (*connection).list)
-	handle(wire.GetSnapshot, (*connection).snapshot)
-	handle(wire.Method[wire.RowsRequest, *encoded](wire.GetRows), (*connection).rows)
-	handle(wire.Method[wire.EventsRequest, *encoded](wire.GetEvents), (*connection).events)
-	handle(wire.GetPayload, (*connection).payload)
-}
 
 const defaultPage = 100
 
@@ -34,25 +26,33 @@ func project(folder string) eventlog.Project {
 	return eventlog.Project{Path: filepath.Clean(folder), Real: tools.RealPath(folder)}
 }
 
-func (c *connection) resolveTask(_ context.Context, r wire.ResolveRequest) (wire.TaskRequest, error) {
-	id, err := c.host.log.Resolve(c.era.account, r.Text)
+// Resolve finds the task that a partial id means.
+func (c Reader) Resolve(_ context.Context, r wire.ResolveRequest) (wire.TaskRequest, error) {
+	id, err := c.host.log.Resolve(c.epoch.account, r.Text)
 	return wire.TaskRequest{Task: id}, err
 }
 
-// list answers with a [wire.ListResult], made of the summaries as they are stored.
-func (c *connection) list(_ context.Context, r wire.ListRequest) (*encoded, error) {
-	result, next, err := c.host.log.ListJSON([]byte(`{"tasks":`), eventlog.Filter{
-		Account: c.era.account, Project: project(r.Project), Parent: r.Parent, Before: r.Before, Empty: r.Empty,
-		WaitingFirst: r.WaitingFirst, Limit: cmp.Or(pageSize(r.Limit), defaultPage), After: r.After,
+// List returns a page of tasks.
+func (c Reader) List(_ context.Context, r wire.ListRequest) (wire.ListResult, error) {
+	tasks, next, err := c.host.log.List(eventlog.Filter{
+		Account:      c.epoch.account,
+		Project:      project(r.Project),
+		Parent:       r.Parent,
+		Before:       r.Before,
+		Empty:        r.Empty,
+		WaitingFirst: r.WaitingFirst,
+		Limit:        cmp.Or(pageSize(r.Limit), defaultPage),
+		After:        r.After,
 	})
-	if next != "" {
-		result = rpc.AppendString(append(result, `,"next":`...), next)
+	if tasks == nil {
+		tasks = []projections.Summary{}
 	}
-	return new(encoded(append(result, '}'))), err
+	return wire.ListResult{Tasks: tasks, Next: next}, err
 }
 
-func (c *connection) snapshot(_ context.Context, r wire.SnapshotRequest) (projections.Snapshot, error) {
-	return with(c, r.Task, func(t *task) (projections.Snapshot, error) {
+// Snapshot returns a task's state and newest rows.
+func (c Reader) Snapshot(_ context.Context, r wire.SnapshotRequest) (projections.Snapshot, error) {
+	return with(c.Client, r.Task, func(t *task) (projections.Snapshot, error) {
 		if r.At > 0 && r.At < t.state().Cursor.Revision {
 			return c.host.log.SnapshotAt(r.Task, r.At, pageSize(r.Rows))
 		}
@@ -60,30 +60,69 @@ func (c *connection) snapshot(_ context.Context, r wire.SnapshotRequest) (projec
 	})
 }
 
-// rows answers with a [projections.Page], made of the rows as they are stored.
-func (c *connection) rows(_ context.Context, r wire.RowsRequest) (*encoded, error) {
-	return with(c, r.Task, func(t *task) (*encoded, error) {
-		page, err := t.log.Rows(r.After, r.Before, cmp.Or(pageSize(r.Limit), defaultPage))
-		return new(encoded(page)), err
-	})
-}
-
-// events answers with a [wire.EventsResult].
-func (c *connection) events(_ context.Context, r wire.EventsRequest) (*encoded, error) {
-	return with(c, r.Task, func(t *task) (*encoded, error) {
-		events, _, err := t.log.Tail(max(r.After, 0), r.Merge)
-		if err != nil {
-			return nil, err
+// Rows returns a page of a task's settled rows.
+func (c Reader) Rows(_ context.Context, r wire.RowsRequest) (projections.Page, error) {
+	return with(c.Client, r.Task, func(t *task) (page projections.Page, err error) {
+		text, err := t.log.Rows(r.After, r.Before, cmp.Or(pageSize(r.Limit), defaultPage))
+		if err == nil {
+			err = json.Unmarshal(text, &page)
 		}
-		result, err := appendEvents([]byte("{"), events[:min(len(events), cmp.Or(pageSize(r.Limit), defaultPage))])
-		return new(encoded(result)), err
+		return page, err
 	})
 }
 
-func (c *connection) payload(_ context.Context, r wire.PayloadRequest) (event.Payload, error) {
+// Events returns a page of a task's events.
+func (c Reader) Events(_ context.Context, r wire.EventsRequest) (wire.EventsResult, error) {
+	return with(c.Client, r.Task, func(t *task) (wire.EventsResult, error) {
+		events, _, err := t.log.Tail(max(r.After, 0), r.Merge)
+		limit := cmp.Or(pageSize(r.Limit), defaultPage)
+		return wire.EventsResult{Events: events[:min(len(events), limit)]}, err
+	})
+}
+
+// Payload returns bytes that a task refers to.
+func (c Reader) Payload(_ context.Context, r wire.PayloadRequest) (event.Payload, error) {
 	if err := c.owns(r.Task); err != nil {
 		return event.Payload{}, err
 	}
 	data, err := c.host.log.Payload(r.Task, r.Hash)
 	return event.Payload{Hash: r.Hash, Size: int64(len(data)), Data: data}, err
+}
+
+// rebuilder is an engine whose model requests follow from the log.
+type rebuilder interface {
+	Rebuild(log engine.Log, step int) (wire.ModelRequest, error)
+}
+
+// ModelRequest returns what the built-in engine sent its model at a step.
+func (c Reader) ModelRequest(_ context.Context, r wire.StepRequest) (wire.ModelRequest, error) {
+	builtin, ok := c.host.opts.Builtin.(rebuilder)
+	if !ok {
+		return wire.ModelRequest{}, wire.Errorf(wire.Unsupported, "this host's engine does not log its requests")
+	}
+	return with(c.Client, r.Task, func(t *task) (wire.ModelRequest, error) { return builtin.Rebuild(t, r.Step) })
+}
+
+// Trace returns the protocol frames of an external agent's run.
+func (c Reader) Trace(ctx context.Context, r wire.TraceRequest) (wire.TraceResult, error) {
+	return with(c.Client, r.Task, func(t *task) (wire.TraceResult, error) {
+		result := wire.TraceResult{Run: r.Run, Frames: []wire.TraceFrame{}}
+		var parts []*event.TraceRecorded
+		err := t.log.Read(0, func(e event.Event) error {
+			if part, ok := e.Data.(*event.TraceRecorded); ok && (r.Run.IsZero() || part.Run == r.Run) {
+				if part.Run != result.Run {
+					result.Run, parts = part.Run, nil
+				}
+				parts = append(parts, part)
+			}
+			return ctx.Err()
+		})
+		for i := 0; i < len(parts) && err == nil; i++ {
+			err = eventlog.Trace(c.host.log.Reader, r.Task, parts[i], func(frame wire.TraceFrame) error {
+				result.Frames = append(result.Frames, frame)
+				return nil
+			})
+		}
+		return result, err
+	})
 }

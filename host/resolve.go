@@ -46,20 +46,20 @@ func (h *Host) resolve(caller config.Caller, o event.Options, typ event.MessageT
 	default:
 		agents := h.opts.External.Names(caller)
 		if len(agents) != 1 {
-			return o, nothingSetUp(h.config.path, agents)
+			return o, nothingSetUp(h.config.Path, agents)
 		}
 		o.Engine = agents[0]
 	}
 	if isExternal(o.Engine) {
 		if agents := h.opts.External.Names(caller); !slices.Contains(agents, o.Engine) {
-			return o, wire.Errorf(wire.NotFound, "agent %.80q is not on PATH or in %s; `taskhost agents` lists them", o.Engine, h.config.path)
+			return o, wire.Errorf(wire.NotFound, "agent %.80q is not on PATH or in %s; `taskhost agents` lists them", o.Engine, h.config.Path)
 		}
 		return o, nil
 	}
 
 	o.Model, o.Reasoning = cmp.Or(o.Model, envModel, conf.Model), cmp.Or(o.Reasoning, conf.Reasoning)
 	if o.Model == "" && len(endpoints) == 0 {
-		return o, nothingSetUp(h.config.path, nil)
+		return o, nothingSetUp(h.config.Path, nil)
 	} else if o.Model == "" {
 		o.Model = slices.Min(slices.Collect(maps.Keys(endpoints))) + "/"
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net"
 	"strings"
 	"sync"
@@ -18,6 +19,7 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/engine"
 	"taskhost/host/ipc"
+	"taskhost/host/server"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -33,6 +35,7 @@ type world struct {
 
 	mu      sync.Mutex
 	host    *host.Host
+	server  *server.Server
 	exited  chan struct{}
 	starts  int
 	streams []*stream
@@ -100,12 +103,13 @@ func (w *world) start(onDemand bool) {
 	}))
 	exited = make(chan struct{})
 	w.mu.Lock()
-	w.host, w.exited, w.starts = h, exited, w.starts+1
+	s := server.New(h, slog.New(slog.DiscardHandler))
+	w.host, w.server, w.exited, w.starts = h, s, exited, w.starts+1
 	w.mu.Unlock()
 	go func() {
 		defer close(exited)
 		<-h.Stopping()
-		if err := h.Close(); err != nil {
+		if err := s.Close(); err != nil {
 			w.t.Error(err)
 		}
 		w.mu.Lock()
@@ -161,7 +165,7 @@ func (w *world) dial(_ context.Context, start bool) (io.ReadWriteCloser, error) 
 		return nil, ipc.ErrNoHost
 	}
 	near, far := net.Pipe()
-	go w.host.Serve(far, 0)
+	go w.server.Serve(far, 0)
 	w.streams = append(w.streams, &stream{Conn: near})
 	return w.streams[len(w.streams)-1], nil
 }

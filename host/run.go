@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/engine"
+	"taskhost/host/fault"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -28,7 +28,9 @@ type run struct {
 	cancel context.CancelCauseFunc
 	stream *eventlog.Stream
 	finish sync.Once
-	done   chan struct{} // closed once its ending is recorded, or owed
+	done   chan struct{} // closed once its end is recorded, or owed
+
+	stopCounting func() // lets the host go idle
 }
 
 // cancelledBy is the cause of a run that a client cancelled.
@@ -54,68 +56,82 @@ func (t *task) plan(state *projections.State, m projections.Message) *run {
 // launch performs a run whose start is committed. It is called with t.mu held.
 func (t *task) launch(r *run) {
 	h := t.host
-	r.ctx, r.cancel = context.WithCancelCause(r.sender.era.ctx)
+	r.ctx, r.cancel = context.WithCancelCause(r.sender.epoch.ctx)
 	r.stream = t.log.Stream(r.cancel)
 	t.running.Store(r)
 	t.retain()
-	h.count(&h.lifetime.runs, 1)
+	r.stopCounting = h.lifetime.begin(work{runs: 1})
 	h.logger.Debug("run started", "task", t.log.ID(), "run", r.start.Run, "engine", r.start.Options.Engine)
-	h.goroutines.Go(func() { t.end(r, t.perform(r)) })
+	h.spawn(func() {
+		err := fault.Catch(func() error { return t.perform(r) })
+		t.end(r, err)
+	})
 }
 
 // abandonAfter is how long after a cancel a run ends even though its worker has not returned.
 const abandonAfter = engine.CancelGrace + 2*time.Second
 
-func (t *task) perform(r *run) (err error) {
+func (t *task) perform(r *run) error {
 	caller, err := r.sender.caller()
 	if err := cmp.Or(r.problem, err, r.ctx.Err()); err != nil {
 		return err
 	}
-	s := t.sit(r.sender.era, r.start.Options.Engine)
+	s := t.host.workers.acquire(t, r.sender.epoch, r.start.Options.Engine)
+	defer s.release()
 	s.stream.Store(r.stream)
-	returned := make(chan struct{})
-	unwatch := context.AfterFunc(r.ctx, func() {
+	defer t.abandonIfStuck(r, s)()
+	err = fault.Catch(func() error {
+		return s.worker.Run(r.ctx, &engine.Turn{Caller: caller, Message: r.message, Options: r.start.Options})
+	})
+	if _, panicked := errors.AsType[*fault.Panic](err); panicked {
+		s.abandon() // Its state can no longer be trusted.
+		return fmt.Errorf("the %s engine failed: %w", s.engine, err)
+	}
+	return err
+}
+
+// abandonIfStuck ends a cancelled run whose worker does not return in time.
+// Call the result when the worker has returned.
+func (t *task) abandonIfStuck(r *run, s *workerSlot) (returned func()) {
+	done := make(chan struct{})
+	unwatch := context.AfterFunc(r.ctx, fault.Contain(func() {
 		select {
-		case <-returned:
+		case <-done:
 		case <-time.After(abandonAfter):
 			t.host.logger.Error("abandoned a worker", "task", t.log.ID(), "engine", s.engine)
 			s.abandon()
 			t.end(r, nil)
 		}
-	})
-	defer func() {
+	}, nil))
+	return func() {
 		unwatch()
-		close(returned)
-		if fault := recover(); fault != nil {
-			t.host.logger.Error("an engine panicked", "engine", s.engine, "stack", string(debug.Stack()))
-			err = fmt.Errorf("the %s engine failed: %v", s.engine, fault)
-			s.abandon()
-		}
-		s.leave()
-	}()
-	return s.worker.Run(r.ctx, &engine.Turn{Caller: caller, Message: r.message, Options: r.start.Options})
+		close(done)
+	}
 }
 
 // end records how a run ended and starts the next.
 func (t *task) end(r *run, err error) {
 	r.finish.Do(func() {
-		h := t.host
+		defer t.release()
+		defer r.stopCounting()
+		defer close(r.done)
 		_, _ = r.stream.Append() // waits for what the engine emitted; a failure cancels the run
-		t.mu.Lock()
-		ended := r.ending(err)
-		r.cancel(nil)
-		ended.Hold = ended.Hold || t.gone
-		t.owed = ended
-		t.running.Store(nil)
-		_ = t.settle() // if it fails, the ending stays owed
-		t.mu.Unlock()
-
-		h.logger.Debug("run ended", "task", t.log.ID(), "run", ended.Run, "outcome", ended.Outcome, "reason", ended.Reason)
-		h.notify(r.sender, t.state(), notification{Event: "ended", Outcome: ended.Outcome, Error: ended.Error})
-		close(r.done)
-		h.count(&h.lifetime.runs, -1)
-		t.release()
+		ended := t.recordEnd(r, err)
+		t.host.logger.Debug("run ended", "task", t.log.ID(), "run", ended.Run, "outcome", ended.Outcome, "reason", ended.Reason)
+		t.host.notify(r.sender, t.state(), notification{Event: "ended", Outcome: ended.Outcome, Error: ended.Error})
 	})
+}
+
+func (t *task) recordEnd(r *run, err error) *event.RunEnded {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	ended := r.ending(err)
+	r.cancel(nil)
+	ended.Hold = ended.Hold || t.gone
+	t.owed = ended
+	t.running.Store(nil)
+	_ = t.settle() // if it fails, the end stays owed
+	return ended
 }
 
 // ending turns what a worker returned into the run's last event.
@@ -126,7 +142,7 @@ func (r *run) ending(err error) *event.RunEnded {
 	} else if errors.Is(err, wire.AuthRequired) {
 		ended.Reason = event.ReasonAuthRequired
 	}
-	cause, stopped := context.Cause(r.ctx), r.sender.era.err()
+	cause, stopped := context.Cause(r.ctx), r.sender.epoch.err()
 	switch by, cancelled := errors.AsType[cancelledBy](cause); {
 	case r.stream.Err() != nil:
 		ended.Outcome, ended.Reason, err = event.Failed, event.ReasonStorage, r.stream.Err()

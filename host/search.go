@@ -9,14 +9,10 @@ import (
 	"taskhost/projections"
 )
 
-func init() {
-	handle(wire.Search, (*connection).search)
-	handle(wire.Rebuild, (*connection).rebuild)
-}
-
 const defaultHits = 20
 
-func (c *connection) search(ctx context.Context, r wire.SearchRequest) (wire.SearchResult, error) {
+// Search finds the rows that hold every word of a text.
+func (c Reader) Search(ctx context.Context, r wire.SearchRequest) (wire.SearchResult, error) {
 	result := wire.SearchResult{Hits: []wire.Hit{}}
 	if len(r.Text) > wire.MaxQueryBytes {
 		return result, wire.Errorf(wire.TooLarge, "the search text is %d bytes; the limit is %d", len(r.Text), wire.MaxQueryBytes)
@@ -26,7 +22,7 @@ func (c *connection) search(ctx context.Context, r wire.SearchRequest) (wire.Sea
 		return result, nil
 	}
 	matches, more, err := c.host.log.Search(ctx, eventlog.Search{
-		Account: c.era.account, Query: query, Project: project(r.Project),
+		Account: c.epoch.account, Query: query, Project: project(r.Project),
 		Since: r.Since, Until: r.Until, Limit: cmp.Or(pageSize(r.Limit), defaultHits),
 	})
 	for _, m := range matches {
@@ -39,8 +35,9 @@ func (c *connection) search(ctx context.Context, r wire.SearchRequest) (wire.Sea
 	return result, err
 }
 
-// rebuild serves every account, as verify checks them all. It tells the caller nothing of the task.
-func (c *connection) rebuild(_ context.Context, r wire.TaskRequest) (wire.None, error) {
+// Rebuild folds a task's projections again. It accepts a task of any account,
+// because verify checks them all, and so it tells the caller nothing of the task.
+func (c Tasks) Rebuild(_ context.Context, r wire.TaskRequest) (wire.None, error) {
 	if err := c.host.log.Rebuild(r.Task); err != nil {
 		return wire.None{}, err
 	}

@@ -12,12 +12,8 @@ import (
 	"taskhost/projections"
 )
 
-func init() {
-	handle(wire.Send, (*connection).send)
-	handle(wire.Retry, (*connection).retry)
-}
-
-func (c *connection) send(_ context.Context, r wire.SendRequest) (wire.Admission, error) {
+// Send admits a message, and creates its task if it names none.
+func (c Messages) Send(_ context.Context, r wire.SendRequest) (wire.Admission, error) {
 	m := &event.MessageAdmitted{
 		Type: cmp.Or(r.Type, event.MessagePrompt), Blocks: r.Blocks, Options: r.Options,
 		Creates: r.Task.IsZero(), Transport: r.Transport, By: c.sender.by,
@@ -34,7 +30,7 @@ func (c *connection) send(_ context.Context, r wire.SendRequest) (wire.Admission
 		if err := c.checkRunnable(r.Task, m.Options, m.Type); err != nil {
 			return event.Event{}, err
 		}
-		return deciding(c, r.Task, func(t *task) (event.Event, error) {
+		return deciding(c.Client, r.Task, func(t *task) (event.Event, error) {
 			if r.IfRunning && t.state().Run == nil {
 				return event.Event{}, wire.Errorf(wire.NotRunning, "task %s has no running turn to steer", r.Task)
 			}
@@ -68,8 +64,8 @@ func (t *task) sameSend(data event.Data, m *event.MessageAdmitted, r wire.SendRe
 }
 
 // checkRunnable refuses a message that could only fail, before it is admitted.
-func (c *connection) checkRunnable(id event.ID, options event.Options, typ event.MessageType) error {
-	_, err := with(c, id, func(t *task) (event.Options, error) {
+func (c Messages) checkRunnable(id event.ID, options event.Options, typ event.MessageType) error {
+	_, err := with(c.Client, id, func(t *task) (event.Options, error) {
 		if err := checkTaskFolder(t.state()); err != nil {
 			return options, err
 		}
@@ -91,7 +87,8 @@ func (t *task) admit(s *sender, message eventlog.Entry, blocks []event.Block, be
 	return events[len(before)], nil
 }
 
-func (c *connection) retry(_ context.Context, r wire.RetryRequest) (wire.Admission, error) {
+// Retry runs the last run's message again.
+func (c Messages) Retry(_ context.Context, r wire.RetryRequest) (wire.Admission, error) {
 	if err := checkOptions(r.Options); err != nil {
 		return wire.Admission{}, err
 	}
@@ -100,14 +97,14 @@ func (c *connection) retry(_ context.Context, r wire.RetryRequest) (wire.Admissi
 		return ok && t.log.ID() == r.Task && sameJSON(first.Options, r.Options)
 	}
 	return c.once(r.Receipt, same, func() (event.Event, error) {
-		last, err := deciding(c, r.Task, func(t *task) (projections.Message, error) { return retriable(t.state()) })
+		last, err := deciding(c.Client, r.Task, func(t *task) (projections.Message, error) { return retriable(t.state()) })
 		if err == nil {
 			err = c.checkRunnable(r.Task, r.Options, last.Type)
 		}
 		if err != nil {
 			return event.Event{}, err
 		}
-		return deciding(c, r.Task, func(t *task) (event.Event, error) {
+		return deciding(c.Client, r.Task, func(t *task) (event.Event, error) {
 			last, err := retriable(t.state())
 			if err != nil {
 				return event.Event{}, err

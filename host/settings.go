@@ -14,8 +14,6 @@ import (
 	"taskhost/projections"
 )
 
-func init() { handle(wire.Settings, (*connection).settings) }
-
 var modeValues = []event.SettingValue{
 	{Value: string(event.ModeReadOnly), Name: "Read only", Description: "Reads the task's folders and changes nothing"},
 	{Value: string(event.ModeAsk), Name: "Ask", Description: "Asks before each edit and command"},
@@ -23,10 +21,11 @@ var modeValues = []event.SettingValue{
 	{Value: string(event.ModeAuto), Name: "Auto", Description: "Edits and runs commands without asking"},
 }
 
-func (c *connection) settings(ctx context.Context, r wire.SettingsRequest) (result wire.SettingsResult, err error) {
+// Settings lists what can be chosen for a task.
+func (c Tasks) Settings(ctx context.Context, r wire.SettingsRequest) (result wire.SettingsResult, err error) {
 	state := new(projections.State)
 	if !r.Task.IsZero() {
-		state, err = with(c, r.Task, func(t *task) (*projections.State, error) { return t.state(), nil })
+		state, err = with(c.Client, r.Task, func(t *task) (*projections.State, error) { return t.state(), nil })
 		if err != nil {
 			return result, err
 		}

@@ -2,8 +2,7 @@ package host
 
 import (
 	"errors"
-	"maps"
-	"slices"
+	"sync"
 	"time"
 
 	"taskhost/eventlog"
@@ -13,66 +12,86 @@ import (
 // storageRetry is how often a log that cannot be written is tried again.
 const storageRetry = time.Second
 
-// storage is the state of a log that cannot be written. It is guarded by the host's lock.
-type storage struct {
+// storageAlarm tells the clients when the log cannot be written, and when it can again.
+type storageAlarm struct {
+	host *Host
+
+	mu      sync.Mutex
 	failure string
-	owing   map[*task]bool // the tasks with an ending to record
+	owing   map[*task]bool // the tasks with a run's end to record; each is retained
 }
 
-// storageFailed tells the clients, and retries until there is room. The task,
-// if one is given, has an ending that is owed.
-func (h *Host) storageFailed(t *task, err error) {
+// NoteFailure raises the alarm if a request failed because the log cannot be written.
+func (h *Host) NoteFailure(err error) { h.storage.raise(err, nil) }
+
+// raise starts the alarm if err is a failure of storage. The task, if one is
+// given, has a run's end to record once there is room.
+func (a *storageAlarm) raise(err error, t *task) {
 	if !errors.Is(err, eventlog.ErrStorage) {
 		return
 	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	s := &h.storage
-	if s.failure == "" {
-		s.failure, s.owing = err.Error(), map[*task]bool{}
-		h.announce(wire.Notice{Code: wire.Storage, Message: s.failure + "; runs are stopped until there is room in " + h.opts.Profile.Data})
-		h.goroutines.Go(h.awaitRoom)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.failure == "" {
+		a.failure = err.Error()
+		a.owing = map[*task]bool{}
+		a.announce(wire.Notice{Code: wire.Storage, Message: a.failure + "; runs are stopped until there is room in " + a.host.opts.Profile.Data})
+		a.host.spawn(a.awaitRoom)
 	}
-	if t != nil && !s.owing[t] {
-		s.owing[t] = true
-		t.users++
+	if t != nil && !a.owing[t] {
+		a.owing[t] = true
+		t.retain()
 	}
 }
 
-func (h *Host) awaitRoom() {
-	for sleep(h.life, storageRetry) {
-		if h.log.Probe() != nil {
+func (a *storageAlarm) problem() string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.failure
+}
+
+func (a *storageAlarm) awaitRoom() {
+	for {
+		select {
+		case <-time.After(storageRetry):
+		case <-a.host.Stopping():
+			return
+		}
+		if a.host.log.Probe() != nil {
 			continue
 		}
-		h.mu.Lock()
-		owing := slices.Collect(maps.Keys(h.storage.owing))
-		clear(h.storage.owing)
-		h.mu.Unlock()
-		for _, t := range owing {
-			t.mu.Lock()
-			_ = t.settle() // if it fails, the task is owing again
-			t.mu.Unlock()
+		for t := range a.takeOwing() {
+			_ = t.locked(t.settle) // if it fails, the task is owing again
 			t.release()
 		}
-		h.mu.Lock()
-		mended := len(h.storage.owing) == 0
-		if mended {
-			h.storage.failure = ""
-			h.announce(wire.Notice{Message: "the log can be written again"})
-		}
-		h.mu.Unlock()
-		if mended {
+		if a.clearIfSettled() {
 			return
 		}
 	}
 }
 
-// announce is called with h.mu held.
-func (h *Host) announce(notice wire.Notice) {
-	h.logger.Warn(notice.Message)
-	for c := range h.connections {
-		if c.era != nil {
-			c.spawn(func() { c.alert(notice) })
-		}
+func (a *storageAlarm) takeOwing() map[*task]bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	owing := a.owing
+	a.owing = map[*task]bool{}
+	return owing
+}
+
+func (a *storageAlarm) clearIfSettled() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if len(a.owing) > 0 {
+		return false
+	}
+	a.failure = ""
+	a.announce(wire.Notice{Message: "the log can be written again"})
+	return true
+}
+
+func (a *storageAlarm) announce(notice wire.Notice) {
+	a.host.logger.Warn(notice.Message)
+	for _, c := range a.host.clients.list() {
+		c.alert(notice)
 	}
 }

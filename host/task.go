@@ -1,7 +1,6 @@
 package host
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -10,159 +9,89 @@ import (
 	"taskhost/projections"
 )
 
-// task is a task that is in use: by a request, a subscriber, a run or a worker.
+// task is a task that is in use by a request, a subscriber, a run or a worker.
 type task struct {
-	host    *Host
-	log     *eventlog.Task
-	running atomic.Pointer[run] // changed under mu
-	steered chan struct{}
-	recover sync.Once
-
-	// These are guarded by the host's lock.
-	users  int
-	seat   *seat
-	shells []*seat // the workers of shell turns, which last as long as their jobs
-	lent   lending
+	host     *Host
+	log      *eventlog.Task
+	running  atomic.Pointer[run] // changed under mu
+	steered  chan struct{}
+	recovery sync.Once
+	lent     lentServers
 
 	mu      sync.Mutex
 	gone    bool                                     // it is being deleted
-	owed    *event.RunEnded                          // an ending that is not in the log yet
+	owed    *event.RunEnded                          // a run's end that is not in the log yet
 	senders map[event.ID]*sender                     // of the queued messages that are not held
 	asked   map[event.ID]chan event.QuestionAnswered // the questions that an engine waits on
 	offered event.ID                                 // the steer that an engine is considering
 }
 
-// open returns a task, which the caller releases. The first to open one that
-// a crash left with open work ends that work.
+func newTask(h *Host, stored *eventlog.Task) *task {
+	return &task{
+		host:    h,
+		log:     stored,
+		steered: make(chan struct{}, 1),
+		senders: map[event.ID]*sender{},
+		asked:   map[event.ID]chan event.QuestionAnswered{},
+	}
+}
+
+// open returns a task, which the caller releases. If a crash left work open in
+// it, the first caller ends that work.
 func (h *Host) open(id event.ID) (*task, error) {
 	stored, err := h.log.Task(id)
 	if err != nil {
 		return nil, err
 	}
-	t := h.adopt(stored)
-	t.recover.Do(func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		if state := t.state(); state.Run != nil || len(state.Closing(event.ToolUnknown)) > 0 {
-			h.logger.Info("recovering", "task", id)
-			t.owed = &event.RunEnded{
-				Run: state.Run.ID(), Outcome: event.Interrupted, Hold: true, Error: "the host stopped unexpectedly",
-			}
-			_ = t.settle() // if it fails, the ending stays owed
-		}
-	})
+	t := h.tasks.adopt(stored)
+	t.recovery.Do(t.recover)
 	return t, nil
 }
 
-// adopt takes over one use of a stored task.
-func (h *Host) adopt(stored *eventlog.Task) *task {
-	h.mu.Lock()
-	t := h.tasks[stored.ID()]
-	shared := t != nil && t.log == stored
-	if !shared {
-		t = &task{
-			host: h, log: stored, steered: make(chan struct{}, 1),
-			senders: map[event.ID]*sender{}, asked: map[event.ID]chan event.QuestionAnswered{},
-		}
-		h.tasks[stored.ID()] = t
-	}
-	t.users++
-	h.mu.Unlock()
-	if shared {
-		stored.Release()
-	}
+// create returns a task that will exist once its first events commit. The caller releases it.
+func (h *Host) create(account string) *task {
+	t := h.tasks.adopt(h.log.Create(account))
+	t.recovery.Do(func() {}) // Its first run must not be taken for one that a crash left open.
 	return t
 }
 
-// open returns a task of the connection's account. Any other does not exist.
-func (c *connection) open(id event.ID) (*task, error) {
-	t, err := c.host.open(id)
-	if err == nil && t.log.Account() == c.era.account {
-		return t, nil
+func (t *task) recover() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	state := t.state()
+	if state.Run == nil && len(state.Closing(event.ToolUnknown)) == 0 {
+		return
 	}
-	if err == nil {
-		t.release()
-	} else if c.owns(id) == nil {
-		return nil, err
-	}
-	return nil, notFound(id)
-}
-
-// owns fails unless a task, even a damaged or deleted one, is of the connection's account.
-func (c *connection) owns(id event.ID) error {
-	if account, err := c.host.log.Account(id); err != nil || account == c.era.account {
-		return err
-	}
-	return notFound(id)
-}
-
-func notFound(id event.ID) error { return fmt.Errorf("task %s %w", id, eventlog.ErrNotFound) }
-
-// with calls fn with a task of the connection's account.
-func with[R any](c *connection, id event.ID, fn func(*task) (R, error)) (R, error) {
-	t, err := c.open(id)
-	if err != nil {
-		var none R
-		return none, err
-	}
-	defer t.release()
-	return fn(t)
-}
-
-// deciding is [with], under the task's lock and with no ending owed.
-func deciding[R any](c *connection, id event.ID, fn func(*task) (R, error)) (R, error) {
-	return with(c, id, func(t *task) (R, error) {
-		t.outlast(c.era)
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		err := t.settle()
-		if t.gone {
-			err = fmt.Errorf("task %s %w", id, eventlog.ErrDeleted)
-		}
-		if err != nil {
-			var none R
-			return none, err
-		}
-		return fn(t)
-	})
-}
-
-// outlast waits out the runs of an era before e. Their ending holds the queue,
-// which must not yet have a message of e in it.
-func (t *task) outlast(e *era) {
-	for r := t.running.Load(); r != nil && r.sender.era != e && e.err() == nil; r = t.running.Load() {
-		select {
-		case <-r.done:
-		case <-e.ctx.Done():
-		}
-	}
+	t.host.logger.Info("recovering", "task", t.log.ID())
+	t.owed = &event.RunEnded{Run: state.Run.ID(), Outcome: event.Interrupted, Hold: true, Error: "the host stopped unexpectedly"}
+	_ = t.settle() // if it fails, the end stays owed
 }
 
 // retain adds a use, which needs its own release.
-func (t *task) retain() {
-	t.host.mu.Lock()
-	defer t.host.mu.Unlock()
-	t.users++
-}
+func (t *task) retain() { t.host.tasks.retain(t) }
 
 func (t *task) release() {
-	h := t.host
-	h.mu.Lock()
-	t.users--
-	last := t.users == 0
-	if last && h.tasks[t.log.ID()] == t {
-		delete(h.tasks, t.log.ID())
-	}
-	h.mu.Unlock()
-	if last {
+	if t.host.tasks.release(t) {
 		t.log.Release()
 	}
 }
 
+// locked calls fn with t.mu held.
+func (t *task) locked(fn func() error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return fn()
+}
+
 func (t *task) state() *projections.State { return t.log.State() }
 
-// decide commits entries and, with them, the start of the next run if they
-// leave the task idle with a message to run. It is called with t.mu held.
+// Read and Payload make a task an [engine.Log].
+func (t *task) Read(after int64, fn func(event.Event) error) error { return t.log.Read(after, fn) }
+
+func (t *task) Payload(hash string) ([]byte, error) { return t.host.log.Payload(t.log.ID(), hash) }
+
+// decide commits entries. If they leave the task idle with a message to run,
+// that run's start is in the same commit. It is called with t.mu held.
 func (t *task) decide(entries ...eventlog.Entry) ([]event.Event, error) {
 	after := *t.state()
 	for _, entry := range entries {
@@ -177,21 +106,28 @@ func (t *task) decide(entries ...eventlog.Entry) ([]event.Event, error) {
 	if err == nil && next != nil {
 		t.launch(next)
 	}
-	// Senders hold environments, which are kept no longer than they are needed.
-	if state := t.state(); len(t.senders) > len(state.Queue) || state.Run == nil {
-		kept := map[event.ID]*sender{}
-		for _, m := range state.Queue {
-			if s := t.senders[m.ID]; s != nil && !m.Held {
-				kept[m.ID] = s
-			}
-		}
-		t.senders = kept
-	}
+	t.forgetSenders()
 	return events, err
 }
 
-// settle records the ending that is owed, if there is one, after closing what
-// the run left open. It is called with t.mu held.
+// forgetSenders drops the senders of messages that have started or are held.
+// A sender holds an environment, which is kept no longer than it is needed.
+func (t *task) forgetSenders() {
+	state := t.state()
+	if state.Run != nil && len(t.senders) <= len(state.Queue) {
+		return
+	}
+	kept := map[event.ID]*sender{}
+	for _, m := range state.Queue {
+		if s := t.senders[m.ID]; s != nil && !m.Held {
+			kept[m.ID] = s
+		}
+	}
+	t.senders = kept
+}
+
+// settle records the run's end that is owed, if there is one. It first closes
+// the tool calls and questions that the run left open. It is called with t.mu held.
 func (t *task) settle() error {
 	if t.owed == nil {
 		return nil
@@ -208,7 +144,7 @@ func (t *task) settle() error {
 		held := *t.owed
 		held.Hold = true
 		t.owed = &held
-		t.host.storageFailed(t, err)
+		t.host.storage.raise(err, t)
 		return err
 	}
 	t.owed = nil

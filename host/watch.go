@@ -1,19 +1,28 @@
 package host
 
 import (
-	"context"
+	"sync"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
 
-// watch is the changes to an account's list that a subscriber has yet to be
-// sent: the latest for each task. It is guarded by the host's lock.
+// watch is a [Feed] of changes to an account's list of tasks. It keeps only the latest change of each task.
 type watch struct {
-	account string
-	changes map[event.ID]*projections.Summary // nil for a task that was deleted
+	client  *Client
 	changed chan struct{}
+
+	mu      sync.Mutex
+	opened  bool
+	changes map[event.ID]*projections.Summary // nil for a task that was deleted
+}
+
+// Watch returns the changes to the list of tasks from now on.
+func (c Reader) Watch() Feed {
+	w := &watch{client: c.Client, changed: make(chan struct{}, 1), changes: map[event.ID]*projections.Summary{}}
+	c.host.watches.add(w)
+	return w
 }
 
 func (h *Host) summaryChanged(account string, s projections.Summary) {
@@ -23,52 +32,33 @@ func (h *Host) summaryChanged(account string, s projections.Summary) {
 }
 
 func (h *Host) listChanged(account string, task event.ID, s *projections.Summary) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for w := range h.watches {
-		if w.account == account {
-			w.changes[task] = s
-			signal(w.changed)
+	for _, w := range h.watches.list() {
+		if w.client.epoch.account == account {
+			w.note(task, s)
 		}
 	}
 }
 
-func init() { handle(wire.Watch, (*connection).watch) }
-
-func (c *connection) watch(_ context.Context, r wire.SubscriptionRequest) (wire.None, error) {
-	h := c.host
-	return wire.None{}, c.subscribe(r.Subscription, event.ID{}, func(s *subscription) error {
-		w := &watch{c.era.account, map[event.ID]*projections.Summary{}, make(chan struct{}, 1)}
-		h.mu.Lock()
-		h.watches[w] = true
-		h.mu.Unlock()
-		defer func() {
-			h.mu.Lock()
-			defer h.mu.Unlock()
-			delete(h.watches, w)
-		}()
-		for u := (wire.Update{Reset: true, Live: true}); ; u = h.takeChanges(w) {
-			if u.Reset || len(u.Tasks)+len(u.Removed) > 0 {
-				if err := s.send(u); err != nil {
-					return err
-				}
-			}
-			if err := s.awaitRoom(); err != nil {
-				return err
-			}
-			if err := s.await(w.changed); err != nil {
-				return err
-			}
-		}
-	})
+func (w *watch) note(task event.ID, s *projections.Summary) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.changes[task] = s
+	signal(w.changed)
 }
 
-func (h *Host) takeChanges(w *watch) (u wire.Update) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (w *watch) Next() (u wire.Update, later <-chan struct{}, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.opened {
+		w.opened = true
+		return wire.Update{Reset: true, Live: true}, nil, nil
+	}
+	if len(w.changes) == 0 {
+		return u, w.changed, nil
+	}
 	defer clear(w.changes)
 	if len(w.changes) > wire.MaxPage {
-		return wire.Update{Reset: true}
+		return wire.Update{Reset: true}, nil, nil
 	}
 	for task, s := range w.changes {
 		if s == nil {
@@ -77,5 +67,7 @@ func (h *Host) takeChanges(w *watch) (u wire.Update) {
 			u.Tasks = append(u.Tasks, *s)
 		}
 	}
-	return u
+	return u, nil, nil
 }
+
+func (w *watch) Close() { w.client.host.watches.remove(w) }

@@ -14,12 +14,11 @@ import (
 	"taskhost/host/workspace/worktree"
 )
 
-func init() { handle(wire.InspectFolder, (*connection).inspectFolder) }
-
 func (h *Host) worktrees() string { return filepath.Join(h.opts.Profile.Data, "worktrees") }
 
-func (c *connection) inspectFolder(ctx context.Context, r wire.FolderRequest) (wire.FolderInfo, error) {
-	folder := cmp.Or(r.Folder, c.hello.Folder)
+// InspectFolder says whether a task in a folder could have a worktree.
+func (c Files) InspectFolder(ctx context.Context, r wire.FolderRequest) (wire.FolderInfo, error) {
+	folder := cmp.Or(r.Folder, c.folder)
 	caller, err := c.sender.caller()
 	if err := cmp.Or(err, checkFolders(folder)); err != nil {
 		return wire.FolderInfo{}, err
@@ -31,29 +30,31 @@ func (c *connection) inspectFolder(ctx context.Context, r wire.FolderRequest) (w
 	return wire.FolderInfo{Repository: true, Uncommitted: uncommitted}, nil
 }
 
-// createInWorktree is the end of [connection.newTask] for a task that gets a worktree.
-func (c *connection) createInWorktree(t *task, created *event.TaskCreated, commit func(*task, *event.TaskCreated) error) error {
+// createInWorktree is the end of [Client.createTask] for a task that gets a worktree.
+func (c *Client) createInWorktree(t *task, created *event.TaskCreated, commit func(*task, *event.TaskCreated) error) error {
 	caller, err := c.sender.caller()
 	if err != nil {
 		return err
 	}
 	// Like the rest of an admission, this goes on if the connection breaks.
-	uncommitted, err := worktree.Inspect(c.era.ctx, caller.ToolEnv(), created.Folder)
+	uncommitted, err := worktree.Inspect(c.epoch.ctx, caller.ToolEnv(), created.Folder)
 	if err == nil {
-		created.Worktree, created.Folder, err = worktree.Create(c.era.ctx, caller.ToolEnv(), created.Folder, c.host.worktrees(), t.log.ID())
+		created.Worktree, created.Folder, err = worktree.Create(c.epoch.ctx, caller.ToolEnv(), created.Folder, c.host.worktrees(), t.log.ID())
 	}
 	if err != nil {
-		return cmp.Or(c.era.err(), invalid(err))
+		return cmp.Or(c.epoch.err(), invalid(err))
 	}
 	notice := &event.Notice{Text: fmt.Sprintf("Working in %s, on the branch %s.", created.Folder, created.Worktree.Branch)}
 	if uncommitted {
 		notice.Text += " The uncommitted changes in " + created.Worktree.Repository + " are not in it."
 	}
-	t.mu.Lock()
-	if err = commit(t, created); err == nil {
-		_, _ = t.log.Append(eventlog.Entry{Data: notice}) // the task exists, whatever becomes of this
-	}
-	t.mu.Unlock()
+	err = t.locked(func() error {
+		err := commit(t, created)
+		if err == nil {
+			_, _ = t.log.Append(eventlog.Entry{Data: notice}) // the task exists, whatever becomes of this
+		}
+		return err
+	})
 	if err != nil {
 		c.dropWorktrees(created.Worktree)
 	}
@@ -62,7 +63,7 @@ func (c *connection) createInWorktree(t *task, created *event.TaskCreated, commi
 
 // dropWorktrees removes the worktrees of tasks that are gone, and returns the
 // paths of those that it kept: for their unsaved work, or for another task in them.
-func (c *connection) dropWorktrees(all ...*event.Worktree) (kept []string) {
+func (c *Client) dropWorktrees(all ...*event.Worktree) (kept []string) {
 	// An imported task may name any folder as its worktree.
 	all = slices.DeleteFunc(all, func(w *event.Worktree) bool { return w == nil || filepath.Dir(w.Path) != c.host.worktrees() })
 	if len(all) == 0 {
@@ -73,7 +74,7 @@ func (c *connection) dropWorktrees(all ...*event.Worktree) (kept []string) {
 	for _, w := range all {
 		keep, err := true, cmp.Or(err, callerErr)
 		if err == nil && !used[w.Path] {
-			keep, err = worktree.Remove(c.era.ctx, caller.ToolEnv(), w)
+			keep, err = worktree.Remove(c.epoch.ctx, caller.ToolEnv(), w)
 		}
 		if err != nil {
 			c.host.logger.Warn("a worktree was not removed", "path", w.Path, "error", err)
@@ -86,9 +87,9 @@ func (c *connection) dropWorktrees(all ...*event.Worktree) (kept []string) {
 }
 
 // worktreesInUse finds the worktrees that hold a task's folder. Forks and delegates share their origin's.
-func (c *connection) worktreesInUse() (map[string]bool, error) {
+func (c *Client) worktreesInUse() (map[string]bool, error) {
 	used, parent := map[string]bool{}, c.host.worktrees()
-	for filter := (eventlog.Filter{Account: c.era.account, Limit: wire.MaxPage}); ; {
+	for filter := (eventlog.Filter{Account: c.epoch.account, Limit: wire.MaxPage}); ; {
 		tasks, next, err := c.host.log.List(filter)
 		for _, t := range tasks {
 			if rest, ok := tools.Below(parent, t.Folder); ok {

@@ -1,4 +1,5 @@
-package host
+// Package logfile keeps the host's diagnostics in a file of bounded size.
+package logfile
 
 import (
 	"bytes"
@@ -14,9 +15,9 @@ const (
 	recordLimit = 8 << 10
 )
 
-// OpenLog opens the host's diagnostics, where the runtime also reports a crash
+// Open opens the host's diagnostics, where the runtime also reports a crash
 // of this process. The file stays within logLimit by losing its older half.
-func OpenLog(path string, level slog.Level) (*slog.Logger, io.Closer, error) {
+func Open(path string, level slog.Level) (*slog.Logger, io.Closer, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, nil, err

@@ -1,6 +1,6 @@
 //go:build unix
 
-package host
+package loginpath
 
 import (
 	"bufio"
@@ -18,15 +18,15 @@ import (
 )
 
 const (
-	loginShellLimit = 5 * time.Second
-	// loginMark parts what a shell's start-up files print from its environment.
+	shellLimit = 5 * time.Second
+	// loginMark separates the output of the start-up files from the environment that follows it.
 	loginMark = "taskhost-login-environment"
 )
 
-// loginPath returns env's PATH followed by the folders that the person's login
+// extend returns env's PATH followed by the folders that the person's login
 // shell adds to it. If the shell fails or takes too long, nothing is added.
-func loginPath(ctx context.Context, env config.Env) string {
-	ctx, cancel := context.WithTimeout(ctx, loginShellLimit)
+func extend(ctx context.Context, env config.Env) string {
+	ctx, cancel := context.WithTimeout(ctx, shellLimit)
 	defer cancel()
 	folders := filepath.SplitList(env.Get("PATH"))
 	for _, folder := range filepath.SplitList(shellPath(ctx, env)) {

@@ -12,34 +12,24 @@ import (
 	"taskhost/host/workspace/changes"
 )
 
-func init() {
-	handle(wire.Diff, (*connection).diff)
-	handle(wire.Revert, (*connection).revert)
-}
-
-// Read and Payload make a task an [engine.Log].
-func (t *task) Read(after int64, fn func(event.Event) error) error { return t.log.Read(after, fn) }
-
-func (t *task) Payload(hash string) ([]byte, error) { return t.host.log.Payload(t.log.ID(), hash) }
-
 // family is a task with the delegates that have been opened through it: a [changes.Log].
 type family struct {
 	*task
-	conn     *connection
+	client   *Client
 	still    bool // the delegates must not run until it is closed
 	children map[event.ID]*task
 	locked   []*task
 }
 
-func (c *connection) family(t *task, still bool) *family {
-	return &family{task: t, conn: c, still: still, children: map[event.ID]*task{}}
+func (c Files) family(t *task, still bool) *family {
+	return &family{task: t, client: c.Client, still: still, children: map[event.ID]*task{}}
 }
 
 func (f *family) ReadDelegate(id event.ID, read func(engine.Log) error) (found bool, err error) {
 	if id == f.log.ID() || f.children[id] != nil {
-		return false, nil // only an archive that was altered says so
+		return false, nil // Only an altered archive names a task twice.
 	}
-	child, err := f.conn.open(id)
+	child, err := f.client.open(id)
 	if err == nil {
 		f.children[id] = child
 		if f.still && child.state().Parent == f.log.ID() {
@@ -72,25 +62,27 @@ func checkIdle(t *task) error {
 	return nil
 }
 
-func (c *connection) diff(ctx context.Context, r wire.DiffRequest) (wire.DiffResult, error) {
+// Diff shows what a task changed.
+func (c Files) Diff(ctx context.Context, r wire.DiffRequest) (wire.DiffResult, error) {
 	caller, err := c.sender.caller()
 	if err != nil {
 		return wire.DiffResult{}, err
 	}
-	return with(c, r.Task, func(t *task) (wire.DiffResult, error) {
+	return with(c.Client, r.Task, func(t *task) (wire.DiffResult, error) {
 		f := c.family(t, false)
 		defer f.close()
 		return changes.Diff(ctx, f, t.state(), caller, r.Changes)
 	})
 }
 
-// revert holds the locks of the task and its delegates throughout, so no run can start on half-reverted files.
-func (c *connection) revert(_ context.Context, r wire.RevertRequest) (wire.RevertResult, error) {
+// Revert undoes a task's changes. It holds the locks of the task and its
+// delegates throughout, so no run can start on half-reverted files.
+func (c Files) Revert(_ context.Context, r wire.RevertRequest) (wire.RevertResult, error) {
 	caller, err := c.sender.callerNow()
 	if err != nil {
 		return wire.RevertResult{}, err
 	}
-	return deciding(c, r.Task, func(t *task) (wire.RevertResult, error) {
+	return deciding(c.Client, r.Task, func(t *task) (wire.RevertResult, error) {
 		if err := cmp.Or(checkIdle(t), checkTaskFolder(t.state())); err != nil {
 			return wire.RevertResult{}, err
 		}

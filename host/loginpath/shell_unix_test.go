@@ -1,6 +1,6 @@
 //go:build unix
 
-package host
+package loginpath
 
 import (
 	"context"
@@ -31,7 +31,7 @@ func TestLoginPath(t *testing.T) {
 			}
 			ctx, cancel := context.WithTimeout(t.Context(), c.limit)
 			defer cancel()
-			if got := loginPath(ctx, config.Env{"HOME=" + home, "SHELL=/bin/sh", "PATH=" + bare}); got != c.want {
+			if got := extend(ctx, config.Env{"HOME=" + home, "SHELL=/bin/sh", "PATH=" + bare}); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})

@@ -1,4 +1,4 @@
-package host
+package logfile
 
 import (
 	"log/slog"
@@ -14,7 +14,7 @@ func TestLogKeepsItsNewestWholeRecords(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "host.log")
 	defer func() { _ = debug.SetCrashOutput(nil, debug.CrashOptions{}) }()
 	for range 3 {
-		log, file, err := OpenLog(path, slog.LevelInfo)
+		log, file, err := Open(path, slog.LevelInfo)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -38,7 +38,7 @@ func TestLogKeepsItsNewestWholeRecords(t *testing.T) {
 
 func TestLogRecordsACrash(t *testing.T) {
 	if path := os.Getenv("CRASH_INTO"); path != "" {
-		_, file, _ := OpenLog(path, slog.LevelInfo)
+		_, file, _ := Open(path, slog.LevelInfo)
 		defer file.Close()
 		panic("something broke")
 	}

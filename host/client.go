@@ -1,0 +1,131 @@
+package host
+
+import (
+	"context"
+	"os"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/config"
+	"taskhost/host/wire"
+)
+
+// Client is a program that has joined the host, such as a terminal command, an
+// editor or the desktop. It sees only the tasks of the account that it joined.
+type Client struct {
+	host   *Host
+	id     event.ID
+	folder string
+	forms  bool // it can show a form
+	epoch  *accountEpoch
+	sender *sender
+	alert  func(wire.Notice)
+
+	prepared  preparationTable
+	overtaken overtakenReceipts
+	following set[*taskFeed]
+	lending   set[*task] // each is retained until the client leaves
+}
+
+// The subjects that a client can work on.
+type (
+	// Messages sends, answers and cancels.
+	Messages struct{ *Client }
+	// Tasks creates, changes, copies and deletes tasks.
+	Tasks struct{ *Client }
+	// Reader reads and follows the log.
+	Reader struct{ *Client }
+	// Files shows and undoes what tasks did to their folders.
+	Files struct{ *Client }
+	// Grants manages standing permissions.
+	Grants struct{ *Client }
+	// Accounts manages accounts and their keys.
+	Accounts struct{ *Client }
+	// Preparations starts external agents that have no task yet.
+	Preparations struct{ *Client }
+)
+
+// Join admits a client, which must call [Client.Leave] when its requests are
+// done. The pid is that of its process, or 0 if unknown. Notices for the client
+// go to alert, which must not block.
+func (h *Host) Join(hello wire.HelloRequest, pid int, alert func(wire.Notice)) (*Client, wire.Welcome, error) {
+	if err := h.checkProfile(hello.Profile); err != nil {
+		return nil, wire.Welcome{}, err
+	}
+	if err := h.lifetime.attach(hello.Client); err != nil {
+		return nil, wire.Welcome{}, err
+	}
+	epoch := h.accounts.epoch()
+	if hello.Epoch != "" && hello.Epoch != epoch.name {
+		h.lifetime.detach(hello.Client, true)
+		return nil, wire.Welcome{}, wire.Errorf(wire.AccountChanged,
+			"the account was logged out or switched while this client was away; %q is active now", epoch.account)
+	}
+	from := &sender{
+		host:       h,
+		epoch:      epoch,
+		by:         event.Actor{Client: hello.Name, PID: pid},
+		env:        config.Env(hello.Env).Without(),
+		unattended: hello.Answers.Unattended,
+	}
+	if hello.LoginPath {
+		from.login = h.loginPaths.Start(h.lifetime.ctx, from.env, h.spawn)
+	}
+	c := &Client{host: h, id: hello.Client, folder: hello.Folder, forms: hello.Answers.Forms, epoch: epoch, sender: from, alert: alert}
+	h.clients.add(c)
+	h.logger.Debug("client joined", "client", hello.Name, "pid", pid, "build", hello.Build)
+	return c, wire.Welcome{
+		Build:       h.opts.Build,
+		PID:         os.Getpid(),
+		Account:     epoch.account,
+		Epoch:       epoch.name,
+		Replaceable: h.lifetime.replaceable(c),
+	}, nil
+}
+
+// checkProfile refuses a client that meant to reach the host of another profile.
+func (h *Host) checkProfile(meant string) error {
+	own := h.opts.Profile.Data
+	if meant == "" || meant == own || sameFolder(meant, own) {
+		return nil
+	}
+	return wire.Errorf(wire.Incompatible,
+		"this client's profile is %s, and the host that answered (pid %d) owns %s: check TASKHOST_HOME, or run `taskhost stop`",
+		meant, os.Getpid(), own)
+}
+
+func sameFolder(a, b string) bool {
+	x, errX := os.Stat(a)
+	y, errY := os.Stat(b)
+	return errX == nil && errY == nil && os.SameFile(x, y)
+}
+
+// Leave takes back what the client lent. The host waits a while for a client
+// that left without a goodbye, since it will probably reconnect.
+func (c *Client) Leave(saidGoodbye bool) {
+	for _, t := range c.lending.list() {
+		t.lent.withdraw(c)
+		t.release()
+	}
+	h := c.host
+	h.clients.remove(c)
+	h.logger.Debug("client left", "client", c.sender.by.Client, "pid", c.sender.by.PID, "goodbye", saidGoodbye)
+	h.lifetime.detach(c.id, saidGoodbye || c.Err() != nil)
+}
+
+// Err returns why the client may no longer act, or nil. The reason is a logout,
+// a switch of account or the host's stop.
+func (c *Client) Err() error { return c.epoch.err() }
+
+// Dismissed ends when the client should be disconnected. That is after [Client.Err]
+// is set, once the ends of its account's runs are in the log for it to see.
+func (c *Client) Dismissed() context.Context { return c.epoch.dismissed }
+
+// clientsOf lists the clients that joined during an epoch.
+func (h *Host) clientsOf(epoch *accountEpoch) (clients []*Client) {
+	for _, c := range h.clients.list() {
+		if c.epoch == epoch {
+			clients = append(clients, c)
+		}
+	}
+	return clients
+}

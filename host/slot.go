@@ -1,0 +1,100 @@
+package host
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+
+	"taskhost/eventlog"
+	"taskhost/eventlog/event"
+	"taskhost/host/engine"
+	"taskhost/projections"
+)
+
+// workerSlot joins a worker to its task. It is the [engine.Task] that the worker is given.
+type workerSlot struct {
+	task      *task
+	epoch     *accountEpoch
+	engine    string
+	worker    engine.Worker
+	stream    atomic.Pointer[eventlog.Stream]
+	abandoned atomic.Bool
+	closing   sync.Once
+}
+
+// newWorkerSlot opens a worker, which retains its task until it is closed.
+func newWorkerSlot(t *task, epoch *accountEpoch, engine string) *workerSlot {
+	s := &workerSlot{task: t, epoch: epoch, engine: engine}
+	s.stream.Store(t.log.Stream(nil))
+	s.worker = t.host.engine(engine).Open(s)
+	t.retain()
+	return s
+}
+
+func (h *Host) engine(name string) engine.Engine {
+	switch name {
+	case event.EngineBuiltin:
+		return h.opts.Builtin
+	case event.EngineShell:
+		return h.opts.Shell
+	}
+	return h.opts.External
+}
+
+func isExternal(name string) bool { return name != event.EngineBuiltin && name != event.EngineShell }
+
+func (s *workerSlot) release() { s.task.host.workers.release(s) }
+
+// close ends the worker and waits for it.
+func (s *workerSlot) close() {
+	s.closing.Do(func() {
+		defer s.task.release()
+		defer s.abandoned.Store(true)
+		s.task.host.workers.remove(s)
+		s.worker.Close()
+	})
+}
+
+// abandon cuts a worker off from the log, so that the task can go on without it.
+func (s *workerSlot) abandon() {
+	s.abandoned.Store(true)
+	s.task.host.workers.remove(s)
+}
+
+var errAbandoned = errors.New("the worker no longer has its task")
+
+func (s *workerSlot) ID() event.ID { return s.task.log.ID() }
+
+func (s *workerSlot) State() *projections.State { return s.task.state() }
+
+func (s *workerSlot) Mode() event.Mode { return s.task.mode() }
+
+func (s *workerSlot) Emit(data event.Data) error {
+	if s.abandoned.Load() {
+		return errAbandoned
+	}
+	return s.stream.Load().Emit(data)
+}
+
+func (s *workerSlot) Commit(data ...event.Data) ([]event.Event, error) {
+	if s.abandoned.Load() {
+		return nil, errAbandoned
+	}
+	return s.stream.Load().Append(eventlog.Entries(data...)...)
+}
+
+func (s *workerSlot) Read(after int64, fn func(event.Event) error) error {
+	return s.task.Read(after, fn)
+}
+
+func (s *workerSlot) Payload(hash string) ([]byte, error) { return s.task.Payload(hash) }
+
+func (s *workerSlot) Hold() func() {
+	h := s.task.host
+	h.workers.retain(s)
+	endJob := h.lifetime.begin(work{jobs: 1})
+	return sync.OnceFunc(func() {
+		s.release()
+		endJob()
+	})
+}
