@@ -39,7 +39,6 @@ type conversation struct {
 // Converse follows a task and sends it what the person types, until they leave.
 func (v *View) Converse(ctx context.Context, start Conversation) error {
 	c := &conversation{display: v.display(), editor: term.NewEditor(), next: start.New, attachments: start.Attachments, mine: map[event.ID]bool{}}
-	defer c.editor.Close()
 	return c.run(ctx, c, func() {
 		if c.keyboard == nil {
 			c.fail(errors.New("a conversation needs a terminal in the foreground"))
@@ -145,8 +144,7 @@ func (c *conversation) key(key term.Key) {
 		c.submit(key.Text, false)
 	case "enter", "ctrl+s":
 		if strings.HasSuffix(c.editor.Before(), `\`) && key.Name == "enter" {
-			c.editor.Key(term.Key{Name: "backspace"})
-			c.editor.Insert("\n")
+			c.editor.Replace(`\`, "\n")
 			return
 		}
 		if c.dialog == nil { // the person now waits for what comes

@@ -182,7 +182,7 @@ func (d *display) listen() {
 func (d *display) press(key term.Key) {
 	empty := d.mode.draft() == ""
 	switch {
-	case key.Name == term.KeyResize:
+	case key.Is(term.KeyResize, term.KeyFocus, term.KeyBlur):
 	case key.Name == term.KeyClosed, key.Name == "ctrl+d" && empty:
 		d.leaving = true
 	case key.Name == "ctrl+z":

@@ -67,9 +67,6 @@ func (d *display) showPlainDialog() {
 }
 
 func (d *display) closeDialog() {
-	if d.dialog != nil {
-		d.dialog.Close()
-	}
 	d.dialog, d.picked = nil, nil
 }
 

@@ -28,7 +28,7 @@ type Dialog struct {
 	problem string
 }
 
-// NewDialog returns a dialog for an open question, which must be closed.
+// NewDialog returns a dialog for an open question.
 func NewDialog(screen *Screen, state *projections.State, q projections.Question) *Dialog {
 	d := &Dialog{Question: q, screen: screen, body: Asked(screen, state, q), values: map[string]any{}, editor: NewEditor()}
 	var err error
@@ -80,9 +80,6 @@ func Asked(s *Screen, state *projections.State, q projections.Question) []string
 	}
 	return lines
 }
-
-// Close frees the dialog.
-func (d *Dialog) Close() { d.editor.Close() }
 
 func (d *Dialog) enter(field int) {
 	d.at, d.option, d.marked = field, 0, nil

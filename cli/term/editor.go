@@ -1,207 +1,199 @@
 package term
 
 import (
-	"context"
 	"fmt"
-	"io"
-	"iter"
-	"math"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
-	readline "github.com/nyaosorg/go-readline-ny"
-	"github.com/nyaosorg/go-readline-ny/keys"
+	"charm.land/bubbles/v2/key"
+	"charm.land/bubbles/v2/textarea"
+	tea "charm.land/bubbletea/v2"
 )
 
 const (
-	prompt = "› "
+	prompt     = "› "
+	editorRows = 10
 	// A longer paste stands in the editor as a label.
 	pasteBytes, pasteLines = 1000, 8
-	editorRows             = 10
+	// A message that is recalled is there to be edited, so it may be longer.
+	recalledBytes, recalledLines = 10000, 200
+	// tabSign stands for a tab, which the text area would turn into spaces.
+	tabSign = "⇥"
 )
 
-// Editor holds what a person is typing. The editing, kill buffer, undo and
-// history are readline's. It runs as a coroutine with its own drawing
-// discarded, because here the text shares the live region with a streaming run.
+// Editor holds what a person is typing. The text, the cursor, the editing keys
+// and the wrapping are those of a Bubbles text area. The editor adds history,
+// undo, the kill buffer and labels for long pastes.
 type Editor struct {
-	history history
-	pastes  []string // labels and their texts, in turn
-	search  string   // what Ctrl-R looks for
+	area   textarea.Model
+	pastes []string // labels and their texts, in turn
 
-	buffer *readline.Buffer
-	key    string
-	step   func() (struct{}, bool)
-	stop   func()
+	history  []string // oldest first
+	recalled int      // how many entries back the text is from; 0 for the draft
+	draft    string   // what was there before the first recall
+	search   string   // what Ctrl-R looks for
+
+	undo   []snapshot
+	typing bool // the last key added to a word, so the next needs no snapshot
+	killed string
+
+	// The frame is kept, since a streaming reply asks for it far more often than it changes.
+	drawn      Frame
+	drawnWidth int
 }
 
-type history []string
+// snapshot is the text on either side of the cursor.
+type snapshot struct{ before, after string }
 
-func (h *history) Len() int        { return len(*h) }
-func (h *history) At(i int) string { return (*h)[i] }
-
-// NewEditor returns an empty editor, which must be closed.
+// NewEditor returns an empty editor.
 func NewEditor() *Editor {
-	e := &Editor{stop: func() {}}
-	e.Reset()
-	return e
-}
-
-// Close ends the editor's coroutine.
-func (e *Editor) Close() { e.stop() }
-
-// Reset empties the editor.
-func (e *Editor) Reset() {
-	e.stop()
-	e.step, e.stop = iter.Pull(func(yield func(struct{}) bool) {
-		rl := readline.Editor{Writer: io.Discard, History: &e.history, Tty: feed{e, yield}}
-		rl.AfterCommand = func(b *readline.Buffer) { e.buffer = b }
-		_, _ = rl.ReadLine(context.Background()) // no key that ends it is ever fed
-	})
-	e.step()
-	e.press(keys.CtrlE)
-}
-
-// feed is readline's terminal: endlessly wide, with keys from [Editor.press].
-type feed struct {
-	e     *Editor
-	yield func(struct{}) bool
-}
-
-func (feed) IsOpen() bool              { return true }
-func (feed) Open(func(int, int)) error { return nil }
-func (feed) Close() error              { return nil }
-func (feed) Size() (int, int, error)   { return math.MaxInt32, 1, nil }
-
-func (f feed) GetKey() (string, error) {
-	if !f.yield(struct{}{}) {
-		return "", io.EOF
+	area := textarea.New()
+	area.Prompt, area.ShowLineNumbers, area.MaxWidth, area.MaxHeight = "", false, 0, editorRows
+	area.DynamicHeight = true
+	area.SetStyles(textarea.Styles{})
+	area.SetVirtualCursor(false)
+	keys := &area.KeyMap
+	for _, unused := range []*key.Binding{
+		&keys.InsertNewline, &keys.Paste, &keys.CopySelection, &keys.SelectAll, &keys.SelectLineUp, &keys.SelectLineDown,
+		&keys.SelectCharacterForward, &keys.SelectCharacterBackward, &keys.SelectWordForward, &keys.SelectWordBackward,
+	} {
+		unused.Unbind()
 	}
-	return f.e.key, nil
-}
-
-func (e *Editor) press(key keys.Code) {
-	e.key = string(key)
-	e.step()
-}
-
-// binding returns the readline key that does what the named key should.
-// Ctrl-T is left out, because undoing it makes the library panic.
-func binding(name string) keys.Code {
-	switch name {
-	case "left", "ctrl+b":
-		return keys.CtrlB
-	case "right", "ctrl+f":
-		return keys.CtrlF
-	case "alt+b", "alt+left", "ctrl+left":
-		return keys.AltB
-	case "alt+f", "alt+right", "ctrl+right":
-		return keys.AltF
-	case "backspace", "ctrl+h":
-		return keys.Backspace
-	case "delete", "ctrl+d":
-		return keys.Delete
-	case "ctrl+w":
-		return keys.CtrlW
-	case "alt+backspace":
-		return keys.AltBackspace
-	case "alt+d":
-		return keys.AltD
-	case "ctrl+k":
-		return keys.CtrlK
-	case "ctrl+u":
-		return keys.CtrlU
-	case "ctrl+y":
-		return keys.CtrlY
-	case "ctrl+_":
-		return keys.CtrlUnderbar
-	}
-	return ""
+	area.Focus()
+	return &Editor{area: area}
 }
 
 // Key edits the text. It ignores a key that means nothing to it.
-func (e *Editor) Key(key Key) {
-	b := e.buffer
-	if key.Name != "ctrl+r" {
+func (e *Editor) Key(k Key) {
+	old := e.snapshot()
+	if k.Name != "ctrl+r" {
 		e.search = ""
 	}
-	switch start, end := e.line(b.Cursor); key.Name {
-	case KeyPaste:
-		e.paste(key.Text)
-	case "ctrl+j", "alt+enter", "shift+enter":
+	switch row := e.area.LineInfo(); {
+	case k.Name == "ctrl+_":
+		e.undoOne()
+		return
+	case k.Name == KeyPaste:
+		e.paste(k.Text)
+	case k.Name == "ctrl+j", k.Name == "alt+enter", k.Name == "shift+enter":
 		e.Insert("\n")
-	case "home", "ctrl+a":
-		b.Cursor = start
-	case "end", "ctrl+e":
-		b.Cursor = end
-	case "up", "ctrl+p":
-		e.toLine(start-1, b.Cursor-start, keys.CtrlP)
-	case "down", "ctrl+n":
-		e.toLine(end+1, b.Cursor-start, keys.CtrlN)
-	case "ctrl+r":
-		e.recall()
+	case k.Name == "ctrl+y":
+		e.Insert(e.killed)
+	case k.Name == "ctrl+r":
+		e.searchHistory()
+	case k.Is("up", "ctrl+p") && e.area.Line() == 0 && row.RowOffset == 0:
+		e.recall(e.recalled + 1)
+	case k.Is("down", "ctrl+n") && e.area.Line() == e.area.LineCount()-1 && row.RowOffset >= row.Height-1:
+		e.recall(e.recalled - 1)
+	case k.Text != "":
+		e.Insert(k.Text)
 	default:
-		if code := binding(key.Name); code != "" {
-			e.press(code)
-		} else if key.Text != "" {
-			e.Insert(key.Text)
-		}
+		e.area, _ = e.area.Update(tea.KeyPressMsg(k.press)) // its commands only blink a cursor
+	}
+	e.noteEdit(k, old)
+}
+
+// noteEdit keeps what undo and yank need after a key.
+func (e *Editor) noteEdit(k Key, old snapshot) {
+	e.drawnWidth = 0
+	now, was := e.snapshot(), old.before+old.after
+	inWord := k.Name != KeyPaste && strings.TrimSpace(k.Text) != ""
+	if now.before+now.after != was && (!e.typing || !inWord) {
+		e.undo = append(e.undo, old)
+	}
+	e.typing = inWord
+	if end := len(was) - len(now.after); end > len(now.before) && k.Is("ctrl+k", "ctrl+u", "ctrl+w", "alt+d", "alt+backspace") {
+		e.killed = was[len(now.before):end]
 	}
 }
 
-// line returns the bounds of the line that holds a position.
-func (e *Editor) line(at int) (start, end int) {
-	cells := e.buffer.Buffer
-	for start = at; start > 0 && cells[start-1].String() != "\n"; {
-		start--
+func (e *Editor) undoOne() {
+	if last := len(e.undo) - 1; last >= 0 {
+		e.show(e.undo[last])
+		e.undo, e.typing = e.undo[:last], false
 	}
-	for end = at; end < len(cells) && cells[end].String() != "\n"; {
-		end++
-	}
-	return start, end
 }
 
-// toLine moves to the line that holds a position, or past the text into history.
-func (e *Editor) toLine(at, column int, beyond keys.Code) {
-	if at < 0 || at > len(e.buffer.Buffer) {
-		e.press(beyond)
+func (e *Editor) snapshot() snapshot {
+	text, before := e.Text(), 0
+	for range e.area.Line() {
+		before += strings.IndexByte(text[before:], '\n') + 1
+	}
+	for range e.area.Column() {
+		_, size := utf8.DecodeRuneInString(text[before:])
+		before += size
+	}
+	return snapshot{text[:before], text[before:]}
+}
+
+func (e *Editor) show(s snapshot) {
+	e.area.SetValue(s.after)
+	e.area.MoveToBegin()
+	e.Insert(s.before)
+}
+
+// recall shows the entry that is a number of steps back in the history.
+func (e *Editor) recall(back int) {
+	if back < 0 || back > len(e.history) {
 		return
 	}
-	start, end := e.line(at)
-	e.buffer.Cursor = min(start+column, end)
+	if e.recalled == 0 {
+		e.draft = e.Text()
+	}
+	e.recalled = back
+	if back == 0 {
+		e.show(snapshot{before: e.draft})
+	} else {
+		e.show(snapshot{before: e.history[len(e.history)-back]})
+	}
 }
 
-// recall replaces the text by the next older message that contains what was typed.
-func (e *Editor) recall() {
-	from := len(e.history)
+// Recalling reports whether the text is an entry of the history, unchanged.
+func (e *Editor) Recalling() bool {
+	return e.recalled > 0 && e.Text() == e.history[len(e.history)-e.recalled]
+}
+
+// searchHistory recalls the next older entry that contains what was typed.
+func (e *Editor) searchHistory() {
+	from := e.recalled
 	if e.search == "" {
-		e.search = strings.ToLower(e.Text())
-	} else if i := slices.Index(e.history, e.Text()); i >= 0 {
-		from = i
+		e.search, from = strings.ToLower(e.Text()), 0
 	}
-	for _, entry := range slices.Backward(e.history[:from]) {
-		if strings.Contains(strings.ToLower(entry), e.search) {
-			e.buffer.Cursor = len(e.buffer.Buffer)
-			e.buffer.ReplaceAndRepaint(0, entry)
+	for back := from + 1; back <= len(e.history); back++ {
+		if strings.Contains(strings.ToLower(e.history[len(e.history)-back]), e.search) {
+			e.recall(back)
 			return
 		}
 	}
 }
 
 // Insert adds text at the cursor.
-func (e *Editor) Insert(text string) { e.buffer.InsertAndRepaint(text) }
-
-func (e *Editor) paste(text string) {
-	if e.buffer.Cursor == 0 && strings.HasPrefix(text, "!") {
-		e.Insert(" ") // only a "!" that was typed makes a command
-	}
-	e.Insert(e.abridge(text))
+func (e *Editor) Insert(text string) {
+	e.area.InsertString(Safe(strings.ReplaceAll(text, "\t", tabSign)))
+	e.drawnWidth = 0
 }
 
-// abridge returns text, or if that is long a label that [Editor.Take] expands.
-func (e *Editor) abridge(text string) string {
+// Replace puts text in place of old, which must be the end of [Editor.Before].
+func (e *Editor) Replace(old, text string) {
+	s := e.snapshot()
+	e.undo = append(e.undo, s)
+	e.show(snapshot{strings.TrimSuffix(s.before, old) + text, s.after})
+}
+
+func (e *Editor) paste(text string) {
+	if e.Before() == "" && strings.HasPrefix(text, "!") {
+		e.Insert(" ") // only a "!" that was typed makes a command
+	}
+	e.Insert(e.abridge(text, pasteBytes, pasteLines))
+}
+
+// abridge returns text as the editor holds it. Text that is too long, or that
+// has characters which cannot be shown, becomes a label that [Editor.Full] expands.
+func (e *Editor) abridge(text string, maxBytes, maxLines int) string {
 	lines := strings.Count(strings.TrimSuffix(text, "\n"), "\n") + 1
-	if len(text) <= pasteBytes && lines <= pasteLines {
-		return text
+	if len(text) <= maxBytes && lines <= maxLines && Safe(text) == text && !strings.ContainsAny(text, tabSign+"\uFFFD") {
+		return strings.ReplaceAll(text, "\t", tabSign)
 	}
 	if i := slices.Index(e.pastes, text); i%2 == 1 {
 		return e.pastes[i-1]
@@ -212,36 +204,54 @@ func (e *Editor) abridge(text string) string {
 }
 
 // Text returns what the editor shows.
-func (e *Editor) Text() string { return e.buffer.String() }
+func (e *Editor) Text() string { return e.area.Value() }
 
-// Before returns the text before the cursor.
-func (e *Editor) Before() string { return e.buffer.SubString(0, e.buffer.Cursor) }
+// Before returns what the editor shows before the cursor.
+func (e *Editor) Before() string { return e.snapshot().before }
 
-// Take returns the text with its pastes in full, remembers it and empties the editor.
-func (e *Editor) Take() string {
-	shown := e.Text()
-	e.remember(shown)
-	e.Reset()
-	return strings.NewReplacer(e.pastes...).Replace(shown)
+// Full returns the text with its pastes in full.
+func (e *Editor) Full() string {
+	return strings.NewReplacer(append(slices.Clip(e.pastes), tabSign, "\t")...).Replace(e.Text())
 }
 
-// Restore puts back a text that was not sent: into the history, if something new has been typed.
+// Take returns the full text, remembers it and empties the editor.
+func (e *Editor) Take() string {
+	text := e.Full()
+	e.remember(e.Text())
+	e.Reset()
+	return text
+}
+
+// Reset empties the editor.
+func (e *Editor) Reset() {
+	e.show(snapshot{})
+	e.undo, e.typing, e.recalled = nil, false, 0
+}
+
+// Restore puts a message back to be edited. If something has been typed, the message goes into the history.
 func (e *Editor) Restore(text string) {
 	if e.Text() == "" {
-		e.Insert(e.abridge(text))
+		e.Insert(e.abridge(text, recalledBytes, recalledLines))
 	} else {
 		e.Remember(text)
 	}
 }
 
-// Remember adds earlier messages to the history.
+// Remember adds messages, oldest first, as the newest of the history.
 func (e *Editor) Remember(texts ...string) {
 	for _, text := range texts {
-		e.remember(e.abridge(text))
+		e.remember(e.abridge(text, recalledBytes, recalledLines))
 	}
-	draft := e.Text()
-	e.Reset() // readline counts the history when it starts
-	e.Insert(draft)
+}
+
+// RememberOlder adds messages, newest first, behind those that the history has.
+func (e *Editor) RememberOlder(texts ...string) {
+	for _, text := range texts {
+		shown := e.abridge(text, recalledBytes, recalledLines)
+		if strings.TrimSpace(shown) != "" && !slices.Contains(e.history, shown) {
+			e.history = slices.Insert(e.history, 0, shown)
+		}
+	}
 }
 
 func (e *Editor) remember(shown string) {
@@ -252,54 +262,21 @@ func (e *Editor) remember(shown string) {
 
 // Frame draws the text, or a safe placeholder if there is none.
 func (e *Editor) Frame(s *Screen, placeholder string) Frame {
-	cells, margin := e.buffer.Buffer, Width(prompt)
-	if len(cells) == 0 {
+	margin := Width(prompt)
+	if e.area.LineCount() == 1 && e.area.Length() == 0 {
 		return Frame{[]string{s.Fit(s.Cyan(prompt) + s.Dim(placeholder))}, &Point{0, margin}}
 	}
-	room := max(s.Width()-margin-1, 2) // one more column takes the space after a word
-	rows, used, cursor := []string{""}, 0, Point{}
-	for i := 0; i <= len(cells); i++ {
-		var text string
-		if i < len(cells) {
-			text = untab(Safe(cells[i].String()))
-		}
-		if used > 0 && (text != " " || used > room) && text != "\n" && used+e.wordWidth(i, room) > room {
-			rows, used = append(rows, ""), 0
-		}
-		if i == e.buffer.Cursor {
-			cursor = Point{len(rows) - 1, margin + used}
-		}
-		if text == "\n" {
-			rows, used = append(rows, ""), 0
-		} else {
-			rows[len(rows)-1] += text
-			used = Width(rows[len(rows)-1]) // cells may join into one character
-		}
+	if e.drawnWidth == s.Width() {
+		return e.drawn
 	}
-	for i := range rows {
-		rows[i] = "  " + rows[i]
+	e.area.SetWidth(max(s.Width()-margin, 2))
+	e.area, _ = e.area.Update(nil) // which scrolls to the cursor
+	rows := strings.Split(e.area.View(), "\n")
+	for i, row := range rows {
+		rows[i] = "  " + strings.TrimRight(row, " ")
 	}
 	rows[0] = s.Cyan(prompt) + rows[0][2:]
-	top := max(cursor.Line-editorRows+1, 0)
-	cursor.Line -= top
-	return Frame{rows[top:min(len(rows), top+editorRows)], &cursor}
-}
-
-// wordWidth returns the room that the cell at i needs: for its whole word if it
-// starts one that can fit in a row, and otherwise for itself.
-func (e *Editor) wordWidth(i, room int) int {
-	cells := e.buffer.Buffer
-	width := func(i int) int { return Width(untab(Safe(cells[i].String()))) }
-	blank := func(i int) bool { return strings.TrimSpace(cells[i].String()) == "" }
-	if i == len(cells) {
-		return 0
-	}
-	word := 0
-	for j := i; i > 0 && blank(i-1) && j < len(cells) && !blank(j) && word <= room; j++ {
-		word += width(j)
-	}
-	if word == 0 || word > room {
-		return width(i)
-	}
-	return word
+	cursor := e.area.Cursor()
+	e.drawn, e.drawnWidth = Frame{rows, &Point{cursor.Y, margin + cursor.X}}, s.Width()
+	return e.drawn
 }

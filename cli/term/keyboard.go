@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -18,13 +19,20 @@ type Key struct {
 	// Name is as in "enter", "ctrl+c" or "a", or one of the constants below.
 	Name string
 	Text string // what was typed, pasted or entered
+
+	press uv.Key
 }
+
+// Is reports whether the key has one of these names.
+func (k Key) Is(names ...string) bool { return slices.Contains(names, k.Name) }
 
 // The input that is not a key press.
 const (
 	KeyPaste  = "<paste>"
 	KeyLine   = "<line>" // a whole line, from a terminal that does its own editing
 	KeyResize = "<resize>"
+	KeyFocus  = "<focus>" // the terminal's window is the one in use, if it reports that
+	KeyBlur   = "<blur>"
 	KeyClosed = "<closed>" // there is no more input
 )
 
@@ -81,10 +89,10 @@ func (k *Keyboard) Grab() error {
 		if err != nil {
 			return err
 		}
-		_, _ = k.screen.notes.WriteString(ansi.SetModeBracketedPaste)
+		_, _ = k.screen.notes.WriteString(ansi.SetModeBracketedPaste + ansi.SetModeFocusEvent)
 		restore = func() {
 			// After a hang-up there is no terminal left to restore.
-			_, _ = k.screen.notes.WriteString(ansi.ResetModeBracketedPaste)
+			_, _ = k.screen.notes.WriteString(ansi.ResetModeBracketedPaste + ansi.ResetModeFocusEvent)
 			_ = xterm.Restore(fd, state)
 		}
 	}
@@ -128,10 +136,14 @@ func translate(events <-chan uv.Event, send func(Key)) {
 	for e := range events {
 		switch e := e.(type) {
 		case uv.KeyPressEvent:
-			send(Key{e.String(), e.Text})
+			send(Key{e.String(), e.Text, uv.Key(e)})
 		case uv.PasteEvent:
 			text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(e.Content)
-			send(Key{KeyPaste, strings.ToValidUTF8(text, "\uFFFD")})
+			send(Key{Name: KeyPaste, Text: strings.ToValidUTF8(text, "\uFFFD")})
+		case uv.FocusEvent:
+			send(Key{Name: KeyFocus})
+		case uv.BlurEvent:
+			send(Key{Name: KeyBlur})
 		case uv.WindowSizeEvent:
 			send(Key{Name: KeyResize})
 		}
@@ -146,7 +158,7 @@ func readLines(lines *bufio.Reader, send func(Key)) {
 			send(Key{Name: KeyClosed})
 			return
 		}
-		send(Key{KeyLine, strings.ToValidUTF8(strings.TrimRight(line, "\r\n"), "\uFFFD")})
+		send(Key{Name: KeyLine, Text: strings.ToValidUTF8(strings.TrimRight(line, "\r\n"), "\uFFFD")})
 	}
 }
 
@@ -159,10 +171,14 @@ func (k *Keyboard) Release() {
 }
 
 // Suspend stops the process as Ctrl-Z does, and returns when it is continued.
-func (k *Keyboard) Suspend() error {
+func (k *Keyboard) Suspend() error { return k.Lend(func(*os.File) { suspend() }) }
+
+// Lend leaves the terminal to another program while use runs, and gives use its input.
+func (k *Keyboard) Lend(use func(in *os.File)) error {
+	k.screen.Title("")
 	err := k.screen.Draw(Frame{})
 	k.Release()
-	suspend()
+	use(k.in)
 	return errors.Join(err, k.Grab())
 }
 

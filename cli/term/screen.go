@@ -31,6 +31,7 @@ type Screen struct {
 	live            string // what the live region shows
 	above           []int  // the widths of its rows above the cursor
 	column          int    // of the cursor
+	title           string
 	redrawing       bool
 	err             error
 }
@@ -239,6 +240,23 @@ func (s *Screen) Clear() {
 func (s *Screen) Bell() {
 	if s.capable {
 		s.write(s.notes, "\a")
+	}
+}
+
+// Title names the terminal's window. The empty title brings back the one that it had before.
+func (s *Screen) Title(title string) {
+	const save, restore = "\x1b[22;2t", "\x1b[23;2t"
+	title = Line(title)
+	if !s.rich || title == s.title {
+		return
+	}
+	if s.title == "" {
+		s.write(s.notes, save)
+	}
+	s.title = title
+	s.write(s.notes, "\x1b]2;"+title+"\x1b\\") // a terminal that cannot restore its title is left with none
+	if title == "" {
+		s.write(s.notes, restore)
 	}
 }
 

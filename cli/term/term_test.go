@@ -2,6 +2,7 @@ package term
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"reflect"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"unicode"
 
+	uv "github.com/charmbracelet/ultraviolet"
 	"github.com/charmbracelet/x/ansi"
 	"go.uber.org/goleak"
 	"pgregory.net/rapid"
@@ -97,15 +99,23 @@ func FuzzProseHoldsLittleBack(f *testing.F) {
 	})
 }
 
+// press gives keys by name. A name that starts with a quote stands for the text after it.
 func press(handle func(Key), keys ...string) {
+	codes := map[string]rune{
+		"up": uv.KeyUp, "down": uv.KeyDown, "left": uv.KeyLeft, "right": uv.KeyRight, "home": uv.KeyHome, "end": uv.KeyEnd,
+		"backspace": uv.KeyBackspace, "delete": uv.KeyDelete,
+	}
 	for _, name := range keys {
-		if text, literal := strings.CutPrefix(name, "'"); !literal {
-			handle(Key{Name: name})
-		} else {
+		if text, literal := strings.CutPrefix(name, "'"); literal {
 			for _, r := range text {
-				handle(Key{string(r), string(r)})
+				handle(Key{Name: string(r), Text: string(r)})
 			}
+			continue
 		}
+		modifier, base, _ := strings.Cut(name, "+")
+		base = cmp.Or(base, name)
+		mod := map[string]uv.KeyMod{"ctrl": uv.ModCtrl, "alt": uv.ModAlt}[modifier]
+		handle(Key{Name: name, press: uv.Key{Mod: mod, Code: cmp.Or(codes[base], rune(base[0]))}})
 	}
 }
 
@@ -116,6 +126,8 @@ func TestEditor(t *testing.T) {
 		"漢x字":         {"'漢字", "left", "'x"},
 		"undone":      {"'undone", "ctrl+a", "ctrl+k", "ctrl+_"},
 		">ab!\ncd":    {"'ab", "ctrl+j", "'cd", "up", "'!", "home", "'>"},
+		"ba":          {"'ab", "ctrl+t"},
+		"ab":          {"'ab", "ctrl+t", "ctrl+_"},
 		"older":       {"up", "up"},
 		"draft":       {"'draft", "up", "down"},
 		"older again": {"'OLD", "ctrl+r", "' again"},
@@ -127,8 +139,19 @@ func TestEditor(t *testing.T) {
 		if e.Text() != want {
 			t.Errorf("%q gives %q, want %q", keys, e.Text(), want)
 		}
-		e.Close()
 	}
+}
+
+func TestPasteIsSentAsItCame(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		pieces := []string{"a", " ", "\t", "\n", tabSign, "\x1b", "\u202e", "\uFFFD", "漢", "\u00a0", strings.Repeat("long", 100)}
+		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "pieces"), "")
+		e := NewEditor()
+		e.Key(Key{Name: KeyPaste, Text: text})
+		if shown := e.Text(); Safe(shown) != shown || e.Take() != text {
+			t.Fatalf("it is shown as %q", shown)
+		}
+	})
 }
 
 // Whatever is pressed, the cursor is drawn on a row of the frame, and every row fits.
@@ -139,11 +162,10 @@ func TestEditorFrameFits(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		s, e := &Screen{columns: rapid.IntRange(8, 40).Draw(t, "columns")}, NewEditor()
-		defer e.Close()
 		e.Remember("one\ntwo", "word")
 		press(e.Key, rapid.SliceOfN(rapid.SampledFrom(keys), 0, 80).Draw(t, "keys")...)
 		frame := e.Frame(s, "")
-		if c := frame.Cursor; c.Line >= len(frame.Lines) || c.Column > Width(frame.Lines[c.Line]) {
+		if c := frame.Cursor; c.Line < 0 || c.Line >= len(frame.Lines) || c.Column > s.Width() {
 			t.Fatalf("the cursor is at %v in %q", c, frame.Lines)
 		}
 		for _, row := range frame.Lines {
@@ -186,7 +208,6 @@ func TestFieldParse(t *testing.T) {
 
 func answer(q event.QuestionAsked, keys ...string) (answer *event.Answer) {
 	d := NewDialog(&Screen{capable: true, columns: 40}, &projections.State{}, projections.Question{QuestionAsked: q})
-	defer d.Close()
 	press(func(key Key) {
 		if answer == nil {
 			answer = d.Key(key)
