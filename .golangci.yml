@@ -15,6 +15,7 @@ linters:
     - errorlint
     - exhaustive
     - exptostd
+    - forbidigo
     - gocheckcompilerdirectives
     - gocritic
     - godox
@@ -37,6 +38,11 @@ linters:
     exhaustive:
       default-signifies-exhaustive: true
       ignore-enum-types: '^(net/http|regexp/syntax|reflect|go/token)\.|wire\.Code$'
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(os\.(Open|OpenFile|OpenRoot|OpenInRoot|ReadFile|DirFS)|os\.Root\.(Open|OpenFile|OpenRoot|ReadFile)|(syscall|unix)\.Open(at)?)$
+          msg: open it with host/safefile, since closing any descriptor of the database drops SQLite's locks
     gocritic:
       disabled-checks: [ifElseChain, appendAssign]
     nolintlint:
@@ -95,7 +101,7 @@ linters:
         contracts:
           list-mode: lax
           files: ["**/host/wire/*.go", "**/host/config/*.go", "!$test"]
-          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections]
+          allow: [taskhost/host/safefile, taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections]
           deny: *ours
         client:
           list-mode: lax
@@ -104,8 +110,8 @@ linters:
           deny: *ours
         tools:
           list-mode: lax
-          files: ["**/host/tools/**", "**/host/workspace/**", "**/host/sandbox/**", "**/host/engine/*.go", "!$test"]
-          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/tools, taskhost/host/sandbox, taskhost/host/workspace]
+          files: ["**/host/tools/**", "**/host/permission/**", "**/host/workspace/**", "**/host/sandbox/**", "**/host/engine/*.go", "!$test"]
+          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/tools, taskhost/host/permission, taskhost/host/safefile, taskhost/host/secret, taskhost/host/sandbox, taskhost/host/workspace]
           deny: *ours
         engines:
           list-mode: lax
@@ -168,6 +174,12 @@ linters:
       # Nothing can be done about a failed write to a terminal or a response.
       - linters: [errcheck]
         text: "fmt\\.Fp|io\\.WriteString"
+      # Only the host's process holds the database's locks.
+      - linters: [forbidigo]
+        path-except: ^(host/|cli/serve)
+      # These open the profile's own files or the kernel's, or run in another process.
+      - linters: [forbidigo]
+        path: _test\.go$|^host/(safefile|ipc|bundle|client|sandbox/proc)/|^host/logfile\.go$
       # A scripted engine has the signature of a real one.
       - linters: [unparam]
         path: _test\.go

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"strings"
 	"unicode"
@@ -17,6 +16,7 @@ import (
 
 	"taskhost/eventlog/json"
 	"taskhost/host/config"
+	"taskhost/host/safefile"
 )
 
 // Default is the account that always exists.
@@ -42,7 +42,7 @@ type Book struct {
 func Load(folder string) (Book, error) {
 	path := filepath.Join(folder, fileName)
 	b := Book{Active: Default}
-	text, err := os.ReadFile(path)
+	text, err := safefile.ReadFile(path)
 	if err == nil && json.Unmarshal(text, &b) != nil {
 		// The decoder's message could quote a key.
 		return b, fmt.Errorf("%s is damaged; remove it and log in again (`taskhost account` brings back an account's tasks)", path)

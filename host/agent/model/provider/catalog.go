@@ -19,6 +19,7 @@ import (
 	"taskhost/host/agent/model"
 	"taskhost/host/config"
 	"taskhost/host/fault"
+	"taskhost/host/safefile"
 )
 
 // listLife is how long a list, or a failure to get one, is taken to hold.
@@ -183,7 +184,7 @@ func (c *Catalog) load(e config.Endpoint) *list {
 	file := c.file(e)
 	if c.lists[file] == nil {
 		var l list
-		if text, err := os.ReadFile(file); err != nil || json.Unmarshal(text, &l) != nil {
+		if text, err := safefile.ReadFile(file); err != nil || json.Unmarshal(text, &l) != nil {
 			l = list{}
 		}
 		c.lists[file] = &l
