@@ -6,6 +6,7 @@ import (
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
+	"taskhost/host/workspace/files"
 	"taskhost/projections"
 )
 
@@ -63,8 +64,21 @@ func (t *task) recover() {
 		return
 	}
 	t.host.logger.Info("recovering", "task", t.log.ID())
+	removeDrafts(state)
 	t.owed = &event.RunEnded{Run: state.Run.ID(), Outcome: event.Interrupted, Hold: true, Error: "the host stopped unexpectedly"}
 	_ = t.settle() // if it fails, the end stays owed
+}
+
+// removeDrafts clears up after the writes that a crash interrupted.
+func removeDrafts(state *projections.State) {
+	for _, row := range state.Open {
+		if row.Tool == nil || row.Tool.Category != "edit" || row.Tool.Status != event.ToolRunning {
+			continue
+		}
+		for _, location := range row.Tool.Locations {
+			files.RemoveDrafts(location.Path)
+		}
+	}
 }
 
 // retain adds a use, which needs its own release.
