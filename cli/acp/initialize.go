@@ -3,16 +3,13 @@ package acp
 import (
 	"cmp"
 	"os"
-	"runtime"
 	"strings"
 
-	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
 	"taskhost/host/client"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/wire"
-	"taskhost/projections"
 )
 
 // LoginFlag is the flag that an editor adds to the adapter's command to log in on a terminal.
@@ -46,17 +43,7 @@ func (s *server) meet(r *rpc.Request) {
 	s.Client.Answers = wire.Answers{Permissions: true, Forms: forms, Unattended: !forms}
 	s.Client.Start, s.Client.LoginPath, s.Client.OnNotice = true, true, s.noticed
 	// Whichever request needs the host tries again, and reports the failure.
-	s.spawn(func() {
-		s.spawn(rehearse)
-		_, _ = s.host()
-	})
-	runtime.Gosched()
-}
-
-// rehearse readies, while the host starts, the messages that open a session.
-func rehearse() {
-	rpc.Rehearse(&wire.HelloRequest{}, &wire.Welcome{}, &wire.SettingsRequest{}, &wire.CreateRequest{}, &projections.Snapshot{},
-		&wire.SettingsResult{Settings: []event.Setting{{Values: []event.SettingValue{{}}}}}, &acpv1.SetupResult{})
+	s.spawn(func() { _, _ = s.host() })
 }
 
 // introduce answers initialize. There is no session/close, which would have to cancel.

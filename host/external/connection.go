@@ -40,10 +40,10 @@ type connection struct {
 	trace *trace.Recorder
 	agent acpv1.InitializeResult
 
-	session  atomic.Pointer[session] // nil while no task has the connection
-	greeted  bool                    // initialize has been answered; only the read loop uses it
-	overlong atomic.Bool
-	ended    chan struct{} // closed after the read loop
+	session     atomic.Pointer[session] // nil while no task has the connection
+	initialized bool                    // initialize has been answered; only the read loop uses it
+	overlong    atomic.Bool
+	ended       chan struct{} // closed after the read loop
 }
 
 func (e *Engine) connect(ctx context.Context, caller config.Caller, t target, recorder *trace.Recorder) (*connection, error) {
@@ -53,7 +53,7 @@ func (e *Engine) connect(ctx context.Context, caller config.Caller, t target, re
 	if err != nil {
 		return nil, wire.Errorf(wire.AgentFailed, "%s cannot start: %s", t.name, trace.Redact(secrets, err.Error()))
 	}
-	lines := &lineReader{in: bufio.NewReaderSize(&pacer{Reader: link, pause: link.Pause, room: pipeSize()}, 64<<10)}
+	lines := &lineReader{in: bufio.NewReaderSize(&pacer{Reader: link, room: pipeSize()}, 64<<10)}
 	c := &connection{target: t, link: link, lines: lines, rpc: rpc.NewConn(lines, link), trace: recorder, ended: make(chan struct{})}
 	c.rpc.Tap, c.rpc.Junk = c.tap, c.junk
 	go func() {
@@ -68,7 +68,7 @@ func (e *Engine) connect(ctx context.Context, caller config.Caller, t target, re
 	offer := &hello.Capabilities
 	offer.FS.Read, offer.FS.Write, offer.Terminal, offer.Elicitation.Form, offer.Session.Notices = true, true, true, true, true
 	offer.Meta.OutputDeltas = true
-	agent, err := call[acpv1.InitializeResult](ctx, c, acpv1.MethodInitialize, hello, func(acpv1.InitializeResult) { c.greeted = true })
+	agent, err := call[acpv1.InitializeResult](ctx, c, acpv1.MethodInitialize, hello, func(acpv1.InitializeResult) { c.initialized = true })
 	if err == nil && agent.ProtocolVersion != acpv1.Version {
 		err = wire.Errorf(wire.AgentFailed, "%s speaks ACP version %d, and taskhost version %d", t.name, agent.ProtocolVersion, acpv1.Version)
 	}
@@ -95,7 +95,7 @@ func (c *connection) junk(line []byte, err error) {
 		c.link.Close()
 		return
 	}
-	c.trace.Add(trace.Stdout, c.lines.rescue(line, c.greeted))
+	c.trace.Add(trace.Stdout, c.lines.recoverFrame(line, c.initialized))
 }
 
 func (c *connection) handle(r *rpc.Request) {
@@ -120,19 +120,20 @@ func (c *connection) close() {
 	<-c.ended
 }
 
-// answer is how a request ended. A failure is not yet explained.
+// answer is how a request ended. Pass its error through [connection.explain] before showing it.
 type answer[R any] struct {
 	result R
 	err    error
 }
 
-// start sends a request. If it succeeds, then, which may be nil, gets the
-// result in order with the agent's updates, even if nobody waits any more.
+// start sends a request. If it succeeds and then is not nil, the read loop calls
+// then with the result. That keeps the result in order with the agent's updates,
+// and happens even if nobody waits for the answer any more.
 func start[R any](c *connection, method string, params any, then func(R)) <-chan answer[R] {
 	answered := make(chan answer[R], 1)
 	_, err := c.rpc.Start(method, params, func(raw json.RawMessage, err error) {
 		if c.overlong.Load() {
-			err = rpc.ErrClosed // an answer that was already on its way would pass off a gap as a whole reply
+			err = rpc.ErrClosed // a frame was dropped, so the reply that this answer completes has a gap
 		}
 		a := answer[R]{err: err}
 		if err == nil {

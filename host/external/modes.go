@@ -41,7 +41,7 @@ func (t target) inMode(mode event.Mode) target {
 // matchMode sets the agent's own mode when the task's has changed. A choice
 // made since, by the person or the agent, stands unless the task is read-only.
 func (s *session) matchMode(ctx context.Context, options event.Options) error {
-	setting, _ := s.setting(wish{category: categoryMode})
+	setting, _ := s.setting(optionValue{category: categoryMode})
 	readOnly, changed := options.Mode == event.ModeReadOnly, options.Mode != s.matched
 	if !readOnly && (!changed || options.Agent[setting.ID] != "") {
 		s.matched = options.Mode
@@ -58,7 +58,7 @@ func (s *session) matchMode(ctx context.Context, options event.Options) error {
 		wanted = append(wanted, slices.DeleteFunc(offered, harmless)...)
 	}
 	if len(wanted) > 0 {
-		if err := s.set(ctx, wish{id: setting.ID, value: wanted[0]}); err != nil {
+		if err := s.set(ctx, optionValue{id: setting.ID, value: wanted[0]}); err != nil {
 			return err
 		}
 	} else if readOnly && changed {

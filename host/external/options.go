@@ -21,19 +21,20 @@ const (
 	categoryMode      = "mode"
 )
 
-// wish is a value that a person chose for one of the agent's settings, which is named by id or else by category.
-type wish struct{ category, id, value string }
+// optionValue is a value that a person chose for one of the agent's settings.
+// It names the setting by id, or by category if id is empty.
+type optionValue struct{ category, id, value string }
 
-// wishesOf puts the model first, since the other settings depend on it.
-func wishesOf(o event.Options) []wish {
-	wishes := []wish{{category: categoryModel, value: o.Model}, {category: categoryReasoning, value: o.Reasoning}}
+// optionValues puts the model first, since the other settings depend on it.
+func optionValues(o event.Options) []optionValue {
+	values := []optionValue{{category: categoryModel, value: o.Model}, {category: categoryReasoning, value: o.Reasoning}}
 	for _, id := range slices.Sorted(maps.Keys(o.Agent)) {
-		wishes = append(wishes, wish{id: id, value: o.Agent[id]})
+		values = append(values, optionValue{id: id, value: o.Agent[id]})
 	}
-	return slices.DeleteFunc(wishes, func(w wish) bool { return w.value == "" })
+	return slices.DeleteFunc(values, func(w optionValue) bool { return w.value == "" })
 }
 
-func (w wish) as(value string) event.Options {
+func (w optionValue) options(value string) event.Options {
 	switch w.category {
 	case categoryModel:
 		return event.Options{Model: value}
@@ -43,14 +44,14 @@ func (w wish) as(value string) event.Options {
 	return event.Options{Agent: map[string]string{w.id: value}}
 }
 
-func (w wish) find(settings []event.Setting) int {
+func (w optionValue) find(settings []event.Setting) int {
 	return slices.IndexFunc(settings, func(s event.Setting) bool {
 		return w.id != "" && s.ID == w.id || w.id == "" && (s.Category == w.category || s.ID == w.category)
 	})
 }
 
-// among returns the value that the wish means: by its id, or else by its name.
-func (w wish) among(setting event.Setting) (string, bool) {
+// resolve returns the id of the setting's value that w names, by id or else by display name.
+func (w optionValue) resolve(setting event.Setting) (string, bool) {
 	i := slices.IndexFunc(setting.Values, func(v event.SettingValue) bool { return v.Value == w.value })
 	if i < 0 {
 		i = slices.IndexFunc(setting.Values, func(v event.SettingValue) bool { return strings.EqualFold(v.Name, w.value) })
@@ -61,7 +62,7 @@ func (w wish) among(setting event.Setting) (string, bool) {
 	return setting.Values[i].Value, true
 }
 
-func (s *session) setting(w wish) (event.Setting, bool) {
+func (s *session) setting(w optionValue) (event.Setting, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if i := w.find(s.settings); i >= 0 {
@@ -71,12 +72,12 @@ func (s *session) setting(w wish) (event.Setting, bool) {
 }
 
 // set succeeds only if the agent acknowledges the value.
-func (s *session) set(ctx context.Context, w wish) error {
+func (s *session) set(ctx context.Context, w optionValue) error {
 	setting, ok := s.setting(w)
 	if !ok {
 		return wire.Errorf(wire.Unsupported, "%s has no option %.80q", s.name, w.category+w.id)
 	}
-	value, ok := w.among(setting)
+	value, ok := w.resolve(setting)
 	if !ok {
 		var values []string
 		for _, v := range setting.Values[:min(len(setting.Values), 30)] {
@@ -111,17 +112,17 @@ func (s *session) set(ctx context.Context, w wish) error {
 	return err
 }
 
-// prepareOptions brings the agent to the task's options before a prompt. One
-// that it does not take fails this run and goes back to the agent's own value,
-// so that the next send works.
+// prepareOptions gives the agent the task's options before a prompt. If the
+// agent refuses one, this run fails and the option goes back to the agent's own
+// value, so that the next send works.
 func (s *session) prepareOptions(ctx context.Context, turn *engine.Turn) error {
-	for _, w := range wishesOf(turn.Options) {
+	for _, w := range optionValues(turn.Options) {
 		err := s.set(ctx, w)
-		if errors.Is(err, wire.Unsupported) && !slices.Contains(wishesOf(turn.Message.Options), w) {
+		if errors.Is(err, wire.Unsupported) && !slices.Contains(optionValues(turn.Message.Options), w) {
 			continue
 		}
 		if setting, ok := s.setting(w); ok && err != nil && s.alive() && ctx.Err() == nil && !errors.Is(err, wire.AuthRequired) {
-			s.emit(&event.TaskChanged{Options: w.as(setting.Current), By: event.Actor{Client: event.ByAgent}})
+			s.emit(&event.TaskChanged{Options: w.options(setting.Current), By: event.Actor{Client: event.ByAgent}})
 		}
 		if err != nil {
 			return err
@@ -135,7 +136,7 @@ func (s *session) offered(r acpv1.SetupResult) {
 	if r.ConfigOptions == nil && r.Modes == nil {
 		return
 	}
-	settings, mode := acpv1.Settings(r.ConfigOptions), wish{category: categoryMode}
+	settings, mode := acpv1.Settings(r.ConfigOptions), optionValue{category: categoryMode}
 	switch {
 	case mode.find(settings) >= 0:
 		s.oldModes = false
@@ -148,7 +149,7 @@ func (s *session) offered(r acpv1.SetupResult) {
 }
 
 func (s *session) modeBecame(value string) {
-	if i := (wish{category: categoryMode}).find(s.settings); i >= 0 {
+	if i := (optionValue{category: categoryMode}).find(s.settings); i >= 0 {
 		settings := slices.Clone(s.settings)
 		settings[i].Current = value
 		s.replaceSettings(settings)
@@ -163,16 +164,16 @@ func (s *session) replaceSettings(settings []event.Setting) {
 	}
 }
 
-// followAgent keeps a change that the agent made in mid-turn, such as leaving
-// its plan mode, from being undone before the next.
+// followAgent logs a change that the agent made in mid-turn, such as leaving
+// its plan mode. Otherwise the next turn would set the old value again.
 func (s *session) followAgent() {
 	if s.turn == nil || s.changing {
 		return
 	}
-	for _, w := range wishesOf(s.task.State().Options) {
+	for _, w := range optionValues(s.task.State().Options) {
 		if i := w.find(s.settings); i >= 0 {
-			if value, _ := w.among(s.settings[i]); value != s.settings[i].Current {
-				s.emit(&event.TaskChanged{Options: w.as(s.settings[i].Current), By: event.Actor{Client: event.ByAgent}})
+			if value, _ := w.resolve(s.settings[i]); value != s.settings[i].Current {
+				s.emit(&event.TaskChanged{Options: w.options(s.settings[i].Current), By: event.Actor{Client: event.ByAgent}})
 			}
 		}
 	}

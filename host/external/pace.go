@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// A flood is an agent that gets floodLead ahead of one frame every floodGap.
+	// An agent floods when it is floodLead ahead of a steady stream with a frame every floodGap.
 	floodGap  = time.Millisecond
 	floodLead = 32 * time.Millisecond
 	// In the hosting benchmark any maxPause from 2 to 6 ms does as well, and one of 10 ms slows an agent
@@ -28,13 +28,12 @@ func pipeSize() int {
 	return 4 << 10
 }
 
-// pacer reads a flood in batches. Read as they come, its frames would each
+// pacer reads a flood in batches. If each frame were read as it came, each would
 // cost a commit and a write to every client, on processors that the agent needs.
-// It never holds up a slower stream, and comes back before the pipe is full.
+// A slower stream is never delayed, and a pause ends before the pipe is full.
 type pacer struct {
 	io.Reader
-	pause func(time.Duration)
-	room  int // the pipe's size
+	room int // the pipe's size
 
 	last time.Time
 	lead time.Duration
@@ -43,7 +42,7 @@ type pacer struct {
 
 func (p *pacer) Read(buf []byte) (int, error) {
 	if p.lead >= floodLead && p.next >= minPause {
-		p.pause(min(p.next, maxPause))
+		time.Sleep(min(p.next, maxPause))
 	}
 	n, err := p.Reader.Read(buf)
 	now, frames := time.Now(), bytes.Count(buf[:n], []byte{'\n'})

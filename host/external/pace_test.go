@@ -56,7 +56,7 @@ func TestOnlyAFloodIsBatchedAndNoneHeldUp(t *testing.T) {
 		t.Run(fmt.Sprint(c.gap), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				pipe, buf := &ticking{next: time.Now(), gap: c.gap, left: 20000}, make([]byte, 64<<10)
-				paced := &pacer{Reader: pipe, pause: time.Sleep, room: len(buf)}
+				paced := &pacer{Reader: pipe, room: len(buf)}
 				for pipe.left > 0 {
 					_, _ = paced.Read(buf)
 				}

@@ -63,7 +63,7 @@ func (s *session) prompt(ctx context.Context, m projections.Message) error {
 	steers := &steering{session: s}
 	err = s.exchange(ctx, request, steers)
 	if errors.Is(err, wire.AuthRequired) && wasFresh {
-		s.announce("") // it never took in the handover
+		s.announce("") // the agent never got the transcript, so this session must not be restored
 	} else if _, answered := errors.AsType[*engine.Stop](err); (answered || err == nil) && !isCommand(m) {
 		s.informed = s.task.State().Cursor.Revision
 	}
@@ -117,7 +117,7 @@ func (s *session) await(ctx context.Context, request acpv1.PromptRequest, steers
 		case <-s.task.Steered():
 			steers.offer()
 		case a := <-steers.answered:
-			steers.hear(a)
+			steers.takeAnswer(a)
 			if a.err == nil {
 				steers.offer()
 			}

@@ -22,9 +22,9 @@ func (s *session) permission(r acpv1.PermissionRequest) (work, error) {
 	}
 	// Some agents say "in_progress" of a call that waits for this answer.
 	r.ToolCall.Status = ""
-	// With an id, and not as an update, the call is sure to get a row.
+	// A call always gets a row if it has an id and is not marked as an update.
 	r.ToolCall.Update, r.ToolCall.ID = "", cmp.Or(r.ToolCall.ID, event.NewID().String())
-	// Its text is the agent's case, such as a reason or a plan, and no output.
+	// The call's text explains the request, as a reason or a plan does. It is not output.
 	reason, _ := r.ToolCall.Output()
 	r.ToolCall.Content = slices.DeleteFunc(r.ToolCall.Content, func(c acpv1.ToolContent) bool { return c.Content != nil })
 	c := s.toolUpdate(&r.ToolCall)
@@ -79,7 +79,7 @@ func (s *session) byMode(d event.ToolDetail, choices []event.Choice) (choice eve
 	case mode == event.ModeAuto && outside && d.Category != "execute":
 		return refuse("it is outside the task's folders")
 	case mode == event.ModeAuto, mode == event.ModeEdit && d.Category == "edit" && len(paths) > 0 && !outside && !potent:
-		// Several ways to say yes are a question of another kind.
+		// With several ways to say yes, the person is asked to choose, which no mode can do for them.
 		if choice, sole := only(event.AllowOnce); sole {
 			return choice, true
 		}

@@ -22,32 +22,31 @@ const (
 	replayLimit = 10 * time.Second
 )
 
-// phase says what the agent's account of the conversation means just now.
+// phase says how to treat the messages and tool calls that the agent reports.
 type phase int
 
 const (
 	live      phase = iota
-	replaying       // the log has it already
+	replaying       // the agent repeats what the log already has
 	importing       // it is history that the log lacks, user messages included
 )
 
 // session binds a connection to a task.
 type session struct {
 	*connection
-	surroundings
+	sessionSetup
 	task     engine.Task
 	caller   config.Caller
 	tools    *tools.Box
 	ctx      context.Context // ends when the session does
 	cancel   context.CancelFunc
 	requests sync.WaitGroup
-	decoder  updateDecoder // only the read loop uses it
 
 	// Only the worker uses these, one turn at a time.
 	fresh     bool   // the agent knows nothing of the task yet
 	lost      string // why it could not restore the session that it had
 	announced bool
-	spent     bool       // nothing watches it any more, so it ends with its turn
+	unwatched bool       // its watcher has returned, so it must be closed when its turn ends
 	informed  int64      // the revision up to which the agent knows of reverts
 	matched   event.Mode // the task's mode, when the agent's was last matched to it
 
@@ -78,11 +77,11 @@ type session struct {
 	speech speech
 }
 
-func (w *worker) bind(c *connection, caller config.Caller, around surroundings) *session {
+func (w *worker) bind(c *connection, caller config.Caller, setup sessionSetup) *session {
 	state := w.task.State()
 	s := &session{
 		logged: state.Settings, commands: state.Commands, window: state.Window,
-		connection: c, surroundings: around, task: w.task, caller: caller, tools: tools.Open(w.task),
+		connection: c, sessionSetup: setup, task: w.task, caller: caller, tools: tools.Open(w.task),
 		calls: map[string]*toolCall{}, serving: map[string]context.CancelFunc{}, terminals: map[string]*terminal{},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
@@ -168,8 +167,8 @@ func (s *session) awaitReplay(ctx context.Context) {
 	s.endImport()
 }
 
-// announce records the session as the one to restore. One that has had no
-// prompt is not recorded: restoring it would skip the handover.
+// announce logs the session as the one to restore. It is not called before the
+// session's first prompt, because a restored session is not given the transcript.
 func (s *session) announce(id string) {
 	s.announced = id != ""
 	s.emit(&event.AgentConnected{

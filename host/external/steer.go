@@ -55,8 +55,8 @@ func (st *steering) offer() {
 	}
 }
 
-// hear takes in the answer to a steer. Only a clear no lets it be sent as a prompt.
-func (st *steering) hear(a answer[acpv1.SteerResult]) {
+// takeAnswer handles the answer to a steer. Only a clear no lets it be sent as a prompt.
+func (st *steering) takeAnswer(a answer[acpv1.SteerResult]) {
 	_, refused := errors.AsType[*rpc.Error](a.err)
 	st.answered = nil
 	switch {
@@ -77,5 +77,5 @@ func (st *steering) end() {
 	case a = <-st.answered:
 	case <-time.After(steerGrace):
 	}
-	st.hear(a)
+	st.takeAnswer(a)
 }

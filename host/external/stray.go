@@ -31,11 +31,13 @@ func (l *lineReader) Read(p []byte) (int, error) {
 	return l.in.Read(p)
 }
 
-// rescue puts back the frame that a line of stray output ends in, if it does,
-// and returns the rest. Such output is a banner, or a terminal's bell or title.
-// Once the agent has greeted us, a frame after a space is taken for a quotation
-// in its log, which must not be acted on twice.
-func (l *lineReader) rescue(line []byte, greeted bool) (stray []byte) {
+// recoverFrame handles a line that starts with stray output, such as a banner or
+// a terminal's bell or title. If the line ends in a frame, that is put back to be
+// read next, and the stray part is returned.
+//
+// Once the agent is initialized, a frame that follows a space is left alone. It is
+// probably quoted in a line of the agent's log, and must not be acted on twice.
+func (l *lineReader) recoverFrame(line []byte, initialized bool) (stray []byte) {
 	for at, tries := 0, 0; tries < maxFrameStarts; tries++ {
 		next := bytes.Index(line[min(at+1, len(line)):], []byte(`{"`))
 		if next < 0 {
@@ -45,7 +47,7 @@ func (l *lineReader) rescue(line []byte, greeted bool) (stray []byte) {
 		var frame struct {
 			Version json.RawMessage `json:"jsonrpc"`
 		}
-		if quoted := greeted && line[at-1] == ' '; !quoted && rpc.Unmarshal(line[at:], &frame) == nil && frame.Version != nil {
+		if quoted := initialized && line[at-1] == ' '; !quoted && rpc.Unmarshal(line[at:], &frame) == nil && frame.Version != nil {
 			l.back.Write(line[at:])
 			l.back.WriteByte('\n')
 			return line[:at]

@@ -47,7 +47,7 @@ func (s *session) toolUpdate(u *acpv1.ToolCall) *toolCall {
 	case c != nil && !c.ended:
 		s.revise(c, detail)
 	case u.Update == acpv1.ToolUpdated && (c != nil || u.Title == ""):
-		return nil // late news of a call that has ended
+		return nil // the call has already ended
 	default:
 		c = &toolCall{id: u.ID, detail: detail}
 		s.calls[u.ID] = c

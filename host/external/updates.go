@@ -20,7 +20,7 @@ const (
 
 // update turns a session update into events.
 func (s *session) update(params json.RawMessage) {
-	id, update, err := s.decoder.decode(params)
+	id, update, err := acpv1.DecodeUpdate(params)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ctx.Err() != nil {
@@ -66,7 +66,7 @@ func (s *session) describeSession(update any) bool {
 	case *acpv1.Info:
 		title := strings.Join(strings.Fields(s.tools.Mask().Text(u.Title)), " ")
 		title = strings.ToValidUTF8(title[:min(len(title), wire.MaxTitleBytes)], "")
-		// An agent that names a session after its first prompt would name it after the handover.
+		// Agents name a session after its first prompt. After a handover, that is the transcript.
 		if state := s.task.State(); title != "" && title != state.Title && !state.Named && !s.handedOver {
 			s.emit(&event.TaskChanged{Title: title, By: event.Actor{Client: event.ByAgent}})
 		}
@@ -116,7 +116,7 @@ func (s *session) agentChunk(c *acpv1.Chunk) bool {
 	case err != nil || block.Type == event.BlockResource && block.Payload != nil:
 		return false
 	case block.Type == event.BlockImage:
-		// A reply is text, and a tool's row is where clients show images.
+		// A reply holds only text, so the image goes in a tool's row, where clients can show it.
 		id := event.NewID().String()
 		s.emit(&event.ToolCalled{Call: id, Name: "image", ToolDetail: event.ToolDetail{Title: "Image", Category: "other"}})
 		s.emit(&event.ToolEnded{Call: id, Status: event.ToolCompleted, Images: []event.Block{block}})

@@ -26,7 +26,7 @@ type worker struct {
 	busy     chan struct{}
 	session  *session
 	trace    *trace.Recorder
-	turning  bool
+	inTurn   bool
 	watchers sync.WaitGroup
 }
 
@@ -73,9 +73,9 @@ func (w *worker) Run(ctx context.Context, turn *engine.Turn) error {
 
 	err := w.turn(ctx, turn)
 	needsLogin := errors.Is(err, wire.AuthRequired)
-	// An agent reads its login when it starts.
-	if s := w.session; s != nil && (needsLogin || s.spent || !s.alive() || s.lostServers()) {
-		w.drop()
+	// An agent reads its login when it starts, so one that needs a login must be restarted.
+	if s := w.session; s != nil && (needsLogin || s.unwatched || !s.alive() || s.lostServers()) {
+		w.closeSession()
 	}
 	if needsLogin {
 		return &engine.Stop{Reason: event.ReasonAuthRequired, Err: err}
@@ -84,7 +84,7 @@ func (w *worker) Run(ctx context.Context, turn *engine.Turn) error {
 }
 
 func (w *worker) turn(ctx context.Context, turn *engine.Turn) error {
-	if err := w.fit(ctx, turn.Caller, turn.Options.Engine, turn.Message.Transport); err != nil {
+	if err := w.ensureSession(ctx, turn.Caller, turn.Options.Engine, turn.Message.Transport); err != nil {
 		return err
 	}
 	s := w.session
@@ -92,18 +92,18 @@ func (w *worker) turn(ctx context.Context, turn *engine.Turn) error {
 	if err := s.prepareOptions(ctx, turn); err != nil {
 		return err
 	}
-	w.turning = true
+	w.inTurn = true
 	w.unlock()
 	defer func() {
 		w.busy <- struct{}{}
-		w.turning = false
+		w.inTurn = false
 	}()
 	return s.prompt(ctx, turn.Message)
 }
 
 // Configure implements [engine.Configurable].
 func (w *worker) Configure(ctx context.Context, caller config.Caller, change event.Options) error {
-	if len(wishesOf(change)) == 0 {
+	if len(optionValues(change)) == 0 {
 		return nil
 	}
 	if err := w.lock(ctx); err != nil {
@@ -114,17 +114,17 @@ func (w *worker) Configure(ctx context.Context, caller config.Caller, change eve
 	defer release()
 	state := w.task.State()
 	name := state.Options.With(change).Engine
-	if s := w.session; !w.turning && (s == nil || !s.alive() || s.name != name) {
+	if s := w.session; !w.inTurn && (s == nil || !s.alive() || s.name != name) {
 		required := ""
 		if state.Agent != nil {
 			required = strings.TrimPrefix(state.Agent.Profile, profilePrefix)
 		}
-		if err := w.fit(ctx, caller, name, required); err != nil {
+		if err := w.ensureSession(ctx, caller, name, required); err != nil {
 			return err
 		}
 	}
-	for _, wish := range wishesOf(change) {
-		if err := w.session.set(ctx, wish); err != nil {
+	for _, value := range optionValues(change) {
+		if err := w.session.set(ctx, value); err != nil {
 			return err
 		}
 	}
@@ -142,14 +142,14 @@ func (w *worker) Wake(ctx context.Context, caller config.Caller, transport strin
 	}
 	ctx, release := w.untilClosed(ctx)
 	defer release()
-	return w.fit(ctx, caller, w.task.State().Options.Engine, transport)
+	return w.ensureSession(ctx, caller, w.task.State().Options.Engine, transport)
 }
 
 // Close implements [engine.Worker].
 func (w *worker) Close() {
 	w.end()
 	w.busy <- struct{}{}
-	w.drop()
+	w.closeSession()
 	w.unlock()
 	w.watchers.Wait()
 }
@@ -161,19 +161,20 @@ func (w *worker) recorder() *trace.Recorder {
 	return w.trace
 }
 
-// fit leaves the worker with a living session that is the one this caller would start.
-func (w *worker) fit(ctx context.Context, caller config.Caller, name, transport string) error {
+// ensureSession keeps the worker's session if it is alive and matches what this
+// caller would start. Otherwise it replaces it.
+func (w *worker) ensureSession(ctx context.Context, caller config.Caller, name, transport string) error {
 	state := w.task.State()
 	t, err := w.engine.target(caller, name, transport, state.Folder)
 	if err != nil {
 		return err
 	}
 	t = t.inMode(w.task.Mode())
-	wanted := w.surroundings(caller)
-	if s := w.session; s != nil && s.alive() && s.sameProcess(t) && wanted.equal(s.surroundings) {
+	wanted := w.sessionSetup(caller)
+	if s := w.session; s != nil && s.alive() && s.sameProcess(t) && wanted.equal(s.sessionSetup) {
 		return nil
 	}
-	w.drop()
+	w.closeSession()
 	t.Task = w.task.ID()
 	c, err := w.engine.connect(ctx, caller, t, w.recorder())
 	if err != nil {
@@ -201,14 +202,14 @@ func (w *worker) keep(s *session) {
 		}
 		w.busy <- struct{}{}
 		defer w.unlock()
-		s.spent = true
-		if w.session == s && !w.turning {
-			w.drop()
+		s.unwatched = true
+		if w.session == s && !w.inTurn {
+			w.closeSession()
 		}
 	}, nil))
 }
 
-func (w *worker) drop() {
+func (w *worker) closeSession() {
 	if w.session != nil {
 		w.session.close()
 		w.session = nil

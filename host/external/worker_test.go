@@ -214,7 +214,7 @@ func FuzzUpdates(f *testing.F) {
 				t.Errorf("%q, %v", text, err)
 			}
 		}}
-		s := (&worker{task: task}).bind(&connection{trace: new(trace.Recorder)}, config.Caller{Config: new(config.Config)}, surroundings{})
+		s := (&worker{task: task}).bind(&connection{trace: new(trace.Recorder)}, config.Caller{Config: new(config.Config)}, sessionSetup{})
 		defer s.unbind()
 		s.phase = importing
 		for update := range strings.Lines(updates) {

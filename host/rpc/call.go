@@ -50,21 +50,6 @@ func (c *Conn) start(method string, params any, done func(line []byte, err error
 // Call sends a request and decodes its answer into result, which may be nil.
 // If ctx ends first the answer is abandoned, and the peer is not told.
 func (c *Conn) Call(ctx context.Context, method string, params, result any) error {
-	_, err := c.call(ctx, method, params, result)
-	return err
-}
-
-// CallOrCancel is [Conn.Call], but withdraws an abandoned request with ACP's $/cancel_request.
-func (c *Conn) CallOrCancel(ctx context.Context, method string, params, result any) error {
-	abandoned, err := c.call(ctx, method, params, result)
-	if abandoned != 0 {
-		// If this cannot be written, there is no peer left to tell.
-		_ = c.Notify("$/cancel_request", map[string]int64{"requestId": abandoned})
-	}
-	return err
-}
-
-func (c *Conn) call(ctx context.Context, method string, params, result any) (abandoned int64, err error) {
 	type answer struct {
 		line []byte
 		err  error
@@ -72,19 +57,17 @@ func (c *Conn) call(ctx context.Context, method string, params, result any) (aba
 	answered := make(chan answer, 1)
 	id, err := c.start(method, params, func(line []byte, err error) { answered <- answer{bytes.Clone(line), err} })
 	if err != nil {
-		return 0, err
+		return err
 	}
 	select {
 	case <-ctx.Done():
-		if c.take(id) == nil {
-			id = 0
-		}
-		return id, ctx.Err()
+		c.take(id)
+		return ctx.Err()
 	case a := <-answered:
 		if a.err != nil {
-			return 0, a.err
+			return a.err
 		}
-		return 0, decodeAnswer(method, a.line, result)
+		return decodeAnswer(method, a.line, result)
 	}
 }
 
@@ -123,7 +106,8 @@ func (c *Conn) answered(id, line []byte) bool {
 	return done != nil
 }
 
-// resultID returns the id of a line that starts as an answer usually does, having read no further.
+// resultID returns the id of a successful answer whose members are in the usual
+// order, and otherwise nil. It does not look at the result.
 func resultID(line []byte) []byte {
 	rest, opens := bytes.CutPrefix(line, []byte(opening+`,"id":`))
 	id, rest, _ := bytes.Cut(rest, []byte(","))

@@ -114,7 +114,7 @@ func (c *Conn) readLine() ([]byte, error) {
 	if !errors.Is(err, bufio.ErrBufferFull) {
 		return line, err
 	}
-	// Joining the pieces once allocates the line twice over; appending them, five times.
+	// Joining the pieces at the end allocates twice the line's size. Appending each would allocate five times.
 	pieces, size := [][]byte{bytes.Clone(line)}, len(line)
 	for errors.Is(err, bufio.ErrBufferFull) {
 		line, err = c.in.ReadSlice('\n')
@@ -133,7 +133,8 @@ func (c *Conn) readLine() ([]byte, error) {
 
 func (c *Conn) dispatch(line []byte, handle func(*Request)) {
 	line = bytes.TrimPrefix(line, []byte("\ufeff"))
-	// A long result is then parsed once, by its caller. A tap is owed only valid lines.
+	// An answer goes straight to its caller, so that a long result is parsed only once.
+	// That skips the check for valid JSON, which a tap relies on.
 	if id := resultID(line); id != nil && c.Tap == nil && c.answered(id, line) {
 		return
 	}

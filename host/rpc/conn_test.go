@@ -50,18 +50,18 @@ func TestABurstArrivesInOrderBeforeItsAnswer(t *testing.T) {
 	}
 }
 
-func TestAnAbandonedCallIsWithdrawnAndACutOneFails(t *testing.T) {
+func TestACallEndsWithItsContextOrItsConnection(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	got := make(chan string, 3)
 	conn, cut := pair(t, nil, func(r *Request) {
 		cancel()
 		got <- r.Method + string(r.Params)
 	})
-	if err := conn.CallOrCancel(ctx, "ask", nil, nil); !errors.Is(err, context.Canceled) {
+	if err := conn.Call(ctx, "ask", nil, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-	if first, second := <-got, <-got; first != "ask{}" || second != `$/cancel_request{"requestId":1}` {
-		t.Errorf("the peer got %s and %s", first, second)
+	if first := <-got; first != "ask{}" {
+		t.Errorf("the peer got %s", first)
 	}
 	failed := make(chan error)
 	go func() { failed <- conn.Call(t.Context(), "wait", nil, nil) }()

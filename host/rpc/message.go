@@ -46,7 +46,8 @@ type message struct {
 	Error  *Error          `json:"error"`
 }
 
-// decode takes a notification in the usual order of members, which every delta is, without reflection.
+// decode reads a line. Every delta is a notification with its members in the
+// usual order, so that form is recognised without reflection.
 func (m *message) decode(line []byte) error {
 	if rest, ok := bytes.CutPrefix(line, []byte(opening+`,"method":"`)); ok {
 		method, rest, _ := bytes.Cut(rest, []byte(`"`))
@@ -69,15 +70,6 @@ func Unmarshal(data []byte, v any) error {
 		return nil
 	}
 	return json.Unmarshal(data, v)
-}
-
-// Rehearse encodes and decodes what the pointers point to. The first use of a
-// type costs tenths of a millisecond, which a program can spend while it waits.
-func Rehearse(pointers ...any) {
-	for _, p := range pointers {
-		text, _ := json.Marshal(p) // whatever fails here fails again where it matters
-		_ = Unmarshal(text, p)
-	}
 }
 
 // Appender is a value on a hot path that encodes itself, as compact JSON.

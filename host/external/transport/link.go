@@ -49,7 +49,6 @@ type Link struct {
 	io.Writer
 
 	process *proc.Process
-	stdout  *output
 	stderr  tail
 	bridged bool
 	closed  chan struct{}
@@ -80,8 +79,7 @@ func start(launch Launch) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.process, l.stdout = p, &output{file: p.Stdout}
-	l.Reader, l.Writer = l.stdout, p.Stdin
+	l.process, l.Reader, l.Writer = p, p.Stdout, p.Stdin
 	go func() {
 		defer close(l.watched)
 		_ = p.Wait() // Ending reports it
@@ -89,16 +87,13 @@ func start(launch Launch) (*Link, error) {
 		case <-l.closed:
 		case <-time.After(drainGrace):
 		}
-		_ = l.stdout.Close()
+		_ = p.Stdout.Close()
 	}()
 	return l, nil
 }
 
 // Assign makes the agent's processes a task's, as [proc.Origin] sees them.
 func (l *Link) Assign(task event.ID) { l.process.Assign(task) }
-
-// Pause lets the agent's output gather, at no cost for each write. Only the reader may call it.
-func (l *Link) Pause(d time.Duration) { l.stdout.pause(d) }
 
 // Close ends the agent and its tree, waits for them, and unblocks reads and writes.
 func (l *Link) Close() {
@@ -146,7 +141,7 @@ func (t *tail) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// String starts at a word, since part of a secret could not be recognized.
+// String drops a first word that was cut, because masking would not recognise half a secret.
 func (t *tail) String() string {
 	text := string(t.text)
 	if t.cut {

@@ -11,20 +11,20 @@ import (
 	"taskhost/host/wire"
 )
 
-// surroundings is what a session is given when it is set up, and cannot be given later.
-type surroundings struct {
+// sessionSetup is what an agent is told when a session opens. A change needs a new session.
+type sessionSetup struct {
 	folder           string
 	folders          []string
 	configured, lent map[string]config.MCPServer
 }
 
-func (w *worker) surroundings(caller config.Caller) surroundings {
+func (w *worker) sessionSetup(caller config.Caller) sessionSetup {
 	state := w.task.State()
 	lent, _ := w.task.MCP()
-	return surroundings{state.Folder, state.Folders, caller.Config.MCP, lent}
+	return sessionSetup{state.Folder, state.Folders, caller.Config.MCP, lent}
 }
 
-func (a surroundings) equal(b surroundings) bool {
+func (a sessionSetup) equal(b sessionSetup) bool {
 	return a.folder == b.folder && slices.Equal(a.folders, b.folders) &&
 		maps.EqualFunc(a.configured, b.configured, sameServer) && maps.EqualFunc(a.lent, b.lent, sameServer)
 }
@@ -42,7 +42,7 @@ func (s *session) lostServers() bool {
 	return false
 }
 
-// setupRequest holds as much of the surroundings as the agent can take, and says what it cannot.
+// setupRequest holds as much of the set-up as the agent supports, and warns of the rest.
 func (s *session) setupRequest() acpv1.SetupRequest {
 	request := acpv1.SetupRequest{Cwd: s.folder, MCPServers: []acpv1.MCPServer{}}
 	if s.agent.Capabilities.Session.Directories {
