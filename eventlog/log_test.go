@@ -231,7 +231,7 @@ func TestAFailedCommitLeavesNoTrace(t *testing.T) {
 	f.sql(`PRAGMA max_page_count = 1`)
 	noise := make([]byte, 1<<20)
 	must(rand.NewChaCha8([32]byte{}).Read(noise))
-	_, err := stream.Append(Entry{receipt, &event.FileChanged{After: event.NewPayload(noise)}})
+	_, err := stream.Append(Entry{receipt, &event.FileChanged{After: &event.FileVersion{Payload: *event.NewPayload(noise)}}})
 	if !errors.Is(err, ErrStorage) || f.Probe() == nil {
 		t.Fatalf("a full disk gave %v", err)
 	}
@@ -309,7 +309,7 @@ func TestVerifyFindsWhatRebuildRepairs(t *testing.T) {
 			f := newFixture(t)
 			id := f.turn("hello", "world")
 			task := must(f.Task(id))
-			must(task.Append(Entry{Data: &event.FileChanged{Before: event.NewPayload(nil), After: event.NewPayload([]byte("x"))}}))
+			must(task.Append(Entry{Data: &event.FileChanged{Before: &event.FileVersion{Payload: *event.NewPayload(nil)}, After: &event.FileVersion{Payload: *event.NewPayload([]byte("x"))}}}))
 			task.Release()
 			ok(t, f.Tidy(t.Context()))
 			logs.Same(t, "problems at first", f.problems(), nil)
@@ -341,7 +341,7 @@ func TestDeletedTextIsInNoFile(t *testing.T) {
 	must(rand.NewChaCha8([32]byte{}).Read(noise))
 	for id, own := range map[event.ID][]byte{doomed: slices.Concat(noise, []byte(secret)), kept: nil} {
 		task := must(f.Task(id))
-		must(task.Append(Entries(&event.FileChanged{Before: event.NewPayload(shared), After: event.NewPayload(own)})...))
+		must(task.Append(Entries(&event.FileChanged{Before: &event.FileVersion{Payload: *event.NewPayload(shared)}, After: &event.FileVersion{Payload: *event.NewPayload(own)}})...))
 		task.Release()
 	}
 	receipt := must(f.events(doomed, 1))[0].Receipt

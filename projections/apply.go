@@ -30,6 +30,7 @@ func (s *State) Apply(e event.Event, changed func(Row)) {
 		f.queue()
 		f.engine()
 		f.tools()
+		f.files()
 	}
 }
 

@@ -20,6 +20,7 @@ type Context struct {
 	summary Row
 	items   []item
 	step    *step           // the model request that is being answered
+	notes   []string        // of reverts during that request
 	calls   map[string]bool // the call ids that items use
 	view    *view           // of the items as they were last asked for; nil once that is out of date
 }
@@ -58,9 +59,9 @@ func (c *Context) Apply(e event.Event) {
 		if run := c.State.Run; run != nil && run.Message.Retry {
 			c.retry(run.Message)
 		}
-	case *event.FileChanged:
-		if !d.Revert.IsZero() {
-			c.items = append(c.items, item{Row: Row{ID: e.Revision, Type: RowNotice, Text: RevertNote(d.Path)}})
+	case *event.FileChanged, *event.FilesReverted:
+		if note := RevertNote(d); note != "" {
+			c.notes = append(c.notes, note)
 		}
 	case *event.ContextExcluded:
 		c.view = nil
@@ -77,11 +78,11 @@ func (c *Context) Apply(e event.Event) {
 			}
 		}
 	}
-}
-
-// RevertNote tells an engine that a file is no longer as it left it.
-func RevertNote(path string) string {
-	return "[The user reverted changes to " + path + ". Read it again before you rely on it.]"
+	// A note waits for the end of a reply, which it would otherwise split in two.
+	if c.step == nil && len(c.notes) > 0 {
+		c.items = append(c.items, item{Row: Row{ID: e.Revision, Type: RowNotice, Text: strings.Join(c.notes, "\n")}})
+		c.notes = nil
+	}
 }
 
 // put records a row that was added or altered.

@@ -136,6 +136,7 @@ func outcome(row Row) string {
 	case event.ToolCompleted, event.ToolFailed, event.ToolDenied:
 		// The output says what happened.
 	}
+	remark = strings.TrimSpace(remark + "\n" + changedNote(row.Tool))
 	switch {
 	case blank(row.Text):
 		return cmp.Or(remark, "["+string(row.Tool.Status)+", with no text]")
@@ -152,6 +153,8 @@ func (v *view) other(it item) {
 		v.silenced = it.Run
 	}
 	switch {
+	case it.shell && it.Type == RowTool && it.Tool.Changed != nil && it.Run != v.silenced:
+		v.note(changedNote(it.Tool))
 	case it.shell && it.Type != RowMessage && (it.Type == RowTool || it.Run == v.silenced):
 	case it.Type == RowNotice:
 		v.note(it.Text)

@@ -77,6 +77,7 @@ func (f fold) tools() {
 		f.updateTool(d.Call, func(r *Row, t *Tool) {
 			r.Open, r.Text = false, cmp.Or(d.Output, r.Text)
 			t.Status, t.Images, t.Ended = d.Status, d.Images, f.e.Time
+			t.Changed = d.Changed
 			t.revise(event.ToolDetail{Diffs: d.Diffs})
 		})
 	case *event.QuestionAsked:

@@ -64,10 +64,11 @@ type Tool struct {
 	Call string `json:"call"`
 	Name string `json:"name"`
 	event.ToolDetail
-	Status  event.ToolStatus `json:"status"`
-	Images  []event.Block    `json:"images,omitempty"`
-	Started time.Time        `json:"started,omitzero"` // after any wait for permission
-	Ended   time.Time        `json:"ended,omitzero"`
+	Status  event.ToolStatus    `json:"status"`
+	Images  []event.Block       `json:"images,omitempty"`
+	Changed *event.ChangedFiles `json:"changed,omitempty"`
+	Started time.Time           `json:"started,omitzero"` // after any wait for permission
+	Ended   time.Time           `json:"ended,omitzero"`
 }
 
 // Question is a permission request or a form. A settled one with no Answer was withdrawn.

@@ -42,10 +42,10 @@ const (
 func (t *Tool) Step() Step {
 	step := Step{Title: cmp.Or(t.Title, t.Name, "Tool call"), Command: t.Category == "execute"}
 	switch {
-	case len(t.Diffs) > 0:
-		step.Shows = DetailDiffs
 	case step.Command:
 		step.Shows = DetailOutput
+	case len(t.Diffs) > 0:
+		step.Shows = DetailDiffs
 	}
 	switch t.Status {
 	case event.ToolPending, event.ToolRunning:
@@ -80,7 +80,7 @@ type Argument struct {
 // Arguments lists the inputs that neither the call's title nor its diffs
 // show, in the model's order. It parses the input, so it is not part of [Tool.Step].
 func (t *Tool) Arguments() []Argument {
-	if t.Input == "" || len(t.Diffs) > 0 {
+	if t.Input == "" || len(t.Diffs) > 0 && t.Changed == nil {
 		return nil
 	}
 	input := gjson.Parse(t.Input)

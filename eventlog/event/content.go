@@ -54,7 +54,8 @@ func Payloads(data Data) []*Payload {
 	case *StepStarted:
 		add(d.System, d.Tools)
 	case *FileChanged:
-		add(d.Before, d.After)
+		add(d.Before.payloads()...)
+		add(d.After.payloads()...)
 	case *TraceRecorded:
 		add(d.Frames)
 	}

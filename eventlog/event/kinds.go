@@ -34,6 +34,9 @@ func (*ToolUpdated) Kind() Kind       { return "tool.updated" }
 func (*ToolDelta) Kind() Kind         { return "tool.delta" }
 func (*ToolEnded) Kind() Kind         { return "tool.ended" }
 func (*FileChanged) Kind() Kind       { return "file.changed" }
+func (*FilesReverted) Kind() Kind     { return "files.reverted" }
+func (*GitMoved) Kind() Kind          { return "git.moved" }
+func (*FolderUncovered) Kind() Kind   { return "folder.uncovered" }
 func (*QuestionAsked) Kind() Kind     { return "question.asked" }
 func (*QuestionAnswered) Kind() Kind  { return "question.answered" }
 func (*QuestionWithdrawn) Kind() Kind { return "question.withdrawn" }
@@ -80,6 +83,9 @@ func init() {
 	declare[ToolDelta](plain)
 	declare[ToolEnded](plain)
 	declare[FileChanged](durable)
+	declare[FilesReverted](durable)
+	declare[GitMoved](plain)
+	declare[FolderUncovered](plain)
 	declare[QuestionAsked](plain)
 	declare[QuestionAnswered](durable)
 	declare[QuestionWithdrawn](plain)

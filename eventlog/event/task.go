@@ -158,6 +158,8 @@ type RunStarted struct {
 	Options Options `json:"options"` // as resolved for this run
 	// Profile is the runtime profile of an external agent, such as "acp-v1-stdio".
 	Profile string `json:"profile,omitempty"`
+	// Checkpoints says that the run's changes to files are logged whatever makes them, and not only those of the file tools.
+	Checkpoints bool `json:"checkpoints,omitempty"`
 }
 
 // Outcome is how a run ended.

@@ -69,17 +69,8 @@ type ToolEnded struct {
 	Output string     `json:"output,omitempty"`
 	Images []Block    `json:"images,omitempty"`
 	Diffs  []Diff     `json:"diffs,omitempty"`
-}
-
-// FileChanged records a write through the file tools, with what it replaced.
-// It is on disk before the file changes.
-type FileChanged struct {
-	Call   string   `json:"call,omitempty"`
-	Path   string   `json:"path"`
-	Before *Payload `json:"before,omitempty"` // nil if the file did not exist
-	After  *Payload `json:"after,omitempty"`  // nil if the file was removed
-	Mode   uint32   `json:"mode,omitempty"`   // the permission bits before
-	Revert ID       `json:"revert,omitzero"`  // the revert that made the change, if one did
+	// Changed names what the call changed other than through a file tool. The host fills it in.
+	Changed *ChangedFiles `json:"changed,omitempty"`
 }
 
 // ChoiceType is the effect of choosing an answer to a permission request.

@@ -19,7 +19,7 @@ func isCommand(m projections.Message) bool {
 	return name != "" || m.Type == event.MessageCompact
 }
 
-// afterReverts puts a line ahead of a prompt for each file reverted since the agent
+// afterReverts puts a line ahead of a prompt for each revert since the agent
 // last answered a message that could carry such lines.
 func (s *session) afterReverts(prompt []acpv1.Content) ([]acpv1.Content, error) {
 	var notes []string
@@ -31,9 +31,9 @@ func (s *session) afterReverts(prompt []acpv1.Content) ([]acpv1.Content, error) 
 			if past.Run != nil && !isCommand(past.Run.Message) {
 				notes = nil
 			}
-		case *event.FileChanged:
-			if !d.Revert.IsZero() {
-				notes = append(notes, projections.RevertNote(d.Path))
+		default:
+			if note := projections.RevertNote(d); note != "" {
+				notes = append(notes, note)
 			}
 		}
 		return nil

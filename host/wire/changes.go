@@ -16,7 +16,7 @@ const (
 	MaxDiffBytes  = 16 << 20 // all files
 )
 
-// Changes selects changes made through the file tools: with only Task, all of them.
+// Changes selects changes to files: with only Task, all of them.
 type Changes struct {
 	Task event.ID `json:"task"`
 	// Run selects one run's changes, or one revert's, by its id or a unique start or end of that.
@@ -24,7 +24,10 @@ type Changes struct {
 	// LastRun and LastRevert select the newest one that changed a file.
 	LastRun    bool `json:"last_run,omitempty"`
 	LastRevert bool `json:"last_revert,omitempty"`
+	// Since selects what the task and its delegates did from this revision on, reverts included.
+	Since int64 `json:"since,omitempty"`
 	// Paths keeps only these files and folders: absolute, or from the task's folder.
+	// Naming a file itself also selects its changes that may be someone else's.
 	Paths []string `json:"paths,omitempty"`
 }
 
@@ -40,8 +43,26 @@ type DiffResult struct {
 	Files []FileDiff `json:"files"`
 	// Worktree is set when the diff is that worktree's, against its base.
 	Worktree *event.Worktree `json:"worktree,omitempty"`
-	// Unrecorded lists the steps that may have changed files without a record.
+	// Revision grows with each change by the task or its delegates. It is for [RevertRequest.At].
+	Revision int64 `json:"revision,omitempty"`
+	Gaps
+}
+
+// Gaps names what a diff does not show, or a revert does not undo.
+type Gaps struct {
+	// Unrecorded lists the steps that ran with no checkpoint, and may have changed files.
 	Unrecorded []Step `json:"unrecorded,omitempty"`
+	// Left lists the changed files that are left out, each with the reason.
+	Left []LeftFile `json:"left,omitempty"`
+	// Notes are sentences about the rest, such as a checkout or a folder that was not covered.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// LeftFile is a changed file that a diff or a revert leaves out.
+type LeftFile struct {
+	Path string `json:"path"`
+	Name string `json:"name"`
+	Why  string `json:"why"`
 }
 
 // The values of [FileDiff.Status].
@@ -49,6 +70,7 @@ const (
 	FileAdded    = "added"
 	FileModified = "modified"
 	FileDeleted  = "deleted"
+	FileRenamed  = "renamed"
 )
 
 // FileDiff is the change to one file.
@@ -56,10 +78,22 @@ type FileDiff struct {
 	Path   string `json:"path"` // absolute
 	Name   string `json:"name"` // as in the patch
 	Status string `json:"status"`
+	// From and FromPath are a renamed file's earlier name and path. To revert the rename, name both paths.
+	From     string `json:"from,omitempty"`
+	FromPath string `json:"from_path,omitempty"`
+	Binary   bool   `json:"binary,omitempty"`
+	// OldMode and Mode are in octal as git writes them, such as "100644" or "120000" for a link,
+	// but with every permission bit. Each is empty where there was no file.
+	OldMode string `json:"old_mode,omitempty"`
+	Mode    string `json:"mode,omitempty"`
+	// Private marks an ignored file or a .env file. It can be reverted, and has no patch.
+	Private bool `json:"private,omitempty"`
+	// Doubt says why the change may not be the task's.
+	Doubt string `json:"doubt,omitempty"`
 	// Patch is a unified diff with its header lines, or empty if Omitted says why not.
 	Patch   string `json:"patch,omitempty"`
 	Omitted string `json:"omitted,omitempty"`
-	// Exact holds the patch's own bytes when they are not UTF-8, so that Patch only resembles them.
+	// Exact holds the patch's own bytes when Patch only resembles them: they are not UTF-8, or the file is binary.
 	Exact   []byte `json:"exact,omitempty"`
 	Added   int    `json:"added"` // lines
 	Removed int    `json:"removed"`
@@ -74,13 +108,19 @@ type Step struct {
 // RevertRequest undoes changes. If any of the files has changed since, it is a
 // [Conflict] and nothing is undone. Neither the task nor a delegate of it may be running.
 type RevertRequest struct {
+	// Receipt, if given, makes the revert happen once: a repeated request gets the first answer.
+	Receipt event.ID `json:"receipt,omitzero"`
 	Changes
-	// Force undoes such files too. What they held is logged, like any change.
+	// Hunk, unless zero, undoes only that hunk of the one file in Paths. It counts from 1 through the file's patches.
+	Hunk int `json:"hunk,omitempty"`
+	// Force undoes such files too, and those that may be someone else's. What they held is logged, like any change.
 	Force bool `json:"force,omitempty"`
 	// DryRun only says what would be done.
 	DryRun bool `json:"dry_run,omitempty"`
 	// At, unless zero, is a dry run's Revision. A task that changed files since then is a [Conflict].
 	At int64 `json:"at,omitempty"`
+	// Plan, unless empty, is a dry run's Plan. If the revert would now do anything else, it is a [Conflict].
+	Plan string `json:"plan,omitempty"`
 }
 
 // RevertResult says what a revert did.
@@ -89,8 +129,9 @@ type RevertResult struct {
 	Revert   event.ID       `json:"revert,omitzero"`
 	Revision int64          `json:"revision"` // grows with each change by the task or its delegates; for [RevertRequest.At]
 	Files    []RevertedFile `json:"files"`
-	// Unrecorded lists the steps whose effects a revert cannot undo.
-	Unrecorded []Step `json:"unrecorded,omitempty"`
+	// Plan stands for the files, what each holds and what it would be given. It is for [RevertRequest.Plan].
+	Plan string `json:"plan,omitempty"`
+	Gaps
 }
 
 // RevertedFile is a file that a revert puts back, or removes.
@@ -98,6 +139,10 @@ type RevertedFile struct {
 	Path    string `json:"path"`
 	Name    string `json:"name"`
 	Removed bool   `json:"removed,omitempty"`
+	// Folder marks a folder. One is listed only if none of the files is in it.
+	Folder bool `json:"folder,omitempty"`
+	// Doubt says why the change that is undone may not be the task's.
+	Doubt string `json:"doubt,omitempty"`
 }
 
 // FolderRequest names a folder: the connection's if empty.

@@ -235,6 +235,10 @@ declare namespace event {
     | "image"
     | "link"
     | "resource";
+  interface ChangedFiles {
+    names: string[];
+    count: number;
+  }
   interface Choice {
     id: string;
     label: string;
@@ -525,6 +529,7 @@ declare namespace projections {
     name: string;
     status: event.ToolStatus;
     images?: event.Block[];
+    changed?: event.ChangedFiles;
     started?: string;
     ended?: string;
     title?: string;
@@ -641,6 +646,7 @@ declare namespace wire {
     run?: string;
     last_run?: boolean;
     last_revert?: boolean;
+    since?: number;
     paths?: string[];
   }
   interface ExcludeRequest {

@@ -52,7 +52,7 @@ func FuzzReader(f *testing.F) {
 	task := event.NewID()
 	text, _ := write([]event.Event{
 		{Task: task, Revision: 1, Receipt: event.NewID(), Time: time.Unix(1, 0), Data: &event.TaskCreated{}},
-		{Task: task, Revision: 2, Receipt: event.NewID(), Time: time.Unix(1, 0), Data: &event.FileChanged{After: event.NewPayload([]byte("x"))}},
+		{Task: task, Revision: 2, Receipt: event.NewID(), Time: time.Unix(1, 0), Data: &event.FileChanged{After: &event.FileVersion{Payload: *event.NewPayload([]byte("x"))}}},
 	})
 	f.Add(text)
 	f.Fuzz(func(t *testing.T, text []byte) {

@@ -41,7 +41,7 @@ func Diff(ctx context.Context, log Log, task *projections.State, caller config.C
 			}
 		}
 	}
-	return wire.DiffResult{Files: all.result(), Unrecorded: s.steps}, nil
+	return wire.DiffResult{Files: all.result(), Revision: s.version, Gaps: wire.Gaps{Unrecorded: s.steps}}, nil
 }
 
 func diffWorktree(ctx context.Context, task *projections.State, caller config.Caller, paths []string) (wire.DiffResult, error) {

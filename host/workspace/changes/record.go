@@ -45,12 +45,12 @@ type stretch struct {
 }
 
 // knows reports whether content is where the stretch began, ended, or stood if its last change never happened.
-func (s stretch) knows(content *event.Payload) bool {
+func (s stretch) knows(content *event.FileVersion) bool {
 	return same(content, s.last.After) || same(content, s.last.Before) || same(content, s.first.Before)
 }
 
 // same compares contents, nil being no file.
-func same(a, b *event.Payload) bool {
+func same(a, b *event.FileVersion) bool {
 	return a == b || a != nil && b != nil && a.Hash == b.Hash
 }
 
@@ -139,7 +139,7 @@ func within(folder string, paths []string) func(path string) bool {
 }
 
 // content returns the bytes of one of the change's versions.
-func (c *change) content(p *event.Payload) ([]byte, error) {
+func (c *change) content(p *event.FileVersion) ([]byte, error) {
 	if p == nil {
 		return nil, nil
 	}

@@ -1,23 +1,24 @@
 package changes
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/secret"
 	"taskhost/host/wire"
 	"taskhost/host/workspace/files"
+	"taskhost/projections"
 )
 
 // undo is one file's part of a revert.
 type undo struct {
 	*file
 	place  *files.File
-	now    *event.Payload // what the file held when the revert was planned
+	now    *event.FileVersion // what the file held when the revert was planned
 	target *change
 }
 
@@ -36,7 +37,7 @@ func Revert(log Log, caller config.Caller, req wire.RevertRequest, commit func(e
 	if err != nil {
 		return wire.RevertResult{}, err
 	}
-	result := wire.RevertResult{Revision: s.version, Files: []wire.RevertedFile{}, Unrecorded: s.steps}
+	result := wire.RevertResult{Revision: s.version, Files: []wire.RevertedFile{}, Gaps: wire.Gaps{Unrecorded: s.steps}}
 	names := make([]string, len(plan))
 	for i, u := range plan {
 		result.Files, names[i] = append(result.Files, wire.RevertedFile{Path: u.path, Name: u.name, Removed: u.target.Before == nil}), u.name
@@ -54,10 +55,8 @@ func Revert(log Log, caller config.Caller, req wire.RevertRequest, commit func(e
 			return wire.RevertResult{}, wire.Errorf(wire.Conflict, "%v\n%d of %d files were reverted; run the revert again for the rest", err, i, len(plan))
 		}
 	}
-	if len(names) > 10 {
-		names = append(names[:10], fmt.Sprintf("and %d more", len(plan)-10))
-	}
-	return result, commit(&event.Notice{Text: "Reverted " + strings.Join(names, ", ") + "."})
+	reverted := event.ChangedFiles{Names: names[:min(len(names), projections.MaxNamedFiles)], Count: len(names)}
+	return result, commit(&event.FilesReverted{Revert: result.Revert, Files: reverted})
 }
 
 // plan checks every file before any is touched. It holds no contents, so its size follows the number of files.
@@ -117,12 +116,12 @@ func (s *selection) planFile(f *file, caller config.Caller, mask secret.Mask, fo
 }
 
 // load returns a file, and a reference to its content as the log would hold it.
-func load(f *files.File, mask secret.Mask) (files.Version, *event.Payload, error) {
+func load(f *files.File, mask secret.Mask) (files.Version, *event.FileVersion, error) {
 	v, err := f.Load()
 	if !v.Exists() {
 		return v, nil, err
 	}
-	return v, &event.Payload{Hash: event.Hash(mask.Bytes(v.Data))}, err
+	return v, &event.FileVersion{Payload: event.Payload{Hash: event.Hash(mask.Bytes(v.Data))}}, err
 }
 
 func (u undo) apply(mask secret.Mask, log func(*event.FileChanged) error) error {
@@ -139,5 +138,5 @@ func (u undo) apply(mask secret.Mask, log func(*event.FileChanged) error) error 
 		return err
 	}
 	data = mask.Restore(data)
-	return files.Apply(u.place, was, &data, fs.FileMode(u.target.Mode).Perm(), mask, log)
+	return files.Apply(u.place, was, &data, cmp.Or(u.target.Before.Mode.Permissions(), fs.FileMode(u.target.Mode).Perm()), mask, log)
 }

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -20,14 +21,17 @@ var committing sync.Mutex
 // Apply logs a change, with secrets masked, and then makes it. Nil data removes
 // the file. If the change fails after it was logged, its opposite is logged too.
 func Apply(f *File, was Version, data *[]byte, mode fs.FileMode, mask secret.Mask, log func(*event.FileChanged) error) error {
+	version := func(data []byte, mode fs.FileMode) *event.FileVersion {
+		exact := append([]byte{}, data...) // never nil, even for an empty file
+		return &event.FileVersion{Payload: *event.NewPayload(mask.Bytes(exact)), Mode: event.FileModeOf(mode), Exact: exact}
+	}
 	describe := func() *event.FileChanged {
 		change := &event.FileChanged{Path: f.Path}
 		if was.Exists() {
-			change.Before = event.NewPayload(mask.Bytes(was.Data))
-			change.Mode = uint32(was.Info.Mode().Perm())
+			change.Before = version(was.Data, was.Info.Mode())
 		}
 		if data != nil {
-			change.After = event.NewPayload(mask.Bytes(*data))
+			change.After = version(*data, f.modeAfter(was, mode))
 		}
 		return change
 	}
@@ -55,15 +59,10 @@ func Apply(f *File, was Version, data *[]byte, mode fs.FileMode, mask secret.Mas
 // owner. A new file gets mode, or if that is zero, what the sender's umask allows.
 // Replace calls record once nothing but the rename remains, and goes on only if that succeeds.
 func (f *File) Replace(was Version, data []byte, mode fs.FileMode, record func() error) error {
-	if was.Exists() {
-		mode = was.Info.Mode()
-		if f.ReadOnly(was) {
-			return fmt.Errorf("%s is read-only", f.Name)
-		}
+	if f.ReadOnly(was) {
+		return fmt.Errorf("%s is read-only", f.Name)
 	}
-	if mode == 0 {
-		mode = 0o666 &^ f.umask
-	}
+	mode = f.modeAfter(was, mode)
 	return f.within(func(root *os.Root, name string) error {
 		if err := makeFolders(root, filepath.Dir(name), 0o777&^f.umask); err != nil {
 			return err
@@ -78,6 +77,13 @@ func (f *File) Replace(was Version, data []byte, mode fs.FileMode, record func()
 		}
 		return f.commit(root, name, was, record, func() error { return draft.moveTo(name) })
 	})
+}
+
+func (f *File) modeAfter(was Version, asked fs.FileMode) fs.FileMode {
+	if was.Exists() {
+		return was.Info.Mode()
+	}
+	return cmp.Or(asked, 0o666&^f.umask)
 }
 
 // makeFolders is [os.Root.MkdirAll], except that the host's own umask has no say in the mode.

@@ -1,0 +1,73 @@
+package projections
+
+import (
+	"fmt"
+	"strings"
+
+	"taskhost/eventlog/event"
+)
+
+// files adds the notices of what checkpoints found and of reverts.
+func (f fold) files() {
+	switch d := f.e.Data.(type) {
+	case *event.GitMoved:
+		f.add(Row{Type: RowNotice, Text: DescribeMove(d)})
+	case *event.FolderUncovered:
+		f.add(Row{Type: RowNotice, Warning: true, Text: DescribeUncovered(d)})
+	case *event.FilesReverted:
+		f.add(Row{Type: RowNotice, Text: "Reverted " + listNames(d.Files, 10) + "."})
+	}
+}
+
+// DescribeMove says what git did, and that a revert does not undo it.
+func DescribeMove(m *event.GitMoved) string {
+	if m.From == "" {
+		return "git " + m.Operation + " rewrote uncommitted work. The log has those files as they were."
+	}
+	files := fmt.Sprintf("%d files", m.Files)
+	if m.Files == 1 {
+		files = "1 file"
+	}
+	return fmt.Sprintf("git %s moved the folder from %s to %s, which changed %s. Only git can take that back.", m.Operation, m.From, m.To, files)
+}
+
+// DescribeUncovered says what is not recorded, and why.
+func DescribeUncovered(u *event.FolderUncovered) string {
+	return "What commands change in " + u.Folder + " is not recorded and cannot be reverted: " + u.Reason + "."
+}
+
+// listNames lists at most limit names, and counts the rest.
+func listNames(files event.ChangedFiles, limit int) string {
+	shown := files.Names[:min(len(files.Names), limit)]
+	list := strings.Join(shown, ", ")
+	if rest := files.Count - len(shown); rest > 0 {
+		list += fmt.Sprintf(", and %d more", rest)
+	}
+	return list
+}
+
+// MaxNamedFiles is how many files an [event.ChangedFiles] names.
+const MaxNamedFiles = 30
+
+// changedNote tells a model which files a call changed.
+func changedNote(t *Tool) string {
+	if t.Changed == nil {
+		return ""
+	}
+	return "[Files changed: " + listNames(*t.Changed, MaxNamedFiles) + "]"
+}
+
+// RevertNote tells an engine that files are no longer as it left them. It is empty for an event that is no revert.
+func RevertNote(data event.Data) string {
+	switch d := data.(type) {
+	case *event.FilesReverted:
+		return "[The user reverted changes to " + listNames(d.Files, MaxNamedFiles) + ". Read such a file again before you rely on it.]"
+	case *event.FileChanged:
+		// A revert whose versions have no modes comes from a build that logged no [event.FilesReverted].
+		hasMode := d.Before != nil && d.Before.Mode != 0 || d.After != nil && d.After.Mode != 0
+		if !d.Revert.IsZero() && !hasMode {
+			return "[The user reverted changes to " + d.Path + ". Read it again before you rely on it.]"
+		}
+	}
+	return ""
+}
