@@ -4,17 +4,18 @@ import (
 	"context"
 	"slices"
 
-	"taskhost/host/tools"
+	"taskhost/host/permission"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/files"
 )
 
-func (h *Host) grants() tools.Grants { return tools.Grants(h.opts.Profile.Data) }
+func (h *Host) grants() permission.Store { return permission.Store(h.opts.Profile.Data) }
 
-func describeGrant(g tools.Grant) wire.Grant {
+func describeGrant(g permission.Grant) wire.Grant {
 	return wire.Grant{ID: g.ID(), Project: g.Project, Kind: g.Kind, Rule: g.Rule, Text: g.String()}
 }
 
-func (h *Host) grantsThat(match func(tools.Grant) bool) (wire.GrantList, error) {
+func (h *Host) grantsThat(match func(permission.Grant) bool) (wire.GrantList, error) {
 	all, err := h.grants().List()
 	list := wire.GrantList{Grants: []wire.Grant{}}
 	for _, g := range all {
@@ -27,8 +28,8 @@ func (h *Host) grantsThat(match func(tools.Grant) bool) (wire.GrantList, error) 
 
 // List lists a project's grants, or all.
 func (c Grants) List(_ context.Context, r wire.GrantsRequest) (wire.GrantList, error) {
-	project := tools.RealPath(r.Project)
-	return c.host.grantsThat(func(g tools.Grant) bool { return r.Project == "" || g.Project == project })
+	project := files.RealPath(r.Project)
+	return c.host.grantsThat(func(g permission.Grant) bool { return r.Project == "" || g.Project == project })
 }
 
 // Allow grants a command in a project.
@@ -36,7 +37,7 @@ func (c Grants) Allow(_ context.Context, r wire.AllowRequest) (wire.Grant, error
 	if err := checkFolders(r.Project); err != nil {
 		return wire.Grant{}, err
 	}
-	g, err := tools.CommandGrant(r.Project, r.Command, r.Prefix)
+	g, err := permission.CommandGrant(r.Project, r.Command, r.Prefix)
 	if err != nil {
 		return wire.Grant{}, invalid(err)
 	}
@@ -45,8 +46,8 @@ func (c Grants) Allow(_ context.Context, r wire.AllowRequest) (wire.Grant, error
 
 // Revoke removes grants.
 func (c Grants) Revoke(_ context.Context, r wire.RevokeRequest) (wire.GrantList, error) {
-	project := tools.RealPath(r.Project)
-	match := func(g tools.Grant) bool {
+	project := files.RealPath(r.Project)
+	match := func(g permission.Grant) bool {
 		return r.Project != "" && g.Project == project || slices.Contains(r.IDs, g.ID())
 	}
 	list, err := c.host.grantsThat(match)

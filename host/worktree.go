@@ -9,8 +9,8 @@ import (
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
-	"taskhost/host/tools"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/files"
 	"taskhost/host/workspace/worktree"
 )
 
@@ -92,7 +92,7 @@ func (c *Client) worktreesInUse() (map[string]bool, error) {
 	for filter := (eventlog.Filter{Account: c.epoch.account, Limit: wire.MaxPage}); ; {
 		tasks, next, err := c.host.log.List(filter)
 		for _, t := range tasks {
-			if rest, ok := tools.Below(parent, t.Folder); ok {
+			if rest, ok := files.Below(parent, t.Folder); ok {
 				for filepath.Dir(rest) != "." {
 					rest = filepath.Dir(rest)
 				}

@@ -10,6 +10,7 @@ import (
 	"taskhost/host/agent/mcp"
 	"taskhost/host/config"
 	"taskhost/host/fault"
+	"taskhost/host/permission"
 	"taskhost/host/tools"
 )
 
@@ -81,7 +82,7 @@ func remoteTool(tool *mcp.Tool) *tools.Tool {
 			arguments := map[string]json.RawMessage{}
 			return tools.Action{
 				ToolDetail: event.ToolDetail{Title: tool.Title},
-				Need:       tools.Need{Tool: tool.Name},
+				Need:       permission.Need{Tool: tool.Name},
 				Run: func(ctx context.Context, _ string) (tools.Result, error) {
 					result, err := tool.Call(ctx, arguments)
 					if err == nil && result.Failed {

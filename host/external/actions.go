@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"taskhost/eventlog/event"
-	"taskhost/host/tools"
+	"taskhost/host/permission"
 )
 
 // action is a write or a command that the host carries out for the agent. It
@@ -34,7 +34,7 @@ func (s *session) act(name string, detail event.ToolDetail, announces func(event
 }
 
 // begin gets permission for an action and puts its start on disk.
-func (s *session) begin(ctx context.Context, a action, need tools.Need) error {
+func (s *session) begin(ctx context.Context, a action, need permission.Need) error {
 	need.Approved = a.approved
 	if err := errors.Join(s.tools.Permit(ctx, a.id, need), ctx.Err()); err != nil {
 		return err
@@ -53,7 +53,7 @@ func (s *session) markStarted(c *toolCall) error {
 func (s *session) finish(a action, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	a.denied = errors.Is(err, tools.ErrDenied)
+	a.denied = errors.Is(err, permission.ErrDenied)
 	if !a.own || a.ended {
 		return
 	}

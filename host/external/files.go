@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/permission"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
-	"taskhost/host/tools"
 )
 
 type fileRequest struct {
@@ -24,7 +24,7 @@ func (s *session) readFile(r fileRequest) (work, error) {
 	return func(ctx context.Context) (any, error) {
 		f, err := s.tools.Locate(r.Path)
 		if err == nil {
-			err = s.tools.Permit(ctx, "", tools.Need{Read: f})
+			err = s.tools.Permit(ctx, "", permission.Need{Read: f})
 		}
 		if err != nil {
 			return nil, err
@@ -61,7 +61,7 @@ func (s *session) writeFile(r fileRequest) (work, error) {
 		a := s.act("write", s.tools.DescribeWrite(f, *r.Content), func(d event.ToolDetail) bool {
 			return d.Category == "edit" && slices.Contains(pathsOf(d), r.Path)
 		})
-		if err = s.begin(ctx, a, tools.Need{Write: f}); err == nil {
+		if err = s.begin(ctx, a, permission.Need{Write: f}); err == nil {
 			err = s.tools.Write(a.id, f, *r.Content)
 		}
 		s.finish(a, err)

@@ -8,8 +8,11 @@ import (
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
+	"taskhost/host/permission"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
+	"taskhost/host/workspace/files"
 	"taskhost/projections"
 )
 
@@ -32,7 +35,7 @@ func (s *session) permission(r acpv1.PermissionRequest) (work, error) {
 	text := "Allow " + cmp.Or(detail.Title, "this tool") + "?\n" + s.tools.Mask().Text(reason)
 	question := &event.QuestionAsked{Text: projections.Clip(strings.TrimSpace(text), maxDetail), Call: c.id, Choices: r.Choices()}
 	return func(ctx context.Context) (any, error) {
-		choice, settled := s.byMode(detail, question.Choices)
+		choice, settled := s.decide(detail, question.Choices)
 		if !settled {
 			// A question that is withdrawn has no answer, which is ACP's "cancelled".
 			answer, _ := s.task.Ask(ctx, question)
@@ -53,38 +56,81 @@ func (s *session) permission(r acpv1.PermissionRequest) (work, error) {
 	}, nil
 }
 
-// byMode gives the answer that the built-in tools would get without asking, if there is one.
-func (s *session) byMode(d event.ToolDetail, choices []event.Choice) (choice event.Choice, settled bool) {
-	only := func(t event.ChoiceType) (event.Choice, bool) {
-		found := slices.DeleteFunc(slices.Clone(choices), func(c event.Choice) bool { return c.Type != t })
-		if len(found) == 0 {
-			return event.Choice{}, false
-		}
-		return found[0], len(found) == 1
-	}
-	paths, outside, potent := pathsOf(d), false, false
-	for _, path := range paths {
-		f, err := s.tools.Locate(path)
-		outside, potent = outside || err != nil || f.Outside, potent || err == nil && f.RunsCommands
-	}
-	looks := slices.Contains([]string{"read", "search", "think"}, d.Category)
-	refuse := func(why string) (event.Choice, bool) {
-		s.emit(&event.Notice{Text: "Refused " + cmp.Or(d.Title, "a tool") + ": " + why + "."})
-		choice, _ := only(event.RejectOnce)
+// decide returns the choice that the task's mode and grants make, if they make one.
+func (s *session) decide(d event.ToolDetail, choices []event.Choice) (choice event.Choice, settled bool) {
+	situation, _ := s.tools.Situation() // without its grants, the person is asked
+	switch decision := permission.Decide(situation, s.needsOf(d)...); decision.Verdict {
+	case permission.Refuse:
+		s.emit(&event.Notice{Text: "Refused " + cmp.Or(d.Title, "a tool") + ": " + decision.Reason + "."})
+		choice, _ = choiceOf(choices, event.RejectOnce)
 		return choice, true
+	case permission.Allow:
+		// Several ways to say yes are a question of another kind.
+		return choiceOf(choices, event.AllowOnce)
+	default:
+		return event.Choice{}, false
 	}
-	switch mode := s.task.Mode(); {
-	case mode == event.ModeReadOnly && !looks:
-		return refuse("the task is read-only")
-	case mode == event.ModeAuto && outside && d.Category != "execute":
-		return refuse("it is outside the task's folders")
-	case mode == event.ModeAuto, mode == event.ModeEdit && d.Category == "edit" && len(paths) > 0 && !outside && !potent:
-		// With several ways to say yes, the person is asked to choose, which no mode can do for them.
-		if choice, sole := only(event.AllowOnce); sole {
-			return choice, true
+}
+
+// choiceOf returns the first choice of a type, and whether it is the only one.
+func choiceOf(choices []event.Choice, t event.ChoiceType) (first event.Choice, only bool) {
+	found := slices.DeleteFunc(slices.Clone(choices), func(c event.Choice) bool { return c.Type != t })
+	if len(found) == 0 {
+		return event.Choice{}, false
+	}
+	return found[0], len(found) == 1
+}
+
+// needsOf restates what an agent asks for in the terms of the built-in tools.
+func (s *session) needsOf(d event.ToolDetail) []permission.Need {
+	reads := slices.Contains([]string{"read", "search", "think"}, d.Category)
+	other := permission.Need{Other: cmp.Or(d.Title, "a tool"), Harmless: reads}
+	if d.Category == "execute" {
+		if script := s.scriptOf(d); script != "" {
+			return []permission.Need{{Command: script}}
+		}
+		return []permission.Need{other}
+	}
+	var needs []permission.Need
+	for _, path := range pathsOf(d) {
+		f, err := s.tools.Locate(path)
+		if err != nil {
+			f = &files.File{Name: path, Outside: true}
+		}
+		if !reads {
+			needs = append(needs, permission.Need{Write: f})
+		} else if f.Outside {
+			needs = append(needs, permission.Need{Read: f})
 		}
 	}
-	return event.Choice{}, false
+	// An agent that asks before it reads inside the fence has a reason of its own, which a person should hear.
+	if len(needs) == 0 || !reads && d.Category != "edit" {
+		needs = append(needs, other)
+	}
+	return needs
+}
+
+// scriptOf returns the command in a call's arguments, as it would run from the
+// task's folder, or "" if they show none. A title will not do: it may be a summary.
+func (s *session) scriptOf(d event.ToolDetail) string {
+	var input struct {
+		Command json.RawMessage `json:"command"`
+		Cwd     string          `json:"cwd"`
+		Workdir string          `json:"workdir"`
+	}
+	if json.Unmarshal([]byte(d.Input), &input) != nil {
+		return ""
+	}
+	var script string
+	var words []string
+	if json.Unmarshal(input.Command, &script) != nil && json.Unmarshal(input.Command, &words) == nil {
+		script = cmp.Or(shellScript(words), permission.Script(words))
+	}
+	folder, err := s.tools.Locate(cmp.Or(input.Cwd, input.Workdir, "."))
+	if err != nil || script == "" {
+		return ""
+	}
+	return inFolder(folder, script)
 }
 
 func pathsOf(d event.ToolDetail) (paths []string) {

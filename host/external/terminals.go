@@ -12,6 +12,7 @@ import (
 	"taskhost/eventlog/json"
 	"taskhost/host/external/trace"
 	"taskhost/host/fault"
+	"taskhost/host/permission"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/sandbox/proc"
@@ -81,12 +82,12 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 		return err
 	}
 	if folder.Outside {
-		return fmt.Errorf("%w: %s is outside the task's folders", tools.ErrDenied, folder.Name)
+		return fmt.Errorf("%w: %s is outside the task's folders", permission.ErrDenied, folder.Name)
 	}
 	command, script := s.commandOf(r, folder)
 	detail := event.ToolDetail{Title: projections.Clip(s.tools.Mask().Text(script), maxError), Category: "execute"}
 	a := s.act("terminal", detail, r.announcedBy)
-	err = s.begin(ctx, a, tools.Need{Command: script})
+	err = s.begin(ctx, a, permission.Need{Command: script})
 	if err == nil {
 		t.out = s.liveOutput(a.id, max(0, min(*cmp.Or(r.Limit, new(maxDetail)), maxDetail)))
 		command.Stdout, command.Stderr, command.Task = t.out, t.out, s.task.ID()
@@ -118,7 +119,7 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 func (s *session) commandOf(r commandRequest, folder *files.File) (proc.Command, string) {
 	env := s.caller.ToolEnv().With(r.Env)
 	command := proc.Command{Args: append([]string{r.Command}, r.Args...), Dir: folder.Path, Env: env}
-	script := tools.Script(command.Args)
+	script := cmp.Or(shellScript(command.Args), permission.Script(command.Args))
 	if _, err := proc.LookPath(r.Command, folder.Path, env); err != nil && len(r.Args) == 0 {
 		command, script = proc.Shell(r.Command, folder.Path, env), r.Command
 	}
@@ -127,20 +128,39 @@ func (s *session) commandOf(r commandRequest, folder *files.File) (proc.Command,
 		for _, name := range slices.Sorted(maps.Keys(r.Env)) {
 			words = append(words, trace.Redact(s.tools.Mask(), name+"="+r.Env[name]))
 		}
-		script = tools.Script(words) + " && " + script
+		script = permission.Script(words) + " && " + script
 	}
-	if folder.Name != "." {
-		script = tools.Script([]string{"cd", folder.Name}) + " && " + script
+	return command, inFolder(folder, script)
+}
+
+// inFolder returns a script that does from the task's folder what script does from folder.
+func inFolder(folder *files.File, script string) string {
+	if folder.Name == "." {
+		return script
 	}
-	return command, script
+	return permission.Script([]string{"cd", folder.Name}) + " && " + script
+}
+
+// shellScript returns the script of a command such as `bash -c SCRIPT`, or else "".
+func shellScript(words []string) string {
+	shells := []string{"sh", "bash", "zsh"}
+	if len(words) != 3 || words[1] != "-c" && words[1] != "-lc" {
+		return ""
+	}
+	for _, folder := range []string{"", "/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"} {
+		if name, found := strings.CutPrefix(words[0], folder); found && slices.Contains(shells, name) {
+			return words[2]
+		}
+	}
+	return ""
 }
 
 // announcedBy reports whether a call showed this very command, as its title or among its arguments.
 func (r commandRequest) announcedBy(d event.ToolDetail) bool {
 	words := append([]string{r.Command}, r.Args...)
 	forms := []string{strings.Join(words, " ")}
-	if len(r.Args) == 2 && (r.Args[0] == "-c" || r.Args[0] == "-lc") && strings.HasSuffix(r.Command, "sh") {
-		forms = append(forms, r.Args[1])
+	if script := shellScript(words); script != "" {
+		forms = append(forms, script)
 	}
 	var input struct {
 		Command string `json:"command"`

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/permission"
 	"taskhost/host/sandbox/proc"
 )
 
@@ -48,7 +49,7 @@ func (b *Box) bash(args bashArgs) (Action, error) {
 		}
 		return Result{Output: text}, err
 	}
-	return Action{ToolDetail: describeScript(args.Command), Need: Need{Command: args.Command}, Run: run}, nil
+	return Action{ToolDetail: describeScript(args.Command), Need: permission.Need{Command: args.Command}, Run: run}, nil
 }
 
 func checkScript(script string) error {

@@ -12,6 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/permission"
 	"taskhost/host/tools/search"
 	"taskhost/host/workspace/files"
 )
@@ -74,7 +75,7 @@ func (b *Box) searching(title, path, glob string, look func(context.Context, lis
 	}
 	return Action{
 		ToolDetail: event.ToolDetail{Title: title, Category: "search"},
-		Need:       Need{Read: f},
+		Need:       permission.Need{Read: f},
 		Run: func(ctx context.Context, _ string) (Result, error) {
 			in, err := b.list(ctx, f, glob)
 			if err != nil {

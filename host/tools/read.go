@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/permission"
 	"taskhost/host/secret"
 	"taskhost/host/tools/search"
 	"taskhost/host/workspace/files"
@@ -47,7 +48,7 @@ func (b *Box) read(args readArgs) (Action, error) {
 	}
 	detail := describeFile("Read", "read", f)
 	detail.Locations[0].Line = int(args.Offset)
-	return Action{ToolDetail: detail, Need: Need{Read: f}, Run: func(ctx context.Context, _ string) (Result, error) {
+	return Action{ToolDetail: detail, Need: permission.Need{Read: f}, Run: func(ctx context.Context, _ string) (Result, error) {
 		return b.show(ctx, f, max(1, int(args.Offset)), cmp.Or(int(args.Limit), readLines))
 	}}, nil
 }

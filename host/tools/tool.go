@@ -10,6 +10,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
+	"taskhost/host/permission"
 )
 
 // MaxResult is the most bytes of a tool's result that the model is given.
@@ -30,7 +31,7 @@ type Tool struct {
 // Action is one call, ready to run.
 type Action struct {
 	event.ToolDetail
-	Need Need
+	Need permission.Need
 	// Run does the work. An error fails the call, and follows any output.
 	Run func(ctx context.Context, call string) (Result, error)
 }
@@ -73,7 +74,7 @@ func (b *Box) Execute(ctx context.Context, tool *Tool, called *event.ToolCalled)
 		status, err = event.ToolNeverStarted, errors.New("cancelled before it started")
 	case ctx.Err() != nil:
 		status, err = event.ToolCancelled, errors.New("cancelled before it finished")
-	case errors.Is(err, ErrDenied):
+	case errors.Is(err, permission.ErrDenied):
 		status = event.ToolDenied
 	}
 	if err != nil {

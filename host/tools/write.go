@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/permission"
 	"taskhost/host/workspace/files"
 )
 
@@ -55,7 +56,7 @@ func (b *Box) rewrite(verb, path string, asked event.Diff, compute computeFunc) 
 		}
 		return was, data, report, err
 	}
-	action := Action{Need: Need{Write: f}}
+	action := Action{Need: permission.Need{Write: f}}
 	action.Run = func(_ context.Context, call string) (Result, error) {
 		was, data, report, err := attempt() // a question may have taken hours
 		if err == nil {

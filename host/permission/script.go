@@ -1,13 +1,10 @@
-package tools
+package permission
 
 import (
-	"fmt"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
-
-	"taskhost/host/workspace/files"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -26,20 +23,6 @@ func Script(args []string) string {
 		}
 	}
 	return strings.Join(quoted, " ")
-}
-
-// CommandGrant returns the grant of a script, or with prefix of a command's first words.
-func CommandGrant(project, script string, prefix bool) (Grant, error) {
-	g := Need{Command: script}.grant(files.RealPath(project))
-	switch {
-	case len(g.Rule) > maxRule:
-		return g, fmt.Errorf("a grant can be at most %d bytes", maxRule)
-	case prefix && len(plainCommands(script)) != 1:
-		return g, fmt.Errorf("%q is not one command of plain words, so it cannot be a prefix", script)
-	case prefix:
-		g.Kind = GrantPrefix
-	}
-	return g, checkScript(script)
 }
 
 // canonical is a script as a grant shows and stores it.

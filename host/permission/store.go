@@ -1,0 +1,80 @@
+package permission
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"taskhost/eventlog/json"
+	"taskhost/host/safefile"
+	"taskhost/host/workspace/files"
+)
+
+const maxGrants = 10000
+
+// Store is a profile's data folder, where its grants are kept. They are read
+// afresh for each decision, so revoking one takes effect at once.
+type Store string
+
+const grantsFile = "grants.json"
+
+// changingGrants guards every store. A lock in the process is enough, since one host owns a profile.
+var changingGrants sync.Mutex
+
+// List returns the grants, oldest first.
+func (s Store) List() ([]Grant, error) {
+	path := filepath.Join(string(s), grantsFile)
+	text, err := safefile.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var grants []Grant
+	if err := json.Unmarshal(text, &grants); err != nil {
+		return nil, fmt.Errorf("%s is damaged; repair or delete it: %w", path, err)
+	}
+	return grants, nil
+}
+
+// Add stores a grant.
+func (s Store) Add(g Grant) error {
+	return s.update(func(grants []Grant) ([]Grant, error) {
+		if slices.Contains(grants, g) {
+			return grants, nil
+		} else if len(grants) >= maxGrants {
+			return nil, fmt.Errorf("there are already %d grants; revoke some", maxGrants)
+		}
+		return append(grants, g), nil
+	})
+}
+
+// Revoke removes the grants that match.
+func (s Store) Revoke(match func(Grant) bool) error {
+	return s.update(func(grants []Grant) ([]Grant, error) { return slices.DeleteFunc(grants, match), nil })
+}
+
+func (s Store) update(change func([]Grant) ([]Grant, error)) error {
+	changingGrants.Lock()
+	defer changingGrants.Unlock()
+	grants, err := s.List()
+	if err == nil {
+		grants, err = change(grants)
+	}
+	if err != nil {
+		return err
+	}
+	text, err := json.MarshalIndent(grants)
+	if err != nil {
+		return err
+	}
+	f := files.At(filepath.Join(string(s), grantsFile))
+	was, err := f.Load()
+	if err != nil {
+		return err
+	}
+	return f.Replace(was, append(text, '\n'), 0o600, func() error { return nil })
+}
