@@ -14,6 +14,7 @@ import (
 	"taskhost/cli/term"
 	"taskhost/host/client"
 	"taskhost/host/wire"
+	"taskhost/host/wire/archive"
 )
 
 func init() { register("import", groupHistory, importCommand) }
@@ -67,13 +68,13 @@ The task brings no permissions and no queued work. Importing it again changes no
 }
 
 // importFrom hands the host a private copy, since a name such as /dev/fd/63 means nothing to another process.
-func importFrom(ctx context.Context, c *client.Client, archive io.Reader) (result wire.ImportResult, err error) {
+func importFrom(ctx context.Context, c *client.Client, in io.Reader) (result wire.ImportResult, err error) {
 	copied, err := os.CreateTemp("", "taskhost-import-")
 	if err != nil {
 		return result, err
 	}
 	defer func() { err = errors.Join(err, os.Remove(copied.Name())) }()
-	_, err = term.Interruptible(ctx, func() (int64, error) { return io.Copy(copied, archive) })
+	_, err = term.Interruptible(ctx, func() (int64, error) { return copyArchive(copied, in) })
 	if err := cmp.Or(err, copied.Close()); err != nil {
 		return result, err
 	}
@@ -82,4 +83,12 @@ func importFrom(ctx context.Context, c *client.Client, archive io.Reader) (resul
 		return result, err
 	}
 	return client.Call(ctx, c, wire.Import, wire.ImportRequest{Path: path})
+}
+
+// copyArchive refuses input that is no archive before it copies more than the start.
+func copyArchive(to io.Writer, from io.Reader) (int64, error) {
+	if _, err := archive.NewReader(io.TeeReader(from, to)); err != nil {
+		return 0, err
+	}
+	return io.Copy(to, from)
 }

@@ -76,6 +76,9 @@ func (a *app) rebuild(ctx context.Context, log *eventlog.Reader, progress *term.
 		return err
 	}
 	defer c.Close()
+	if _, err := client.Call(ctx, c, wire.Repair, wire.None{}); err != nil {
+		return err
+	}
 	for i, task := range tasks {
 		progress.Setf("Rebuilding task %d of %d", i+1, len(tasks))
 		// The check that follows reports a task whose events are damaged.
@@ -113,7 +116,7 @@ func (a *app) reportVerified(done eventlog.Verified, problems []eventlog.Problem
 	}
 	advice := ""
 	if slices.ContainsFunc(problems, func(p eventlog.Problem) bool { return p.Repairable }) {
-		advice = "; `taskhost verify --rebuild` repairs what differs from a rebuild"
+		advice = "; `taskhost verify --rebuild` repairs the list, the timelines and the search index"
 	}
 	return fmt.Errorf("found %s in %s%s", term.Count(len(problems), "problem"), checked, advice)
 }

@@ -78,9 +78,19 @@ func (l *Log) commitEmitted(ctx context.Context) {
 // flush returns once everything queued before it has committed or failed.
 // Whoever gets the writer commits for all who wait.
 func (l *Log) flush() {
-	l.writing.Lock()
-	defer l.writing.Unlock()
+	l.writing.lock()
+	defer l.writing.unlock()
 	l.commitQueue()
+}
+
+// tryFlush is [Log.flush] if the writer is free, and reports whether it was.
+func (l *Log) tryFlush() bool {
+	if !l.writing.tryLock() {
+		return false
+	}
+	defer l.writing.unlock()
+	l.commitQueue()
+	return true
 }
 
 // commitQueue is called with l.writing held.
@@ -128,15 +138,7 @@ func (l *Log) commit(batch []request) {
 		c.task.stored.change = nil
 		c.fold()
 	}
-	err := l.w.transact(durable, len(changes) == 1 && changes[0].oneRow(), func() error {
-		for _, c := range changes {
-			if err := c.store(&l.w); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
+	if err := l.w.store(changes, durable); err != nil {
 		l.opts.Logger.Error("commit failed", "error", err)
 		for _, r := range batch {
 			r.stream.fail(err)
@@ -146,6 +148,20 @@ func (l *Log) commit(batch []request) {
 	for _, c := range changes {
 		c.publish()
 	}
+}
+
+func (w *writer) store(changes []*change, durable bool) error {
+	if len(changes) == 1 && changes[0].oneRow() {
+		return w.autocommit(func() error { return changes[0].store(w) })
+	}
+	return w.transact(durable, func() error {
+		for _, c := range changes {
+			if err := c.store(w); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 // change is what one commit does to one task.
@@ -159,12 +175,13 @@ type change struct {
 	payloads []event.Payload
 	rows     []settledRow
 	summary  projections.Summary
-	quiet    bool // there are only deltas
-	listed   bool // the summary changed
+
+	onlyDeltas     bool
+	summaryChanged bool
 }
 
 func newChange(t *Task) *change {
-	return &change{task: t, n: t.ref.n, stored: t.stored, state: *t.State(), quiet: true}
+	return &change{task: t, n: t.ref.n, stored: t.stored, state: *t.State(), onlyDeltas: true}
 }
 
 func (c *change) add(entry request, now time.Time) event.Event {
@@ -183,7 +200,7 @@ func (c *change) add(entry request, now time.Time) event.Event {
 	}
 	c.stored.lastDelta = e.Receipt
 	if !delta {
-		c.stored.lastDelta, c.quiet = event.ID{}, false
+		c.stored.lastDelta, c.onlyDeltas = event.ID{}, false
 		c.payloads = append(c.payloads, entry.payloads...)
 	}
 	c.events = append(c.events, e)
@@ -193,14 +210,14 @@ func (c *change) add(entry request, now time.Time) event.Event {
 func (c *change) fold() {
 	c.rows = fold(&c.state, event.Merge(c.events))
 	c.stored.unsaved += rowWeight * len(c.events)
-	if !c.quiet {
+	if !c.onlyDeltas {
 		c.summary = c.state.Summary()
-		c.listed = c.summary != c.task.State().Summary()
+		c.summaryChanged = c.summary != c.task.State().Summary()
 	}
 }
 
 func (c *change) oneRow() bool {
-	return c.quiet && c.stored.pending && len(c.rows) == 0 && stretchLength(c.events) == len(c.events)
+	return c.onlyDeltas && c.stored.pending && len(c.rows) == 0 && stretchLength(c.events) == len(c.events)
 }
 
 // A state is stored once the events since the last one outweigh it, so its
@@ -220,7 +237,7 @@ func (c *change) store(w *writer) (err error) {
 			return err
 		}
 	}
-	if err := w.putHistory(c.n, c.events, c.payloads, c.rows); err != nil {
+	if err := c.storeHistory(w); err != nil {
 		return err
 	}
 	for _, at := range c.receipts {
@@ -228,29 +245,29 @@ func (c *change) store(w *writer) (err error) {
 			return err
 		}
 	}
-	if c.listed || !c.stored.pending {
+	if c.summaryChanged || !c.stored.pending {
 		c.stored.pending = true
 		if err := w.putSummary(c.n, c.state.Summary()); err != nil {
 			return err
 		}
 	}
-	if !c.quiet && c.stored.unsaved >= max(minStateWeight, c.stored.stateSize) {
+	if !c.onlyDeltas && c.stored.unsaved >= max(minStateWeight, c.stored.stateSize) {
 		c.stored.unsaved = 0
 		c.stored.stateSize, err = w.putState(c.n, &c.state)
 	}
 	return err
 }
 
-func (w *writer) putHistory(task int64, events []event.Event, payloads []event.Payload, rows []settledRow) error {
-	for _, p := range payloads {
-		if err := w.putPayload(task, p); err != nil {
+func (c *change) storeHistory(w *writer) error {
+	for _, p := range c.payloads {
+		if err := w.putPayload(c.n, p); err != nil {
 			return fmt.Errorf("payload: %w", err)
 		}
 	}
-	if err := w.putEvents(task, events); err != nil {
+	if err := w.putEvents(c.n, c.events); err != nil {
 		return err
 	}
-	return w.putRows(task, rows)
+	return w.putRows(c.n, c.rows)
 }
 
 func (c *change) publish() {
@@ -258,10 +275,13 @@ func (c *change) publish() {
 	state := c.state
 	t.stored = c.stored
 	t.publish(c.n, &state, c.events)
-	if c.listed && l.opts.OnSummary != nil {
+	if c.summaryChanged && l.opts.OnSummary != nil {
 		l.opts.OnSummary(t.account, c.summary)
 	}
-	if state.Run == nil || !c.quiet && slices.ContainsFunc(c.events, endsRun) {
+	// A long run is indexed along the way, so that a search has little to catch up on.
+	t.stored.unindexed += len(c.rows)
+	if state.Run == nil || !c.onlyDeltas && slices.ContainsFunc(c.events, endsRun) || t.stored.unindexed >= indexRows {
+		t.stored.unindexed = 0
 		signal(l.untidy)
 	}
 }

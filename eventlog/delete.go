@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"taskhost/eventlog/event"
@@ -16,158 +17,195 @@ func (l *Log) Delete(id event.ID) error {
 	if err != nil {
 		return err
 	}
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	err = l.w.transact(true, false, func() error {
+	return l.repairing(context.Background(), func() error { return l.markDeleted(task) })
+}
+
+func (l *Log) markDeleted(task ref) error {
+	l.writing.lock()
+	defer l.writing.unlock()
+	status := statusScrubbing
+	if l.neverHadText(task) {
+		status = statusDiscarded
+	}
+	err := l.w.transact(true, func() error {
 		if err := l.w.exec(`DELETE FROM summaries WHERE task = ?`, task.n); err != nil {
 			return err
 		}
-		return l.w.exec(`UPDATE tasks SET status = 2, damage = NULL WHERE n = ?`, task.n)
+		return l.w.exec(`UPDATE tasks SET status = ?, damage = NULL WHERE n = ?`, status, task.n)
 	})
 	if err != nil {
 		return err
 	}
 	l.mu.Lock()
-	t := l.loaded[id]
-	delete(l.loaded, id)
+	t := l.loaded[task.id]
+	delete(l.loaded, task.id)
 	l.mu.Unlock()
 	if t != nil {
 		t.stored.deleted = true
-		t.mu.Lock()
-		t.gone, t.recent = true, nil
-		t.wake()
-		t.mu.Unlock()
+		t.setGone()
 	}
 	signal(l.untidy)
 	return nil
 }
 
+// neverHadText reports whether a task is known to have no title, message or
+// row, like one whose session failed to start.
+func (l *Log) neverHadText(task ref) bool {
+	empty, _ := l.w.exists(`SELECT 1 FROM summaries WHERE task = ?1 AND NOT listed AND data ->> 'title' = ''
+		AND NOT EXISTS (SELECT 1 FROM timeline WHERE key`+ofTask+`)`, task.n)
+	return empty
+}
+
 // discard gives up a staged task.
 func (l *Log) discard(n int64) {
-	err := l.write(false, func(w *writer) error { return w.exec(`UPDATE tasks SET status = 2 WHERE n = ?`, n) })
+	err := l.write(false, func(w *writer) error { return w.exec(`UPDATE tasks SET status = ? WHERE n = ?`, statusDiscarded, n) })
 	if err != nil {
 		l.opts.Logger.Warn("a staged task stays until the next start", "error", err)
 	}
 	signal(l.untidy)
 }
 
+// How long another program has to stop reading, and how often it is tried meanwhile.
+const (
+	readersLimit = 10 * time.Second
+	readersRetry = 20 * time.Millisecond
+)
+
+var errBeingRead = errors.New("another program is reading the database, so deleted text stays in its files until that ends")
+
 // Scrub removes what deleted tasks held from every file of the database, the
 // search index and the WAL included, and gives the space back.
-func (l *Log) Scrub(ctx context.Context) error {
-	l.upkeep.Lock()
-	defer l.upkeep.Unlock()
-	tasks, err := column[int64](&l.db, `SELECT n FROM tasks WHERE status IN (1, 2) AND status = 2`)
-	if err != nil || len(tasks) == 0 {
-		return err
-	}
-	for _, n := range tasks {
-		for _, step := range erasures {
-			if err := l.repeat(ctx, step, n); err != nil {
+func (l *Log) Scrub(ctx context.Context) error { return l.scrub(ctx, readersLimit) }
+
+// scrub waits for other readers for as long as patience allows.
+func (l *Log) scrub(ctx context.Context, patience time.Duration) error {
+	l.scrubbing.Lock()
+	defer l.scrubbing.Unlock()
+	return l.repairing(ctx, func() error {
+		discarded, discardErr := l.eraseAll(ctx, statusDiscarded)
+		discardErr = errors.Join(discardErr, l.bury(ctx, discarded))
+		deleted, deleteErr := l.eraseAll(ctx, statusScrubbing)
+		if len(deleted) > 0 {
+			if err := l.wipe(ctx, patience); err != nil {
 				return err
 			}
 		}
-	}
-	// Deleting from the index only hides entries. Merging all its segments drops them.
-	if err := l.repeat(ctx, `INSERT INTO search (search, rank) VALUES ('merge', -500)`); err != nil {
-		return err
-	}
-	// Shrinking moves whole pages, so it comes before wiping them.
-	for _, step := range []func(context.Context) error{l.shrink, l.wipe, l.emptyWAL} {
-		if err := step(ctx); err != nil {
-			return err
-		}
-	}
-	return l.write(false, func(w *writer) error {
-		for _, n := range tasks {
-			if err := w.exec(`UPDATE tasks SET status = 3 WHERE n = ?`, n); err != nil {
-				return err
-			}
-		}
-		return nil
+		return errors.Join(discardErr, deleteErr, l.bury(ctx, deleted))
 	})
+}
+
+// bury marks erased tasks as tombstones that need no more work.
+func (l *Log) bury(ctx context.Context, tasks []int64) error {
+	return writeEach(ctx, l, tasks, func(w *writer, n int64) error {
+		return w.exec(`UPDATE tasks SET status = ? WHERE n = ?`, statusTombstone, n)
+	})
+}
+
+// eraseAll removes the rows of every task with a status, and returns the tasks
+// that it finished. One whose pages are damaged does not hold up the others.
+func (l *Log) eraseAll(ctx context.Context, status int) (erased []int64, err error) {
+	tasks, err := l.db.unfinished(status)
+	if err != nil || len(tasks) == 0 {
+		return nil, err
+	}
+	var shards []shard
+	var failures []error
+	for _, n := range tasks {
+		s, indexed, err := l.db.shardOf(n)
+		if indexed && !slices.Contains(shards, s) {
+			shards = append(shards, s)
+		}
+		if err == nil {
+			err = l.erase(ctx, n)
+		}
+		if isCorrupt(err) {
+			failures = append(failures, err)
+		} else if err != nil {
+			return nil, err
+		} else {
+			erased = append(erased, n)
+		}
+	}
+	for _, s := range shards {
+		if err := l.purge(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	if err := l.shrink(ctx); err != nil {
+		return nil, err
+	}
+	return erased, errors.Join(failures...)
 }
 
 // ofTask bounds a key to the task numbered ?1.
 const ofTask = ` BETWEEN ?1 << 32 AND (?1 << 32) + 0xffffffff`
 
-// Each of these statements removes a part of a task's projections, or of the
-// rest of it, and is repeated until it finds nothing.
-var (
-	projectionErasures = []string{
-		`DELETE FROM search WHERE rowid IN (SELECT rowid FROM search WHERE rowid` + ofTask + ` LIMIT 1000)`,
-		`DELETE FROM timeline WHERE key IN (SELECT key FROM timeline WHERE key` + ofTask + ` LIMIT 1000)`,
-		`DELETE FROM states WHERE task = ?1`,
-		`DELETE FROM summaries WHERE task = ?1`,
-	}
-	erasures = append([]string{
-		`DELETE FROM events WHERE key IN (SELECT key FROM events WHERE key` + ofTask + ` LIMIT 1000)`,
-		`DELETE FROM payloads WHERE hash IN (SELECT hash FROM payload_uses own JOIN payloads USING (hash) WHERE task = ?1
-			AND NOT EXISTS (SELECT 1 FROM payload_uses WHERE hash = own.hash AND task != ?1) LIMIT 100)`,
-		`DELETE FROM payload_uses WHERE task = ?1`,
-	}, projectionErasures...)
-)
-
-// changes runs a statement and returns how many rows it changed, those that FTS5 keeps included.
-func (w *writer) changes(statement string, args ...any) (int64, error) {
-	var before, after int64
-	_, err := w.one(`SELECT total_changes()`, nil, &before)
-	if err == nil {
-		err = w.exec(statement, args...)
-	}
-	if err == nil {
-		_, err = w.one(`SELECT total_changes()`, nil, &after)
-	}
-	return after - before, err
+// Each of these statements removes a few of a task's rows, and is repeated until it finds none.
+var erasures = []string{
+	`DELETE FROM summaries WHERE task = ?1`,
+	`DELETE FROM states WHERE task = ?1`,
+	`DELETE FROM timeline WHERE key IN (SELECT key FROM timeline WHERE key` + ofTask + ` LIMIT 32)`,
+	`DELETE FROM events WHERE key IN (SELECT key FROM events WHERE key` + ofTask + ` LIMIT 32)`,
 }
 
-// repeat runs a statement, in a transaction each time, until it has no more to
-// do. That is when it changes fewer than two rows: an FTS5 command counts as one.
-func (l *Log) repeat(ctx context.Context, statement string, args ...any) error {
-	for changed := int64(2); changed >= 2; {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		err := l.write(false, func(w *writer) (err error) {
-			changed, err = w.changes(statement, args...)
-			return err
-		})
-		if err != nil {
-			return err
-		}
+func (l *Log) erase(ctx context.Context, task int64) error {
+	rows, err := l.db.indexedRows(task)
+	if err != nil {
+		return err
 	}
-	return nil
+	if err := writeEach(ctx, l, rows, func(w *writer, row int64) error { return w.removeEntry(task, row) }); err != nil {
+		return err
+	}
+	hashes, err := column[string](&l.db, `SELECT hash FROM payload_uses WHERE task = ?`, task)
+	if err != nil {
+		return err
+	}
+	if err := writeEach(ctx, l, hashes, func(w *writer, hash string) error { return w.dropPayload(task, hash) }); err != nil {
+		return err
+	}
+	left := erasures
+	return l.writeInSteps(ctx, func(w *writer) (bool, error) {
+		removed, err := w.change(left[0], task)
+		if removed == 0 {
+			left = left[1:]
+		}
+		return len(left) > 0, err
+	})
+}
+
+// dropPayload ends a task's use of a payload, and removes the payload if that was its last.
+func (w *writer) dropPayload(task int64, hash string) error {
+	if err := w.exec(`DELETE FROM payload_uses WHERE task = ? AND hash = ?`, task, hash); err != nil {
+		return err
+	}
+	return w.exec(`DELETE FROM payloads WHERE hash = ?1 AND NOT EXISTS (SELECT 1 FROM payload_uses WHERE hash = ?1)`, hash)
 }
 
 // shrink returns free pages to the file system.
 func (l *Log) shrink(ctx context.Context) error {
-	for free := 1; free > 0; {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		err := l.write(false, func(w *writer) error {
-			if err := w.exec(`PRAGMA incremental_vacuum(2000)`); err != nil {
-				return err
-			}
-			_, err := w.one(`SELECT freelist_count * (auto_vacuum = 2) FROM pragma_freelist_count, pragma_auto_vacuum`, nil, &free)
-			return err
+	return l.writeInSteps(ctx, func(w *writer) (bool, error) {
+		// The statement frees one page for each row that is read from it.
+		freed := 0
+		err := w.each(`PRAGMA incremental_vacuum(64)`, nil, nil, func() error {
+			freed++
+			return nil
 		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+		return freed > 0, err
+	})
 }
 
-// How long readers have to let go of the WAL, and how often it is tried meanwhile.
-const readersLimit, readersRetry = 10 * time.Second, 20 * time.Millisecond
-
 // emptyWAL drops the old copies of pages. It waits for readers without the writer, so that runs go on.
-func (l *Log) emptyWAL(ctx context.Context) error {
-	for deadline := time.Now().Add(readersLimit); time.Now().Before(deadline); {
-		if busy, err := l.checkpoint(); err != nil {
+func (l *Log) emptyWAL(ctx context.Context, patience time.Duration) error {
+	deadline := time.Now().Add(patience)
+	for {
+		busy, err := l.checkpoint()
+		switch {
+		case err != nil:
 			return fmt.Errorf("%w: %w", ErrStorage, err)
-		} else if !busy {
+		case !busy:
 			return nil
+		case !time.Now().Before(deadline):
+			return errBeingRead
 		}
 		select {
 		case <-time.After(readersRetry):
@@ -175,21 +213,23 @@ func (l *Log) emptyWAL(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
-	return errors.New("another program is reading the database, so deleted text stays in its WAL until that ends")
 }
 
-// checkpoint empties the WAL, or reports at once that a reader is in the way.
+// checkpointWait is how long a checkpoint waits for readers, in milliseconds. The log's own take less.
+const checkpointWait = 10
+
+// checkpoint empties the WAL, or reports that a reader is in the way.
 func (l *Log) checkpoint() (busy bool, err error) {
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	var timeout, frames, copied int
-	ctx, conn := context.Background(), l.w.conn
-	if err := conn.QueryRowContext(ctx, `PRAGMA busy_timeout`).Scan(&timeout); err != nil {
+	l.writing.lock()
+	defer l.writing.unlock()
+	if err := l.w.setBusyTimeout(checkpointWait); err != nil {
 		return false, err
 	}
-	if _, err = conn.ExecContext(ctx, `PRAGMA busy_timeout = 0`); err == nil {
-		_, err = l.w.one(`PRAGMA wal_checkpoint(TRUNCATE)`, nil, &busy, &frames, &copied)
-	}
-	_, restoring := conn.ExecContext(ctx, fmt.Sprint(`PRAGMA busy_timeout = `, timeout))
-	return busy, errors.Join(err, restoring)
+	var frames, copied int
+	_, err = l.w.one(`PRAGMA wal_checkpoint(TRUNCATE)`, nil, &busy, &frames, &copied)
+	return busy, errors.Join(err, l.w.setBusyTimeout(busyTimeout))
+}
+
+func (w *writer) setBusyTimeout(milliseconds int) error {
+	return w.script(fmt.Sprint(`PRAGMA busy_timeout = `, milliseconds))
 }

@@ -87,6 +87,7 @@ func TestRelativesAreFoundAcrossForksOfForks(t *testing.T) {
 
 func TestPointerMapsAreKnown(t *testing.T) {
 	for page, want := range map[[2]int]bool{
+		{2, 2048}: true, {3, 2048}: false, {411, 2048}: false, {412, 2048}: true, {822, 2048}: true, {1<<19 + 1, 2048}: false,
 		{2, 4096}: true, {3, 4096}: false, {821, 4096}: false, {822, 4096}: true, {1642, 4096}: true,
 		{1<<20 + 1, 1024}: false, {1<<20 + 2, 1024}: true, // moved by the lock page
 	} {

@@ -18,6 +18,7 @@ var (
 	ErrDamaged   = errors.New("is damaged")
 	ErrNewer     = errors.New("was written by a newer taskhost")
 	ErrTooLarge  = errors.New("is too large")
+	ErrReplaced  = errors.New("was deleted or replaced while the host had it open")
 	ErrStorage   = errors.New("cannot write the log")
 )
 

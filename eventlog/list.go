@@ -1,7 +1,6 @@
 package eventlog
 
 import (
-	"bytes"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -38,22 +37,13 @@ var ErrBadPage = errors.New("not a cursor from a previous page")
 const listing = `SELECT waiting, updated, task, sum, data FROM summaries
 	WHERE account = ?1 AND listed = ?8 AND waiting = %s AND (?2 IN ('', project) OR ?3 = project) %s`
 
-// summarySum lets a list pass a stored summary on without parsing it.
+// summarySum tells a summary that was damaged, or is another task's, from a sound one.
 func summarySum(task int64, data []byte) int64 {
 	return int64(crc32.Update(uint32(task), crc32.IEEETable, data))
 }
 
 // List returns a page of summaries, and where the next page starts if there is one.
 func (r *Reader) List(f Filter) (tasks []projections.Summary, next string, err error) {
-	array, next, err := r.ListJSON(nil, f)
-	if err == nil {
-		err = json.Unmarshal(array, &tasks)
-	}
-	return tasks, next, err
-}
-
-// ListJSON is [Reader.List] with the summaries appended to dst as a JSON array, as they are stored.
-func (r *Reader) ListJSON(dst []byte, f Filter) (_ []byte, next string, err error) {
 	const position = "%d.%d.%d"
 	var waiting, updated, n int64 = 1, math.MaxInt64, 0
 	if f.After != "" {
@@ -85,58 +75,51 @@ func (r *Reader) ListJSON(dst []byte, f Filter) (_ []byte, next string, err erro
 	query := fmt.Sprintf(listing+` UNION ALL `+listing+` ORDER BY %s`,
 		`0 AND (updated, task) < (?4, ?5)`, filter, `1 AND (updated, task) < (?6, ?7)`, filter, order)
 
-	damaged, err := column[int64](&r.db, `SELECT n FROM tasks WHERE damage IS NOT NULL ORDER BY n`)
+	var sum int64
+	var data sql.RawBytes
+	var numbers []int64
+	unreadable := map[int64]bool{}
+	tasks = make([]projections.Summary, 0, min(f.Limit, 1000))
+	last := ""
+	err = r.db.each(query, args, []any{&waiting, &updated, &n, &sum, &data}, func() error {
+		if len(tasks) == f.Limit {
+			next = last
+			return errEnough
+		}
+		tasks, numbers = append(tasks, projections.Summary{}), append(numbers, n)
+		if sum != summarySum(n, data) || json.Unmarshal(data, &tasks[len(tasks)-1]) != nil {
+			unreadable[n] = true
+		}
+		if len(tasks) == f.Limit {
+			last = fmt.Sprintf(position, waiting, updated, n)
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, "", err
 	}
-	var suspects []suspect
-	var sum int64
-	var data sql.RawBytes
-	count, last := 0, ""
-	dst = append(slices.Grow(dst, min(f.Limit, 1000)*usualSummary), '[')
-	err = r.db.each(query, args, []any{&waiting, &updated, &n, &sum, &data}, func() error {
-		if count == f.Limit {
-			next = last
-			return errEnough
-		} else if count++; count == f.Limit {
-			last = fmt.Sprintf(position, waiting, updated, n)
-		}
-		if _, marked := slices.BinarySearch(damaged, n); marked || sum != summarySum(n, data) {
-			suspects = append(suspects, suspect{n, len(dst), bytes.Clone(data)})
-		} else {
-			dst = append(dst, data...)
-		}
-		dst = append(dst, ',')
-		return nil
-	})
-	if err == nil && suspects != nil {
-		dst, err = r.fillIn(dst, suspects)
+	return tasks, next, r.markDamaged(tasks, numbers, unreadable)
+}
+
+// markDamaged corrects the lines of a list whose tasks are damaged, or whose summaries are unreadable.
+func (r *Reader) markDamaged(tasks []projections.Summary, numbers []int64, unreadable map[int64]bool) error {
+	damaged, err := column[int64](&r.db, `SELECT n FROM tasks WHERE damage IS NOT NULL ORDER BY n`)
+	if err != nil {
+		return err
 	}
-	return append(bytes.TrimSuffix(dst, []byte(",")), ']'), next, err
-}
-
-// usualSummary is the size of a summary, in bytes.
-const usualSummary = 400
-
-// suspect is a summary that was left out of a list, at an offset, because it or its task is damaged.
-type suspect struct {
-	task int64
-	at   int
-	data []byte
-}
-
-func (r *Reader) fillIn(list []byte, suspects []suspect) ([]byte, error) {
-	var whole []byte
-	copied := 0
-	for _, s := range suspects {
+	for i, n := range numbers {
+		if _, marked := slices.BinarySearch(damaged, n); !marked && !unreadable[n] {
+			continue
+		}
 		var id, damage sql.NullString
-		if _, err := r.db.one(`SELECT id, damage FROM tasks WHERE n = ?`, []any{s.task}, &id, &damage); err != nil {
-			return nil, err
+		var data []byte
+		_, err := r.db.one(`SELECT id, damage, data FROM tasks LEFT JOIN summaries ON task = n WHERE n = ?`, []any{n}, &id, &damage, &data)
+		if err != nil {
+			return err
 		}
-		whole, copied = append(whole, list[copied:s.at]...), s.at
-		whole = append(whole, mustEncode(decodeSummary(id.String, damage.String, s.data))...)
+		tasks[i] = decodeSummary(id.String, damage.String, data)
 	}
-	return append(whole, list[copied:]...), nil
+	return nil
 }
 
 // decodeSummary lists a task whose summary is unreadable as damaged.

@@ -23,6 +23,9 @@ type Options struct {
 	// OnSummary is called after each commit that changes a task's summary, in
 	// order. It must not block or call the log.
 	OnSummary func(account string, summary projections.Summary)
+	// OnLost is called once if the database's files are found deleted or replaced.
+	// The log takes no more events then, and should be closed. It must not block or call the log.
+	OnLost func()
 }
 
 // Log is the database as its one owner sees it. It is safe for concurrent use.
@@ -34,14 +37,16 @@ type Log struct {
 	goroutines sync.WaitGroup
 
 	// Locks are taken in this order.
-	upkeep  sync.Mutex // one of packing, indexing, scrubbing and rebuilding at a time
-	writing sync.Mutex // the writer, and each task's stored field
-	w       writer
-	spare   []request // the previous queue, to be used again
-	mu      sync.Mutex
-	queue   []request
-	queued  int // the weight of queue
-	loaded  map[event.ID]*Task
+	tidying   sync.Mutex // one packing pass at a time
+	scrubbing sync.Mutex
+	repair    repairState
+	writing   writeLock // guards w, spare and each task's stored field
+	w         writer
+	spare     []request // the previous queue, to be used again
+	mu        sync.Mutex
+	queue     []request
+	queued    int // the weight of queue
+	loaded    map[event.ID]*Task
 
 	opened   time.Time
 	lastEmit atomic.Int64  // how long after opened
@@ -51,30 +56,34 @@ type Log struct {
 
 // Open opens or creates a log, migrating it if it is older than this build.
 func Open(ctx context.Context, path string, opts Options) (*Log, error) {
-	// SQLite gives its side files the mode of this one.
-	if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) {
-		if err := os.WriteFile(path, nil, 0o600); err != nil {
-			return nil, err
-		}
+	files, err := openFiles(path)
+	if err != nil {
+		return nil, err
 	}
 	_, _ = sqlite.Fdatasync(true) // as durable and cheaper, where the system has it
 	pool, err := openPool(path, "rw")
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, files.main.Close())
 	}
 	if opts.Logger == nil {
 		opts.Logger = slog.New(slog.DiscardHandler)
 	}
-	if err := syncLeftovers(path); err != nil {
+	if err := syncLeftovers(files.path); err != nil {
 		opts.Logger.Error("cannot sync what the last owner wrote", "error", err) // reads must go on
 	}
-	l := &Log{opts: opts, opened: time.Now(), pool: pool, loaded: map[event.ID]*Task{}, emitted: make(chan struct{}, 1), untidy: make(chan struct{}, 1)}
+	l := &Log{
+		opts: opts, opened: time.Now(), pool: pool, loaded: map[event.ID]*Task{},
+		emitted: make(chan struct{}, 1), untidy: make(chan struct{}, 1),
+	}
+	files.onLost = opts.OnLost
+	l.w.files, l.w.shardSize, l.w.onCorrupt = files, defaultShardSize, l.suspectDamage
 	if err := l.open(ctx, path); err != nil {
 		return nil, errors.Join(err, l.close())
 	}
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l.stop = stop
-	l.goroutines.Go(l.warmUp)
+	// The first read opens a connection. This one does so while the first client connects.
+	l.goroutines.Go(func() { _, _, _ = l.find(event.ID{}) })
 	l.goroutines.Go(func() { l.commitEmitted(background) })
 	l.goroutines.Go(func() { l.keepTidy(background) })
 	return l, nil
@@ -105,30 +114,22 @@ func (l *Log) open(ctx context.Context, path string) (err error) {
 	if _, err := l.w.conn.ExecContext(ctx, `PRAGMA journal_mode = WAL; `+writerSettings); err != nil {
 		return fmt.Errorf("open %s: %w", path, err)
 	}
+	if err := errors.Join(l.w.files.remember(&l.w), l.w.finishRepair()); err != nil {
+		return fmt.Errorf("open %s: %w", path, err)
+	}
 	// Whatever was being staged when the last owner went will never be finished.
-	staged, err := column[int64](&l.w.db, `SELECT n FROM tasks WHERE status IN (1, 2) AND status = 1`)
+	staged, err := l.w.unfinished(statusStaged)
+	if err != nil {
+		return err
+	}
 	for _, n := range staged {
 		l.discard(n)
 	}
+	l.Reader, err = newReader(path)
 	if err == nil {
-		l.Reader, err = newReader(path)
+		l.db.onCorrupt = l.suspectDamage
 	}
 	return err
-}
-
-// warmUp does, while the first client connects, what its first request would
-// otherwise wait for: the first read opens a connection, and the first write
-// begins the WAL. That request reports any failure.
-func (l *Log) warmUp() {
-	l.goroutines.Go(func() { _, _, _ = l.find(event.ID{}) })
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	// SQLite syncs a WAL's header so that frames of its previous use cannot come
-	// back. An empty file has none, and the first durable commit syncs it anyway.
-	if wal, err := os.Stat(l.path + "-wal"); err == nil && wal.Size() == 0 && l.w.sync(syncNever) == nil {
-		_ = l.w.exec(`PRAGMA application_id = 0x7461736b`)
-		_ = l.w.sync(syncCheckpoints) // a setting cannot fail outside a transaction
-	}
 }
 
 // Close commits what is queued, tidies for a moment and closes the database.
@@ -136,6 +137,9 @@ func (l *Log) Close() error {
 	l.stop()
 	l.goroutines.Wait()
 	l.flush()
+	if l.filesLost() {
+		return l.closeLost()
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), lastTidy)
 	defer cancel()
 	l.tidyOrLog(ctx)
@@ -149,16 +153,9 @@ func (l *Log) close() error {
 		errs = append(errs, l.Reader.Close())
 	}
 	if l.w.conn != nil {
-		errs = append(errs, l.w.close(), l.w.conn.Close())
+		errs = append(errs, l.w.close())
 	}
-	return errors.Join(append(errs, l.pool.Close())...)
-}
-
-// write runs fn in a transaction of its own.
-func (l *Log) write(durable bool, fn func(w *writer) error) error {
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	return l.w.transact(durable, false, func() error { return fn(&l.w) })
+	return errors.Join(append(errs, l.pool.Close(), l.w.files.main.Close())...)
 }
 
 // Probe reports whether the log can be written, by changing a page and changing it back.
@@ -172,11 +169,21 @@ func (l *Log) Probe() error {
 }
 
 // Pending lists the tasks that may have been left with open work. It reads no history.
-func (l *Log) Pending() ([]event.ID, error) {
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	// The writer's connection is open already, which matters at start-up.
-	return ids(&l.w.db, `SELECT id FROM summaries JOIN tasks ON n = task WHERE pending AND status = 0 AND damage IS NULL`)
+func (l *Log) Pending() (tasks []event.ID, err error) {
+	err = l.repairing(context.Background(), func() (err error) {
+		l.writing.lock()
+		defer l.writing.unlock()
+		// The writer's connection is open already, which matters at start-up.
+		tasks, err = l.w.pending(pendingRecovery)
+		return err
+	})
+	return tasks, err
+}
+
+// pending lists, oldest first, the tasks whose summaries.pending is from 1 up to a value.
+func (d *db) pending(upTo int) ([]event.ID, error) {
+	return ids(d, `SELECT id FROM summaries INDEXED BY summaries_pending JOIN tasks ON n = task
+		WHERE pending AND pending <= ? AND status = 0 AND damage IS NULL ORDER BY task`, upTo)
 }
 
 func signal(c chan struct{}) {

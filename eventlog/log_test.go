@@ -183,7 +183,7 @@ func TestAPackedReplyTakesAtMostThreeTimesItsSize(t *testing.T) {
 		before := f.liveBytes()
 		f.turn("go", deltas...)
 		ok(t, f.Tidy(t.Context()))
-		f.sql(`INSERT INTO search (search) VALUES ('delete-all')`)
+		f.sql(`INSERT INTO search_0 (search_0) VALUES ('delete-all')`)
 		return f.liveBytes() - before
 	}
 	once, twice := cost(100_000), cost(200_000)
@@ -299,7 +299,7 @@ func TestVerifyFindsWhatRebuildRepairs(t *testing.T) {
 		{`UPDATE summaries SET account = 'you'`, true},
 		{`UPDATE summaries SET sum = 0`, true},
 		{`DELETE FROM summaries`, true},
-		{`DELETE FROM search`, true},
+		{`DELETE FROM search_0`, true},
 		{`DELETE FROM receipts`, false},
 		{`UPDATE payloads SET data = x'0100ff'`, false},
 		{`DELETE FROM payloads`, false},

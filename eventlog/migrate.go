@@ -47,14 +47,18 @@ func migrate(ctx context.Context, pool *sql.DB, path string, files fs.FS, latest
 	if err != nil {
 		return fmt.Errorf("prepare %s: %w", path, err)
 	}
+	if err := applyMigrations(ctx, pool, files); err != nil {
+		return fmt.Errorf("migrate %s from format %d: %w", path, version, err)
+	}
+	return nil
+}
+
+func applyMigrations(ctx context.Context, pool *sql.DB, files fs.FS) error {
 	provider, err := goose.NewProvider(goose.DialectSQLite3, pool, files)
 	if err == nil {
 		_, err = provider.Up(ctx)
 	}
-	if err != nil {
-		return fmt.Errorf("migrate %s from format %d: %w", path, version, err)
-	}
-	return nil
+	return err
 }
 
 func backUp(ctx context.Context, pool *sql.DB, path string) error {

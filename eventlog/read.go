@@ -148,9 +148,9 @@ func weight(data event.Data) int {
 	}
 	switch d := data.(type) {
 	case *event.MessageAdmitted:
-		size += textBytes(d.Blocks)
+		size += blocksWeight(d.Blocks)
 	case *event.MessageImported:
-		size += textBytes(d.Blocks)
+		size += blocksWeight(d.Blocks)
 	case *event.ToolCalled:
 		size += len(d.Input)
 		addDiffs(d.Diffs)
@@ -172,9 +172,10 @@ func weight(data event.Data) int {
 	return size
 }
 
-func textBytes(blocks []event.Block) (size int) {
+func blocksWeight(blocks []event.Block) (size int) {
+	const blockOverhead = 96
 	for _, b := range blocks {
-		size += len(b.Text)
+		size += blockOverhead + len(b.Text)
 	}
 	return size
 }

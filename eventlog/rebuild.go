@@ -1,63 +1,160 @@
 package eventlog
 
 import (
+	"context"
 	"errors"
 
 	"taskhost/eventlog/event"
 	"taskhost/projections"
 )
 
-// Rebuild drops a task's stored projections and folds them again from its events.
+// Rebuild folds a task's events again, and replaces its stored projections with the result.
 func (l *Log) Rebuild(id event.ID) error {
+	return l.repairing(context.Background(), func() error { return l.rebuild(id) })
+}
+
+func (l *Log) rebuild(id event.ID) error {
 	t := l.hold(id)
 	defer t.Release()
 	t.load.Do(func() { t.loadErr = t.read() })
 	if t.loadErr != nil && !errors.Is(t.loadErr, ErrDamaged) {
 		return t.loadErr
 	}
-	return t.noted(l.refold(t))
+	return t.recordDamage(l.refold(t))
 }
 
-// refold holds the writer throughout, so that no event comes between. If the
-// events cannot all be read it changes nothing.
+// refolding replaces a task's projections in place, a few rows at a time. The
+// task can be read, searched and appended to throughout.
+type refolding struct {
+	task    *Task
+	state   projections.State
+	rows    []settledRow // not stored yet
+	entries []entry      // of rows
+	size    int          // of entries
+	settled map[int64]bool
+}
+
 func (l *Log) refold(t *Task) error {
-	l.upkeep.Lock()
-	defer l.upkeep.Unlock()
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	if t.stored.deleted {
-		return deleted(t.ID())
+	t.refolding.Lock()
+	defer t.refolding.Unlock()
+	r := &refolding{task: t, settled: map[int64]bool{}}
+	err := r.foldRest(func() error { return l.write(false, r.store) })
+	if err == nil && r.state.Cursor.Revision == 0 {
+		err = damaged(t.ID(), 1, errors.New("it has no events"))
 	}
-	state, w, n := new(projections.State), &l.w, t.ref.n
-	err := w.transact(false, false, func() error {
-		for _, step := range projectionErasures {
-			for changed := int64(1); changed > 0; {
-				var err error
-				changed, err = w.changes(step, n)
-				if err != nil {
-					return err
-				}
-			}
-		}
-		err := l.scan(t.ref, span{0, maxRevision, true}, func(e event.Event) error {
-			return w.putRows(n, fold(state, []event.Event{e}))
-		})
-		if err == nil && state.Cursor.Revision == 0 {
-			err = damaged(t.ID(), 1, errors.New("it has no events"))
-		}
-		if err != nil {
-			return err
-		}
-		return errors.Join(w.putSummary(n, state.Summary()), w.exec(`UPDATE tasks SET damage = NULL WHERE n = ?`, n))
-	})
-	if d, ok := errors.AsType[*damage](err); ok {
+	if err == nil {
+		err = r.finish()
+	}
+	if t.isGone() {
+		return deleted(t.ID())
+	} else if d, ok := errors.AsType[*damage](err); ok {
 		return d
-	} else if err != nil {
+	}
+	return err
+}
+
+// foldRest folds the events that are new to it, and calls store after each batch of rows.
+func (r *refolding) foldRest(store func() error) error {
+	err := r.task.log.scan(r.task.ref, span{r.state.Cursor.Revision, maxRevision, true}, func(e event.Event) error {
+		for _, row := range fold(&r.state, []event.Event{e}) {
+			entry := entryOf(row.Row)
+			r.rows, r.entries = append(r.rows, row), append(r.entries, entry)
+			r.size += len(entry.words)
+			r.settled[row.ID] = true
+		}
+		if len(r.rows) < indexRows && r.size < indexBytes {
+			return nil
+		}
+		return store()
+	})
+	if err != nil {
 		return err
 	}
-	t.stored = stored{pending: true}
+	return store()
+}
+
+// store replaces the gathered rows, and the search entries of those that have been indexed.
+func (r *refolding) store(w *writer) error {
+	n, rows, entries := r.task.ref.n, r.rows, r.entries
+	r.rows, r.entries, r.size = nil, nil, 0
+	if r.task.stored.deleted {
+		return deleted(r.task.ID())
+	}
+	var indexed int64
+	if _, err := w.one(`SELECT CAST(indexed AS INTEGER) FROM summaries WHERE task = ?`, []any{n}, &indexed); err != nil {
+		return err
+	}
+	var again []entry
+	for _, e := range entries {
+		if err := w.removeEntry(n, e.row); err != nil {
+			return err
+		}
+		if e.row <= indexed {
+			again = append(again, e)
+		}
+	}
+	if len(again) > 0 {
+		if err := w.addEntries(n, again); err != nil {
+			return err
+		}
+	}
+	return w.putRows(n, rows)
+}
+
+// finish holds the writer while it folds the last few events, so that none comes between.
+func (r *refolding) finish() error {
+	t, l := r.task, r.task.log
+	timeline, err := column[int64](&l.db, `SELECT key & 0xffffffff FROM timeline WHERE key`+ofTask, t.ref.n)
+	if err != nil {
+		return err
+	}
+	indexed, err := l.db.indexedRows(t.ref.n)
+	if err != nil {
+		return err
+	}
+	l.writing.lock()
+	defer l.writing.unlock()
+	w := &l.w
+	err = w.transact(false, func() error {
+		if err := r.foldRest(func() error { return r.store(w) }); err != nil {
+			return err
+		}
+		return errors.Join(r.dropStrays(w, append(timeline, indexed...)), r.storeSummary(w))
+	})
+	if err != nil {
+		return err
+	}
+	t.stored = stored{}
 	t.forgetRecent()
-	t.state.Store(state)
+	t.state.Store(&r.state)
 	signal(l.untidy)
 	return nil
+}
+
+// dropStrays removes those of some rows that the fold did not produce.
+func (r *refolding) dropStrays(w *writer, rows []int64) error {
+	n := r.task.ref.n
+	for _, row := range rows {
+		if r.settled[row] {
+			continue
+		}
+		if err := errors.Join(w.removeEntry(n, row), w.exec(`DELETE FROM timeline WHERE key = ?`, key(n, row))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *refolding) storeSummary(w *writer) error {
+	n, pending := r.task.ref.n, pendingRecovery
+	if r.state.Activity() == projections.Idle {
+		pending = pendingUpkeep
+	}
+	_, err := w.putState(n, &r.state)
+	return errors.Join(err,
+		w.putSummary(n, r.state.Summary()),
+		w.exec(`UPDATE summaries SET version = ?, pending = ?, account = ?, indexed = min(CAST(indexed AS INTEGER), ?) WHERE task = ?`,
+			projections.Version, pending, r.task.account, firstUnsettled(&r.state)-1, n),
+		w.exec(`UPDATE tasks SET damage = NULL WHERE n = ?`, n),
+	)
 }

@@ -3,6 +3,7 @@ package eventlog
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"math"
 	"strings"
 	"time"
@@ -29,9 +30,7 @@ type Match struct {
 // Search returns matches, from the newest task's newest row backwards, and
 // whether there are more. It first indexes what has settled since the last upkeep.
 func (l *Log) Search(ctx context.Context, s Search) (matches []Match, more bool, err error) {
-	err = l.eachPending(ctx, func(ctx context.Context, t *Task, done progress) error {
-		return l.index(ctx, t.ref, t.State(), done.indexed)
-	})
+	err = l.eachPending(ctx, func(ctx context.Context, t *Task) error { return l.index(ctx, t.ref, t.State()) })
 	if err != nil {
 		l.opts.Logger.Warn("search lacks the newest rows", "error", err) // reads go on when the disk is full
 	}
@@ -53,47 +52,62 @@ func (l *Log) Search(ctx context.Context, s Search) (matches []Match, more bool,
 			return nil, false, err
 		}
 	}
-	match, err := l.expression(s.Query)
+	shards, err := column[shard](&l.db, `SELECT first FROM search_shards ORDER BY first DESC`)
+	if err != nil {
+		return nil, false, err
+	}
+	match, err := l.expression(s.Query, shards)
 	if err != nil {
 		return nil, false, err
 	}
 	var id string
 	var ms int64
 	var summary, block sql.RawBytes
-	err = l.db.each(`SELECT id, summaries.data, timeline.time, timeline.data FROM search
-		CROSS JOIN summaries ON task = search.rowid >> 32 CROSS JOIN tasks ON n = task CROSS JOIN timeline ON key = search.rowid
-		WHERE search MATCH ? AND search.rowid BETWEEN ? AND ? AND (? IN ('', project) OR ? = project) AND tasks.account = ? AND status = 0 AND timeline.time >= ? AND timeline.time < ?
-		ORDER BY search.rowid DESC`,
-		[]any{match, key(first, 0), key(last, maxRevision), s.Project.Path, s.Project.Real, s.Account, since, until},
-		[]any{&id, &summary, &ms, &block}, func() error {
-			more = len(matches) == s.Limit
-			if more {
-				return errEnough
-			}
-			m := Match{Task: decodeSummary(id, "", summary), Time: fromMillis(ms)}
-			// One task's damaged row must not hide the others' hits.
-			if err := decompressJSON(block, &m.Row); err == nil {
-				matches = append(matches, m)
-			}
-			return nil
-		})
+	args := []any{match, key(first, 0), key(last, maxRevision), s.Project.Path, s.Project.Real, s.Account, since, until}
+	found := func() error {
+		more = len(matches) == s.Limit
+		if more {
+			return errEnough
+		}
+		m := Match{Task: decodeSummary(id, "", summary), Time: fromMillis(ms)}
+		// One task's damaged row must not hide the others' hits.
+		if err := decompressJSON(block, &m.Row); err == nil {
+			matches = append(matches, m)
+		}
+		return nil
+	}
+	for _, part := range shards {
+		if int64(part) > last {
+			continue
+		}
+		err = l.db.each(fmt.Sprintf(searching, part.table()), args, []any{&id, &summary, &ms, &block}, found)
+		if err != nil || more || int64(part) <= first {
+			break
+		}
+	}
 	return matches, more, err
 }
 
-// commonWord is the number of rows from which a word stands for itself alone.
+// searching is the query of one shard.
+const searching = `SELECT id, summaries.data, timeline.time, timeline.data FROM %s AS search
+	CROSS JOIN summaries ON task = search.rowid >> 32 CROSS JOIN tasks ON n = task CROSS JOIN timeline ON key = search.rowid
+	WHERE words MATCH ? AND search.rowid BETWEEN ? AND ? AND (? IN ('', project) OR ? = project)
+	AND tasks.account = ? AND status = 0 AND timeline.time >= ? AND timeline.time < ?
+	ORDER BY search.rowid DESC`
+
+// commonWord is the number of rows above which a word is not taken as a prefix.
 // FTS5 reads a whole word's rows as it needs them, but all of a prefix's at once.
 const commonWord = 5000
 
 // expression writes a query in FTS5's syntax. Its words hold no quotes.
-func (r *Reader) expression(q projections.Query) (string, error) {
+func (r *Reader) expression(q projections.Query, shards []shard) (string, error) {
 	phrases := make([]string, len(q))
 	for i, phrase := range q {
 		phrases[i] = `"` + strings.Join(phrase.Words, " ") + `"`
 		if !phrase.Prefix {
 			continue
 		}
-		var one int
-		common, err := r.db.one(`SELECT 1 FROM search WHERE search MATCH ? LIMIT 1 OFFSET ?`, []any{`"` + phrase.Words[len(phrase.Words)-1] + `"`, commonWord}, &one)
+		common, err := r.isCommon(phrase.Words[len(phrase.Words)-1], shards)
 		if err != nil {
 			return "", err
 		} else if !common {
@@ -101,4 +115,20 @@ func (r *Reader) expression(q projections.Query) (string, error) {
 		}
 	}
 	return strings.Join(phrases, " "), nil
+}
+
+func (r *Reader) isCommon(word string, shards []shard) (bool, error) {
+	total := 0
+	for _, s := range shards {
+		var rows int
+		query := `SELECT count(*) FROM (SELECT 1 FROM ` + s.table() + ` WHERE words MATCH ? LIMIT ?)`
+		if _, err := r.db.one(query, []any{`"` + word + `"`, commonWord + 1 - total}, &rows); err != nil {
+			return false, err
+		}
+		total += rows
+		if total > commonWord {
+			return true, nil
+		}
+	}
+	return false, nil
 }

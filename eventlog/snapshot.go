@@ -1,11 +1,10 @@
 package eventlog
 
 import (
+	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
-
-	"github.com/klauspost/compress/snappy"
 
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
@@ -64,59 +63,49 @@ func (r *Reader) SnapshotAt(id event.ID, revision int64, limit int) (projections
 
 // snapshot may find rows that settled after state was taken, and leaves them out.
 func (r *Reader) snapshot(task ref, state *projections.State, limit int) (projections.Snapshot, error) {
-	page, err := r.rows(task, 0, state.Cursor.Revision+1, limit, true)
+	page, err := r.rows(task, rowRange{before: state.Cursor.Revision + 1, limit: limit, bytes: maxPageBytes, newest: true})
 	page.Rows = slices.DeleteFunc(page.Rows, func(row projections.Row) bool {
 		return slices.ContainsFunc(state.Open, func(open projections.Row) bool { return open.ID == row.ID })
 	})
 	return projections.Snapshot{State: *state, Page: page}, err
 }
 
-// rows returns settled rows whose ids lie strictly between two: the newest of them, or the oldest.
-func (r *Reader) rows(task ref, after, before int64, limit int, newest bool) (page projections.Page, err error) {
-	text, err := r.rowsJSON(task, after, before, limit, newest)
-	if err == nil && json.Unmarshal(text, &page) != nil {
-		err = damagedTimeline(task.id)
-	}
-	return page, err
+// rowRange selects settled rows whose ids lie strictly between two.
+type rowRange struct {
+	after, before int64
+	limit, bytes  int  // a page ends once it has reached either
+	newest        bool // take the newest rows of the range, and not the oldest
 }
 
-// rowsJSON is rows as the JSON of the page, which it makes of the rows as they are stored.
-func (r *Reader) rowsJSON(task ref, after, before int64, limit int, newest bool) ([]byte, error) {
+// rows returns a page of rows, oldest first.
+func (r *Reader) rows(task ref, q rowRange) (projections.Page, error) {
 	query := `SELECT data FROM timeline WHERE key > ? AND key < ? ORDER BY key`
-	if newest {
+	if q.newest {
 		query += ` DESC`
 	}
-	var blocks [][]byte
-	var block []byte
-	end, total := `]}`, 0
-	err := r.db.each(query, []any{key(task.n, after), key(task.n, before)}, []any{&block}, func() error {
-		if len(blocks) >= limit || total >= maxPageBytes {
-			end = `],"more":true}`
+	page, size := projections.Page{Rows: []projections.Row{}}, 0
+	var block sql.RawBytes
+	err := r.db.each(query, []any{key(task.n, q.after), key(task.n, q.before)}, []any{&block}, func() error {
+		if len(page.Rows) >= q.limit || size >= q.bytes {
+			page.More = true
 			return errEnough
 		}
-		size, err := decompressedSize(block)
-		blocks, total = append(blocks, block), total+size+len(",")
-		return err
+		text, err := decompress(block)
+		var row projections.Row
+		if err != nil || json.Unmarshal(text, &row) != nil {
+			return errMalformed
+		}
+		page.Rows = append(page.Rows, row)
+		size += len(text)
+		return nil
 	})
-	if newest {
-		slices.Reverse(blocks)
-	}
-	const start = `{"rows":[`
-	text := append(make([]byte, 0, len(start)+total+len(end)), start...)
-	for i := 0; i < len(blocks) && err == nil; i++ {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		row, failure := snappy.Decode(text[len(text):cap(text)], blocks[i])
-		text = text[:len(text)+len(row)]
-		if failure != nil || !json.Valid(row) {
-			err = errMalformed
-		}
-	}
 	if errors.Is(err, errMalformed) {
-		err = damagedTimeline(task.id)
+		return projections.Page{}, damagedTimeline(task.id)
 	}
-	return append(text, end...), err
+	if q.newest {
+		slices.Reverse(page.Rows)
+	}
+	return page, err
 }
 
 func damagedTimeline(task event.ID) error {

@@ -1,8 +1,11 @@
 package eventlog
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"taskhost/eventlog/event"
@@ -28,14 +31,9 @@ type Stage struct {
 	finished bool
 }
 
-// Stage begins a task with the given id.
+// Stage begins a task with the given id. Nothing is written until it has a batch of events.
 func (l *Log) Stage(id event.ID, account string) (*Stage, error) {
-	s := &Stage{log: l, task: ref{id: id}, account: account, seen: map[event.ID]bool{}}
-	err := l.write(false, func(w *writer) (err error) {
-		s.task.n, err = w.addTask(event.ID{}, account, statusStaged)
-		return err
-	})
-	return s, err
+	return &Stage{log: l, task: ref{id: id}, account: account, seen: map[event.ID]bool{}}, nil
 }
 
 // Revision returns the revision of the last event added.
@@ -58,14 +56,16 @@ func (s *Stage) Add(e event.Event) error {
 		s.seen[e.Receipt] = true
 	}
 	s.receipts = admissions(s.receipts, e)
-	s.events, s.payloads, s.size = append(s.events, e), append(s.payloads, payloads...), s.size+weight(e.Data)
+	s.events = append(s.events, e)
+	s.payloads = append(s.payloads, payloads...)
+	s.size += weight(e.Data)
 	for _, p := range payloads {
 		s.size += len(p.Data)
 	}
 	if s.size < packWeight {
 		return nil
 	}
-	return s.log.write(false, s.store)
+	return s.store()
 }
 
 // admissions adds e to the events whose receipts a task has on record, if it is one.
@@ -96,44 +96,59 @@ func (s *Stage) State() *projections.State {
 	return &state
 }
 
-func (s *Stage) store(w *writer) error {
-	err := w.putHistory(s.task.n, s.events, s.payloads, fold(&s.state, event.Merge(s.events)))
+// maxOpenWork bounds what an archive can make a task's state hold. Folding an event takes time in proportion to it.
+const maxOpenWork = 5000
+
+// store writes the events that have gathered. Until the task is finished it has
+// no id and no account, so no list, search or lookup finds it.
+func (s *Stage) store() error {
+	ctx, l := context.Background(), s.log
+	if s.task.n == 0 {
+		var n int64
+		err := l.write(false, func(w *writer) (err error) {
+			n, err = w.addTask(event.ID{}, "", statusStaged)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		s.task.n = n
+	}
+	n, events, payloads := s.task.n, s.events, s.payloads
 	s.events, s.payloads, s.size = nil, nil, 0
-	return err
+	rows := fold(&s.state, event.Merge(events))
+	if open := len(s.state.Queue) + len(s.state.Open); open > maxOpenWork {
+		return fmt.Errorf("a task with %d queued messages and open steps %w; the limit is %d", open, ErrTooLarge, maxOpenWork)
+	}
+	return cmp.Or(
+		writeEach(ctx, l, payloads, func(w *writer, p event.Payload) error { return w.putPayload(n, p) }),
+		writeEach(ctx, l, slices.Collect(stretches(events)), func(w *writer, stretch []event.Event) error { return w.putStretch(n, stretch) }),
+		writeEach(ctx, l, rows, func(w *writer, row settledRow) error { return w.putRow(n, row) }),
+	)
 }
 
 // Finish makes the task live, durably.
 func (s *Stage) Finish() (*projections.State, error) {
-	l, n, id := s.log, s.task.n, s.task.id
-	var refusal error
-	err := l.write(true, func(w *writer) error {
-		if err := s.store(w); err != nil {
+	if err := s.complete(); err != nil {
+		return nil, err
+	}
+	l, n, id := s.log, s.task.n, s.task.id.String()
+	var exists bool
+	err := l.write(true, func(w *writer) (err error) {
+		exists, err = w.exists(`SELECT 1 FROM tasks WHERE id = ? AND status = 0`, id)
+		if err != nil || exists {
 			return err
 		}
-		var live, missing bool
-		_, err := w.one(`SELECT EXISTS (SELECT 1 FROM tasks WHERE id = ? AND status = 0),
-			EXISTS (SELECT 1 FROM payload_uses WHERE task = ? AND hash NOT IN (SELECT hash FROM payloads))`, []any{id.String(), n}, &live, &missing)
-		if live {
-			refusal = fmt.Errorf("task %s %w", id, ErrExists)
-		} else if missing {
-			refusal = fmt.Errorf("a payload of task %s %w", id, ErrNotFound)
-		}
-		if err != nil || refusal != nil {
-			return err
-		}
-		errs := []error{
-			w.exec(`UPDATE tasks SET id = NULL WHERE id = ?`, id.String()),
-			w.exec(`UPDATE tasks SET id = ?, status = 0 WHERE n = ?`, id.String(), n),
-		}
-		for _, at := range s.receipts {
-			errs = append(errs, w.putReceipt(n, at))
-		}
-		_, err = w.putState(n, &s.state)
-		return errors.Join(append(errs, err, w.putSummary(n, s.state.Summary()),
-			w.exec(`UPDATE summaries SET packed = ? WHERE task = ?`, s.state.Cursor.Revision, n))...)
+		return errors.Join(
+			w.exec(`UPDATE tasks SET id = NULL WHERE id = ?`, id),
+			w.exec(`UPDATE tasks SET id = ?, account = ?, status = 0 WHERE n = ?`, id, s.account, n),
+			w.exec(`UPDATE summaries SET account = ?, packed = ? WHERE task = ?`, s.account, s.state.Cursor.Revision, n),
+		)
 	})
-	if err != nil || refusal != nil {
-		return nil, errors.Join(err, refusal)
+	if err != nil {
+		return nil, err
+	} else if exists {
+		return nil, fmt.Errorf("task %s %w", id, ErrExists)
 	}
 	s.finished = true
 	if l.opts.OnSummary != nil {
@@ -143,9 +158,34 @@ func (s *Stage) Finish() (*projections.State, error) {
 	return &s.state, nil
 }
 
+// complete stores all that remains. It indexes the task too, so that no search has to wait for that.
+func (s *Stage) complete() error {
+	if err := s.store(); err != nil {
+		return err
+	}
+	ctx, l, n := context.Background(), s.log, s.task.n
+	missing, err := l.db.exists(`SELECT 1 FROM payload_uses WHERE task = ? AND hash NOT IN (SELECT hash FROM payloads)`, n)
+	if err != nil {
+		return err
+	} else if missing {
+		return fmt.Errorf("a payload of task %s %w", s.task.id, ErrNotFound)
+	}
+	if err := writeEach(ctx, l, s.receipts, func(w *writer, at event.Cursor) error { return w.putReceipt(n, at) }); err != nil {
+		return err
+	}
+	err = l.write(false, func(w *writer) error {
+		_, err := w.putState(n, &s.state)
+		return errors.Join(err, w.putSummary(n, s.state.Summary()))
+	})
+	if err != nil {
+		return err
+	}
+	return l.index(ctx, s.task, &s.state)
+}
+
 // Close discards the stage unless it was finished.
 func (s *Stage) Close() {
-	if !s.finished {
+	if !s.finished && s.task.n != 0 {
 		s.log.discard(s.task.n)
 	}
 }

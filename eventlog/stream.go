@@ -1,7 +1,6 @@
 package eventlog
 
 import (
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -51,14 +50,14 @@ func (s *Stream) Emit(data event.Data) error {
 	l := s.task.log
 	full := l.enqueue(request{Entry{Data: data}, payloads, s, nil})
 	now := time.Since(l.opened)
-	switch lone := now-time.Duration(l.lastEmit.Swap(int64(now))) > busyGap; {
-	case full:
+	sinceLast := now - time.Duration(l.lastEmit.Swap(int64(now)))
+	if full {
 		l.flush()
-	case lone && event.DeltaOf(data) != nil && l.writing.TryLock(): // sooner than waking a goroutine
-		l.commitQueue()
-		l.writing.Unlock()
-		runtime.Gosched() // its readers go before the producer's next read
-	default:
+		return nil
+	}
+	// Committing a lone delta here is sooner than waking a goroutine to do it.
+	committed := sinceLast > busyGap && event.DeltaOf(data) != nil && l.tryFlush()
+	if !committed {
 		signal(l.emitted)
 	}
 	return nil

@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"encoding/binary"
+	"iter"
 	"time"
 
 	"github.com/klauspost/compress/snappy"
@@ -25,6 +26,19 @@ func stretchLength(events []event.Event) int {
 		n++
 	}
 	return n
+}
+
+// stretches splits events into the groups that each share a row.
+func stretches(events []event.Event) iter.Seq[[]event.Event] {
+	return func(yield func([]event.Event) bool) {
+		for rest := events; len(rest) > 0; {
+			n := stretchLength(rest)
+			if !yield(rest[:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
 }
 
 func encodeStretch(events []event.Event) []byte {
@@ -97,17 +111,9 @@ func compress(raw []byte) []byte { return snappy.Encode(nil, raw) }
 // maxBlock keeps a damaged length from exhausting memory.
 const maxBlock = 1 << 30
 
-func decompressedSize(block []byte) (int, error) {
-	size, err := snappy.DecodedLen(block)
-	if err != nil || size > maxBlock {
-		return 0, errMalformed
-	}
-	return size, nil
-}
-
 func decompress(block []byte) ([]byte, error) {
-	if _, err := decompressedSize(block); err != nil {
-		return nil, err
+	if size, err := snappy.DecodedLen(block); err != nil || size > maxBlock {
+		return nil, errMalformed
 	}
 	raw, err := snappy.Decode(nil, block)
 	if err != nil {

@@ -24,12 +24,14 @@ type Task struct {
 	state   atomic.Pointer[projections.State]
 	emitted atomic.Bool // there may be events queued that nobody waits for
 
-	mu        sync.Mutex
-	ref       ref           // n is 0 until the first commit, and is then fixed
-	recent    []event.Event // the newest events, for readers that keep up
-	recentFor int           // their weight
-	committed chan struct{} // closed by the next commit; nil if nobody waits
-	gone      bool
+	refolding sync.Mutex // one refold at a time
+
+	mu           sync.Mutex
+	ref          ref           // n is 0 until the first commit, and is then fixed
+	recent       []event.Event // the newest events, for readers that keep up
+	recentWeight int           // their weight
+	committed    chan struct{} // closed by the next commit; nil if nobody waits
+	gone         bool
 }
 
 // stored is the writer's record of a task.
@@ -39,6 +41,7 @@ type stored struct {
 	lastDelta event.ID // the last event's receipt, if that is a delta minted by this process
 	unsaved   int      // the weight of the events since the stored state
 	stateSize int
+	unindexed int     // the rows settled since upkeep was last woken
 	change    *change // of the commit being put together
 }
 
@@ -95,18 +98,19 @@ func (t *Task) read() error {
 	}
 	t.ref.n, t.account = task.n, account
 	var version int
-	if _, err = l.db.one(`SELECT version FROM summaries WHERE task = ?`, []any{task.n}, &version); err == nil && version != projections.Version {
-		err = l.refold(t)
-	} else if err == nil {
-		var state *projections.State
-		state, err = l.state(task)
-		t.state.Store(state)
+	if _, err := l.db.one(`SELECT version FROM summaries WHERE task = ?`, []any{task.n}, &version); err != nil {
+		return err
 	}
-	return t.noted(err)
+	if version != projections.Version {
+		return t.recordDamage(l.refold(t))
+	}
+	state, err := l.state(task)
+	t.state.Store(state)
+	return t.recordDamage(err)
 }
 
-// noted records damage, so that the task is listed with it.
-func (t *Task) noted(err error) error {
+// recordDamage passes on an error. If that reports damage, the task is listed as damaged from then on.
+func (t *Task) recordDamage(err error) error {
 	if d, ok := errors.AsType[*damage](err); ok {
 		failure := t.log.write(false, func(w *writer) error {
 			return w.exec(`UPDATE tasks SET damage = ? WHERE n = ? AND status = 0 AND damage IS NULL`,
@@ -157,12 +161,12 @@ func (t *Task) publish(n int64, state *projections.State, events []event.Event) 
 	t.state.Store(state)
 	t.recent = append(t.recent, events...)
 	for _, e := range events {
-		t.recentFor += weight(e.Data)
+		t.recentWeight += weight(e.Data)
 	}
-	if t.recentFor > 2*recentBound {
+	if t.recentWeight > 2*recentBound {
 		keep := t.recent
-		for t.recentFor > recentBound {
-			t.recentFor, keep = t.recentFor-weight(keep[0].Data), keep[1:]
+		for t.recentWeight > recentBound {
+			t.recentWeight, keep = t.recentWeight-weight(keep[0].Data), keep[1:]
 		}
 		t.recent = slices.Clone(keep)
 	}
@@ -209,7 +213,14 @@ func (t *Task) Tail(after int64, merge bool) ([]event.Event, <-chan struct{}, er
 	if err != nil && t.isGone() {
 		return nil, nil, deleted(task.id)
 	}
-	return events, nil, t.noted(err)
+	return events, nil, t.recordDamage(err)
+}
+
+func (t *Task) setGone() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.gone, t.recent = true, nil
+	t.wake()
 }
 
 func (t *Task) isGone() bool {
@@ -262,18 +273,18 @@ func (t *Task) Snapshot(limit int) (projections.Snapshot, error) {
 	return t.log.snapshot(t.ref, t.State(), limit)
 }
 
-// Rows returns the JSON of a [projections.Page] of up to limit settled rows: the
-// newest ones whose ids are below before or, if that is 0, the oldest ones above after.
-func (t *Task) Rows(after, before int64, limit int) ([]byte, error) {
+// Rows returns up to limit settled rows: the newest ones whose ids are below
+// before or, if that is 0, the oldest ones above after.
+func (t *Task) Rows(after, before int64, limit int) (projections.Page, error) {
 	if before > 0 {
-		return t.log.rowsJSON(t.ref, 0, before, limit, true)
+		return t.log.rows(t.ref, rowRange{before: before, limit: limit, bytes: maxPageBytes, newest: true})
 	}
-	return t.log.rowsJSON(t.ref, after, maxRevision, limit, false)
+	return t.log.rows(t.ref, rowRange{after: after, before: maxRevision, limit: limit, bytes: maxPageBytes})
 }
 
 // Row returns the settled row with an id.
 func (t *Task) Row(id int64) (projections.Row, error) {
-	page, err := t.log.rows(t.ref, id-1, id+1, 1, false)
+	page, err := t.log.rows(t.ref, rowRange{after: id - 1, before: id + 1, limit: 1, bytes: maxPageBytes})
 	if err != nil || len(page.Rows) == 0 {
 		return projections.Row{}, cmp.Or(err, fmt.Errorf("a finished row at revision %d of task %s was %w", id, t.ID(), ErrNotFound))
 	}

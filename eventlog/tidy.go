@@ -3,6 +3,7 @@ package eventlog
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"taskhost/eventlog/event"
@@ -42,14 +43,15 @@ func (l *Log) tidyOrLog(ctx context.Context) {
 // Tidy packs the deltas of finished runs, brings the search index up to date
 // and completes deletions, in small transactions. The log does this by itself.
 func (l *Log) Tidy(ctx context.Context) error {
-	return errors.Join(l.eachPending(ctx, l.tidyTask), l.Scrub(ctx))
+	l.tidying.Lock()
+	defer l.tidying.Unlock()
+	// A reader in the way is not waited for. The next pass tries again.
+	return errors.Join(l.repairIfSuspect(ctx), l.eachPending(ctx, l.tidyTask), l.scrub(ctx, 0))
 }
 
-// progress is how far upkeep has got with a task, in revisions.
-type progress struct{ packed, indexed int64 }
-
-func (l *Log) eachPending(ctx context.Context, fn func(context.Context, *Task, progress) error) error {
-	pending, err := l.Pending()
+// eachPending calls fn with every task that upkeep may be behind with.
+func (l *Log) eachPending(ctx context.Context, fn func(context.Context, *Task) error) error {
+	pending, err := l.db.pending(pendingUpkeep)
 	errs := []error{err}
 	for _, id := range pending {
 		if ctx.Err() != nil {
@@ -57,14 +59,7 @@ func (l *Log) eachPending(ctx context.Context, fn func(context.Context, *Task, p
 		}
 		t, err := l.Task(id)
 		if err == nil {
-			l.upkeep.Lock()
-			var done progress
-			var live bool
-			live, err = l.db.one(`SELECT packed, indexed FROM summaries WHERE task = ?`, []any{t.ref.n}, &done.packed, &done.indexed)
-			if live {
-				err = t.noted(fn(ctx, t, done))
-			}
-			l.upkeep.Unlock()
+			err = t.recordDamage(fn(ctx, t))
 			t.Release()
 		}
 		if !errors.Is(err, ErrDeleted) && !errors.Is(err, ErrDamaged) {
@@ -74,16 +69,20 @@ func (l *Log) eachPending(ctx context.Context, fn func(context.Context, *Task, p
 	return errors.Join(errs...)
 }
 
-func (l *Log) tidyTask(ctx context.Context, t *Task, done progress) error {
+func (l *Log) tidyTask(ctx context.Context, t *Task) error {
+	var packed int64
+	if live, err := l.db.one(`SELECT packed FROM summaries WHERE task = ?`, []any{t.ref.n}, &packed); !live {
+		return err
+	}
 	state := t.State()
 	finished := state.Cursor.Revision
 	if state.Run != nil {
 		finished = state.Run.Start.Revision
 	}
-	if err := l.pack(ctx, t.ref, done.packed, finished); err != nil {
+	if err := l.pack(ctx, t.ref, packed, finished); err != nil {
 		return err
 	}
-	if err := l.index(ctx, t.ref, state, done.indexed); err != nil || state.Activity() != projections.Idle {
+	if err := l.index(ctx, t.ref, state); err != nil || state.Activity() != projections.Idle {
 		return err
 	}
 	return l.write(false, func(w *writer) (err error) {
@@ -97,17 +96,17 @@ func (l *Log) tidyTask(ctx context.Context, t *Task, done progress) error {
 		if err != nil {
 			return err
 		}
-		return w.exec(`UPDATE summaries SET pending = 0, packed = ? WHERE task = ?`, finished, t.ref.n)
+		return w.exec(`UPDATE summaries SET pending = ?, packed = ? WHERE task = ?`, pendingNothing, finished, t.ref.n)
 	})
 }
 
 func (t *Task) forgetRecent() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.recent, t.recentFor = nil, 0
+	t.recent, t.recentWeight = nil, 0
 }
 
-// packWeight bounds one transaction of packing, and so the size of a packed row.
+// packWeight bounds one batch of packing, and so the size of a packed row.
 const packWeight = 1 << 20
 
 // pack stores each stretch of deltas between two revisions in as few rows as it can.
@@ -126,16 +125,12 @@ func (l *Log) pack(ctx context.Context, task ref, after, until int64) error {
 			events = append(events, page...)
 		}
 		after += int64(len(events))
-		err := l.write(false, func(w *writer) error {
-			for len(events) > 0 {
-				n := stretchLength(events)
-				if err := w.join(task.n, events[:n]); err != nil {
-					return err
-				}
-				events = events[n:]
-			}
-			return w.exec(`UPDATE summaries SET packed = ? WHERE task = ?`, after, task.n)
+		err := writeEach(ctx, l, slices.Collect(stretches(events)), func(w *writer, stretch []event.Event) error {
+			return w.join(task.n, stretch)
 		})
+		if err == nil {
+			err = l.write(false, func(w *writer) error { return w.exec(`UPDATE summaries SET packed = ? WHERE task = ?`, after, task.n) })
+		}
 		if err != nil {
 			return err
 		}
@@ -154,49 +149,11 @@ func (w *writer) join(task int64, stretch []event.Event) error {
 	if err != nil || rows == 1 || events != len(stretch) {
 		return err
 	}
-	var last int
-	if whole, err := w.one(`SELECT 1 FROM events WHERE key = ?`, bounds[1:], &last); err != nil || !whole {
+	if whole, err := w.exists(`SELECT 1 FROM events WHERE key = ?`, bounds[1]); !whole {
 		return err
 	}
 	if err := w.exec(`DELETE FROM events WHERE key BETWEEN ? AND ?`, bounds...); err != nil {
 		return err
 	}
-	return w.putEvents(task, stretch)
-}
-
-// indexRows bounds one transaction of indexing.
-const indexRows = 200
-
-// index adds to search the rows after a revision, up to the first that is still open.
-func (l *Log) index(ctx context.Context, task ref, state *projections.State, after int64) error {
-	before := state.Cursor.Revision + 1
-	if len(state.Open) > 0 {
-		before = state.Open[0].ID
-	}
-	for more := true; more && ctx.Err() == nil; {
-		page, err := l.rows(task, after, before, indexRows, false)
-		if err != nil || len(page.Rows) == 0 {
-			return err
-		}
-		words := make([]string, len(page.Rows))
-		for i, row := range page.Rows {
-			words[i] = projections.IndexText(row.Searchable())
-		}
-		more, after = page.More, page.Rows[len(page.Rows)-1].ID
-		err = l.write(false, func(w *writer) error {
-			for i, row := range page.Rows {
-				if words[i] == "" {
-					continue
-				}
-				if err := w.exec(`INSERT INTO search (rowid, words) VALUES (?, ?)`, key(task.n, row.ID), words[i]); err != nil {
-					return err
-				}
-			}
-			return w.exec(`UPDATE summaries SET indexed = ? WHERE task = ?`, after, task.n)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
+	return w.putStretch(task, stretch)
 }

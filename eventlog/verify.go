@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
@@ -18,7 +19,7 @@ import (
 type Problem struct {
 	Task event.ID `json:"task,omitzero"` // zero if it is the database's
 	Text string   `json:"problem"`
-	// Repairable says that only projections are wrong, so [Log.Rebuild] mends it.
+	// Repairable says that only projections are wrong, so [Log.Repair] and [Log.Rebuild] mend it.
 	Repairable bool `json:"repairable"`
 }
 
@@ -60,7 +61,8 @@ func (r *Reader) Verify(ctx context.Context, found func(Problem), progress func(
 		}
 		a := audit{Reader: fixed}
 		if err := a.check(id); err != nil && !errors.Is(err, ErrDeleted) {
-			found(Problem{Task: id, Text: err.Error()})
+			// A damaged page of events is reported as the task's damage, so this one is a projection's.
+			found(Problem{Task: id, Text: err.Error(), Repairable: isCorrupt(err)})
 		} else if a.stale != "" {
 			found(Problem{Task: id, Text: a.stale + " differs from a rebuild", Repairable: true})
 		}
@@ -86,6 +88,10 @@ var fileChecks = []string{
 }
 
 func (r *Reader) verifyFile(ctx context.Context, found func(Problem)) error {
+	projectionsDamaged := sync.OnceValue(func() bool {
+		damaged, _ := r.projectionsDamaged(ctx) // The advice is left out if it cannot be told.
+		return damaged
+	})
 	for _, check := range fileChecks {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -98,7 +104,7 @@ func (r *Reader) verifyFile(ctx context.Context, found func(Problem)) error {
 			return err
 		}
 		for _, text := range faults {
-			found(Problem{Text: text})
+			found(Problem{Text: text, Repairable: strings.HasPrefix(text, "SQLite: ") && projectionsDamaged()})
 		}
 	}
 	return nil
@@ -107,12 +113,13 @@ func (r *Reader) verifyFile(ctx context.Context, found func(Problem)) error {
 // audit is the check of one task.
 type audit struct {
 	*Reader
-	task     ref
-	state    projections.State
-	indexed  int64
-	rows     int
-	searched int
-	stale    string // the first projection that is wrong
+	task      ref
+	state     projections.State
+	indexed   int64
+	rows      int
+	searched  int
+	entrySize string // the SQL for the size of a row's entry in the index
+	stale     string // the first projection that is wrong
 }
 
 func (a *audit) expect(right bool, projection string, args ...any) {
@@ -134,6 +141,14 @@ func (a *audit) check(id event.ID) (err error) {
 		[]any{a.task.n}, &version, &a.indexed, &summary, &damage); err != nil && !errors.Is(err, errMalformed) {
 		return err
 	}
+	s, sharded, err := a.db.shardOf(a.task.n)
+	if err != nil {
+		return err
+	}
+	a.entrySize = `NULL`
+	if sharded {
+		a.entrySize = `(SELECT sz FROM ` + s.table() + `_docsize WHERE id = key)`
+	}
 	if err := a.checkEvents(); err != nil {
 		return err
 	}
@@ -146,16 +161,21 @@ func (a *audit) check(id event.ID) (err error) {
 	}
 	a.expect(encodesAs(stored, mustEncode(&a.state)), "the stored state")
 	a.expect(encodesAs(a.state.Summary(), summary) && !damage.Valid, "the summary")
-	var rows, searched, listed int
-	s := a.state.Summary()
-	_, err = a.db.one(`SELECT (SELECT count(*) FROM timeline WHERE key`+ofTask+`), (SELECT count(*) FROM search_docsize WHERE id`+ofTask+`),
+	searched, err := a.db.indexedRows(a.task.n)
+	if err != nil {
+		return err
+	}
+	var rows, listed int
+	want := a.state.Summary()
+	_, err = a.db.one(`SELECT (SELECT count(*) FROM timeline WHERE key`+ofTask+`),
 		(SELECT count(*) FROM summaries JOIN tasks USING (account) WHERE task = ?1 AND n = ?1
-			AND (listed, waiting, updated, project, sum) = (?2, ?3, ?4, ?5, ?7) AND (pending OR NOT ?6))`,
-		[]any{a.task.n, s.Messages > 0, s.State == projections.Waiting, s.Updated.UnixMilli(), s.Project, s.State != projections.Idle, summarySum(a.task.n, summary)},
-		&rows, &searched, &listed)
+			AND (listed, waiting, updated, project, sum) = (?2, ?3, ?4, ?5, ?7) AND (pending = 1 OR NOT ?6))`,
+		[]any{a.task.n, want.Messages > 0, want.State == projections.Waiting, want.Updated.UnixMilli(), want.Project,
+			want.State != projections.Idle, summarySum(a.task.n, summary)},
+		&rows, &listed)
 	a.expect(listed == 1, "the task's place in the list")
 	a.expect(rows == a.rows, "the number of timeline rows")
-	a.expect(searched == a.searched, "the number of rows in the search index")
+	a.expect(len(searched) == a.searched, "the number of rows in the search index")
 	if version != 0 && version != projections.Version {
 		a.stale = "" // the task is refolded when it is next opened
 	}
@@ -187,8 +207,7 @@ func (a *audit) checkEvents() error {
 		return err
 	}
 	for _, at := range admitted {
-		var one int
-		if found, err := a.db.one(`SELECT 1 FROM receipts WHERE id = ? AND task = ? AND revision = ?`, []any{at.Receipt[:], a.task.n, at.Revision}, &one); !found {
+		if found, err := a.db.exists(`SELECT 1 FROM receipts WHERE id = ? AND task = ? AND revision = ?`, at.Receipt[:], a.task.n, at.Revision); !found {
 			return errors.Join(fmt.Errorf("the admission at revision %d has no receipt on record", at.Revision), err)
 		}
 	}
@@ -208,7 +227,7 @@ func (a *audit) checkEvents() error {
 func (a *audit) checkRow(row settledRow) error {
 	var block, size []byte
 	var ms int64
-	_, err := a.db.one(`SELECT time, data, (SELECT sz FROM search_docsize WHERE id = key) FROM timeline WHERE key = ?`, []any{key(a.task.n, row.ID)}, &ms, &block, &size)
+	_, err := a.db.one(`SELECT time, data, `+a.entrySize+` FROM timeline WHERE key = ?`, []any{key(a.task.n, row.ID)}, &ms, &block, &size)
 	if err != nil && !errors.Is(err, errMalformed) {
 		return err
 	}

@@ -3,9 +3,12 @@ package eventlog
 import (
 	"bytes"
 	"context"
-	"database/sql"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"hash/crc32"
+	"io"
+	"time"
 )
 
 // When SQLite moves rows between pages it leaves their old bytes in the unused
@@ -13,59 +16,93 @@ import (
 // gaps, by the layout in https://sqlite.org/fileformat.html.
 
 const (
-	// wipePages bounds one transaction of wiping.
-	wipePages = 1000
 	// maxWipedPages is the page number from which a link to it, at the start of
 	// an overflow page, could be taken for the header of a b-tree page.
 	maxWipedPages = 2 << 24
 	// lockOffset is the place in the file whose page SQLite never uses.
 	lockOffset = 1 << 30
+	// wipePasses bounds how often the file is read again because it changed meanwhile.
+	wipePasses = 3
 )
 
-// wipe zeroes the gap of every b-tree page after the first, which has only the schema.
-func (l *Log) wipe(ctx context.Context) error {
-	for from, pages := 2, 2; from <= pages; from += wipePages {
-		if err := ctx.Err(); err != nil {
+// stalePage is a page whose gap was not empty when it had a checksum.
+type stalePage struct {
+	number int
+	sum    uint32
+}
+
+// wipe zeroes the gap of every b-tree page, and leaves the WAL empty.
+func (l *Log) wipe(ctx context.Context, patience time.Duration) error {
+	for pass, again := 0, true; again && pass < wipePasses; pass++ {
+		if err := l.emptyWAL(ctx, patience); err != nil {
 			return err
-		} else if pages >= maxWipedPages {
-			return fmt.Errorf("the database %w to be cleared of every trace of deleted text", ErrTooLarge)
 		}
-		err := l.write(false, func(w *writer) error {
-			var mapped bool
-			_, err := w.one(`SELECT page_count, auto_vacuum != 0 FROM pragma_page_count, pragma_auto_vacuum`, nil, &pages, &mapped)
-			if err != nil || pages >= maxWipedPages {
-				return err
-			}
-			return w.wipe(from, min(from+wipePages-1, pages), mapped)
+		pages, err := l.findStalePages(ctx)
+		if err != nil {
+			return err
+		}
+		again = false
+		err = writeEach(ctx, l, pages, func(w *writer, page stalePage) error {
+			moved, err := w.wipePage(page)
+			again = again || moved
+			return err
 		})
 		if err != nil {
 			return err
 		}
 	}
-	return nil
+	return l.emptyWAL(ctx, patience)
 }
 
-func (w *writer) wipe(first, last int, mapped bool) error {
-	wiped := map[int][]byte{}
-	var number int
-	var page sql.RawBytes
-	err := w.each(`WITH RECURSIVE pages (n) AS (SELECT ?1 UNION ALL SELECT n + 1 FROM pages WHERE n < ?2)
-		SELECT pgno, data FROM pages CROSS JOIN sqlite_dbpage ON pgno = n`, []any{first, last}, []any{&number, &page}, func() error {
-		if mapped && isPointerMap(number, len(page)) {
-			return nil
+// findStalePages reads the file itself and needs no lock. Its read transaction
+// keeps later commits in the WAL, so the file does not change meanwhile.
+func (l *Log) findStalePages(ctx context.Context) (stale []stalePage, err error) {
+	reading, err := l.Reader.pool.BeginTx(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = reading.Rollback() }() // It changed nothing.
+	var size, count int
+	var mapped bool
+	const layout = `SELECT page_size, page_count, auto_vacuum != 0 FROM pragma_page_size, pragma_page_count, pragma_auto_vacuum`
+	if err := reading.QueryRowContext(ctx, layout).Scan(&size, &count, &mapped); err != nil {
+		return nil, err
+	}
+	if count >= maxWipedPages {
+		return nil, fmt.Errorf("the database %w to be cleared of every trace of deleted text", ErrTooLarge)
+	}
+	chunk := make([]byte, 256<<10)
+	// The first page has only the schema.
+	for number := 2; ctx.Err() == nil; {
+		n, err := l.w.files.main.ReadAt(chunk, int64(number-1)*int64(size))
+		for at := 0; at+size <= n; at, number = at+size, number+1 {
+			page := chunk[at : at+size]
+			if !isZero(gapOf(page)) && (!mapped || !isPointerMap(number, size)) {
+				stale = append(stale, stalePage{number, crc32.ChecksumIEEE(page)})
+			}
 		}
-		if start, end := gapOf(page); bytes.Count(page[start:end], []byte{0}) < end-start {
-			wiped[number] = bytes.Clone(page)
-			clear(wiped[number][start:end])
-		}
-		return nil
-	})
-	for number, page := range wiped {
-		if err == nil {
-			err = w.exec(`UPDATE sqlite_dbpage SET data = ? WHERE pgno = ?`, page, number)
+		if errors.Is(err, io.EOF) {
+			return stale, nil
+		} else if err != nil {
+			return nil, err
 		}
 	}
-	return err
+	return nil, ctx.Err()
+}
+
+func isZero(gap []byte) bool { return bytes.Count(gap, []byte{0}) == len(gap) }
+
+// wipePage zeroes a page's gap. It reports whether the stale bytes may have
+// moved elsewhere since the page was read: SQLite can renumber the pages that it balances.
+func (w *writer) wipePage(stale stalePage) (moved bool, err error) {
+	var page []byte
+	found, err := w.one(`SELECT data FROM sqlite_dbpage WHERE pgno = ?`, []any{stale.number}, &page)
+	if !found {
+		return true, err
+	}
+	moved = crc32.ChecksumIEEE(page) != stale.sum
+	clear(gapOf(page))
+	return moved, w.exec(`UPDATE sqlite_dbpage SET data = ? WHERE pgno = ?`, page, stale.number)
 }
 
 // isPointerMap reports whether a page is one of auto_vacuum's, which can start as a b-tree page does.
@@ -79,22 +116,23 @@ func isPointerMap(number, size int) bool {
 }
 
 // gapOf returns what lies between a b-tree page's cell pointers and its cells, and nothing of any other page.
-func gapOf(page []byte) (start, end int) {
+func gapOf(page []byte) []byte {
+	var start int
 	switch page[0] {
 	case 2, 5: // interior
 		start = 12
 	case 10, 13: // leaf
 		start = 8
 	default:
-		return 0, 0
+		return nil
 	}
 	start += 2 * int(binary.BigEndian.Uint16(page[3:]))
-	end = int(binary.BigEndian.Uint16(page[5:]))
+	end := int(binary.BigEndian.Uint16(page[5:]))
 	if end == 0 {
 		end = 1 << 16
 	}
 	if start > end || end > len(page) {
-		return 0, 0
+		return nil
 	}
-	return start, end
+	return page[start:end]
 }

@@ -1,8 +1,10 @@
 package eventlog
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 
 	"taskhost/eventlog/event"
@@ -13,54 +15,81 @@ import (
 // writer is the one connection that changes the database.
 type writer struct {
 	db
-	conn    *sql.Conn
-	syncing string
+	conn      *sql.Conn
+	files     *files
+	durable   bool // whether commits are synced at present
+	shardSize int64
 }
 
-// secure_delete is on from the first write: packing moves text, and a later
-// deletion cannot find what freed pages still hold.
-const writerSettings = syncCheckpoints + `; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 8388608`
+const writerSettings = `PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 8388608`
 
-// The levels of syncing. Only a durable transaction has its commit synced.
-const (
-	syncNever       = `PRAGMA synchronous = OFF`
-	syncCheckpoints = `PRAGMA synchronous = NORMAL`
-	syncCommits     = `PRAGMA synchronous = FULL`
-)
+func (w *writer) close() error { return errors.Join(w.db.close(), w.conn.Close()) }
 
-// sync sets the level. SQLite refuses the change inside a transaction.
-func (w *writer) sync(level string) error {
-	if level == w.syncing {
+// script runs statements that are not worth keeping prepared.
+func (w *writer) script(statements string) error {
+	_, err := w.conn.ExecContext(context.Background(), statements)
+	return w.noteCorrupt(err)
+}
+
+// setDurable chooses whether commits are synced, or only checkpoints. SQLite
+// refuses the change inside a transaction.
+func (w *writer) setDurable(durable bool) error {
+	if durable == w.durable {
 		return nil
 	}
-	_, err := w.conn.ExecContext(context.Background(), level)
+	setting := `PRAGMA synchronous = NORMAL`
+	if durable {
+		setting = `PRAGMA synchronous = FULL`
+	}
+	err := w.script(setting)
 	if err == nil {
-		w.syncing = level
+		w.durable = durable
 	}
 	return err
 }
 
-// transact runs fn in a transaction. If fn executes only one statement it need not begin one.
-func (w *writer) transact(durable, single bool, fn func() error) error {
-	level := syncCheckpoints
-	if durable {
-		level = syncCommits
-	}
-	err := w.sync(level)
-	if err == nil && !single {
-		err = w.exec(`BEGIN IMMEDIATE`)
-	}
+// transact runs fn in a transaction.
+func (w *writer) transact(durable bool, fn func() error) error {
+	err := w.begin(durable)
 	if err == nil {
 		err = fn()
 	}
-	if err == nil && !single {
+	if err == nil {
 		err = w.exec(`COMMIT`)
 	}
 	if err != nil {
-		_ = w.exec(`ROLLBACK`) // most failures have rolled back already
-		return fmt.Errorf("%w: %w", ErrStorage, err)
+		_ = w.exec(`ROLLBACK`) // Most failures have rolled back already.
 	}
-	return nil
+	return storageError(err)
+}
+
+func (w *writer) begin(durable bool) error {
+	if err := w.files.check(); err != nil {
+		return err
+	}
+	if err := w.setDurable(durable); err != nil {
+		return err
+	}
+	if err := w.exec(`BEGIN IMMEDIATE`); err != nil {
+		return err
+	}
+	return w.files.renewMark(w)
+}
+
+// autocommit is for the commit of a lone row of deltas. fn must execute only one statement.
+func (w *writer) autocommit(fn func() error) error {
+	err := cmp.Or(w.files.err, w.setDurable(false))
+	if err == nil {
+		err = fn()
+	}
+	return storageError(err)
+}
+
+func storageError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrStorage, err)
 }
 
 // longOutput is the size from which a tool's output is stored as a payload.
@@ -68,42 +97,45 @@ const longOutput = 4 << 10
 
 // putEvents stores events, a row for each stretch.
 func (w *writer) putEvents(task int64, events []event.Event) error {
-	for len(events) > 0 {
-		n := stretchLength(events)
-		first := events[0]
-		var data, output any
-		if event.DeltaOf(first.Data) != nil {
-			data = encodeStretch(events[:n])
-		} else {
-			stored := first.Data
-			if ended, ok := stored.(*event.ToolEnded); ok && len(ended.Output) >= longOutput {
-				short, payload := *ended, event.NewPayload([]byte(ended.Output))
-				short.Output, stored, output = "", &short, payload.Hash
-				if err := w.putPayload(task, *payload); err != nil {
-					return err
-				}
-			}
-			text, err := json.Marshal(stored)
-			if err != nil {
+	for stretch := range stretches(events) {
+		if err := w.putStretch(task, stretch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// putStretch stores a stretch of deltas, or any other single event, as one row.
+func (w *writer) putStretch(task int64, stretch []event.Event) error {
+	first, last := stretch[0], stretch[len(stretch)-1]
+	var data, output any
+	if event.DeltaOf(first.Data) != nil {
+		data = encodeStretch(stretch)
+	} else {
+		stored := first.Data
+		if ended, ok := stored.(*event.ToolEnded); ok && len(ended.Output) >= longOutput {
+			payload := event.NewPayload([]byte(ended.Output))
+			if err := w.putPayload(task, *payload); err != nil {
 				return err
 			}
-			data = string(text)
+			short := *ended
+			short.Output = ""
+			stored, output = &short, payload.Hash
 		}
-		err := w.exec(`INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)`,
-			key(task, events[n-1].Revision), n, first.Receipt[:], first.Time.UnixMilli(), string(first.Data.Kind()), data, output)
+		text, err := json.Marshal(stored)
 		if err != nil {
 			return err
 		}
-		events = events[n:]
+		data = string(text)
 	}
-	return nil
+	return w.exec(`INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		key(task, last.Revision), len(stretch), first.Receipt[:], first.Time.UnixMilli(), string(first.Data.Kind()), data, output)
 }
 
 // putPayload records that a task uses a payload, and stores its bytes if they are given and new.
 func (w *writer) putPayload(task int64, p event.Payload) error {
 	if p.Data != nil || p.Size == 0 {
-		var one int
-		stored, err := w.one(`SELECT 1 FROM payloads WHERE hash = ?`, []any{p.Hash}, &one)
+		stored, err := w.exists(`SELECT 1 FROM payloads WHERE hash = ?`, p.Hash)
 		if err == nil && !stored {
 			err = w.exec(`INSERT INTO payloads VALUES (?, ?)`, p.Hash, compress(p.Data))
 		}
@@ -144,18 +176,22 @@ func fold(state *projections.State, events []event.Event) (rows []settledRow) {
 
 func (w *writer) putRows(task int64, rows []settledRow) error {
 	for _, row := range rows {
-		block, err := compressJSON(row.Row)
-		if err == nil {
-			err = w.exec(`INSERT OR REPLACE INTO timeline VALUES (?, ?, ?)`, key(task, row.ID), row.time, block)
-		}
-		if err != nil {
+		if err := w.putRow(task, row); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// putSummary also marks the task as pending.
+func (w *writer) putRow(task int64, row settledRow) error {
+	block, err := compressJSON(row.Row)
+	if err != nil {
+		return err
+	}
+	return w.exec(`INSERT OR REPLACE INTO timeline VALUES (?, ?, ?)`, key(task, row.ID), row.time, block)
+}
+
+// putSummary also marks the task with [pendingRecovery].
 func (w *writer) putSummary(task int64, s projections.Summary) error {
 	data, err := json.Marshal(s)
 	if err != nil {
@@ -178,7 +214,8 @@ func (w *writer) putState(task int64, state *projections.State) (int, error) {
 }
 
 func (w *writer) addTask(id event.ID, account string, status int) (n int64, err error) {
-	if err = w.exec(`INSERT INTO tasks (id, account, status) VALUES (?, ?, ?)`, optionalID(id), account, status); err == nil {
+	err = w.exec(`INSERT INTO tasks (id, account, status) VALUES (?, ?, ?)`, optionalID(id), account, status)
+	if err == nil {
 		_, err = w.one(`SELECT last_insert_rowid()`, nil, &n)
 	}
 	return n, err

@@ -51,6 +51,7 @@ func (h *Host) Join(hello wire.HelloRequest, pid int, alert func(wire.Notice)) (
 	if err := h.checkProfile(hello.Profile); err != nil {
 		return nil, wire.Welcome{}, err
 	}
+	h.log.CheckFiles()
 	if err := h.lifetime.attach(hello.Client); err != nil {
 		return nil, wire.Welcome{}, err
 	}

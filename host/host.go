@@ -90,7 +90,7 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 	h.tasks = newTaskTable(h)
 	h.workers = newWorkerPool(h)
 	h.storage = &storageAlarm{host: h}
-	h.log, err = eventlog.Open(ctx, opts.Profile.Database(), eventlog.Options{Logger: h.logger, OnSummary: h.summaryChanged})
+	h.log, err = eventlog.Open(ctx, opts.Profile.Database(), eventlog.Options{Logger: h.logger, OnSummary: h.summaryChanged, OnLost: h.logLost})
 	if err != nil {
 		return nil, err
 	}

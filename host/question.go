@@ -130,12 +130,12 @@ func checkAnswer(q *event.QuestionAsked, a event.Answer) error {
 		return wire.Errorf(wire.TooLarge, "the answer is %d bytes; the limit is %d", len(a.Values), maxAnswerBytes)
 	case a.Declined && a.Values == nil && a.Choice == "":
 		return nil
-	case a.Declined || a.Choice != "" || json.Unmarshal(a.Values, &values) != nil || values == nil:
+	case a.Declined || a.Choice != "" || json.UnmarshalLimited(a.Values, &values) != nil || values == nil:
 		return wire.Errorf(wire.Invalid, "the answer to a form is an object of values, or a refusal")
 	}
 	// A form whose own schema is unusable must still be answerable.
 	var schema jsonschema.Schema
-	if json.Unmarshal(q.Schema, &schema) == nil {
+	if json.UnmarshalLimited(q.Schema, &schema) == nil {
 		if form, err := schema.Resolve(nil); err == nil {
 			if err := form.Validate(values); err != nil {
 				return wire.Errorf(wire.Invalid, "the answer does not fit the form: %v", err)

@@ -7,7 +7,6 @@ import (
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
-	"taskhost/eventlog/json"
 	"taskhost/host/engine"
 	"taskhost/host/tools"
 	"taskhost/host/wire"
@@ -44,9 +43,6 @@ func (c Reader) List(_ context.Context, r wire.ListRequest) (wire.ListResult, er
 		Limit:        cmp.Or(pageSize(r.Limit), defaultPage),
 		After:        r.After,
 	})
-	if tasks == nil {
-		tasks = []projections.Summary{}
-	}
 	return wire.ListResult{Tasks: tasks, Next: next}, err
 }
 
@@ -62,12 +58,8 @@ func (c Reader) Snapshot(_ context.Context, r wire.SnapshotRequest) (projections
 
 // Rows returns a page of a task's settled rows.
 func (c Reader) Rows(_ context.Context, r wire.RowsRequest) (projections.Page, error) {
-	return with(c.Client, r.Task, func(t *task) (page projections.Page, err error) {
-		text, err := t.log.Rows(r.After, r.Before, cmp.Or(pageSize(r.Limit), defaultPage))
-		if err == nil {
-			err = json.Unmarshal(text, &page)
-		}
-		return page, err
+	return with(c.Client, r.Task, func(t *task) (projections.Page, error) {
+		return t.log.Rows(r.After, r.Before, cmp.Or(pageSize(r.Limit), defaultPage))
 	})
 }
 

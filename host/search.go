@@ -35,6 +35,11 @@ func (c Reader) Search(ctx context.Context, r wire.SearchRequest) (wire.SearchRe
 	return result, err
 }
 
+// Repair rebuilds every projection if SQLite finds a damaged page in one.
+func (c Tasks) Repair(ctx context.Context, _ wire.None) (wire.None, error) {
+	return wire.None{}, c.host.log.Repair(ctx)
+}
+
 // Rebuild folds a task's projections again. It accepts a task of any account,
 // because verify checks them all, and so it tells the caller nothing of the task.
 func (c Tasks) Rebuild(_ context.Context, r wire.TaskRequest) (wire.None, error) {

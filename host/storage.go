@@ -27,7 +27,7 @@ func (h *Host) NoteFailure(err error) { h.storage.raise(err, nil) }
 // raise starts the alarm if err is a failure of storage. The task, if one is
 // given, has a run's end to record once there is room.
 func (a *storageAlarm) raise(err error, t *task) {
-	if !errors.Is(err, eventlog.ErrStorage) {
+	if !errors.Is(err, eventlog.ErrStorage) || errors.Is(err, eventlog.ErrReplaced) {
 		return
 	}
 	a.mu.Lock()
@@ -94,4 +94,10 @@ func (a *storageAlarm) announce(notice wire.Notice) {
 	for _, c := range a.host.clients.list() {
 		c.alert(notice)
 	}
+}
+
+// logLost stops the host. Its successor opens whichever database is in the profile by then.
+func (h *Host) logLost() {
+	h.logger.Error("stopping, because the database was deleted or replaced")
+	h.Stop()
 }

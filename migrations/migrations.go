@@ -5,7 +5,7 @@ package migrations
 import "embed"
 
 // Latest is the number of the newest migration: the format that this build writes.
-const Latest = 1
+const Latest = 2
 
 // Files holds the migrations.
 //

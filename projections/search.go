@@ -229,7 +229,7 @@ func oneLine(text string) string {
 // the n of \n does not join the next word.
 func inputText(input string) string {
 	var args any
-	if json.Unmarshal([]byte(input), &args) != nil {
+	if json.UnmarshalLimited([]byte(input), &args) != nil {
 		return input
 	}
 	var b strings.Builder

@@ -70,7 +70,7 @@ func Decode(kind Kind, raw []byte) (Data, error) {
 	var err error
 	if spec, known := kinds[kind]; known {
 		data = spec.zero()
-		err = json.Unmarshal(raw, data)
+		err = json.UnmarshalLimited(raw, data)
 	} else {
 		unknown := &Unknown{Name: kind}
 		data, err = unknown, json.Unmarshal(raw, &unknown.Raw)

@@ -64,6 +64,7 @@ var table = map[wire.Scope][]method{
 		route(wire.Login, host.Accounts.Login),
 		route(wire.Logout, host.Accounts.Logout),
 		route(wire.SwitchAccount, host.Accounts.Switch),
+		route(wire.Repair, host.Tasks.Repair),
 		route(wire.Rebuild, host.Tasks.Rebuild),
 	},
 }

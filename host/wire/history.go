@@ -15,6 +15,8 @@ var (
 	Import = Method[ImportRequest, ImportResult]{"task.import", Drive}
 	// Rebuild drops a task's stored projections and folds them again from its events.
 	Rebuild = Method[TaskRequest, None]{"task.rebuild", Administer}
+	// Repair checks the pages of all projections, and rebuilds them if one is damaged.
+	Repair = Method[None, None]{"history.repair", Administer}
 )
 
 // MaxQueryBytes is the longest search text.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"taskhost/eventlog/event"
-	"taskhost/host/rpc"
+	"taskhost/eventlog/json"
 )
 
 // Content is a content block. Type says which fields are set.
@@ -41,12 +41,12 @@ func (p *Prompt) UnmarshalJSON(text []byte) error {
 	switch text[0] {
 	case '"':
 		*p = Prompt{Text("")}
-		return rpc.Unmarshal(text, (*p)[0].Text)
+		return json.UnmarshalLimited(text, (*p)[0].Text)
 	case '{':
 		*p = Prompt{{}}
-		return rpc.Unmarshal(text, &(*p)[0])
+		return json.UnmarshalLimited(text, &(*p)[0])
 	}
-	return rpc.Unmarshal(text, (*[]Content)(p))
+	return json.UnmarshalLimited(text, (*[]Content)(p))
 }
 
 // Fetch returns the bytes of a payload.

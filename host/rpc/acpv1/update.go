@@ -6,7 +6,6 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
-	"taskhost/host/rpc"
 )
 
 // The kinds of session update.
@@ -120,17 +119,17 @@ type Compaction struct {
 func DecodeUpdate(params []byte) (session string, update any, err error) {
 	// Nearly every update is a chunk, so that guess saves a pass.
 	var guess Notification[Chunk]
-	if rpc.Unmarshal(params, &guess) == nil && oneOf(guess.Update.Update, "", UserChunk, AgentChunk, ThoughtChunk) != "" {
+	if json.UnmarshalLimited(params, &guess) == nil && oneOf(guess.Update.Update, "", UserChunk, AgentChunk, ThoughtChunk) != "" {
 		return guess.SessionID, &guess.Update, nil
 	}
 	var raw Notification[json.RawMessage]
-	if err := rpc.Unmarshal(params, &raw); err != nil {
+	if err := json.UnmarshalLimited(params, &raw); err != nil {
 		return "", nil, err
 	}
 	var kind struct {
 		Update string `json:"sessionUpdate"`
 	}
-	_ = rpc.Unmarshal(raw.Update, &kind) // an update with no kind is an unknown one
+	_ = json.UnmarshalLimited(raw.Update, &kind) // an update with no kind is an unknown one
 	switch kind.Update {
 	case ToolCalled, ToolUpdated:
 		update = new(ToolCall)
@@ -149,7 +148,7 @@ func DecodeUpdate(params []byte) (session string, update any, err error) {
 	case Noticed:
 		update = new(Notice)
 	}
-	if update == nil || rpc.Unmarshal(raw.Update, update) != nil {
+	if update == nil || json.UnmarshalLimited(raw.Update, update) != nil {
 		update = raw.Update
 	}
 	return raw.SessionID, update, nil

@@ -23,14 +23,19 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
 	"taskhost/host/rpc"
+	"taskhost/host/wire"
 )
 
 // Format is the version that this build writes, and the newest that it reads.
 const Format = 1
 
 const (
-	name    = "taskhost"
-	maxLine = 256 << 20
+	name = "taskhost"
+	// headerBytes is how far into a file its header is looked for.
+	headerBytes = 4 << 10
+	// maxPayloadLine also bounds the payloads that no event has taken yet.
+	maxPayloadLine = 256 << 20
+	maxEventLine   = rpc.MaxLine
 )
 
 // frame is any line but an event.
@@ -105,18 +110,25 @@ type Reader struct {
 	// Task is the id of the archived task.
 	Task event.ID
 
-	lines  *bufio.Scanner
-	line   int
-	last   event.Cursor
-	sizes  map[string]int64  // of every payload so far
-	unused map[string][]byte // the payloads that no event has taken yet
+	lines       *bufio.Scanner
+	line        int
+	last        event.Cursor
+	sizes       map[string]int64  // of every payload so far
+	unused      map[string][]byte // the payloads that no event has taken yet
+	unusedBytes int
 }
 
 // NewReader reads an archive's header.
 func NewReader(r io.Reader) (*Reader, error) {
-	a := &Reader{lines: bufio.NewScanner(r), sizes: map[string]int64{}, unused: map[string][]byte{}}
-	a.lines.Buffer(make([]byte, 64<<10), maxLine)
-	f, _, err := a.frame()
+	in := bufio.NewReaderSize(r, headerBytes)
+	start, _ := in.Peek(headerBytes) // A failure to read comes back with the first line.
+	a := &Reader{lines: bufio.NewScanner(in), sizes: map[string]int64{}, unused: map[string][]byte{}}
+	a.lines.Buffer(make([]byte, 64<<10), maxPayloadLine)
+	var f frame
+	var err error
+	if len(start) < headerBytes || bytes.Contains(bytes.TrimLeft(start, " \t\r\n\ufeff"), []byte("\n")) {
+		f, _, err = a.frame()
+	}
 	switch {
 	case err != nil || f.Archive != name || f.Task.IsZero() || f.Format < 1:
 		return nil, a.Fault(errors.New("not a taskhost archive; `taskhost export --json TASK` makes one"))
@@ -135,11 +147,14 @@ func (r *Reader) frame() (f frame, line []byte, err error) {
 		r.line++
 		line = bytes.TrimSpace(bytes.TrimPrefix(r.lines.Bytes(), []byte("\ufeff")))
 		if len(line) > 0 {
-			return f, line, rpc.Unmarshal(line, &f)
+			return f, line, json.Unmarshal(line, &f)
 		}
 	}
 	if err := r.lines.Err(); err != nil {
 		r.line++
+		if errors.Is(err, bufio.ErrTooLong) {
+			err = fmt.Errorf("the line is longer than %d MiB", maxPayloadLine>>20)
+		}
 		return f, nil, err
 	}
 	return f, nil, io.EOF
@@ -160,8 +175,11 @@ func (r *Reader) Each(fn func(event.Event) error) error {
 			return r.end(f, sum)
 		case f.Payload != nil:
 			err = r.keep(f.Payload)
+		case len(line) > maxEventLine:
+			err = fmt.Errorf("the event is longer than %d MiB", maxEventLine>>20)
 		default:
-			if err = e.UnmarshalJSON(line); err == nil {
+			err = e.UnmarshalJSON(line)
+			if err == nil {
 				err = r.accept(e)
 			}
 		}
@@ -182,7 +200,11 @@ func (r *Reader) keep(p *event.Payload) error {
 	if whole := event.NewPayload(p.Data); whole.Hash != p.Hash || whole.Size != p.Size {
 		return errors.New("the payload does not match its hash and size")
 	}
+	r.unusedBytes += len(p.Data) - len(r.unused[p.Hash])
 	r.sizes[p.Hash], r.unused[p.Hash] = p.Size, p.Data
+	if r.unusedBytes > maxPayloadLine || len(r.unused) > json.MaxValues {
+		return errors.New("too many payloads come before the events that use them")
+	}
 	return nil
 }
 
@@ -197,11 +219,15 @@ func (r *Reader) accept(e event.Event) error {
 	case e.Receipt.IsZero() || e.Time.Unix() < 0:
 		return errors.New("the event lacks its receipt or its time")
 	}
+	if m, ok := e.Data.(*event.MessageAdmitted); ok && len(m.Blocks) > wire.MaxBlocks {
+		return fmt.Errorf("the message has %d blocks; the limit is %d", len(m.Blocks), wire.MaxBlocks)
+	}
 	for _, p := range event.Payloads(e.Data) {
 		if size, seen := r.sizes[p.Hash]; !seen || size != p.Size {
 			return fmt.Errorf("the event uses payload %.64q, which no earlier line has", p.Hash)
 		}
 		p.Data = r.unused[p.Hash]
+		r.unusedBytes -= len(p.Data)
 		delete(r.unused, p.Hash)
 	}
 	r.last = e.Cursor()
