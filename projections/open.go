@@ -68,7 +68,7 @@ func (f fold) tools() {
 	switch d := f.e.Data.(type) {
 	case *event.ToolCalled:
 		f.updateTool(d.Call, func(r *Row, t *Tool) { r.Open, t.Status = false, event.ToolUnknown })
-		f.add(Row{Type: RowTool, Open: true, Tool: &Tool{Call: d.Call, Name: d.Name, ToolDetail: d.ToolDetail, Status: event.ToolPending}})
+		f.add(Row{Type: RowTool, Open: true, Tool: &Tool{Call: d.Call, Name: d.Name, ByHost: d.ByHost, ToolDetail: d.ToolDetail, Status: event.ToolPending}})
 	case *event.ToolStarted:
 		f.updateTool(d.Call, func(_ *Row, t *Tool) { t.Status, t.Started = event.ToolRunning, f.e.Time })
 	case *event.ToolUpdated:

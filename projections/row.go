@@ -61,8 +61,9 @@ type Message struct {
 
 // Tool is a tool call.
 type Tool struct {
-	Call string `json:"call"`
-	Name string `json:"name"`
+	Call   string `json:"call"`
+	Name   string `json:"name"`
+	ByHost bool   `json:"by_host,omitempty"` // as in [event.ToolCalled]
 	event.ToolDetail
 	Status  event.ToolStatus    `json:"status"`
 	Images  []event.Block       `json:"images,omitempty"`

@@ -40,6 +40,12 @@ func (*FolderUncovered) Kind() Kind   { return "folder.uncovered" }
 func (*QuestionAsked) Kind() Kind     { return "question.asked" }
 func (*QuestionAnswered) Kind() Kind  { return "question.answered" }
 func (*QuestionWithdrawn) Kind() Kind { return "question.withdrawn" }
+func (*WorktreeUpdated) Kind() Kind   { return "worktree.updated" }
+func (*WorktreeMeasured) Kind() Kind  { return "worktree.measured" }
+func (*WorktreeLanded) Kind() Kind    { return "worktree.landed" }
+func (*WorktreeDiscarded) Kind() Kind { return "worktree.discarded" }
+func (*WorktreeRestored) Kind() Kind  { return "worktree.restored" }
+func (*CheckEnded) Kind() Kind        { return "check.ended" }
 func (*AgentConnected) Kind() Kind    { return "agent.connected" }
 func (*AgentConfigured) Kind() Kind   { return "agent.configured" }
 func (*AgentUpdated) Kind() Kind      { return "agent.updated" }
@@ -89,6 +95,12 @@ func init() {
 	declare[QuestionAsked](plain)
 	declare[QuestionAnswered](durable)
 	declare[QuestionWithdrawn](plain)
+	declare[WorktreeUpdated](durable)
+	declare[WorktreeMeasured](plain)
+	declare[WorktreeLanded](durable)
+	declare[WorktreeDiscarded](durable)
+	declare[WorktreeRestored](durable)
+	declare[CheckEnded](plain)
 	declare[AgentConnected](plain)
 	declare[AgentConfigured](plain)
 	declare[AgentUpdated](plain)

@@ -35,6 +35,10 @@ type Options struct {
 	Computer *bool `json:"computer,omitempty"`
 	// Agent holds values for an external agent's own options, by id.
 	Agent map[string]string `json:"agent,omitempty"`
+	// Check is a command that has to succeed before a run counts as completed. An empty one turns that off.
+	Check *string `json:"check,omitempty"`
+	// CheckRetries is how many times in one run a failed check goes back to the engine.
+	CheckRetries *int `json:"check_retries,omitempty"`
 }
 
 // With returns o overridden by change. Choices that belong to one engine do
@@ -48,6 +52,8 @@ func (o Options) With(change Options) Options {
 	o.Mode = cmp.Or(change.Mode, o.Mode)
 	o.Reasoning = cmp.Or(change.Reasoning, o.Reasoning)
 	o.Computer = cmp.Or(change.Computer, o.Computer)
+	o.Check = cmp.Or(change.Check, o.Check)
+	o.CheckRetries = cmp.Or(change.CheckRetries, o.CheckRetries)
 	if len(change.Agent) > 0 {
 		merged := maps.Clone(change.Agent)
 		maps.Copy(merged, o.Agent)
@@ -55,14 +61,6 @@ func (o Options) With(change Options) Options {
 		o.Agent = merged
 	}
 	return o
-}
-
-// Worktree is a git worktree made for one task.
-type Worktree struct {
-	Repository string `json:"repository"` // the checkout that it was made from
-	Path       string `json:"path"`
-	Branch     string `json:"branch"`
-	Base       string `json:"base"` // the commit that it started at
 }
 
 // TaskCreated is the first event of every task.

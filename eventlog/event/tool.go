@@ -31,6 +31,8 @@ type ToolDetail struct {
 type ToolCalled struct {
 	Call string `json:"call"` // unique among the task's open calls
 	Name string `json:"name"`
+	// ByHost marks a step that the host takes around a turn, such as the task's check. No model is shown it.
+	ByHost bool `json:"by_host,omitempty"`
 	ToolDetail
 }
 

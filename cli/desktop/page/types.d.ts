@@ -286,6 +286,8 @@ declare namespace event {
     reasoning?: string;
     computer?: boolean;
     agent?: Record<string, string>;
+    check?: string;
+    check_retries?: number;
   }
   type Outcome =
     | "completed"
@@ -319,7 +321,8 @@ declare namespace event {
     | "refusal"
     | "auth_required"
     | "host_stopped"
-    | "storage";
+    | "storage"
+    | "check_failed";
   interface RunEnded {
     run: string;
     outcome: event.Outcome;
@@ -367,6 +370,9 @@ declare namespace event {
     path: string;
     branch: string;
     base: string;
+    start?: string;
+    pending?: boolean;
+    with_changes?: boolean;
   }
 }
 
@@ -527,6 +533,7 @@ declare namespace projections {
   interface Tool {
     call: string;
     name: string;
+    by_host?: boolean;
     status: event.ToolStatus;
     images?: event.Block[];
     changed?: event.ChangedFiles;
