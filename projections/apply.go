@@ -181,11 +181,14 @@ func (f fold) engine() {
 	case *event.StepStarted:
 		f.endText()
 		f.Steps = d.Step
+		f.retryAt(time.Time{})
 	case *event.StepRetried:
 		delay := time.Duration(d.DelayMS) * time.Millisecond
 		f.add(Row{Type: RowNotice, Warning: true, Text: fmt.Sprintf("%s; retrying in %s.", d.Error, delay)})
+		f.retryAt(f.e.Time.Add(delay))
 	case *event.StepEnded:
 		f.endText()
+		f.retryAt(time.Time{})
 		f.Usage = f.Usage.Plus(d.Usage)
 		if f.Run != nil {
 			run := *f.Run
@@ -208,6 +211,14 @@ func (f fold) engine() {
 		f.Agent = d
 	case *event.AgentConfigured:
 		f.Settings = nonEmpty(d.Settings)
+	}
+}
+
+func (f fold) retryAt(at time.Time) {
+	if f.Run != nil && !f.Run.RetryAt.Equal(at) {
+		run := *f.Run
+		run.RetryAt = at
+		f.Run = &run
 	}
 }
 

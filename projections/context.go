@@ -38,6 +38,7 @@ type item struct {
 	shell bool  // the row belongs to a shell turn
 	// retried marks the tail of a run that was then run again.
 	retried bool
+	topic   string // of a note from the engine
 	// call holds a tool call's id, name and input in a form that every provider accepts.
 	call Call
 }
@@ -63,6 +64,9 @@ func (c *Context) Apply(e event.Event) {
 		if note := RevertNote(d); note != "" {
 			c.notes = append(c.notes, note)
 		}
+	case *event.ContextNoted:
+		note := Row{ID: e.Revision, Type: RowNotice, Text: "<note from=\"taskhost\">\n" + d.Text + "\n</note>"}
+		c.items = append(c.items, item{Row: note, topic: d.Topic})
 	case *event.ContextExcluded:
 		c.view = nil
 	case *event.ContextCompacted:
@@ -83,6 +87,16 @@ func (c *Context) Apply(e event.Event) {
 		c.items = append(c.items, item{Row: Row{ID: e.Revision, Type: RowNotice, Text: strings.Join(c.notes, "\n")}})
 		c.notes = nil
 	}
+}
+
+// Noted reports whether the context holds a note on a topic. A compaction takes notes away with the rest.
+func (c *Context) Noted(topic string) bool {
+	for i := range c.items {
+		if c.items[i].topic == topic {
+			return true
+		}
+	}
+	return false
 }
 
 // put records a row that was added or altered.

@@ -13,10 +13,18 @@ const (
 	// ComputerTools begins the name of every tool whose images are screenshots.
 	ComputerTools = "mcp__computer__"
 
-	maxScreenshots = 3
-	maxToolImages  = 20
-	imageSize      = 6000 // an image costs about as many tokens as this much text
+	// MaxImageBytes is the size above which an image is compressed before it is sent.
+	MaxImageBytes = 1 << 20
+	// maxShownBytes bounds the tools' images of one kind, so that a request stays within Anthropic's 32 MB.
+	maxShownBytes = 10 << 20
+	imageSize     = 6000 // an image costs about as many tokens as this much text
 )
+
+// imageLimit says that once more than most images are shown, all but the newest few are taken away. Taking one away
+// alters an old entry, and the provider then reads the whole conversation again at full price. So it is done seldom.
+type imageLimit struct{ most, few int }
+
+var screenshotLimit, toolImageLimit = imageLimit{most: 30, few: 3}, imageLimit{most: 40, few: 10}
 
 // Entry is a reply of the model and what answered it: the results of its calls,
 // then the person. It is never altered, so its address stands for its content.
@@ -79,7 +87,8 @@ type conversation struct {
 
 type toolImage struct {
 	entry, call int
-	first       bool // of its call
+	first       bool  // of its call
+	bytes       int64 // as it is sent
 }
 
 // last returns the newest entry, or an empty one.
@@ -116,17 +125,33 @@ func (v *conversation) say(reply Entry) {
 	v.entries, v.size = append(v.entries, &reply), v.size+len(reply.Text)
 	for i, call := range reply.Calls {
 		v.size += len(call.Input) + len(call.Output) + len(call.Images)*imageSize
-		shown, limit := &v.others, maxToolImages
+		shown, limit := &v.others, toolImageLimit
 		if strings.HasPrefix(call.Name, ComputerTools) {
-			shown, limit = &v.screenshots, maxScreenshots
+			shown, limit = &v.screenshots, screenshotLimit
 		}
-		for j := range call.Images {
-			*shown = append(*shown, toolImage{len(v.entries) - 1, i, j == 0})
+		for j, image := range call.Images {
+			*shown = append(*shown, toolImage{len(v.entries) - 1, i, j == 0, min(image.Image.Size, MaxImageBytes)})
 		}
-		for ; len(*shown) > limit; *shown = (*shown)[1:] {
-			v.drop((*shown)[0])
+		if len(call.Images) > 0 {
+			*shown = v.prune(*shown, limit)
 		}
 	}
+}
+
+// prune takes away the older of these images if they are over their limit, and returns the rest.
+func (v *conversation) prune(shown []toolImage, limit imageLimit) []toolImage {
+	var bytes int64
+	for _, image := range shown {
+		bytes += image.bytes
+	}
+	if len(shown) <= limit.most && bytes <= maxShownBytes {
+		return shown
+	}
+	for len(shown) > limit.few || bytes > maxShownBytes/2 {
+		v.drop(shown[0])
+		shown, bytes = shown[1:], bytes-shown[0].bytes
+	}
+	return shown
 }
 
 // drop takes away the oldest image of a call.

@@ -117,12 +117,10 @@ func TestContext(t *testing.T) {
 			s.Call("grep", "short")
 			s.Log(&event.ContextCompacted{Summary: "so far", Through: s.Cut(100)})
 		}, "user|<summary of=\"the conversation so far\"> so far </summary>\ngrep{\"a\":1}|short"},
-		"the newest three screenshots": {func(s *story.Story) {
+		"a note from the engine": {func(s *story.Story) {
 			s.Prompt("one")
-			s.Call("read", "r", story.Picture("file"))
-			s.Call(projections.ComputerTools+"s", "1", story.Picture("a"), story.Picture("b"))
-			s.Call(projections.ComputerTools+"s", "2", story.Picture("c"), story.Picture("d"))
-		}, "user|one\nread{\"a\":1}|r|image file\nmcp__computer__s{\"a\":1}|1 [An older image is no longer shown.]|image b\nmcp__computer__s{\"a\":1}|2|image c|image d"},
+			s.Log(&event.StepStarted{}, &event.TextDelta{Text: "half"}, &event.StepEnded{}, &event.ContextNoted{Text: "Go on."})
+		}, "user|one\nmodel|half\nuser|<note from=\"taskhost\"> Go on. </note>"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := story.New()
@@ -262,4 +260,36 @@ func TestTranscriptFitsItsLimit(t *testing.T) {
 			t.Fatalf("a transcript of %d bytes was cut for a limit of %d", len(whole), limit)
 		}
 	})
+}
+
+func TestImagesAreTakenAwayInBatches(t *testing.T) {
+	large := story.Picture(strings.Repeat("x", 2*projections.MaxImageBytes))
+	for _, c := range []struct {
+		tool       string
+		image      event.Block
+		most, left int
+	}{
+		{projections.ComputerTools + "look", story.Picture("a"), 30, 3},
+		{"read", story.Picture("a"), 40, 10},
+		{"read", large, 10, 5},
+	} {
+		s := story.New()
+		s.Send(event.MessagePrompt, story.Picture("the person's"))
+		for calls := 1; calls <= c.most+1; calls++ {
+			s.Call(c.tool, "ok", c.image)
+			shown, want := 0, calls
+			for _, e := range s.Entries()[1:] {
+				shown += len(e.Images())
+			}
+			if calls > c.most {
+				want = c.left
+			}
+			if shown != want {
+				t.Fatalf("after %d calls of %s, %d images are shown", calls, c.tool, shown)
+			}
+		}
+		if entries := s.Entries(); len(entries[0].Images()) != 1 || entries[1].Calls[0].Output != "ok\n[An older image is no longer shown.]" {
+			t.Errorf("the context begins %+v, %+v", entries[0], entries[1])
+		}
+	}
 }

@@ -57,6 +57,9 @@ type Run struct {
 	Profile string          `json:"profile,omitempty"`
 	Usage   event.Usage     `json:"usage,omitzero"`
 	End     *event.RunEnded `json:"end,omitempty"`
+	// RetryAt is when the run will next try a provider that has refused it. The run
+	// is waiting for as long as this lies in the future.
+	RetryAt time.Time `json:"retry_at,omitzero"`
 }
 
 // ID returns the receipt that names the run, or zero if there is no run.

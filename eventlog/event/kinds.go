@@ -25,6 +25,7 @@ func (*TextDelta) Kind() Kind         { return "text.delta" }
 func (*ThoughtDelta) Kind() Kind      { return "thought.delta" }
 func (*WindowMeasured) Kind() Kind    { return "window.measured" }
 func (*ContextCompacted) Kind() Kind  { return "context.compacted" }
+func (*ContextNoted) Kind() Kind      { return "context.noted" }
 func (*ContextExcluded) Kind() Kind   { return "context.excluded" }
 func (*PlanUpdated) Kind() Kind       { return "plan.updated" }
 func (*CommandsUpdated) Kind() Kind   { return "commands.updated" }
@@ -80,6 +81,7 @@ func init() {
 	declare[ThoughtDelta](plain)
 	declare[WindowMeasured](plain)
 	declare[ContextCompacted](plain)
+	declare[ContextNoted](plain)
 	declare[ContextExcluded](durable)
 	declare[PlanUpdated](plain)
 	declare[CommandsUpdated](plain)

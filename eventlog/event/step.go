@@ -17,7 +17,7 @@ type StepStarted struct {
 	Compaction bool `json:"compaction,omitempty"`
 }
 
-// StepRetried records that the provider refused a request before any output.
+// StepRetried records that the provider gave no output for a request, which is sent again after a delay.
 type StepRetried struct {
 	Attempt int    `json:"attempt"`
 	DelayMS int64  `json:"delay_ms"`
@@ -60,6 +60,14 @@ type WindowMeasured struct {
 type ContextCompacted struct {
 	Summary string `json:"summary"`
 	Through int64  `json:"through"`
+}
+
+// ContextNoted is something that the built-in engine tells its model, on the person's side
+// of the conversation. It has no row in the timeline.
+type ContextNoted struct {
+	// Topic, if set, names what the note is about, so that the model is told only once.
+	Topic string `json:"topic,omitempty"`
+	Text  string `json:"text"`
 }
 
 // Part names something in the model's context: a timeline row, or one

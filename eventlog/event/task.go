@@ -178,6 +178,7 @@ type Reason string
 const (
 	ReasonMaxTokens    Reason = "max_tokens"
 	ReasonMaxSteps     Reason = "max_steps"
+	ReasonNoProgress   Reason = "no_progress"
 	ReasonRefusal      Reason = "refusal"
 	ReasonAuthRequired Reason = "auth_required"
 	ReasonHostStopped  Reason = "host_stopped"

@@ -5,15 +5,13 @@
 //   - A request is made from the log alone. The worker folds committed events
 //     and never adds to the context directly, so [Engine.Rebuild] gives the same bytes.
 //   - step.started is committed before its request is sent.
-//   - A request is sent again only if the provider refused it before any output.
+//   - A request is sent again only if the provider gave no output for it. A reply
+//     that broke off is continued by a new request, which holds its text.
 //   - Calls are logged together with the end of their reply, so half of a reply runs nothing.
 package agent
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"strings"
 	"sync"
 
 	"taskhost/eventlog/event"
@@ -21,7 +19,6 @@ import (
 	"taskhost/host/agent/mcp"
 	"taskhost/host/agent/model"
 	"taskhost/host/agent/model/provider"
-	"taskhost/host/config"
 	"taskhost/host/engine"
 	"taskhost/host/fault"
 	"taskhost/host/tools"
@@ -44,7 +41,7 @@ type worker struct {
 	body     model.Body // the last request
 	guide    *guide.Guide
 	briefing briefing
-	gauge    gauge
+	learned  learned
 	current  *run
 
 	life     context.Context
@@ -56,7 +53,7 @@ type worker struct {
 // Open implements [engine.Engine].
 func (e *Engine) Open(task engine.Task) engine.Worker {
 	w := &worker{Engine: e, task: task, box: tools.Open(task)}
-	w.pool = &mcp.Pool{Ask: w.askForm, HTTP: e.Models.HTTP, Mask: w.box.Mask}
+	w.pool = &mcp.Pool{Task: task.ID(), Ask: w.askForm, HTTP: e.Models.HTTP, Mask: w.box.Mask}
 	w.life, w.close = context.WithCancel(context.Background())
 	return w
 }
@@ -82,37 +79,7 @@ func (w *worker) Run(ctx context.Context, turn *engine.Turn) error {
 	if err == nil {
 		err = r.perform(ctx)
 	}
-	return r.explain(err)
-}
-
-func (r *run) chooseModel(ctx context.Context) (err error) {
-	providerName, name, _ := strings.Cut(r.Options.Model, "/")
-	var usable bool
-	r.endpoint, usable = r.Endpoints()[providerName]
-	if !usable {
-		return &engine.Stop{
-			Reason: event.ReasonAuthRequired,
-			Err:    fmt.Errorf("there is no key for the model %q; run `taskhost login %s`", r.Options.Model, providerName),
-		}
-	}
-	r.info, err = r.Models.Resolve(ctx, r.Env, r.endpoint, name)
-	if err != nil {
-		return err
-	}
-	r.model = providerName + "/" + r.info.Name
-	configured := r.Config.Models[r.model]
-	r.info.Context, r.maxOutput = cmp.Or(configured.Context, r.info.Context), configured.Output
-	if r.endpoint.Format == config.Messages {
-		r.maxOutput = cmp.Or(r.maxOutput, r.info.Output) // the format requires a limit
-	}
-	if r.gauge.model != r.model {
-		r.gauge = gauge{model: r.model}
-	}
-	if name != "" {
-		return nil
-	}
-	// The task keeps the model that it was given, whatever the provider lists next.
-	return r.task.Emit(&event.TaskChanged{Options: event.Options{Model: r.model}, By: event.Actor{Client: "host"}})
+	return explain(err)
 }
 
 // catchUp commits data and everything emitted before it, then applies the log's new events to the context.
@@ -133,4 +100,9 @@ func (w *worker) warn(texts ...string) error {
 		}
 	}
 	return nil
+}
+
+// tell adds a note for the model to the conversation. A topic lets [projections.Context.Noted] find it again.
+func (w *worker) tell(topic, text string) error {
+	return w.catchUp(&event.ContextNoted{Topic: topic, Text: w.box.Mask().Text(text)})
 }

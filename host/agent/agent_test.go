@@ -171,35 +171,6 @@ func TestRequestsAreRebuiltAcrossCompactionAndACrash(t *testing.T) {
 	}
 }
 
-func TestOnlyARefusalIsRetried(t *testing.T) {
-	d := chat(t, "",
-		scripted.Reply{{Status: 429, Error: "slow down", RetryAfter: "1"}}, scripted.Reply{scripted.Fail(503, "busy")}, scripted.Say("ok"),
-		scripted.Reply{scripted.Fail(400, "no")},
-		scripted.Reply{scripted.Text("par"), scripted.Fail(500, "broke")},
-		scripted.Reply{{Call: "bash", Args: rig.Object{"command": "touch ran"}, Half: true}, scripted.Cut()},
-		scripted.Reply{{Status: 429, Error: "quota", RetryAfter: "3600"}},
-		scripted.Reply{scripted.Fail(401, "bad key")}, scripted.Say("at last"))
-	d.must("one")
-	retries := logged[*event.StepRetried](d)
-	if len(retries) != 2 || retries[0].DelayMS != 1000 || retries[1].Attempt != 2 || len(logged[*event.StepStarted](d)) != 1 {
-		t.Errorf("retries: %+v", retries)
-	}
-	end := d.say("two")
-	for n := 4; n <= 8; n++ {
-		d.requests(n)
-		if end.Outcome != event.Failed || (end.Reason == event.ReasonAuthRequired) != (n == 8) {
-			t.Errorf("request %d ended as %+v", n, end)
-		}
-		end = d.follow("retry", d.task)
-	}
-	if users := d.last().Texts("user"); end.Outcome != event.Completed || len(users) != 2 || strings.Count(users[1], "two") != 1 || !strings.Contains(users[1], "par") {
-		t.Errorf("the retry ended as %+v with the messages %q", end, users)
-	}
-	if calls := logged[*event.ToolCalled](d); len(calls) != 0 {
-		t.Errorf("half of a call was logged: %+v", calls[0])
-	}
-}
-
 func TestSteersJoinTheNextStep(t *testing.T) {
 	d := chat(t, "",
 		scripted.Reply{scripted.Gate("call"), scripted.Bash("echo hi")},
@@ -235,8 +206,8 @@ func TestLimitsStopALoop(t *testing.T) {
 
 func TestEndingsUsageAndCost(t *testing.T) {
 	d := chat(t, "[models.\"test/scripted\"]\ncontext = 50000\nprice = { input = 2, output = 10 }",
-		scripted.Reply{scripted.Text("a"), {Finish: "length"}, {Input: 1000, Output: 100}}, scripted.Reply{{Finish: "refusal"}}, scripted.Reply{})
-	for _, want := range []event.Reason{event.ReasonMaxTokens, event.ReasonRefusal, ""} {
+		scripted.Reply{scripted.Text("a"), {Finish: "length"}, {Input: 1000, Output: 100}}, scripted.Reply{{Finish: "refusal"}})
+	for _, want := range []event.Reason{event.ReasonMaxTokens, event.ReasonRefusal} {
 		if end := d.say("go"); end.Outcome != event.Completed || end.Reason != want {
 			t.Errorf("ended as %+v, want the reason %q", end, want)
 		}
@@ -247,7 +218,7 @@ func TestEndingsUsageAndCost(t *testing.T) {
 	if got := *logged[*event.WindowMeasured](d)[0]; got != (event.WindowMeasured{Used: 1100, Size: 50000}) {
 		t.Errorf("window: %+v", got)
 	}
-	d.has(logged[*event.Notice](d)[0].Text, "no text")
+	d.has(logged[*event.Notice](d)[0].Text, "refused", "content filter")
 }
 
 func TestReadsRunTogetherAndWritesInOrder(t *testing.T) {
@@ -289,30 +260,6 @@ func TestSkillsAreListedAndLoaded(t *testing.T) {
 	if d.last().System != first.System || d.last().Get("tools").Raw != first.Get("tools").Raw {
 		t.Error("the prefix of the requests changed")
 	}
-}
-
-func TestARejectedImageIsRepairedAsTheErrorSays(t *testing.T) {
-	d := chat(t, "", scripted.Reply{read("a.png")})
-	d.model.Respond(func(r *scripted.Request) scripted.Reply {
-		if strings.Contains(r.Body, "base64") {
-			return scripted.Reply{scripted.Fail(400, "Could not process image")}
-		}
-		return scripted.Say("ok")
-	})
-	d.Write("a.png", png)
-	_, advice, found := strings.Cut(d.say("look").Error, "\n  taskhost ")
-	if !found {
-		t.Fatal("the error names no command")
-	}
-	d.Must(strings.Fields(advice)...)
-	if end := d.follow("retry", d.task); end.Outcome != event.Completed {
-		t.Errorf("after %q: %+v", advice, end)
-	}
-	d.Must(append(strings.Fields(advice), "--undo")...)
-	if end := d.say("again"); end.Outcome != event.Failed {
-		t.Errorf("with the image put back: %+v", end)
-	}
-	d.replays()
 }
 
 func TestExcludedRowsLeaveTheRequest(t *testing.T) {

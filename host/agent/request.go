@@ -2,6 +2,7 @@ package agent
 
 import (
 	"errors"
+	"fmt"
 	"io"
 
 	"taskhost/eventlog/event"
@@ -23,6 +24,9 @@ type params struct {
 	// Through and Bytes bound the transcript that a compaction summarises.
 	Through int64 `json:"through,omitempty"`
 	Bytes   int   `json:"bytes,omitempty"`
+	// Setbacks counts the requests for this summary that came to nothing, and Begun is what they wrote of it.
+	Setbacks int    `json:"setbacks,omitempty"`
+	Begun    string `json:"begun,omitempty"`
 }
 
 // encode writes a step's request into body. The live loop and [Engine.Rebuild] both use it, so they give the same bytes.
@@ -31,10 +35,19 @@ func encode(body *model.Body, name config.Format, req model.Request, c *projecti
 	if err != nil {
 		return err
 	}
+	if p.Traits.NoTools {
+		req.Tools = nil
+	}
 	if p.Through == 0 {
 		return body.Encode(format, req, c.Entries(), log.Payload)
 	}
 	text := "<conversation>\n" + c.Transcript(p.Through, p.Bytes) + "\n</conversation>\n\nWrite the summary now."
+	if p.Setbacks > 0 {
+		text += fmt.Sprintf(" This is attempt %d.", p.Setbacks+1)
+	}
+	if p.Begun != "" {
+		text += " You were cut off after the text below. Write only the rest.\n\n" + p.Begun
+	}
 	return body.Encode(format, req, []*projections.Entry{{Pieces: []projections.Piece{{Text: text}}}}, log.Payload)
 }
 

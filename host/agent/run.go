@@ -29,14 +29,16 @@ type run struct {
 	*worker
 	*engine.Turn
 
-	model     string // PROVIDER/MODEL
-	endpoint  config.Endpoint
-	info      model.Info
-	maxOutput int64
+	model    string // PROVIDER/MODEL
+	endpoint config.Endpoint
+	info     model.Info
+	traits   model.Traits // those that the worker has learned, and those that hold for this run only
 
 	delegates *delegates
 	steps     int
 	tokens    int64
+	setbacks  int // in a row
+	repeats   repeats
 	// compactionFailed stops the run from compacting ahead of need. It still compacts when a request overflows.
 	compactionFailed bool
 }
@@ -65,19 +67,12 @@ func (r *run) perform(ctx context.Context) error {
 		if err != nil || !due && !steered {
 			return err
 		}
-		calls, err := r.step(ctx)
-		if err == nil {
-			err = r.execute(ctx, calls)
+		if steered {
+			r.setbacks, r.repeats = 0, repeats{}
 		}
+		due, err = r.step(ctx)
 		if err != nil {
 			return err
-		}
-		due = len(calls) > 0
-		if !due {
-			due, err = r.awaitUnreported(ctx)
-			if err != nil {
-				return err
-			}
 		}
 	}
 }
@@ -109,78 +104,6 @@ func (r *run) takeSteers(ctx context.Context) (bool, error) {
 		}
 	}
 	return len(taken) > 0, err
-}
-
-// step gets one reply, compacting first if the window calls for it, and returns its logged calls.
-func (r *run) step(ctx context.Context) ([]*event.ToolCalled, error) {
-	if err := r.updateTools(ctx); err != nil {
-		return nil, err
-	}
-	if err := r.catchUp(); err != nil {
-		return nil, err
-	}
-	r.steps++
-	if !r.compactionFailed && r.nearlyFull() {
-		_, err := r.compact(ctx, r.share(keptShare), "")
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		if err != nil {
-			r.compactionFailed = true
-			if err := r.warn(fmt.Sprintf("The window is nearly full, and stays so: %v.", err)); err != nil {
-				return nil, err
-			}
-		}
-	}
-	calls, err := r.reply(ctx)
-	if !r.overflowed(err) {
-		return calls, err
-	}
-	if compacted, failure := r.compact(ctx, 0, ""); failure != nil || !compacted {
-		return nil, cmp.Or(failure, err)
-	}
-	return r.reply(ctx)
-}
-
-// reply streams one reply into the log.
-func (r *run) reply(ctx context.Context) ([]*event.ToolCalled, error) {
-	written := 0
-	p := params{Params: model.Params{Reasoning: r.Options.Reasoning, CacheKey: r.task.ID().String()}}
-	reply, err := r.request(ctx, &r.briefing, p, func(d model.Delta) error {
-		if d.Thought {
-			return r.task.Emit(&event.ThoughtDelta{Text: d.Text})
-		}
-		written += len(d.Text)
-		return r.task.Emit(&event.TextDelta{Text: d.Text})
-	})
-	if err != nil {
-		return nil, err
-	}
-	calls := make([]*event.ToolCalled, len(reply.Calls))
-	closing := make([]event.Data, 0, len(calls)+2)
-	for i, call := range reply.Calls {
-		calls[i] = r.box.Describe(r.briefing.byName[call.Name], call.ID, call.Name, call.Arguments)
-		closing, written = append(closing, calls[i]), written+len(call.Arguments)
-	}
-	closing = append(closing, r.ended(reply), r.measure(reply.Usage, r.size()+written))
-	if len(calls) > 0 {
-		_, err := r.task.Commit(closing...)
-		return calls, err
-	}
-	for _, data := range closing {
-		if err := r.task.Emit(data); err != nil {
-			return nil, err
-		}
-	}
-	switch {
-	case reply.Finish == model.FinishLength:
-		return nil, &engine.Stop{Reason: event.ReasonMaxTokens}
-	case reply.Finish == model.FinishRefusal:
-		return nil, &engine.Stop{Reason: event.ReasonRefusal}
-	case written == 0 && r.steps == 1:
-		return nil, r.warn("The model replied with no text.")
-	}
-	return nil, nil
 }
 
 // execute runs calls in order. Neighbouring calls that change nothing run together.

@@ -5,75 +5,163 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"time"
 
 	"taskhost/eventlog/event"
-	"taskhost/eventlog/json"
 	"taskhost/host/agent/model"
 	"taskhost/host/config"
 	"taskhost/host/engine"
 )
 
-// The retry policy. It is the only one: nothing below the engine retries.
-const (
-	maxRetries    = 5
-	firstDelay    = 500 * time.Millisecond
-	maxRetryAfter = 5 * time.Minute
-)
+// maxSetbacks is how many replies in a row may come to nothing before the run fails.
+const maxSetbacks = 3
 
-// request logs a step and sends it. The caller logs the step's end.
-func (r *run) request(ctx context.Context, b *briefing, p params, emit func(model.Delta) error) (*model.Reply, error) {
-	p.At, p.Dialect, p.MaxOutput = r.context.State.Cursor.Revision, r.info.Dialect, r.maxOutput
-	req := model.Request{Model: r.model, System: b.system, Tools: b.tools, Params: p.Params}
-	err := encode(&r.body, r.endpoint.Format, req, &r.context, p, r.task)
-	if err != nil {
-		return nil, err
-	}
-	started := &event.StepStarted{
-		Step: r.task.State().Steps + 1, Model: r.model, Format: string(r.endpoint.Format),
-		System: b.systemPayload.next(), Tools: b.toolsPayload.next(), Request: r.body.Hash(), Compaction: p.Through != 0,
-	}
-	started.Params, err = json.Marshal(p)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := r.task.Commit(started); err != nil {
-		return nil, err
-	}
-	b.systemPayload.stored()
-	b.toolsPayload.stored()
-	return r.stream(ctx, emit)
+// finishCut is logged as the end of a reply that broke off.
+const finishCut = "cut"
+
+// setback is a reply that neither finished the turn nor made a call. The model is told, and gets another step.
+type setback struct {
+	problem  error  // for the person
+	guidance string // for the model
 }
 
-// stream sends the request, again after a pause for as long as the provider refuses it.
-func (r *run) stream(ctx context.Context, emit func(model.Delta) error) (*model.Reply, error) {
-	for attempt := 1; ; attempt++ {
-		reply, err := r.Models.Stream(ctx, r.Env, r.endpoint, &r.body, emit)
-		refusal := failure(err, model.Refused)
-		if refusal == nil {
-			return reply, err
+func (s *setback) Error() string { return s.problem.Error() }
+
+// step gets one reply and runs its calls. It reports whether another step is due.
+func (r *run) step(ctx context.Context) (due bool, err error) {
+	if err := r.prepare(ctx); err != nil {
+		return false, err
+	}
+	calls, err := r.reply(ctx)
+	if r.overflowed(err, r.estimate(r.size())) {
+		compacted, failure := r.compact(ctx, 0, "")
+		if failure != nil || !compacted {
+			return false, cmp.Or(failure, err)
 		}
-		if attempt > maxRetries {
-			return nil, fmt.Errorf("%w (gave up after %d attempts)", err, attempt)
-		} else if refusal.RetryAfter > maxRetryAfter {
-			return nil, fmt.Errorf("%w (the provider asks to wait %s)", err, refusal.RetryAfter.Round(time.Second))
-		}
-		delay := refusal.RetryAfter
-		if delay <= 0 {
-			delay = firstDelay << (attempt - 1)
-			delay = (delay + rand.N(delay/4)).Truncate(firstDelay / 5) //nolint:gosec // jitter
-		}
-		if err := r.task.Emit(&event.StepRetried{Attempt: attempt, DelayMS: delay.Milliseconds(), Error: refusal.Message}); err != nil {
-			return nil, err
-		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		calls, err = r.reply(ctx)
+	}
+	if s, ok := errors.AsType[*setback](err); ok {
+		return true, r.recoverFrom(ctx, s)
+	} else if err != nil {
+		return false, err
+	}
+	r.setbacks = 0
+	if len(calls) == 0 {
+		return r.awaitUnreported(ctx)
+	}
+	began := time.Now()
+	if err := r.execute(ctx, calls); err != nil {
+		return false, err
+	}
+	return true, r.checkProgress(time.Since(began))
+}
+
+// prepare brings everything that the next request is made of up to date, and compacts if the window calls for it.
+func (r *run) prepare(ctx context.Context) error {
+	for _, update := range []func(context.Context) error{r.updateTools, r.updateModel} {
+		if err := update(ctx); err != nil {
+			return err
 		}
 	}
+	if err := r.catchUp(); err != nil {
+		return err
+	}
+	r.steps++
+	if err := r.compactAhead(ctx); err != nil {
+		return err
+	}
+	return r.describeRepository(ctx)
+}
+
+// reply streams one reply into the log, and returns its calls. Its error may be a [*setback].
+func (r *run) reply(ctx context.Context) ([]*event.ToolCalled, error) {
+	var text strings.Builder
+	p := params{Params: model.Params{Reasoning: r.Options.Reasoning, CacheKey: r.task.ID().String()}}
+	reply, err := r.request(ctx, &r.briefing, p, func(d model.Delta) error {
+		if d.Thought {
+			return r.task.Emit(&event.ThoughtDelta{Text: d.Text})
+		}
+		text.WriteString(d.Text)
+		return r.task.Emit(&event.TextDelta{Text: d.Text})
+	})
+	if failure(err, model.Broken) != nil {
+		return nil, cmp.Or[error](r.task.Emit(&event.StepEnded{Finish: finishCut}), &setback{err, continueGuidance})
+	} else if err != nil {
+		return nil, err
+	}
+	size := r.size() + text.Len()
+	calls := make([]*event.ToolCalled, len(reply.Calls))
+	closing := make([]event.Data, 0, len(calls)+2)
+	for i, call := range reply.Calls {
+		calls[i] = r.box.Describe(r.briefing.byName[call.Name], call.ID, call.Name, call.Arguments)
+		closing = append(closing, calls[i])
+		size += len(call.Arguments)
+	}
+	r.noticeFullWindow(reply)
+	closing = append(closing, r.ended(reply), r.measure(reply.Usage, size))
+	if len(calls) > 0 {
+		_, err := r.task.Commit(closing...)
+		return calls, err
+	}
+	for _, data := range closing {
+		if err := r.task.Emit(data); err != nil {
+			return nil, err
+		}
+	}
+	return nil, r.judge(reply, text.String())
+}
+
+const continueGuidance = "Your last reply was cut off, and no tool call in it was run. Go on from where it stopped, without repeating yourself."
+
+// judge decides what a reply without calls means. Nil means that the model has finished.
+func (r *run) judge(reply *model.Reply, text string) error {
+	switch {
+	case reply.Finish == model.FinishRefusal:
+		why := cmp.Or(reply.Refusal, "The provider gave no reason.")
+		if reply.Refusal == "" && text != "" {
+			why = "Its reply is the only reason given."
+		}
+		return cmp.Or[error](r.warn("The model refused to go on. "+why), &engine.Stop{Reason: event.ReasonRefusal})
+	case reply.Finish == model.FinishWindow:
+		return &setback{errors.New("the reply reached the end of the model's window"), continueGuidance}
+	case reply.Finish == model.FinishLength && reply.CutCall:
+		return &setback{
+			errors.New("a tool call did not fit the model's output limit"),
+			"Your last reply reached the output limit inside a tool call, so none of its calls was run. Do the work in smaller calls.",
+		}
+	case reply.Finish == model.FinishLength:
+		return &engine.Stop{Reason: event.ReasonMaxTokens}
+	case strings.TrimSpace(text) == "":
+		return &setback{
+			errors.New("the model replied with no text"),
+			"Your last reply was empty. Go on with the work, or if it is finished, say what you did.",
+		}
+	case !r.traits.NoTools && writesCallAsText(text, r.briefing.tools):
+		return &setback{
+			errors.New("the model wrote a tool call as text, which a local server passes on when it has no parser for the model's calls"),
+			"You wrote a tool call as text, so it was not run. Make it as a real tool call.",
+		}
+	}
+	return nil
+}
+
+// recoverFrom tells the person and the model of a setback, or fails the run if there have been too many.
+func (r *run) recoverFrom(ctx context.Context, s *setback) error {
+	r.setbacks++
+	if r.setbacks > maxSetbacks {
+		return fmt.Errorf("%w (gave up after %d replies in a row came to nothing)", s.problem, r.setbacks)
+	}
+	if err := r.warn(fmt.Sprintf("Asking the model to go on (%d of %d): %v.", r.setbacks, maxSetbacks, s.problem)); err != nil {
+		return err
+	}
+	if err := r.tell("", s.guidance); err != nil {
+		return err
+	}
+	if failure(s.problem, model.Broken) == nil {
+		return nil
+	}
+	return sleep(ctx, backoff(r.setbacks))
 }
 
 // failure returns err as a model's error if it is of the given kind.
@@ -86,6 +174,7 @@ func failure(err error, kind model.Fault) *model.Error {
 
 // ended returns the event that closes a step, and counts the step against the run's limits.
 func (r *run) ended(reply *model.Reply) *event.StepEnded {
+	r.learned.answered = true
 	usage := reply.Usage
 	if price := r.Config.Models[r.model].Price; price != (config.Price{}) {
 		usage.Cost = cost(usage, price)
@@ -102,24 +191,12 @@ func cost(u event.Usage, p config.Price) float64 {
 }
 
 // explain gives a failed run its reason, and tells the person how to repair it.
-func (r *run) explain(err error) error {
-	const shown = 5
+func explain(err error) error {
 	switch {
 	case failure(err, model.Auth) != nil:
 		return &engine.Stop{Reason: event.ReasonAuthRequired, Err: err}
 	case failure(err, model.Overflow) != nil:
 		return fmt.Errorf("%w\nCompaction cannot make this request fit. Send a shorter message, or choose a model with a larger window", err)
-	case failure(err, model.Attachment) != nil:
-		var commands []string
-		for _, e := range r.context.Entries() {
-			for _, image := range e.Images() {
-				commands = append(commands, fmt.Sprintf("\n  taskhost exclude %s %d.%d", r.task.ID(), image.Part.Row, image.Part.Block))
-			}
-		}
-		if len(commands) > 0 {
-			return fmt.Errorf("%w\nTake the image out of the model's context (the newest is last), then run `taskhost retry %s`:%s",
-				err, r.task.ID(), strings.Join(commands[max(0, len(commands)-shown):], ""))
-		}
 	}
 	return err
 }

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
 	"taskhost/eventlog/event"
@@ -18,10 +19,11 @@ const (
 	// Shares of the model's window, in percent.
 	compactAt       = 80 // when a compaction comes before the next request
 	keptShare       = 15 // the newest steps, which an automatic compaction leaves as they are
-	transcriptShare = 50 // the most that a request for a summary holds
+	transcriptShare = 70 // the most that a request for a summary holds
 	summaryShare    = 15 // the most that a summary may take
 
 	assumedWindow = 128_000 // tokens, for sizing a compaction when the window is unknown
+	minGuess      = 16_000  // tokens; the least window that is guessed from a refusal that states none
 	minTranscript = 1000    // bytes
 	maxShrinks    = 6
 )
@@ -31,16 +33,15 @@ var compactPrompt string
 
 var errNoSummary = errors.New("the model wrote no summary, so the context stays as it was")
 
-// gauge is what is known of how full one model's window is.
-type gauge struct {
-	model  string
-	stated int64 // the window's size in tokens, if the provider has stated it in an error
-	used   int64 // the provider's count of the last request and its reply, in tokens
-	bytes  int   // our own size of the same text
-}
-
 // window returns the size of the model's window in tokens, or 0 if it is unknown.
-func (r *run) window() int64 { return cmp.Or(r.gauge.stated, r.info.Context) }
+// What the server has shown overrides its list, and overrides the config only downwards.
+func (r *run) window() int64 {
+	configured := r.Config.Models[r.model].Context
+	if configured > 0 && r.learned.window > 0 {
+		return min(configured, r.learned.window)
+	}
+	return cmp.Or(configured, r.learned.window, r.info.Context)
+}
 
 // share returns a percentage of the window, in bytes of text.
 func (r *run) share(percent int64) int {
@@ -52,22 +53,35 @@ func (r *run) size() int { return r.briefing.size() + r.context.Size() }
 
 // estimate corrects the provider's last count by what has changed since.
 func (r *run) estimate(size int) int64 {
-	if r.gauge.used == 0 {
+	if r.learned.used == 0 {
 		return max(r.context.State.Window.Used, int64(size/bytesPerToken))
 	}
-	return max(0, r.gauge.used+int64((size-r.gauge.bytes)/bytesPerToken))
+	return max(0, r.learned.used+int64((size-r.learned.bytes)/bytesPerToken))
 }
 
 // measure records the provider's count of a request and its reply, whose text has this size in bytes.
 func (r *run) measure(usage event.Usage, size int) *event.WindowMeasured {
-	r.gauge.used, r.gauge.bytes = cmp.Or(usage.Input+usage.Output, int64(size/bytesPerToken), 1), size
-	return &event.WindowMeasured{Used: r.gauge.used, Size: r.window()}
+	r.learned.used, r.learned.bytes = cmp.Or(usage.Input+usage.Output, int64(size/bytesPerToken), 1), size
+	return &event.WindowMeasured{Used: r.learned.used, Size: r.window()}
 }
 
 // nearlyFull reports whether the next request should wait for a compaction.
 // None can help if the prompt and the tools take most of the window by themselves.
 func (r *run) nearlyFull() bool {
 	return r.window() > 0 && r.estimate(r.size()) > r.window()*compactAt/100 && r.briefing.size() < r.share(compactAt-keptShare-summaryShare)
+}
+
+// compactAhead makes room before the window is full. If it fails, the run goes on until it must compact.
+func (r *run) compactAhead(ctx context.Context) error {
+	if r.compactionFailed || !r.nearlyFull() {
+		return nil
+	}
+	_, err := r.compact(ctx, r.share(keptShare), "")
+	if err == nil || ctx.Err() != nil {
+		return ctx.Err()
+	}
+	r.compactionFailed = true
+	return r.warn(fmt.Sprintf("The window is nearly full, and stays so: %v.", err))
 }
 
 func (r *run) compactOnRequest(ctx context.Context, keepWhat string) error {
@@ -94,21 +108,30 @@ func (r *run) compact(ctx context.Context, keep int, keepWhat string) (bool, err
 	}
 	brief := &briefing{system: prompt, systemPayload: newPayload([]byte(prompt))}
 	p.Bytes = r.share(transcriptShare)
-	for shrinks := 0; ; shrinks++ {
+	for shrinks := 0; ; {
 		var summary strings.Builder
+		summary.WriteString(p.Begun)
 		reply, err := r.request(ctx, brief, p, func(d model.Delta) error {
 			if !d.Thought {
 				summary.WriteString(d.Text)
 			}
 			return nil
 		})
-		if r.overflowed(err) && shrinks < maxShrinks && p.Bytes > minTranscript {
+		switch {
+		case r.overflowed(err, r.body.Len()/bytesPerToken) && shrinks < maxShrinks && p.Bytes > minTranscript:
+			shrinks++
 			p.Bytes = max(minTranscript, min(r.share(transcriptShare), len(r.context.Transcript(p.Through, p.Bytes))/2))
-			continue
-		} else if err != nil {
+		case failure(err, model.Broken) != nil && p.Setbacks < maxSetbacks:
+			p.Setbacks++
+			p.Begun = projections.Clip(summary.String(), r.share(summaryShare))
+			if err := r.task.Emit(&event.StepEnded{Finish: finishCut}); err != nil {
+				return false, err
+			}
+		case err != nil:
 			return false, fmt.Errorf("compacting the context: %w", err)
+		default:
+			return true, r.endCompaction(reply, strings.TrimSpace(summary.String()), p.Through)
 		}
-		return true, r.endCompaction(reply, strings.TrimSpace(summary.String()), p.Through)
 	}
 }
 
@@ -124,14 +147,33 @@ func (r *run) endCompaction(reply *model.Reply, summary string, through int64) e
 	if err := r.catchUp(ended, compacted); err != nil {
 		return err
 	}
+	r.compactionFailed = false
 	return r.task.Emit(r.measure(event.Usage{}, r.size()))
 }
 
-// overflowed reports whether a request was too large, and learns the window's size if the provider gave it.
-func (r *run) overflowed(err error) bool {
+// overflowed reports whether a request of about this many tokens was too large, and learns the window's size from that.
+func (r *run) overflowed(err error, tokens int64) bool {
 	overflow := failure(err, model.Overflow)
-	if overflow != nil {
-		r.gauge.stated = cmp.Or(overflow.Window, r.gauge.stated)
+	switch {
+	case overflow == nil:
+		return false
+	case overflow.Window > 0:
+		r.learned.window = overflow.Window
+	case overflow.Status != http.StatusRequestEntityTooLarge: // That status is about bytes, which says nothing of the window.
+		guess := max(tokens, minGuess)
+		r.learned.window = min(guess, cmp.Or(r.window(), guess))
 	}
-	return overflow != nil
+	return true
+}
+
+// noticeFullWindow learns the window's size from a reply that ran into its end. Most servers
+// give such a reply the same finish as one that reached its output limit, so it corrects that.
+func (r *run) noticeFullWindow(reply *model.Reply) {
+	used := reply.Usage.Input + reply.Usage.Output
+	switch {
+	case reply.Finish == model.FinishWindow:
+		r.learned.window = cmp.Or(used, r.estimate(r.size()))
+	case reply.Finish == model.FinishLength && r.window() > 0 && used >= r.window()*99/100:
+		reply.Finish = model.FinishWindow
+	}
 }

@@ -58,7 +58,7 @@ func TestAFullWindowOfUnknownSizeIsCompacted(t *testing.T) {
 }
 
 func TestAFailedCompactionChangesNothing(t *testing.T) {
-	d := chat(t, "", scripted.Say("noted"), scripted.Reply{scripted.Text("half a summ"), scripted.Cut()}, scripted.Reply{})
+	d := chat(t, "", scripted.Say("noted"), scripted.Reply{scripted.Fail(400, "no")}, scripted.Reply{})
 	d.must("/compact")
 	d.requests(0)
 	d.must("one")

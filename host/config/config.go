@@ -32,6 +32,8 @@ type Config struct {
 type Limits struct {
 	Steps  int   `toml:"steps"`
 	Tokens int64 `toml:"tokens"`
+	// WaitMinutes is how long a run waits for a provider that is overloaded or out of reach.
+	WaitMinutes uint16 `toml:"wait_minutes"`
 }
 
 // Model says what a provider's list does not.

@@ -45,16 +45,21 @@ type Endpoint struct {
 	Key      string
 	Headers  map[string]string
 	Stall    time.Duration
+	// Bearer sends the key as a bearer token, where the format would send it otherwise.
+	Bearer bool
+	// AnyFormat says that nobody chose Format, so a model that needs Responses may be sent that.
+	AnyFormat bool
 }
 
 type knownProvider struct {
 	format              Format
 	url, keyEnv, urlEnv string
+	tokenEnv            string // holds a bearer token, which serves if there is no key
 }
 
 var knownProviders = map[string]knownProvider{
-	"anthropic": {Messages, "https://api.anthropic.com", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"},
-	"openai":    {Responses, "https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL"},
+	"anthropic": {Messages, "https://api.anthropic.com", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN"},
+	"openai":    {Responses, "https://api.openai.com/v1", "OPENAI_API_KEY", "OPENAI_BASE_URL", ""},
 }
 
 func (p Provider) check(name string) error {
@@ -103,11 +108,15 @@ func (c *Config) Endpoints(env Env, stored map[string]Credential) map[string]End
 // config with the variable that it names, else what login stored.
 func (c *Config) endpoint(name string, env Env, stored Credential) (Endpoint, bool) {
 	known, p := knownProviders[name], c.Providers[name]
-	key, base := env.Get(known.keyEnv), env.Get(known.urlEnv)
+	key, base := cmp.Or(env.Get(known.keyEnv), env.Get(known.tokenEnv)), env.Get(known.urlEnv)
 	switch {
 	case known.url != "" && (base != "" || key != "" && p.URL == ""):
-		p.Headers = nil
-		return p.at(name, base, key), true
+		e := p.at(name, base, key)
+		e.Bearer = key != "" && env.Get(known.keyEnv) == ""
+		if p.URL != "" && strings.TrimRight(p.URL, "/") != e.URL {
+			e.Headers = nil // They may hold a secret, and were written for another server.
+		}
+		return e, true
 	case p.KeyEnv != "" && env.Get(p.KeyEnv) != "":
 		return p.at(name, p.URL, env.Get(p.KeyEnv)), true
 	case stored.Key != "" && (p.URL == "" || strings.TrimRight(p.URL, "/") == stored.URL):
@@ -128,7 +137,11 @@ func (p Provider) at(name, base, key string) Endpoint {
 	if known.format == Responses && base != known.url {
 		known.format = Chat
 	}
-	return Endpoint{name, cmp.Or(p.Format, known.format, Chat), base, strings.TrimSpace(key), p.Headers, time.Duration(p.StallSeconds) * time.Second}
+	format := cmp.Or(p.Format, known.format, Chat)
+	return Endpoint{
+		Provider: name, Format: format, AnyFormat: p.Format == "" && format == Chat,
+		URL: base, Key: strings.TrimSpace(key), Headers: p.Headers, Stall: time.Duration(p.StallSeconds) * time.Second,
+	}
 }
 
 // KeyVariable names the environment variable that can hold a provider's key, if one can.
@@ -140,7 +153,7 @@ func (c *Config) KeyVariable(provider string) string {
 func (c *Config) KeyVariables() []string {
 	var names []string
 	for _, name := range c.ProviderNames() {
-		names = append(names, knownProviders[name].keyEnv, c.Providers[name].KeyEnv)
+		names = append(names, knownProviders[name].keyEnv, knownProviders[name].tokenEnv, c.Providers[name].KeyEnv)
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }

@@ -318,6 +318,7 @@ declare namespace event {
   type Reason =
     | "max_tokens"
     | "max_steps"
+    | "no_progress"
     | "refusal"
     | "auth_required"
     | "host_stopped"
@@ -479,6 +480,7 @@ declare namespace projections {
     profile?: string;
     usage?: event.Usage;
     end?: event.RunEnded;
+    retry_at?: string;
   }
   interface Span {
     text: string;

@@ -32,6 +32,7 @@ type Guide struct {
 	Places
 	Instructions []Instruction // the most general first
 	Skills       []Skill       // by name
+	InRepository bool
 	// Problems says which files were left out, and why.
 	Problems []string
 
@@ -60,7 +61,8 @@ func Read(places Places) *Guide {
 		g.readInstruction("", places.Profile)
 		g.readSkills("", filepath.Join(places.Profile, "skills"))
 	}
-	folders := foldersFromRoot(places.Folder)
+	var folders []string
+	folders, g.InRepository = foldersFromRoot(places.Folder)
 	for _, folder := range folders {
 		g.readInstruction(folders[0], folder)
 		g.readSkills(folders[0], filepath.Join(folder, ".claude", "skills"))
@@ -92,15 +94,14 @@ func (g *Guide) watch(path string) fs.FileInfo {
 }
 
 // foldersFromRoot lists the folders from the repository's root down to folder. Outside a repository that is folder alone.
-func foldersFromRoot(folder string) []string {
-	var folders []string
+func foldersFromRoot(folder string) (folders []string, inRepository bool) {
 	for at := folder; !slices.Contains(folders, at); at = filepath.Dir(at) {
 		folders = slices.Insert(folders, 0, at)
 		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
-			return folders
+			return folders, true
 		}
 	}
-	return []string{folder}
+	return []string{folder}, false
 }
 
 func (g *Guide) readInstruction(root, folder string) {

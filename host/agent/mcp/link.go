@@ -28,7 +28,7 @@ func (s *server) dial() (*link, error) {
 	}
 	stderr := tools.NewOutput(s.pool.Mask(), tools.Bounds{Tail: 1 << 10}, nil)
 	p, err := proc.Start(s.ctx, proc.Command{
-		Args: s.spec.Command, Dir: s.spec.Folder, Env: s.spec.Base.With(s.spec.Env), Stderr: stderr, Piped: true,
+		Args: s.spec.Command, Dir: s.spec.Folder, Env: s.spec.Base.With(s.spec.Env), Stderr: stderr, Piped: true, Task: s.pool.Task,
 	})
 	if err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
 	"taskhost/host/config"
 	"taskhost/host/fault"
@@ -43,6 +44,8 @@ type Spec struct {
 
 // Pool holds one task's servers. It is safe for concurrent use.
 type Pool struct {
+	// Task marks the servers' processes as started on a model's behalf.
+	Task event.ID
 	// Ask puts a server's form to the person. Nil values mean that they declined.
 	Ask func(ctx context.Context, text string, schema json.RawMessage) (values json.RawMessage, err error)
 	// HTTP returns a client with an environment's proxy and certificate

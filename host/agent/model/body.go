@@ -34,7 +34,7 @@ type part struct {
 	source
 	after  progress
 	chunks [][]byte // These are never altered, because a connection may still be sending an earlier request from them.
-	images map[string][]byte
+	images map[string]picture
 	digest digest
 }
 
@@ -48,6 +48,9 @@ type source struct {
 // progress is what the entries so far mean for whatever follows them.
 type progress struct {
 	origin Origin
+	// The fields of the request that decide how an entry is written.
+	traits    Traits
+	imageEdge int
 	// inToolLoop says that the newest reply made tool calls.
 	inToolLoop bool
 	// begunWithoutThinking says that the first reply of that unbroken series of calls had no thinking.
@@ -81,7 +84,10 @@ func (b *Body) Encode(f Format, r Request, entries []*projections.Entry, load fu
 	w, rules := &Writer{load: load}, f.Rules(&r)
 	altered := f != b.format || !reflect.DeepEqual(r, b.Request)
 	if altered {
-		b.format, b.Request, b.start = f, r, progress{origin: rules.begin(&r)}
+		if r.ImageEdge != b.ImageEdge {
+			b.parts = nil // Their images were fitted to another size.
+		}
+		b.format, b.Request, b.start = f, r, progress{origin: rules.begin(&r), traits: r.Traits, imageEdge: r.ImageEdge}
 	}
 	same, end := b.encodeEntries(w, rules, entries)
 	if altered || end.begunWithoutThinking != b.end.begunWithoutThinking {
@@ -107,7 +113,7 @@ func (b *Body) encodeEntries(w *Writer, rules Rules, entries []*projections.Entr
 		p := &b.parts[i]
 		if now := (source{e, i >= len(entries)-rules.Marks, end}); p.source != now {
 			same, w.known = min(same, i), p.images
-			turn := Turn{Entry: e, Marked: now.marked}
+			turn := Turn{Entry: w.fitImages(e, &b.Params), Traits: b.Traits, Marked: now.marked}
 			p.source, p.after = now, rules.advance(w, &turn, end)
 			b.format.Turn(w, turn)
 			p.chunks, p.images = w.take()

@@ -21,13 +21,17 @@ type Builder struct {
 	// Finish is set once the provider has said that the reply is whole.
 	Finish Finish
 	Usage  event.Usage
+	// Refusal is the provider's explanation, if it refuses to answer.
+	Refusal string
 
-	events *Events
-	emit   func(Delta) error
-	carry  carry
-	calls  []*Draft
-	size   int
-	err    error
+	events    *Events
+	emit      func(Delta) error
+	carry     carry
+	calls     []*Draft
+	size      int
+	begun     bool // The model has written some text, some reasoning that is shown, or part of a call.
+	callBegun bool
+	err       error
 }
 
 // Draft is a tool call that is still arriving.
@@ -60,6 +64,7 @@ func (b *Builder) Say(text string) {
 		b.Phase("")
 	}
 	b.carry.Pieces[len(b.carry.Pieces)-1].Text += len(text)
+	b.begun = true
 	b.err = b.emit(Delta{Text: text})
 }
 
@@ -69,6 +74,7 @@ func (b *Builder) Phase(label string) { b.add(piece{Phase: label}) }
 // Think adds to the reasoning that is shown.
 func (b *Builder) Think(text string) {
 	if text != "" && b.Count(len(text)) {
+		b.begun = true
 		b.err = b.emit(Delta{Thought: true, Text: text})
 	}
 }
@@ -88,11 +94,15 @@ func (b *Builder) add(p piece) {
 	}
 }
 
+// BeginCall records that a call is on its way, for a format that gives a call whole only at its end.
+func (b *Builder) BeginCall() { b.begun, b.callBegun = true, true }
+
 // Call starts a tool call.
 func (b *Builder) Call() *Draft {
 	if len(b.calls) == MaxCalls {
 		b.err = &Error{Message: fmt.Sprintf("the reply has over %d tool calls", MaxCalls)}
 	}
+	b.BeginCall()
 	b.add(piece{Call: true})
 	b.calls = append(b.calls, &Draft{builder: b})
 	return b.calls[len(b.calls)-1]
@@ -123,8 +133,8 @@ func (b *Builder) Fail(problem []byte) {
 		return
 	}
 	failure := Classify(0, problem)
-	if b.size > 0 && failure.Fault != Auth {
-		failure.Fault = Failed // there was output, so the request was not turned away
+	if b.begun && failure.Fault != Auth {
+		failure.Fault = Broken
 	}
 	b.err = failure
 }
@@ -135,15 +145,16 @@ func (b *Builder) Reply() (*Reply, error) {
 		return nil, b.err
 	}
 	if b.Finish == "" || b.events.err != nil && b.events.ended == nil {
-		return nil, b.events.unfinished()
+		return nil, b.events.unfinished(b.begun)
 	}
-	reply := &Reply{Finish: b.Finish, Usage: b.Usage}
+	reply := &Reply{Finish: b.Finish, Usage: b.Usage, Refusal: b.Refusal}
 	if b.Finish == FinishStop {
 		if err := b.finishCalls(reply); err != nil {
 			return nil, err
 		}
 	} else {
 		// The last call may be incomplete, and the others may depend on it.
+		reply.CutCall = b.callBegun
 		b.carry.Pieces = slices.DeleteFunc(b.carry.Pieces, func(p piece) bool { return p.Call })
 	}
 	var err error
@@ -160,7 +171,7 @@ func (b *Builder) finishCalls(reply *Reply) error {
 		}
 		d := b.calls[len(reply.Calls)]
 		if d.Name == "" {
-			return &Error{Message: "the reply has a tool call without a name"}
+			return &Error{Fault: Broken, Message: "the reply has a tool call without a name"}
 		}
 		if d.ID == "" || slices.ContainsFunc(reply.Calls, func(c Call) bool { return c.ID == d.ID }) {
 			d.ID = strings.ToLower(rand.Text()[:9])

@@ -13,7 +13,6 @@ import (
 const maxMessage = 2000
 
 // Classify reads a provider's error. The status is zero for one inside a stream.
-// Providers share no error codes, so most of this goes by their wording.
 func Classify(status int, body []byte) *Error {
 	var value any
 	if Unmarshal(body, &value) != nil {
@@ -27,10 +26,11 @@ func Classify(status int, body []byte) *Error {
 	}
 	message = strings.ToValidUTF8(message[:min(len(message), maxMessage)], "")
 	e := &Error{Status: status, Message: cmp.Or(message, http.StatusText(status), "an error with no message")}
-	text := strings.ToLower(p.codes + message)
-	e.Fault = fault(cmp.Or(status, p.status), text)
+	e.wording = strings.ToLower(p.codes + message)
+	e.Fault, e.Cause = fault(cmp.Or(status, p.status), e.wording)
+	e.RetryAfter = waitInText(strings.ToLower(string(body)))
 	if e.Fault == Overflow {
-		e.Window = window(text)
+		e.Window = window(e.wording)
 	}
 	return e
 }
@@ -53,7 +53,7 @@ func (p *problem) read(value any) {
 		for _, name := range []string{"error", "message", "detail", "msg"} {
 			p.read(v[name])
 		}
-		for _, name := range []string{"type", "code"} {
+		for _, name := range []string{"type", "code", "param"} {
 			if code, ok := v[name].(string); ok {
 				p.codes += code + " "
 			}
@@ -68,41 +68,46 @@ func (p *problem) read(value any) {
 	}
 }
 
-func fault(status int, text string) Fault {
-	has := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
-	}
+func containsAny(text string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
+
+func fault(status int, text string) (Fault, Cause) {
+	has := func(phrases ...string) bool { return containsAny(text, phrases...) }
+	const overloaded = 529
 	switch {
-	case status == http.StatusUnauthorized || has("authentication_error", "invalid_api_key", "api key not valid") ||
+	case status == http.StatusUnauthorized || has(badKeyPhrases...) ||
 		status == http.StatusForbidden && has("key", "token", "auth", "forbidden"):
-		return Auth
-	case has("insufficient_quota", "billing_error"):
-		return Failed // waiting does not help
+		return Auth, 0
+	case has(unpaidPhrases...):
+		return Failed, 0
+	case has(overRateLimit):
+		return Overflow, 0
 	case status == http.StatusTooManyRequests:
-		return Refused
-	case has("context_length_exceeded", "exceed_context_size", "context length", "context window", "context size", "context limit",
-		"prompt is too long", "input is too long", "maximum prompt length", "maximum model length", "model token limit",
-		"input token count", "reduce the length"):
-		return Overflow
-	case has("image", "multimodal", "multi-modal", "mmproj") && status <= http.StatusInternalServerError:
-		return Attachment
+		return Refused, Busy
+	case has(overflowPhrases...):
+		return Overflow, 0
+	case has(imagePhrases...) && status <= http.StatusInternalServerError:
+		return Attachment, 0
 	case status == http.StatusRequestEntityTooLarge:
-		return Overflow
-	case status == http.StatusRequestTimeout || status >= http.StatusInternalServerError ||
-		status == 0 && has("overloaded", "rate_limit", "server_error", "api_error", "timeout_error"):
-		return Refused
+		return Overflow, 0
+	case status == http.StatusBadGateway || status == http.StatusServiceUnavailable || status == overloaded ||
+		status/100 != 4 && has(busyPhrases...):
+		return Refused, Busy
+	case status == http.StatusNotImplemented:
+		return Failed, 0
+	case status == http.StatusRequestTimeout || status >= http.StatusInternalServerError || status == 0 && has(glitchPhrases...):
+		return Refused, Glitch
 	}
-	return Failed
+	return Failed, 0
 }
 
 // window finds the size of the window in the words of an overflow, or returns 0.
 func window(text string) int64 {
-	for _, lead := range []string{
-		"maximum context length is ", "context size (", "tokens > ", "maximum prompt length is ",
-		"maximum model length of ", "context length is only ", "token limit: ", "tokens allowed (",
-	} {
-		if _, rest, found := strings.Cut(text, lead); found {
-			n, _ := strconv.ParseInt(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))], 10, 64)
+	for _, lead := range windowLeads {
+		_, rest, _ := strings.Cut(text, lead)
+		digits := rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789,"))]
+		if n, err := strconv.ParseInt(strings.ReplaceAll(digits, ",", ""), 10, 64); err == nil {
 			return n
 		}
 	}

@@ -18,6 +18,11 @@ var problems = []struct {
 	{400, `{"error":{"code":400,"message":"request (900 tokens) exceeds the available context size (512 tokens)","type":"exceed_context_size_error"}}`, model.Overflow, 512, ""},
 	{400, `[{"error":{"message":"The input token count (9) exceeds the maximum number of tokens allowed (8)."}}]`, model.Overflow, 8, ""},
 	{400, `{"error":{"message":"Provider returned error","metadata":{"raw":"Could not process image"}}}`, model.Attachment, 0, "Provider returned error: Could not process image"},
+	{400, `{"error":{"message":"Input length 131393 exceeds the maximum allowed input length of 131,040 tokens."}}`, model.Overflow, 131040, ""},
+	{400, `{"error":{"message":"Range of input length should be [1, 129024]"}}`, model.Overflow, 129024, ""},
+	{400, `{"message":"Prompt contains 140000 tokens, too large for model with 131072 maximum context length"}`, model.Overflow, 131072, ""},
+	{429, `{"error":{"message":"Request too large for gpt-4o on tokens per min (TPM): Limit 30000, Requested 342389."}}`, model.Overflow, 30000, ""},
+	{429, `{"error":{"message":"Rate limit reached on tokens per min (TPM): Limit 200000, Used 195663, Requested 7592."}}`, model.Refused, 0, ""},
 	{413, "<html><body>nginx</body></html>", model.Overflow, 0, "Request Entity Too Large"},
 	{429, `{"error":{"message":"Too many tokens a minute; reduce the length"}}`, model.Refused, 0, ""},
 	{429, `{"error":{"code":"insufficient_quota","message":"Check your plan."}}`, model.Failed, 0, "Check your plan."},
@@ -41,7 +46,7 @@ func FuzzClassify(f *testing.F) {
 		f.Add(c.status, c.body)
 	}
 	f.Fuzz(func(t *testing.T, status int, body string) {
-		if e := model.Classify(status, []byte(body)); e.Message == "" || len(e.Message) > 2000 || !utf8.ValidString(e.Message) {
+		if e := model.Classify(status, []byte(body)); e.Message == "" || e.RetryAfter < 0 || len(e.Message) > 2000 || !utf8.ValidString(e.Message) {
 			t.Errorf("got %+v", *e)
 		}
 	})

@@ -9,6 +9,7 @@
 //     no clock or randomness. A longer conversation repeats a shorter one's
 //     messages unchanged, so providers can cache the prefix.
 //   - Nothing here retries. An [*Error] says whether the caller may.
+//   - What is known of particular models and providers is in the two facts files, with its source.
 //   - Every string that comes out is valid UTF-8.
 //   - A reply that did not arrive whole is an error and has no tool calls.
 package model

@@ -7,11 +7,13 @@ type Fault int
 
 // The faults.
 const (
-	// Failed is any other: a bad request, or a stream that was cut, stalled or malformed.
+	// Failed is any fault that trying again would not mend, such as a bad request.
 	Failed Fault = iota
-	// Refused means that the provider turned the request away before any output,
-	// for now: no connection, 408, 429 or 5xx. Only this fault may be retried.
+	// Refused means that the provider gave no output, for a reason that may pass.
+	// Only after this fault may the same request be sent again.
 	Refused
+	// Broken means that the reply began and did not end: it was cut off, stalled or turned into an error.
+	Broken
 	// Overflow means that the request does not fit the model's window.
 	Overflow
 	// Auth means that the key is missing or was not accepted.
@@ -20,9 +22,23 @@ const (
 	Attachment
 )
 
+// Cause says why a request was [Refused], which decides how long it is worth trying.
+type Cause int
+
+// The causes.
+const (
+	// Glitch is a server's error or a dropped connection. The request itself may be what sets it off.
+	Glitch Cause = iota
+	// Busy is an overload or a rate limit.
+	Busy
+	// Offline means that no connection could be made.
+	Offline
+)
+
 // Error is a failed model request.
 type Error struct {
 	Fault Fault
+	Cause Cause
 	// Message is for a person: what failed, where, and what to do. It never holds the key.
 	Message string
 	Status  int // the HTTP status, if there was one
@@ -30,6 +46,22 @@ type Error struct {
 	RetryAfter time.Duration
 	// Window is the size of the model's window, if an Overflow stated it.
 	Window int64
+
+	// wording is the provider's own codes and message, in lower case.
+	wording string
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// Remedies lists the changes that the error's wording calls for in a request that was sent with these settings.
+func (e *Error) Remedies(sent Params) (suited []Remedy) {
+	if e.Fault == Broken || e.Fault == Auth || e.Fault == Overflow || e.Cause != Glitch {
+		return nil
+	}
+	for _, remedy := range remedies {
+		if containsAny(e.wording, remedy.phrases...) && (remedy.suits == nil || remedy.suits(&sent)) {
+			suited = append(suited, remedy)
+		}
+	}
+	return suited
+}

@@ -114,15 +114,22 @@ func (e *Events) limit(text []byte) {
 	}
 }
 
-// unfinished says why the events ended before the reply did.
-func (e *Events) unfinished() error {
+// unfinished says why the events ended before the reply did. begun says whether the model had written anything.
+func (e *Events) unfinished(begun bool) error {
+	if overLimit, ok := errors.AsType[*Error](e.ended); ok {
+		return overLimit
+	}
+	failure := &Error{Fault: Refused, Message: "the reply was cut off before its end"}
 	switch {
 	case e.ended != nil && !errors.Is(e.ended, io.EOF):
-		return e.ended
+		failure.Message = e.ended.Error()
 	case e.err != nil && e.ended == nil:
-		return &Error{Message: "the reply is malformed: " + e.err.Error()}
+		failure.Fault, failure.Message = Failed, "the reply is malformed: "+e.err.Error()
 	case e.count == 0:
-		return &Error{Message: "the reply holds no events; check the provider's URL and format"}
+		failure.Fault, failure.Message = Failed, "the reply holds no events; check the provider's URL and format"
 	}
-	return &Error{Message: "the reply was cut off before its end"}
+	if begun {
+		failure.Fault = Broken
+	}
+	return failure
 }

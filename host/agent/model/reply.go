@@ -18,7 +18,8 @@ type Finish string
 const (
 	FinishStop    Finish = "stop"
 	FinishCalls   Finish = "tool_calls"
-	FinishLength  Finish = "length" // at the output limit or the end of the window
+	FinishLength  Finish = "length" // at the output limit
+	FinishWindow  Finish = "window" // at the end of the window
 	FinishRefusal Finish = "refusal"
 )
 
@@ -27,6 +28,10 @@ type Reply struct {
 	Finish Finish
 	// Calls is non-empty exactly when Finish is [FinishCalls].
 	Calls []Call
+	// CutCall says that the reply reached a limit after it had begun a call. Its calls have been dropped.
+	CutCall bool
+	// Refusal is the provider's explanation of [FinishRefusal], if it gave one.
+	Refusal string
 	// Usage is zero if the provider gave none. Cost is set only if the provider gave it.
 	Usage event.Usage
 	// Carry must come back in this reply's entry.
@@ -41,3 +46,6 @@ type Call struct {
 	// Arguments are as the model wrote them, which may not be JSON.
 	Arguments string
 }
+
+// Filtered explains a reply that a provider's content filter stopped.
+const Filtered = "The provider's content filter stopped it."

@@ -30,14 +30,22 @@ type Params struct {
 	CacheKey string `json:"cache_key,omitempty"`
 	// Dialect is copied from the model's [Info].
 	Dialect Dialect `json:"dialect,omitempty"`
+	Traits  Traits  `json:"traits,omitzero"`
+	// ImageEdge is the longest side that an image may have, in pixels. Zero sends images as they are.
+	ImageEdge int `json:"image_edge,omitempty"`
 }
 
 // Effort returns the reasoning level in the words of OpenAI's formats, or "" to leave it out.
 func (p Params) Effort() string {
-	switch p.Reasoning {
-	case "off":
+	off := p.Reasoning == "off"
+	switch {
+	case p.Traits.NoReasoning || off && p.Traits.Off == OffUnsaid:
+		return ""
+	case off && p.Traits.Off == OffAsLow:
+		return "low"
+	case off || p.Traits.ToolsWithoutReasoning:
 		return "none"
-	case "low", "medium", "high":
+	case p.Reasoning == "low" || p.Reasoning == "medium" || p.Reasoning == "high":
 		return p.Reasoning
 	}
 	return ""
@@ -60,7 +68,19 @@ type Info struct {
 	Context int64   `json:"context,omitempty"` // the window, in tokens
 	Output  int64   `json:"output,omitempty"`  // the longest reply, in tokens
 	Dialect Dialect `json:"dialect,omitempty"`
+	Owner   string  `json:"owner,omitempty"` // as the provider's list gives it
+	Listed  bool    `json:"-"`               // The provider's list has the model.
+	Server  Server  `json:"-"`
 }
+
+// Server names a local server that can be asked how it is set up. It is empty for any other.
+type Server string
+
+// The local servers.
+const (
+	LlamaCpp Server = "llama.cpp"
+	Ollama   Server = "ollama"
+)
 
 // Tool is a function that the model may call.
 type Tool struct {

@@ -17,6 +17,7 @@ type Rules struct {
 type Turn struct {
 	*projections.Entry
 	Items  []Item // the reply, if there is one
+	Traits Traits
 	Marked bool
 }
 
@@ -37,7 +38,11 @@ func (rules Rules) begin(r *Request) Origin {
 func (rules Rules) advance(w *Writer, t *Turn, p progress) progress {
 	var carried bool
 	if t.Replied() {
-		t.Items, carried = items(t.Entry, p.origin)
+		reply := *t.Entry
+		if t.Traits.NoCarry {
+			reply.Carry = nil
+		}
+		t.Items, carried = items(&reply, p.origin)
 	}
 	if len(t.Calls) == 0 {
 		p.inToolLoop, p.begunWithoutThinking = false, false

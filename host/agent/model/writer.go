@@ -3,7 +3,6 @@ package model
 import (
 	"bytes"
 	"cmp"
-	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,8 +17,8 @@ type Writer struct {
 	chunks [][]byte
 	text   []byte // follows the chunks
 	// An image is a chunk of its own, in base64, so that it is never copied. Both maps are by hash.
-	images map[string][]byte // those written since the last take
-	known  map[string][]byte // those that were encoded for an earlier request
+	images map[string]picture // those written since the last take
+	known  map[string]picture // those that were encoded for an earlier request
 	load   func(hash string) ([]byte, error)
 	err    error
 }
@@ -71,16 +70,9 @@ func (w *Writer) Members(object []byte) *Writer {
 	return w
 }
 
-// Base64 adds a string of a prefix and an encoded image.
+// Base64 adds a string of a prefix and an image of the current turn.
 func (w *Writer) Base64(prefix string, image projections.Piece) *Writer {
-	encoded := w.known[image.Image.Hash]
-	if encoded == nil {
-		encoded = base64.StdEncoding.AppendEncode(nil, w.read(image))
-	}
-	if w.images == nil {
-		w.images = map[string][]byte{}
-	}
-	w.images[image.Image.Hash] = encoded
+	encoded := w.images[image.Image.Hash].base64
 	w.Quote(prefix)
 	w.chunks, w.text = append(w.chunks, bytes.Clone(w.text[:len(w.text)-1]), encoded), w.text[:0]
 	return w.Put(`"`)
@@ -104,7 +96,7 @@ func (w *Writer) read(p projections.Piece) []byte {
 }
 
 // take returns what has been written, and starts afresh.
-func (w *Writer) take() (chunks [][]byte, images map[string][]byte) {
+func (w *Writer) take() (chunks [][]byte, images map[string]picture) {
 	chunks, images = append(w.chunks, bytes.Clone(w.text)), w.images
 	w.chunks, w.text, w.images = nil, w.text[:0], nil
 	return chunks, images

@@ -21,6 +21,7 @@ type decoder struct {
 	content, text strings.Builder // the reasoning, by the field that it came in
 	details       []*growingDetail
 	refused       bool
+	tags          thinkTags
 
 	// whole is the newest "message". Some servers send one beside or after the deltas,
 	// repeating them, so it counts only if they have brought nothing.
@@ -75,8 +76,10 @@ func (Format) Decode(origin model.Origin, in *model.Events, emit func(model.Delt
 			}
 		}
 	}
+	d.tags.flush(d.Builder)
 	if d.whole != nil && d.Empty() && in.Revisit(d.whole) {
 		d.delta()
+		d.tags.flush(d.Builder)
 	}
 	if d.refused && d.Finish == model.FinishStop {
 		d.Finish = model.FinishRefusal
@@ -109,8 +112,10 @@ func (d *decoder) choice() {
 		d.Finish = "" // an error beside the choices may yet say more
 	case "length", "model_length", "max_tokens":
 		d.Finish = model.FinishLength
+	case "model_context_window_exceeded":
+		d.Finish = model.FinishWindow
 	case "content_filter":
-		d.Finish = model.FinishRefusal
+		d.Finish, d.Refusal = model.FinishRefusal, model.Filtered
 	default:
 		d.Finish = cmp.Or(d.Finish, model.FinishStop)
 		if d.refused {
@@ -153,7 +158,7 @@ func (d *decoder) delta() {
 		d.text.WriteString(reasoning)
 	}
 	d.Think(cmp.Or(content, reasoning))
-	d.Say(text)
+	d.tags.write(d.Builder, text)
 }
 
 // parts reads content that is a list, in which thinking holds another list.

@@ -3,10 +3,12 @@
 package chat
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"taskhost/eventlog/event"
 	"taskhost/host/agent/model"
 	"taskhost/projections"
 )
@@ -16,15 +18,10 @@ type Format struct{}
 
 // Rules implements [model.Format].
 func (Format) Rules(r *model.Request) model.Rules {
-	if marks(r) {
+	if r.Traits.CacheMarks {
 		return model.Rules{Format: "chat", Marks: 1}
 	}
 	return model.Rules{Format: "chat"}
-}
-
-// marks is true for the models that cache only up to a mark.
-func marks(r *model.Request) bool {
-	return r.Dialect == model.OpenRouter && strings.HasPrefix(r.Name(), "anthropic/")
 }
 
 type settings struct {
@@ -41,6 +38,9 @@ type settings struct {
 	Reasoning           struct {
 		Effort string `json:"effort"`
 	} `json:"reasoning,omitzero"`
+	Thinking struct {
+		Type string `json:"type"`
+	} `json:"thinking,omitzero"`
 }
 
 type tool struct {
@@ -61,24 +61,32 @@ func (Format) Head(w *model.Writer, r *model.Request, _ bool) {
 	for _, t := range r.Tools {
 		s.Tools = append(s.Tools, tool{"function", function{t.Name, t.Description, jsontext.Value(t.Schema)}})
 	}
-	switch r.Dialect {
-	case model.OpenAI:
-		s.MaxCompletionTokens, s.Effort, s.CacheKey = r.MaxOutput, r.Effort(), r.CacheKey
-	case model.OpenRouter:
-		s.MaxTokens, s.Reasoning.Effort = r.MaxOutput, r.Effort()
+	if r.Dialect == model.OpenAI || r.Traits.CompletionTokens && r.Dialect != model.OpenRouter {
+		s.MaxCompletionTokens = r.MaxOutput
+	} else {
+		s.MaxTokens = r.MaxOutput
+	}
+	if r.Dialect == model.OpenAI {
+		s.CacheKey = r.CacheKey
+	}
+	switch effort := r.Effort(); {
+	case r.Dialect == model.OpenRouter:
+		s.Reasoning.Effort = effort
+	case effort == "none" && r.Traits.Off == model.OffAsThinking:
+		s.Thinking.Type = "disabled"
 	default:
-		s.MaxTokens, s.Effort = r.MaxOutput, r.Effort()
+		s.Effort = effort
 	}
 	w.Open(&s, "messages")
 	if r.System != "" {
-		content(w.Next(`{"role":"system"`), []projections.Piece{{Text: r.System}}, marks(r))
+		content(w.Next(`{"role":"system"`), []projections.Piece{{Text: r.System}}, r.Traits.CacheMarks)
 	}
 }
 
 // Turn implements [model.Format].
 func (Format) Turn(w *model.Writer, t model.Turn) {
 	if t.Replied() {
-		reply(w, t.Items)
+		reply(w, t)
 	}
 	// A result holds only text here, so its images wait for a message of the user's.
 	var said []projections.Piece
@@ -88,12 +96,25 @@ func (Format) Turn(w *model.Writer, t model.Turn) {
 			call.Output = strings.TrimSpace(call.Output + "\n(The images follow.)")
 		}
 		last := i+1 == len(t.Calls) && len(said)+len(t.Pieces) == 0
-		content(w.Next(`{"role":"tool","tool_call_id":`).Quote(call.ID), []projections.Piece{{Text: call.Output}}, t.Marked && last)
+		content(w.Next(`{"role":"tool","tool_call_id":`).Quote(callID(call.ID, t.Traits)), []projections.Piece{{Text: call.Output}}, t.Marked && last)
 	}
 	said = append(said, t.Pieces...)
-	if len(said) > 0 {
-		content(w.Next(`{"role":"user"`), said, t.Marked)
+	if len(said) == 0 {
+		return
 	}
+	if t.Traits.AlternateRoles && len(t.Calls) > 0 {
+		reply(w, model.Turn{Items: []model.Item{{Text: "I have the results."}}, Traits: t.Traits})
+	}
+	content(w.Next(`{"role":"user"`), said, t.Marked)
+}
+
+// callID returns a call's id in a form that the server accepts, whichever model made it.
+func callID(id string, traits model.Traits) string {
+	const short = 9
+	if !traits.ShortCallIDs || len(id) == short && !strings.ContainsAny(id, "_-") {
+		return id
+	}
+	return event.Hash([]byte(id))[:short]
 }
 
 // content ends a message. Plain text goes as a string, which is all that some servers take.
@@ -117,19 +138,19 @@ func content(w *model.Writer, pieces []projections.Piece, marked bool) {
 	w.Put("]}")
 }
 
-func reply(w *model.Writer, items []model.Item) {
+func reply(w *model.Writer, t model.Turn) {
 	texts := make([]string, 0, 4)
 	var kept jsontext.Value
 	calls := 0
 	w.Next(`{"role":"assistant"`)
-	for _, item := range items {
+	for _, item := range t.Items {
 		switch {
 		case item.Call != nil:
 			calls++
 			if calls == 1 {
 				w.Put(`,"tool_calls":[`)
 			}
-			w.Next(`{"id":`).Quote(item.Call.ID).Put(`,"type":"function","function":{"name":`).Quote(item.Call.Name)
+			w.Next(`{"id":`).Quote(callID(item.Call.ID, t.Traits)).Put(`,"type":"function","function":{"name":`).Quote(item.Call.Name)
 			w.Put(`,"arguments":`).Quote(item.Call.Input).Put("}")
 			if item.Raw != nil {
 				w.Put(`,"extra_content":`).Value(item.Raw)
@@ -146,6 +167,9 @@ func reply(w *model.Writer, items []model.Item) {
 	}
 	if kept != nil {
 		w.Members(kept)
+	}
+	if t.Traits.EchoReasoning && !bytes.Contains(kept, []byte(`"reasoning_content"`)) {
+		w.Put(`,"reasoning_content":" "`)
 	}
 	if len(texts) == 0 {
 		w.Put(`,"content":null}`)

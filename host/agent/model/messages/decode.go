@@ -111,6 +111,14 @@ func (d *decoder) delta() (change delta) {
 			change.input = d.in.Fragment()
 		case "stop_reason":
 			change.stop = d.in.Fragment()
+		case "stop_details":
+			var details struct {
+				Category    string `json:"category"`
+				Explanation string `json:"explanation"`
+			}
+			if model.Unmarshal(d.in.Raw(), &details) == nil {
+				d.Refusal = cmp.Or(details.Explanation, details.Category)
+			}
 		}
 	}
 	return change
@@ -130,12 +138,14 @@ func (d *decoder) apply(b *openBlock, change delta) {
 	}
 	switch change.stop {
 	case "":
-	case "max_tokens", "model_context_window_exceeded":
+	case "max_tokens":
 		d.Finish = model.FinishLength
+	case "model_context_window_exceeded":
+		d.Finish = model.FinishWindow
 	case "refusal":
 		d.Finish = model.FinishRefusal
 	case "schema_enforcement_failed":
-		d.Fail([]byte("the model could not keep to a tool's schema"))
+		d.Fail([]byte("the model could not keep to a tool's schema (schema_enforcement_failed)"))
 	default:
 		d.Finish = model.FinishStop
 	}

@@ -135,14 +135,20 @@ func reply(w *model.Writer, items []model.Item) {
 }
 
 func (s *settings) setThinking(r *model.Request, begunWithoutThinking bool) {
+	shown := thinking{Type: "adaptive", Display: "summarized"}
+	if r.Traits.ShowThinking && !r.Traits.NoReasoning {
+		s.Thinking = shown
+	}
 	switch effort := r.Effort(); {
 	case effort == "":
+	case effort == "none" && r.Traits.Off == model.OffBetweenTools:
+		s.Thinking = thinking{Type: "between_tools"}
 	case effort == "none" && r.Dialect == model.Thinker:
 		s.Output.Effort = "low"
 	case effort == "none":
-		s.Thinking.Type = "disabled"
+		s.Thinking = thinking{Type: "disabled"}
 	case adaptive(r):
-		s.Thinking, s.Output.Effort = thinking{Type: "adaptive", Display: "summarized"}, effort
+		s.Thinking, s.Output.Effort = shown, effort
 	default:
 		budget := min(map[string]int64{"low": 2048, "medium": 8192, "high": 24576}[effort], s.MaxTokens*3/4)
 		// The API allows no budget in the midst of calls that began without thinking.

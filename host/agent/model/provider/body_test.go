@@ -31,6 +31,12 @@ func improvise(t *rapid.T, check func(s *story.Story, r *talk, format config.For
 		func() {
 			r.Dialect = rapid.SampledFrom([]model.Dialect{model.Adaptive, model.OpenRouter, ""}).Draw(t, "dialect")
 		},
+		func() {
+			flag := func() bool { return rapid.Bool().Draw(t, "trait") }
+			r.Traits = model.Traits{
+				CacheMarks: r.Dialect == model.OpenRouter, EchoReasoning: flag(), NoCarry: flag(), AlternateRoles: flag(), ShortCallIDs: flag(), NoImages: flag(),
+			}
+		},
 		func() { r.Reasoning = rapid.SampledFrom([]string{"low", "default"}).Draw(t, "reasoning") },
 		func() { r.System = rapid.SampledFrom([]string{"Be brief.", ""}).Draw(t, "system") },
 		func() { r.Tools = request().Tools[:rapid.IntRange(0, 1).Draw(t, "tools")] },
@@ -93,7 +99,7 @@ func TestEveryRequestIsStrictAndKeepsItsPrefix(t *testing.T) {
 			}
 			longer := talk{r.Request, append(slices.Clip(r.entries), &projections.Entry{Text: "Yes.", Pieces: user("Again.").Pieces})}
 			// OpenRouter's mark turns a string into a list.
-			if after := encode(t, format, &longer); r.Dialect != model.OpenRouter && !strings.HasPrefix(list(after), list(before)) {
+			if after := encode(t, format, &longer); !r.Traits.CacheMarks && !strings.HasPrefix(list(after), list(before)) {
 				t.Fatalf("the prefix changed:\n%s\n%s", before, after)
 			}
 			return r.body(t, format).Origin()

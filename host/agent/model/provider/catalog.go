@@ -80,8 +80,9 @@ func (c *Catalog) Resolve(ctx context.Context, env config.Env, e config.Endpoint
 			c.refresh(env, e)
 		}
 		info := model.Info{Name: name}
-		if i := slices.IndexFunc(known.Models, func(m model.Info) bool { return m.Name == name }); i >= 0 {
+		if i := slices.IndexFunc(known.Models, func(m model.Info) bool { return m.Name == name || m.Name == name+":latest" }); i >= 0 {
 			info = known.Models[i]
+			info.Name, info.Listed = name, true
 		}
 		return complete(info, e), nil
 	}
@@ -130,7 +131,7 @@ func (c *Catalog) Check(ctx context.Context, env config.Env, e config.Endpoint) 
 	if err != nil {
 		return err
 	}
-	if _, err = c.get(ctx, env, e, a.path, emptyRequest{}); err == nil {
+	if _, err = c.get(ctx, env, e, a.path, literal("{}")); err == nil {
 		return listErr
 	}
 	failure := explain(err, e, nil)
@@ -140,10 +141,11 @@ func (c *Catalog) Check(ctx context.Context, env config.Env, e config.Endpoint) 
 	return failure
 }
 
-type emptyRequest struct{}
+// literal is a small request body.
+type literal string
 
-func (emptyRequest) Len() int64        { return 2 }
-func (emptyRequest) Reader() io.Reader { return strings.NewReader("{}") }
+func (l literal) Len() int64        { return int64(len(l)) }
+func (l literal) Reader() io.Reader { return strings.NewReader(string(l)) }
 
 func (c *Catalog) fetch(ctx context.Context, env config.Env, e config.Endpoint) ([]model.Info, error) {
 	models, err := c.list(ctx, env, e)

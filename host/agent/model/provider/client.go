@@ -29,6 +29,8 @@ const (
 	drainTime = 50 * time.Millisecond
 )
 
+var errStalled = errors.New("the reply stalled")
+
 type api struct {
 	model.Format
 	path string
@@ -141,7 +143,7 @@ func (c *Client) send(ctx context.Context, env config.Env, e config.Endpoint, pa
 	r := &response{stallLimit: stall}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	r.watchdog = time.AfterFunc(stall, func() {
-		r.cancel(fmt.Errorf("the reply stalled: nothing came for %v; a slow server needs a higher stall_seconds in the config", stall))
+		r.cancel(fmt.Errorf("%w: nothing came for %v; a slow server needs a higher stall_seconds in the config", errStalled, stall))
 	})
 	if err := r.open(client, e, path, body); err != nil {
 		r.close()
@@ -157,7 +159,7 @@ func (r *response) open(client *http.Client, e config.Endpoint, path string, bod
 	}
 	answer, err := client.Do(request) //nolint:bodyclose // close does
 	if err != nil {
-		return cmp.Or(context.Cause(r.ctx), unreachable(err))
+		return unreachable(cmp.Or(context.Cause(r.ctx), err))
 	}
 	r.body, r.reusable = answer.Body, !request.Close
 	if answer.StatusCode/100 != 2 {
@@ -192,13 +194,14 @@ func newRequest(ctx context.Context, e config.Endpoint, path string, body conten
 		h.Set("Content-Type", "application/json")
 	}
 	h.Set("User-Agent", "taskhost")
-	switch {
-	case e.Format == config.Messages:
+	if e.Format == config.Messages {
 		h.Set("Anthropic-Version", "2023-06-01")
-		if e.Key != "" {
-			h.Set("X-Api-Key", e.Key)
-		}
-	case e.Key != "":
+	}
+	switch {
+	case e.Key == "":
+	case e.Format == config.Messages && !e.Bearer:
+		h.Set("X-Api-Key", e.Key)
+	default:
 		h.Set("Authorization", "Bearer "+e.Key)
 	}
 	for name, value := range e.Headers {

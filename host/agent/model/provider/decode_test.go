@@ -64,6 +64,9 @@ var bent = []struct {
 	{name: "bad UTF-8", format: config.Chat, text: "a\ufffd", body: deltas("{\"content\":\"a\xff\"}")},
 	{name: "both reasoning fields", format: config.Chat, thought: "x", text: "a", back: `"reasoning_content":"x"`,
 		body: deltas(`{"content":"a","reasoning":"x","reasoning_content":"x"}`)},
+	{name: "think tags", format: config.Chat, thought: "x<y", text: "a <think>",
+		body: deltas(`{"content":"\n<th"}`, `{"content":"ink>x<"}`, `{"content":"y</"}`, `{"content":"think>\n"}`, `{"content":"\na <think>"}`)},
+	{name: "nearly a think tag", format: config.Chat, text: " <thin", body: deltas(`{"content":" <"}`, `{"content":"thin"}`)},
 	{name: "content in parts", format: config.Chat, thought: "x", text: "a",
 		body: deltas(`{"content":[{"type":"thinking","thinking":[{"type":"text","text":"x"}]},{"type":"text","text":"a"}]}`)},
 	{name: "reasoning details", format: config.Chat, thought: "xy", text: "a", back: `"reasoning_details":[{"type":"reasoning.text","index":0,"text":"xy","signature":"s"}]`,
@@ -148,20 +151,36 @@ func TestBrokenStreams(t *testing.T) {
 		words  string
 	}{
 		{config.Chat, "<html>Welcome</html>", model.Failed, "check the provider's URL"},
-		{config.Chat, sse(`{"choices":[{"delta":{"content":"a"}}]}`, "[DONE]"), model.Failed, "cut off"},
+		{config.Chat, sse(`{"choices":[{"delta":{"content":"a"}}]}`, "[DONE]"), model.Broken, "cut off"},
 		{config.Chat, sse(`{"choices":[{"delta":{"content":a}}]}`, stop), model.Failed, "malformed"},
 		{config.Chat, sse(`{"choices":[{"finish_reason":"error"}],"error":{"code":502,"message":"upstream"}}`), model.Refused, "upstream"},
 		{config.Chat, `{"error":"Unexpected endpoint"}`, model.Failed, "Unexpected endpoint"},
 		{config.Chat, sse(`{"object":"error","message":"maximum context length is 8 tokens","code":400}`, "[DONE]"), model.Overflow, "8 tokens"},
 		{config.Chat, `error: {"code":400,"message":"the request exceeds the available context size"}` + "\n\n" + sse("[DONE]"), model.Overflow, "context size"},
-		{config.Chat, calls(`{"id":"1","function":{"arguments":"{}"}}`), model.Failed, "without a name"},
+		{config.Chat, calls(`{"id":"1","function":{"arguments":"{}"}}`), model.Broken, "without a name"},
 		{config.Chat, calls(strings.Repeat(`{"function":{"name":"f","arguments":"{}"}},`, model.MaxCalls) + `{"function":{"name":"g"}}`), model.Failed, "over 1024"},
 		{config.Chat, "data: " + strings.Repeat("a", model.MaxBytes), model.Failed, "over 64 MiB"},
 		{config.Messages, sse(`{"type":"message_start"}`, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), model.Refused, "Overloaded"},
+		{config.Messages, sse(`{"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":""}}`,
+			`{"type":"content_block_delta","index":0,"delta":{"signature":"s"}}`, `{"type":"content_block_stop","index":0}`,
+			`{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`), model.Refused, "Overloaded"},
+		{config.Chat, sse(`{"choices":[{"delta":{"role":"assistant"}}]}`), model.Refused, "cut off"},
 		{config.Responses, sse(`{"type":"error","code":"context_length_exceeded","message":"Too long"}`), model.Overflow, "Too long"},
 		{config.Responses, sse(`{"type":"response.failed","response":{"error":{"code":"rate_limit_exceeded","message":"Wait"}}}`), model.Refused, "Wait"},
 	} {
 		decode(c.format, strings.NewReader(c.body)).failure(t, c.fault, c.words)
+	}
+}
+
+func TestClaudesReasonsForStopping(t *testing.T) {
+	stopped := func(delta string) *outcome {
+		return decode(config.Messages, strings.NewReader(sse(`{"type":"message_delta","delta":`+delta+`}`)))
+	}
+	if o := stopped(`{"stop_reason":"refusal","stop_details":{"category":"cyber","explanation":"Why not."}}`); o.Finish != model.FinishRefusal || o.Refusal != "Why not." {
+		t.Errorf("a refusal gives %+v", o.Reply)
+	}
+	if o := stopped(`{"stop_reason":"model_context_window_exceeded","stop_details":null}`); o.Finish != model.FinishWindow {
+		t.Errorf("a full window gives %+v", o.Reply)
 	}
 }
 

@@ -24,12 +24,15 @@ func TestSettings(t *testing.T) {
 		{config.Chat, "m", model.Params{Reasoning: "default", CacheKey: "k"}, "@keys", `["model","stream","stream_options","tools","messages"]`},
 		{config.Chat, "m", model.Params{Reasoning: "off", MaxOutput: 9}, "[reasoning_effort,max_tokens]", `["none",9]`},
 		{config.Chat, "m", model.Params{Dialect: model.OpenAI, MaxOutput: 9, CacheKey: "k"}, "[max_tokens,max_completion_tokens,prompt_cache_key]", `[9,"k"]`},
-		{config.Chat, "anthropic/m", model.Params{Dialect: model.OpenRouter, Reasoning: "low"}, "[reasoning.effort,messages.1.content.0.cache_control.type]", `["low","ephemeral"]`},
+		{config.Chat, "anthropic/m", model.Params{Dialect: model.OpenRouter, Reasoning: "low", Traits: model.Traits{CacheMarks: true}}, "[reasoning.effort,messages.1.content.0.cache_control.type]", `["low","ephemeral"]`},
 		{config.Responses, "m", model.Params{Reasoning: "high", CacheKey: "k"}, "[store,include,reasoning,prompt_cache_key,tools.0.strict]", `[false,["reasoning.encrypted_content"],{"effort":"high","summary":"auto"},"k",false]`},
-		{config.Responses, "gpt-4.1", model.Params{Reasoning: "high", MaxOutput: 1}, "[include,reasoning,max_output_tokens]", `[16]`},
+		{config.Responses, "gpt-4.1", model.Params{Reasoning: "high", MaxOutput: 1, Traits: model.Traits{NoReasoning: true}}, "[include,reasoning,max_output_tokens]", `[16]`},
 		{config.Messages, "m", model.Params{Reasoning: "high"}, "[max_tokens,thinking]", `[8192,{"type":"enabled","budget_tokens":6144}]`},
 		{config.Messages, "m", model.Params{Reasoning: "low", Dialect: model.Adaptive}, "[thinking,output_config]", `[{"type":"adaptive","display":"summarized"},{"effort":"low"}]`},
 		{config.Messages, "m", model.Params{Reasoning: "off", Dialect: model.Thinker}, "[thinking,output_config]", `[{"effort":"low"}]`},
+		{config.Messages, "m", model.Params{Dialect: model.Thinker, Traits: model.Traits{ShowThinking: true}}, "[thinking,output_config]", `[{"type":"adaptive","display":"summarized"}]`},
+		{config.Messages, "m", model.Params{Reasoning: "off", Dialect: model.Thinker, Traits: model.Traits{ShowThinking: true, Off: model.OffBetweenTools}}, "[thinking,output_config]", `[{"type":"between_tools"}]`},
+		{config.Chat, "m", model.Params{Reasoning: "off", Traits: model.Traits{Off: model.OffAsThinking}}, "[reasoning_effort,thinking]", `[{"type":"disabled"}]`},
 		{config.Messages, "m", model.Params{}, "[system.0.cache_control.type,messages.0.content.0.cache_control.type]", `["ephemeral","ephemeral"]`},
 	} {
 		r := request(user("Go."))

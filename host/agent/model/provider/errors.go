@@ -1,13 +1,14 @@
 package provider
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
+	"os"
 	"strings"
 	"time"
 
@@ -17,21 +18,27 @@ import (
 
 const (
 	maxErrorBytes = 64 << 10
-	maxRetryAfter = 24 * time.Hour
 	// minSecret is the shortest key worth masking: a local server's "x" is in every message.
 	minSecret = 8
 )
 
-// unreachable classifies a request that got no response. Once a connection was
-// made the provider may have begun, so only a failure to connect is a refusal.
-func unreachable(err error) error {
+// unreachable classifies a request that got no response. A network's faults may pass; a bad certificate or URL will not.
+func unreachable(err error) *model.Error {
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err
 	}
-	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "dial" || op.Op == "proxyconnect") {
-		return &model.Error{Fault: model.Refused, Message: "cannot connect: " + err.Error()}
+	failure := &model.Error{Message: "no reply: " + err.Error()}
+	op, isNetwork := errors.AsType[*net.OpError](err)
+	switch {
+	case isNetwork && (op.Op == "dial" || op.Op == "proxyconnect"):
+		failure.Fault, failure.Cause, failure.Message = model.Refused, model.Offline, "cannot connect: "+err.Error()
+	case isNetwork && op.Op == "remote error": // The server turned the TLS handshake down.
+	case isNetwork || os.IsTimeout(err) || errors.Is(err, errStalled) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		failure.Fault = model.Refused
+	case containsAny(err.Error(), "http2: ", "stream error", "server closed"): // net/http exports no types for these.
+		failure.Fault = model.Refused
 	}
-	return &model.Error{Message: "no reply: " + err.Error()}
+	return failure
 }
 
 // refusal classifies a response that is not a success.
@@ -47,23 +54,8 @@ func refusal(answer *http.Response, body io.Reader) error {
 	if failure.Fault == model.Refused && answer.Header.Get("X-Should-Retry") == "false" {
 		failure.Fault = model.Failed
 	}
-	failure.RetryAfter = retryAfter(answer.Header, time.Now())
+	failure.RetryAfter = cmp.Or(model.WaitInHeaders(answer.Header, time.Now()), failure.RetryAfter)
 	return failure
-}
-
-func retryAfter(h http.Header, now time.Time) time.Duration {
-	seconds, err := strconv.ParseFloat(h.Get("Retry-After-Ms"), 64)
-	seconds /= 1000
-	if err != nil {
-		seconds, _ = strconv.ParseFloat(h.Get("Retry-After"), 64)
-		if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
-			seconds = at.Sub(now).Seconds()
-		}
-	}
-	if seconds > 0 {
-		return time.Duration(min(seconds, maxRetryAfter.Seconds()) * float64(time.Second))
-	}
-	return 0
 }
 
 // explain gives an error its place and its way out. The request is nil for a list of models.

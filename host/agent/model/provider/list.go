@@ -26,6 +26,7 @@ const (
 type listed struct {
 	ID      string  `json:"id"`
 	Created float64 `json:"created"`
+	Owner   string  `json:"owned_by"`
 
 	MaxInput      int64 `json:"max_input_tokens"`   // Anthropic
 	ContextLength int64 `json:"context_length"`     // OpenRouter, Together
@@ -105,6 +106,7 @@ func (c *Client) get(ctx context.Context, env config.Env, e config.Endpoint, pat
 func (l listed) info() model.Info {
 	info := model.Info{
 		Name:    l.ID,
+		Owner:   l.Owner,
 		Context: cmp.Or(l.MaxInput, l.ContextLength, l.ModelLength, l.Window, l.MaxContext, l.Meta.Context),
 		Output:  cmp.Or(l.MaxTokens, l.MaxCompletion, l.TopProvider.MaxCompletion),
 	}
@@ -149,21 +151,26 @@ func preferred(models []model.Info) model.Info {
 	return models[0]
 }
 
-// complete adds what the endpoint and the name tell of a model.
+// complete fills in what the provider's list did not say, from what is known of the model and its host.
 func complete(info model.Info, e config.Endpoint) model.Info {
-	if e.Format != config.Messages {
-		info.Dialect = ""
-		if u, err := url.Parse(e.URL); err == nil {
-			info.Dialect = map[string]model.Dialect{"api.openai.com": model.OpenAI, "openrouter.ai": model.OpenRouter}[u.Hostname()]
-		}
-		return info
-	}
-	if info.Output == 0 && strings.HasPrefix(info.Name, "claude-") && !strings.HasPrefix(info.Name, "claude-3") {
-		// Until the list arrives, the least that these models have.
-		info.Context, info.Output = cmp.Or(info.Context, 200_000), 32_000
-		if !containsAny(info.Name, "-4-0", "-4-1", "-4-5", "-4-2025") {
-			info.Dialect = model.Thinker
-		}
+	address := addressOf(e)
+	known := model.Lookup(address.Hostname(), info.Name)
+	info.Context, info.Server = cmp.Or(info.Context, known.Context), serverOf(info.Owner, address)
+	switch {
+	case e.Format != config.Messages:
+		info.Dialect = known.ChatDialect
+	case info.Output == 0: // A list that gives sizes also says how the model thinks.
+		info.Output, info.Dialect = known.Output, cmp.Or(info.Dialect, known.MessagesDialect)
 	}
 	return info
+}
+
+// Traits returns what is known to set a model apart at an endpoint.
+func Traits(e config.Endpoint, name string) model.Traits {
+	return model.Lookup(addressOf(e).Hostname(), name).Traits
+}
+
+func addressOf(e config.Endpoint) *url.URL {
+	address, _ := url.Parse(e.URL) // A bad one is reported when a request is sent.
+	return cmp.Or(address, &url.URL{})
 }

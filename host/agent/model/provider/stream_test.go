@@ -175,13 +175,13 @@ func TestEndings(t *testing.T) {
 			}
 		}
 		o := try(scripted.Text("Partial"), half, scripted.Cut())
-		o.failure(t, model.Failed, "cut off")
+		o.failure(t, model.Broken, "cut off")
 		if o.text != "Partial" {
 			t.Errorf("kept %q", o.text)
 		}
-		try(scripted.Cut()).failure(t, model.Failed, "no reply")
-		try(scripted.Text("Partial"), scripted.Fail(529, "Overloaded")).failure(t, model.Failed, "Overloaded")
-		try(half, scripted.Fail(529, "Overloaded")).failure(t, model.Failed, "Overloaded")
+		try(scripted.Cut()).failure(t, model.Refused, "no reply")
+		try(scripted.Text("Partial"), scripted.Fail(529, "Overloaded")).failure(t, model.Broken, "Overloaded")
+		try(half, scripted.Fail(529, "Overloaded")).failure(t, model.Broken, "Overloaded")
 		try(scripted.Fail(401, "Bad key "+scripted.Key)).failure(t, model.Auth, "Bad key [key]; check the key")
 		try(scripted.Fail(400, "Could not process image")).failure(t, model.Failed, "image")
 		if got := try(scripted.Overflow(4096)).failure(t, model.Overflow, "test/scripted at http"); got.Window != 4096 {
@@ -211,10 +211,10 @@ func TestClosedPortIsARefusal(t *testing.T) {
 }
 
 func TestStall(t *testing.T) {
-	for _, reply := range []scripted.Reply{{scripted.Stall()}, {scripted.Text("Partial"), scripted.Stall()}} {
+	for fault, reply := range map[model.Fault]scripted.Reply{model.Refused: {scripted.Stall()}, model.Broken: {scripted.Text("Partial"), scripted.Stall()}} {
 		e := scripted.Start(t, reply).Endpoint(config.Chat)
 		e.Stall = 100 * time.Millisecond
-		ask(t, nil, e, request(user("Go."))).failure(t, model.Failed, "stalled")
+		ask(t, nil, e, request(user("Go."))).failure(t, fault, "stalled")
 	}
 }
 

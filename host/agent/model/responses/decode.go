@@ -100,7 +100,7 @@ func (d *decoder) event() {
 		if item != nil && item.Type == "message" {
 			d.Phase(item.Phase)
 		} else if item != nil && item.Type == "function_call" {
-			d.Count(1) // output has begun
+			d.BeginCall()
 		}
 	case "response.output_item.done":
 		if item != nil {
@@ -144,7 +144,7 @@ func (d *decoder) complete(item output) {
 func (d *decoder) end(kind string, r *response) {
 	d.Fail(r.Error)
 	if kind == "response.failed" {
-		d.Fail([]byte("the response failed"))
+		d.Fail([]byte("the response failed with a server error"))
 	}
 	// Gateways announce the end of only some types of item.
 	for _, item := range r.Output {
@@ -154,7 +154,9 @@ func (d *decoder) end(kind string, r *response) {
 		}
 	}
 	switch {
-	case d.refused || r.Incomplete.Reason == "content_filter":
+	case r.Incomplete.Reason == "content_filter":
+		d.Finish, d.Refusal = model.FinishRefusal, model.Filtered
+	case d.refused:
 		d.Finish = model.FinishRefusal
 	case kind == "response.incomplete" || r.Incomplete.Reason != "":
 		d.Finish = model.FinishLength

@@ -3,8 +3,6 @@
 package responses
 
 import (
-	"strings"
-
 	"github.com/go-json-experiment/json/jsontext"
 
 	"taskhost/host/agent/model"
@@ -53,7 +51,7 @@ func (Format) Head(w *model.Writer, r *model.Request, _ bool) {
 	if r.MaxOutput > 0 {
 		s.MaxOutput = max(r.MaxOutput, minOutput)
 	}
-	if reasons(s.Model) {
+	if !r.Traits.NoReasoning {
 		s.Include, s.Reasoning.Effort = []string{"reasoning.encrypted_content"}, r.Effort()
 		if s.Reasoning.Effort != "" && s.Reasoning.Effort != "none" {
 			s.Reasoning.Summary = "auto"
@@ -71,13 +69,6 @@ func (Format) Turn(w *model.Writer, t model.Turn) {
 	if len(t.Pieces) > 0 {
 		content(w.Next(`{"type":"message","role":"user","content":`), t.Pieces)
 	}
-}
-
-// reasons is false for the models that refuse every field about reasoning.
-func reasons(name string) bool {
-	name = strings.TrimPrefix(name, "ft:")
-	return !strings.HasPrefix(name, "gpt-3") && !strings.HasPrefix(name, "gpt-4") &&
-		!strings.HasPrefix(name, "chatgpt-") && !strings.HasSuffix(name, "-chat-latest")
 }
 
 func reply(w *model.Writer, items []model.Item) {

@@ -1,0 +1,114 @@
+package model
+
+// Providers share no error codes, so errors are told apart by their wording. Every phrase is in
+// lower case, and is looked for in an error's codes and message. Unless another source is given,
+// the wordings are those collected in utils/overflow.js and utils/retry.js of @earendil-works/pi-ai 1.11.0.
+var (
+	badKeyPhrases = []string{"authentication_error", "invalid_api_key", "api key not valid"}
+
+	// Waiting does not help with these, although they may come with the status 429.
+	unpaidPhrases = []string{"insufficient_quota", "billing_error", "out of budget", "available balance", "monthly usage limit reached"}
+
+	busyPhrases = []string{
+		"overloaded", "rate_limit", "rate limit", "too many requests", "throttling", "server_busy", "currently busy",
+		"high demand", "at capacity", "temporarily unavailable",
+	}
+
+	// These mark a passing fault when they come inside a stream, where there is no status.
+	glitchPhrases = []string{
+		"server_error", "server error", "api_error", "internal error", "timeout", "timed out", "upstream",
+		"connection", "provider returned error", "schema_enforcement_failed",
+	}
+
+	overflowPhrases = []string{
+		"context_length_exceeded", "exceed_context_size", "model_context_window_exceeded", "request_too_large",
+		"context length", "context window", "context size", "context limit", "prompt is too long", "prompt too long",
+		"prompt exceeds max length", "input is too long", "maximum prompt length", "maximum model length", "model token limit",
+		"input token count", "prompt token count", "reduce the length", "maximum allowed input length",
+		"range of input length should be", "decoded body exceeds",
+	}
+
+	// windowLeads come just before the size of the window in an overflow.
+	windowLeads = []string{
+		"maximum context length is ", "maximum context length of ", "context length (", "context length is only ",
+		"context size (", "context size is ", "tokens > ", "maximum prompt length is ", "maximum model length of ",
+		"token limit: ", "tokens allowed (", "allowed input length of ", "input length should be [1, ",
+		"exceeds the limit of ", "too large for model with ", "(tpm): limit ",
+	}
+
+	imagePhrases = []string{"image", "multimodal", "multi-modal", "mmproj"}
+
+	// waitLeads come just before the time to wait. Source of the first: coleam00/mcp-crawl4ai-rag pull request 41.
+	waitLeads = []string{"try again in ", "try again after ", "retry after ", "retry in ", "please wait ", `"retrydelay":`, `"resets_in_seconds":`}
+)
+
+// overRateLimit is how OpenAI says, with the status 429, that one request is above the tokens
+// allowed in a minute. No wait makes it fit. Source: vanna-ai/vanna-flask issue 11.
+const overRateLimit = "request too large"
+
+// Remedy is a change of [Traits] that gets a refused request accepted.
+type Remedy struct {
+	// Apply changes nothing if the remedy is in force already.
+	Apply func(*Traits)
+	// Notice tells the person what they lose by it. It is empty if they lose nothing.
+	Notice string
+	// ThisRun says that the cause lies in the conversation and not in the model, so the next run tries without the remedy.
+	ThisRun bool
+
+	phrases []string
+	suits   func(*Params) bool // nil suits every request
+}
+
+// remedies are tried in order. They cover the models and servers that the facts do not.
+var remedies = []Remedy{
+	// Source: BerriAI/litellm pull request 34569.
+	{phrases: []string{"/v1/responses"}, Apply: func(t *Traits) { t.PrefersResponses = true }},
+	{
+		phrases: []string{"function tools with reasoning_effort"},
+		Apply:   func(t *Traits) { t.ToolsWithoutReasoning = true },
+		Notice:  "Reasoning is off, because over Chat Completions this model takes tools only without it.",
+	},
+	{phrases: []string{"max_completion_tokens"}, Apply: func(t *Traits) { t.CompletionTokens = true }},
+
+	// Sources: as for Mistral and DeepSeek in the facts, and charmbracelet/crush issue 279.
+	{phrases: []string{"after role 'tool'", "roles must alternate"}, Apply: func(t *Traits) { t.AlternateRoles = true }},
+	{phrases: []string{"with a length of 9"}, Apply: func(t *Traits) { t.ShortCallIDs = true }},
+	{phrases: []string{"must be passed back", "reasoning_content is missing"}, Apply: func(t *Traits) { t.EchoReasoning = true }},
+	// Anthropic's and OpenAI's words for reasoning that was signed for another account or conversation.
+	{
+		phrases: []string{"`signature` in `thinking`", "invalid_encrypted_content"},
+		Apply:   func(t *Traits) { t.NoCarry = true },
+		Notice:  "The provider would not take the model's earlier reasoning back, so this run goes on without it.",
+		ThisRun: true,
+	},
+
+	{
+		phrases: reasoningPhrases,
+		suits:   func(p *Params) bool { return p.Effort() == "none" },
+		Apply:   func(t *Traits) { t.Off = OffAsLow },
+		Notice:  "This model's reasoning cannot be turned off, so it is set to low.",
+	},
+	{
+		phrases: reasoningPhrases,
+		Apply:   func(t *Traits) { t.NoReasoning = true },
+		Notice:  "This model does not take that reasoning level, so the level is left to the provider.",
+	},
+
+	// Sources: HKUDS/OpenHarness issue 225 (OpenRouter), 1jehuang/jcode issue 755 (DeepSeek), and llama-server.
+	{
+		phrases: []string{"support image", "image input is not supported", "variant `image_url`", "variant 'image_url'", "support multimodal", "not a multimodal"},
+		Apply:   func(t *Traits) { t.NoImages = true },
+		Notice:  "This model does not read images, so they are left out of its requests.",
+	},
+	// Source: Ollama 0.24.
+	{
+		phrases: []string{"does not support tools"},
+		Apply:   func(t *Traits) { t.NoTools = true },
+		Notice:  NoToolsNotice,
+	},
+}
+
+var reasoningPhrases = []string{"reasoning_effort", "reasoning.effort", "reasoning effort", "reasoning is mandatory", "thinking.type", "support thinking"}
+
+// NoToolsNotice warns of a model that is offered no tools.
+const NoToolsNotice = "As it is served, this model cannot call tools. It can talk, but it cannot read, edit or run anything."
