@@ -1,17 +1,22 @@
 package term
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"taskhost/cli/syntax"
 )
 
 // prose lays out streamed Markdown, a line at a time. It holds back only the
-// end of the current line, so its cost does not grow with the reply, and a
-// copy of it is independent.
+// end of the current line or table, so its cost does not grow with the reply,
+// and a copy of it is independent.
 type prose struct {
 	style    Style
 	verbatim bool   // the text is a command's output, not Markdown
 	fence    string // the marker that opened the current code block
+	code     syntax.Lexer
+	table    []string // the lines so far of what may be a table
 
 	raw     string // the part of the line that is not laid out yet
 	row     string // the line's last row so far
@@ -32,7 +37,7 @@ func (p *prose) add(text string, width int) []string {
 	var rows []string
 	for p.raw += text; ; {
 		hold := proseHold
-		if p.literal() {
+		if p.literal() || !p.begun && strings.HasPrefix(p.raw, "|") {
 			hold = codeHold
 		}
 		end := strings.IndexByte(p.raw[:min(len(p.raw), hold+1)], '\n')
@@ -41,7 +46,7 @@ func (p *prose) add(text string, width int) []string {
 			line, rest := p.raw[:end], p.raw[end+1:]
 			rows, p.raw = append(rows, p.finishLine(line, width)...), rest
 		case len(p.raw) > hold:
-			end = cutPoint(p.raw, hold)
+			rows, end = append(rows, p.endTable(width)...), cutPoint(p.raw, hold)
 			laid := p.layOut(p.raw[:end], width)
 			rows, p.row, p.raw = append(rows, laid[:len(laid)-1]...), laid[len(laid)-1], p.raw[end:]
 			if len(p.row) > codeHold { // of spaces, marks or a link, which never fill a row
@@ -56,14 +61,36 @@ func (p *prose) add(text string, width int) []string {
 // tail returns the rows that would follow if the text ended here.
 func (p prose) tail(width int) []string {
 	if p.raw == "" && !p.begun {
-		return nil
+		return p.endTable(width)
 	}
-	return p.finishLine(p.raw, width)
+	rows := p.finishLine(p.raw, width)
+	return append(rows, p.endTable(width)...)
+}
+
+func (p *prose) endTable(width int) []string {
+	rows := p.grid(p.table, width)
+	p.table = nil
+	return rows
 }
 
 func (p *prose) literal() bool { return p.verbatim || p.fence != "" }
 
-func (p *prose) finishLine(line string, width int) []string {
+// finishLine takes the end of a line. One that may be part of a table waits for the rest of it.
+func (p *prose) finishLine(line string, width int) (rows []string) {
+	if p.begun || p.literal() || !strings.HasPrefix(strings.TrimSpace(line), "|") {
+		rows = p.endTable(width)
+		return append(rows, p.finishText(line, width)...)
+	}
+	if len(p.table) > 1 && !isTable(p.table) {
+		rows = p.endTable(width)
+	} else if len(p.table) == gridRows {
+		rows, p.table = append(p.grid(p.table, width), ""), p.table[:2] // the next part repeats the header
+	}
+	p.table = append(slices.Clip(p.table), line)
+	return rows
+}
+
+func (p *prose) finishText(line string, width int) []string {
 	if !p.begun {
 		bare := strings.TrimSpace(line)
 		marker := fenceOf(bare)
@@ -71,13 +98,14 @@ func (p *prose) finishLine(line string, width int) []string {
 		case p.verbatim:
 			return []string{line}
 		case p.fence == "" && marker != "":
-			p.fence = marker
+			language, _, _ := strings.Cut(strings.TrimSpace(bare[len(marker):]), " ")
+			p.fence, p.code = marker, syntax.For(language)
 			return []string{p.style.Dim(line)}
 		case p.fence != "" && bare == marker && strings.HasPrefix(marker, p.fence):
 			p.fence = ""
 			return []string{p.style.Dim(line)}
-		case p.fence != "", strings.HasPrefix(bare, "|"):
-			return []string{line}
+		case p.fence != "":
+			return []string{p.style.code(&p.code, line)}
 		}
 	}
 	rows := p.layOut(line, width)

@@ -2,8 +2,11 @@ package term
 
 import (
 	"os"
+	"strings"
 
 	xterm "golang.org/x/term"
+
+	"taskhost/cli/syntax"
 )
 
 // Is reports whether f is a terminal.
@@ -49,3 +52,28 @@ func (s Style) Yellow(text string) string { return s.paint("33", "39", text) }
 
 // Cyan marks names, code and what the person said.
 func (s Style) Cyan(text string) string { return s.paint("36", "39", text) }
+
+// code colours the next line of some code.
+func (s Style) code(lexer *syntax.Lexer, line string) string {
+	if !s {
+		return line
+	}
+	var out strings.Builder
+	for _, token := range lexer.Line(line) {
+		switch token.Kind {
+		case syntax.Plain:
+			out.WriteString(token.Text)
+		case syntax.Comment:
+			out.WriteString(s.Dim(token.Text))
+		case syntax.String, syntax.Added:
+			out.WriteString(s.Green(token.Text))
+		case syntax.Removed:
+			out.WriteString(s.Red(token.Text))
+		case syntax.Number:
+			out.WriteString(s.Yellow(token.Text))
+		case syntax.Keyword:
+			out.WriteString(s.paint("35", "39", token.Text))
+		}
+	}
+	return out.String()
+}

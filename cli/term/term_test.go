@@ -60,6 +60,31 @@ func TestProse(t *testing.T) {
 	}
 }
 
+func TestCodeIsColoured(t *testing.T) {
+	rows := layOut(prose{style: true}, 80, "```go\nreturn 1 // one\n```\nreturn")
+	if want := "\x1b[35mreturn\x1b[39m \x1b[33m1\x1b[39m \x1b[2m// one\x1b[22m"; rows[1] != want || rows[3] != "return" {
+		t.Errorf("got %q", rows)
+	}
+}
+
+func TestTableIsDrawn(t *testing.T) {
+	text := "| Name | Count | Note |\n|---|--:|---|\n| `a\\|b` | 7 | a note that has to wrap |\n| 漢字 | 1234 |\nafter\n| no table |"
+	want := `Name │ Count │ Note
+─────┼───────┼────────────────
+a|b  │     7 │ a note that has
+     │       │ to wrap
+漢字 │  1234 │
+after
+| no table |`
+	if got := ansi.Strip(strings.Join(layOut(prose{style: true}, 30, strings.SplitAfter(text, " ")...), "\n")); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+	long := layOut(prose{}, 30, "|h|\n|-|\n", strings.Repeat("|x|\n", 250))
+	if got := strings.Count(strings.Join(long, ""), "x"); got != 250 {
+		t.Errorf("a long table has %d rows", got)
+	}
+}
+
 // However a reply is split, it is laid out the same, within the width, with nothing lost.
 func TestProseIsIndependentOfItsDeltas(t *testing.T) {
 	pieces := []string{"word ", "a", " ", "漢字", "é", "`", "**", "- ", "\n", strings.Repeat("long", 40), strings.Repeat("so on ", 50)}
@@ -88,12 +113,14 @@ func FuzzProseHoldsLittleBack(f *testing.F) {
 	f.Add("http://", false)
 	f.Add("\u0301", true)
 	f.Add("a `b", true)
+	f.Add("|-|\n", false)
+	f.Add("|a||\n", false)
 	f.Fuzz(func(t *testing.T, delta string, verbatim bool) {
 		p := prose{style: true, verbatim: verbatim}
 		for range 20000 / (len(delta) + 1) {
 			p.add(Safe(delta), 80)
 		}
-		if held := len(p.raw) + len(p.row); held > 3*codeHold {
+		if held := len(p.raw) + len(p.row); held > 3*codeHold || len(p.table) > gridRows {
 			t.Errorf("%d bytes are held back", held)
 		}
 	})

@@ -1,0 +1,79 @@
+package wire
+
+import (
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"taskhost/eventlog/event"
+)
+
+// The methods that help a person to write a message.
+var (
+	FindFiles = Method[FindFilesRequest, FindFilesResult]{"folder.find_files", Observe}
+	Commands  = Method[CommandsRequest, CommandsResult]{"task.commands", Observe}
+	Prompts   = Method[PromptsRequest, PromptsResult]{"history.prompts", Observe}
+)
+
+// Place is a task's folder or, with no Task, a folder in which a task could start.
+type Place struct {
+	Task   event.ID `json:"task,omitzero"`
+	Folder string   `json:"folder,omitempty"` // absolute; the connection's if empty
+}
+
+// FindFilesRequest looks for the files whose paths have the letters of Query, in order.
+type FindFilesRequest struct {
+	Place
+	Query string `json:"query,omitempty"`
+	Limit int    `json:"limit,omitempty"` // 100 if zero
+}
+
+// FindFilesResult holds paths from the folder, the best match first. Ignored files are left out.
+type FindFilesResult struct {
+	Paths []string `json:"paths"`
+}
+
+// CommandsRequest asks for the slash commands that a prompt with these options could use.
+type CommandsRequest struct {
+	Place
+	Options event.Options `json:"options,omitzero"`
+}
+
+// CommandsResult is empty for an external agent that has not yet said what it offers.
+type CommandsResult struct {
+	Commands []event.Command `json:"commands"`
+}
+
+// PromptsRequest asks for what people last sent to the tasks of a project.
+type PromptsRequest struct {
+	Project string `json:"project"`
+	Limit   int    `json:"limit,omitempty"` // 100 if zero
+}
+
+// PromptsResult holds the messages as they would be typed, newest first and each once.
+type PromptsResult struct {
+	Prompts []string `json:"prompts"`
+}
+
+// Link returns a block that names the file at an absolute path, without its content.
+func Link(path string) event.Block {
+	uri := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}
+	return event.Block{Type: event.BlockLink, Name: filepath.Base(path), URI: uri.String()}
+}
+
+// Attachment returns the content of the file at an absolute path as a block: an image, a text, or other bytes.
+func Attachment(path string, data []byte) event.Block {
+	b := Link(path)
+	b.Type, b.MIME = event.BlockResource, http.DetectContentType(data)
+	switch {
+	case utf8.Valid(data) && b.MIME != "application/pdf" && b.MIME != "application/octet-stream":
+		b.MIME, b.Text = "", strings.TrimPrefix(string(data), "\ufeff")
+	case strings.HasPrefix(b.MIME, "image/"):
+		b.Type, b.URI, b.Payload = event.BlockImage, "", event.NewPayload(data)
+	default:
+		b.Payload = event.NewPayload(data)
+	}
+	return b
+}
