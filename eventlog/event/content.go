@@ -81,6 +81,8 @@ type Block struct {
 	Name    string    `json:"name,omitempty"`
 	MIME    string    `json:"mime,omitempty"`
 	Payload *Payload  `json:"payload,omitempty"`
+	// Mentioned says that the host attached the block, for an @path in the text.
+	Mentioned bool `json:"mentioned,omitempty"`
 }
 
 // Text returns a message of one text block.

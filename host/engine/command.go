@@ -21,7 +21,9 @@ type Commander interface {
 // or "". A path such as /tmp or /src/main.go is not a command, nor is "/* a comment */".
 func CommandName(m projections.Message) string {
 	name, _ := m.Command()
-	notOfAName := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_:", r) }
+	notOfAName := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_:", r)
+	}
 	if name == "" || strings.ContainsFunc(name, notOfAName) {
 		return ""
 	}
