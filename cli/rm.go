@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"taskhost/cli/term"
-	"taskhost/eventlog/event"
 	"taskhost/host/client"
 	"taskhost/host/wire"
 	"taskhost/projections"
@@ -104,17 +103,20 @@ func oldTasks(ctx context.Context, c *client.Client, before time.Time) (tasks []
 }
 
 func (a *app) remove(ctx context.Context, c *client.Client, tasks []projections.Summary) error {
-	ids := make([]event.ID, len(tasks))
-	for i, t := range tasks {
-		ids[i] = t.Task
+	var request wire.DeleteRequest
+	for _, t := range tasks {
+		request.Tasks = append(request.Tasks, t.Task)
+		if t.Damage == "" {
+			request.Seen = append(request.Seen, wire.SeenTask{Task: t.Task, State: t.State, Messages: t.Messages, Updated: t.Updated})
+		}
 	}
 	progress := term.StartProgress(a.stderr, "Deleting")
-	left, err := client.Call(ctx, c, wire.DeleteMany, wire.DeleteRequest{Tasks: ids})
+	left, err := client.Call(ctx, c, wire.DeleteMany, request)
 	progress.Stop()
 	if err != nil {
 		return err
 	}
-	a.notef("Deleted %s.", term.Count(len(ids), "task"))
+	a.notef("Deleted %s.", term.Count(len(tasks)-len(left.Kept), "task"))
 	for _, id := range left.Tasks {
 		a.notef("Task %s, a fork, origin, parent or child, may still hold some of the text.", id)
 	}
@@ -123,6 +125,9 @@ func (a *app) remove(ctx context.Context, c *client.Client, tasks []projections.
 	}
 	for _, path := range left.Worktrees {
 		a.notef("The worktree %s was kept: it has unsaved work, or another task is in it.", term.Line(path))
+	}
+	if len(left.Kept) > 0 {
+		return fmt.Errorf("these tasks were used after they were listed, and were kept: %s", left.Kept)
 	}
 	return nil
 }

@@ -18,14 +18,15 @@ import (
 // Change renames a task, moves it or changes its options.
 func (c Tasks) Change(ctx context.Context, r wire.ChangeRequest) (projections.State, error) {
 	changed := &event.TaskChanged{Title: strings.TrimSpace(r.Title), Folders: r.Folders, Options: r.Options, By: c.sender.by}
-	err := cmp.Or(checkTitle(r.Title), checkOptions(r.Options))
+	var folders []string
 	if r.Folder != "" {
 		changed.Folder, changed.Real = filepath.Clean(r.Folder), behindLinks(r.Folder)
-		err = cmp.Or(err, checkFolders(r.Folder))
+		folders = append(folders, r.Folder)
 	}
 	if r.Folders != nil {
-		err = cmp.Or(err, checkFolders(*r.Folders...))
+		folders = append(folders, *r.Folders...)
 	}
+	err := cmp.Or(checkTitle(r.Title), checkOptions(r.Options), checkFolders(folders...), c.sender.checkPowers(r.Options, folders...))
 	if o := r.Options; err == nil && (o.Engine != "" || o.Model != "" || o.Reasoning != "" || len(o.Agent) > 0) {
 		_, err = with(c.Client, r.Task, func(t *task) (wire.None, error) { return wire.None{}, t.configure(ctx, c.sender, o) })
 	}

@@ -6,6 +6,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
+	"taskhost/host/engine"
 	"taskhost/host/wire"
 )
 
@@ -52,6 +53,10 @@ func (h *Host) Join(hello wire.HelloRequest, pid int, alert func(wire.Notice)) (
 		return nil, wire.Welcome{}, err
 	}
 	h.log.CheckFiles()
+	startedBy, err := h.originOf(pid)
+	if err != nil {
+		return nil, wire.Welcome{}, err
+	}
 	if err := h.lifetime.attach(hello.Client); err != nil {
 		return nil, wire.Welcome{}, err
 	}
@@ -67,11 +72,15 @@ func (h *Host) Join(hello wire.HelloRequest, pid int, alert func(wire.Notice)) (
 		by:         event.Actor{Client: hello.Name, PID: pid},
 		env:        config.Env(hello.Env).Without(),
 		unattended: hello.Answers.Unattended,
+		origin:     startedBy,
+	}
+	if startedBy != nil {
+		from.by.Client = engine.ByTask + startedBy.task.String()
 	}
 	if hello.LoginPath {
 		from.login = h.loginPaths.Start(h.lifetime.ctx, from.env, h.spawn)
 	}
-	c := &Client{host: h, id: hello.Client, folder: hello.Folder, forms: hello.Answers.Forms, epoch: epoch, sender: from, alert: alert}
+	c := &Client{host: h, id: hello.Client, folder: hello.Folder, forms: hello.Answers.Forms && startedBy == nil, epoch: epoch, sender: from, alert: alert}
 	h.clients.add(c)
 	h.logger.Debug("client joined", "client", hello.Name, "pid", pid, "build", hello.Build)
 	return c, wire.Welcome{
@@ -80,6 +89,7 @@ func (h *Host) Join(hello wire.HelloRequest, pid int, alert func(wire.Notice)) (
 		Account:     epoch.account,
 		Epoch:       epoch.name,
 		Replaceable: h.lifetime.replaceable(c),
+		Restricted:  from.env.Restrictions(),
 	}, nil
 }
 

@@ -14,7 +14,7 @@ import (
 // Create makes a task that has no message yet.
 func (c Tasks) Create(_ context.Context, r wire.CreateRequest) (projections.State, error) {
 	var state projections.State
-	err := checkOptions(r.Options)
+	err := cmp.Or(checkOptions(r.Options), c.sender.checkPowers(r.Options))
 	if err == nil {
 		_, err = c.sender.resolve(r.Options, event.MessagePrompt)
 	}
@@ -34,6 +34,9 @@ func (c Messages) createWith(n wire.NewTask, message eventlog.Entry, m *event.Me
 	if _, err := c.sender.resolve(m.Options, m.Type); err != nil {
 		return admitted, err
 	}
+	if err := c.sender.checkMayRun(new(projections.State), m.Options, m.Type); err != nil {
+		return admitted, err
+	}
 	err = c.createTask(n, func(t *task, created *event.TaskCreated) (err error) {
 		admitted, err = t.admit(c.sender, message, m.Blocks, eventlog.Entry{Data: created})
 		return err
@@ -46,6 +49,9 @@ func (c Messages) createWith(n wire.NewTask, message eventlog.Entry, m *event.Me
 func (c *Client) createTask(n wire.NewTask, commit func(*task, *event.TaskCreated) error) error {
 	folder := cmp.Or(n.Folder, c.folder)
 	if err := cmp.Or(checkTitle(n.Title), checkFolders(folder), checkFolders(n.Folders...)); err != nil {
+		return err
+	}
+	if err := c.sender.checkPowers(event.Options{}, append([]string{folder}, n.Folders...)...); err != nil {
 		return err
 	}
 	t := c.host.create(c.epoch.account)

@@ -2,10 +2,12 @@ package host
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
+	"taskhost/projections"
 )
 
 // Delete deletes one task.
@@ -21,17 +23,25 @@ func (c Tasks) DeleteMany(ctx context.Context, r wire.DeleteRequest) (result wir
 			return result, err
 		}
 	}
+	seen := map[event.ID]*wire.SeenTask{}
+	for _, s := range r.Seen {
+		seen[s.Task] = &s
+	}
 	result.Tasks, err = h.log.Relatives(c.epoch.account, r.Tasks)
 	if err != nil {
 		return result, err
 	}
 	var worktrees []*event.Worktree
 	for _, id := range r.Tasks {
-		if state, err := h.log.State(id); err == nil {
-			worktrees = append(worktrees, state.Worktree)
-		}
-		if err := h.remove(id, c.sender); err != nil {
+		state, stateErr := h.log.State(id)
+		err := h.remove(id, seen[id], c.sender)
+		switch {
+		case errors.Is(err, errUsedSince):
+			result.Kept = append(result.Kept, id)
+		case err != nil:
 			return result, err
+		case stateErr == nil:
+			worktrees = append(worktrees, state.Worktree)
 		}
 	}
 	result.Worktrees = c.dropWorktrees(worktrees...)
@@ -43,11 +53,13 @@ func (c Tasks) DeleteMany(ctx context.Context, r wire.DeleteRequest) (result wir
 }
 
 // remove stops a task's work and makes it a tombstone. A damaged task has no work to stop.
-func (h *Host) remove(id event.ID, by *sender) error {
+func (h *Host) remove(id event.ID, seen *wire.SeenTask, by *sender) error {
 	t, openErr := h.open(id)
 	if openErr == nil {
 		defer t.release()
-		t.setGone(true)
+		if err := t.startDeleting(seen); err != nil {
+			return err
+		}
 		if r := t.running.Load(); r != nil {
 			r.cancel(cancelledBy(by.by))
 			<-r.done
@@ -58,7 +70,7 @@ func (h *Host) remove(id event.ID, by *sender) error {
 	}
 	if err := h.log.Delete(id); err != nil {
 		if openErr == nil {
-			t.setGone(false)
+			t.stopDeleting()
 		}
 		return err
 	}
@@ -66,8 +78,31 @@ func (h *Host) remove(id event.ID, by *sender) error {
 	return os.RemoveAll(h.opts.Profile.Draft(id.String()))
 }
 
-func (t *task) setGone(gone bool) {
+var errUsedSince = errors.New("the task was used after its deletion was confirmed")
+
+// startDeleting makes the task refuse every request. If seen is not nil, the
+// task must still be what the person saw when they agreed to delete it.
+func (t *task) startDeleting(seen *wire.SeenTask) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.gone = gone
+	if seen != nil && usedSince(*seen, t.state()) {
+		return errUsedSince
+	}
+	t.gone = true
+	return nil
+}
+
+// usedSince reports whether a task has had a message or a run that the person
+// did not see. The progress of a run that they did see does not count.
+func usedSince(seen wire.SeenTask, now *projections.State) bool {
+	if now.Messages != seen.Messages {
+		return true
+	}
+	return seen.State == projections.Idle && (now.Activity() != projections.Idle || !now.Updated.Equal(seen.Updated))
+}
+
+func (t *task) stopDeleting() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.gone = false
 }

@@ -11,7 +11,7 @@ import (
 
 // Fork starts a new task from a step of another.
 func (c Tasks) Fork(_ context.Context, r wire.ForkRequest) (wire.Admission, error) {
-	if err := checkOptions(r.Options); err != nil {
+	if err := cmp.Or(checkOptions(r.Options), c.sender.checkPowers(r.Options)); err != nil {
 		return wire.Admission{}, err
 	}
 	same := func(_ *task, data event.Data) bool {
@@ -33,6 +33,9 @@ func (c Tasks) Fork(_ context.Context, r wire.ForkRequest) (wire.Admission, erro
 		}
 		if err == nil && (r.Options.Engine != "" || r.Options.Model != "") {
 			_, err = c.sender.resolve(b.State.Options.With(r.Options), event.MessagePrompt)
+		}
+		if err == nil { // A fork inherits the mode that its original had.
+			err = c.sender.checkPowers(event.Options{Mode: b.State.Options.With(r.Options).Mode})
 		}
 		if err != nil {
 			return event.Event{}, err

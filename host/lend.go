@@ -13,6 +13,9 @@ const maxLentServers = 64
 
 // OfferMCP replaces the MCP servers that the client lends to a task.
 func (c Tasks) OfferMCP(_ context.Context, r wire.OfferMCPRequest) (wire.None, error) {
+	if err := c.sender.requirePerson("lend a task MCP servers"); err != nil {
+		return wire.None{}, err
+	}
 	caller, err := c.sender.callerNow()
 	if err != nil {
 		return wire.None{}, err

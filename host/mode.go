@@ -1,26 +1,37 @@
 package host
 
 import (
+	"cmp"
 	"slices"
 
 	"taskhost/eventlog/event"
+	"taskhost/projections"
 )
 
-// mode returns the permission mode in force. A delegate never has more than
-// its parent, even if the parent's mode is lowered in mid-run.
+// mode returns the permission mode in force. A run that another task started
+// never has more than that task. For a delegate this holds even if the parent's
+// mode is lowered in mid-run.
 func (t *task) mode() event.Mode {
-	state := t.state()
-	mode := state.Options.Mode
-	if mode == "" && state.Run != nil {
-		mode = state.Run.Options.Mode
+	mode := modeOf(t.state())
+	r := t.running.Load()
+	if r == nil {
+		return mode
 	}
-	if mode == "" {
-		return event.ModeAsk
+	if r.sender.parent != nil {
+		mode = leastMode(mode, r.sender.parent.Mode())
 	}
-	if r := t.running.Load(); r != nil && r.sender.parent != nil {
-		return leastMode(mode, r.sender.parent.Mode())
+	if r.sender.origin != nil {
+		mode = leastMode(mode, r.sender.origin.mode)
 	}
 	return mode
+}
+
+// modeOf returns the mode that was chosen for a task, or else the default that its run started with.
+func modeOf(state *projections.State) event.Mode {
+	if state.Run == nil {
+		return cmp.Or(state.Options.Mode, event.ModeAsk)
+	}
+	return cmp.Or(state.Options.Mode, state.Run.Options.Mode)
 }
 
 // leastMode returns the mode that allows less. An unknown mode counts as the one that allows least.

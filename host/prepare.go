@@ -24,6 +24,9 @@ func (c Preparations) Agents(context.Context, wire.None) (wire.AgentList, error)
 
 // Prepare starts an agent and pauses it before any session exists.
 func (c Preparations) Prepare(ctx context.Context, r wire.PrepareRequest) (wire.Preparation, error) {
+	if err := c.sender.requirePerson("log in to an agent or choose its session"); err != nil {
+		return wire.Preparation{}, err
+	}
 	r.Folder = cmp.Or(r.Folder, c.folder)
 	caller, err := c.sender.caller()
 	if err := cmp.Or(err, checkFolders(r.Folder)); err != nil {

@@ -80,6 +80,9 @@ func openQuestion(state *projections.State, id event.ID) *projections.Question {
 
 // Answer settles an open question.
 func (c Messages) Answer(_ context.Context, r wire.AnswerRequest) (wire.Admission, error) {
+	if err := c.sender.requirePerson("answer a question"); err != nil {
+		return wire.Admission{}, err
+	}
 	same := func(t *task, data event.Data) bool {
 		first, ok := data.(*event.QuestionAnswered)
 		return ok && t.log.ID() == r.Task && first.Question == r.Question && sameJSON(first.Answer, r.Answer)

@@ -28,6 +28,9 @@ func (c Messages) Cancel(_ context.Context, r wire.CancelRequest) (wire.CancelRe
 // ContinueQueue releases the held messages. They run in this client's
 // environment, since their senders' was never stored.
 func (c Messages) ContinueQueue(_ context.Context, r wire.TaskRequest) (wire.None, error) {
+	if err := c.sender.requirePerson("release held messages"); err != nil {
+		return wire.None{}, err
+	}
 	if _, err := c.sender.caller(); err != nil {
 		return wire.None{}, err
 	}

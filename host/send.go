@@ -63,10 +63,10 @@ func (t *task) sameSend(data event.Data, m *event.MessageAdmitted, r wire.SendRe
 		(r.New.Folder == "" || r.New.Worktree || filepath.Clean(r.New.Folder) == created.Folder)
 }
 
-// checkRunnable refuses a message that could only fail, before it is admitted.
+// checkRunnable refuses a message that could only fail or that the client may not send, before it is admitted.
 func (c Messages) checkRunnable(id event.ID, options event.Options, typ event.MessageType) error {
 	_, err := with(c.Client, id, func(t *task) (event.Options, error) {
-		if err := checkTaskFolder(t.state()); err != nil {
+		if err := cmp.Or(checkTaskFolder(t.state()), c.sender.checkMayRun(t.state(), options, typ)); err != nil {
 			return options, err
 		}
 		return c.sender.resolve(t.state().Options.With(options), typ)

@@ -15,6 +15,7 @@ type sender struct {
 	env        config.Env
 	login      *loginpath.Lookup // nil unless the client wants the login shell's PATH
 	unattended bool
+	origin     *origin     // set if a task started the client
 	parent     *workerSlot // set if the sender is a task that delegates
 }
 

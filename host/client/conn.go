@@ -41,6 +41,7 @@ func (c *Client) dial(ctx context.Context, start bool) (*conn, error) {
 	}
 	direct := rpc.Direct(stream)
 	n := &conn{rpc: rpc.NewConn(direct, direct), stream: stream, ended: make(chan struct{})}
+	n.rpc.Trusted = true
 	if socket, ok := stream.(net.Conn); ok {
 		n.pid = ipc.PeerPID(socket)
 	}

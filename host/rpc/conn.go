@@ -12,7 +12,7 @@ import (
 	"taskhost/host/fault"
 )
 
-// MaxLine is the longest message, in bytes.
+// MaxLine is the longest message that is read, and the longest request that is sent, in bytes.
 const MaxLine = 64 << 20
 
 // Conn is one end of a connection. Closing the stream is up to its owner.
@@ -23,6 +23,9 @@ type Conn struct {
 	// Junk, if set before use, gets each line that is not JSON-RPC in place of
 	// the peer getting an error. A line that is too long comes cut, with [ErrTooLong].
 	Junk func(line []byte, err error)
+	// Trusted, if set before use, lifts [MaxLine] from what is read. The host's
+	// answers need that: escaping can make a task's state six times as long as its text.
+	Trusted bool
 
 	in *bufio.Reader
 
@@ -118,12 +121,12 @@ func (c *Conn) readLine() ([]byte, error) {
 	pieces, size := [][]byte{bytes.Clone(line)}, len(line)
 	for errors.Is(err, bufio.ErrBufferFull) {
 		line, err = c.in.ReadSlice('\n')
-		if size <= MaxLine {
+		if size <= MaxLine || c.Trusted {
 			pieces, size = append(pieces, bytes.Clone(line)), size+len(line)
 		}
 	}
 	switch {
-	case size <= MaxLine:
+	case size <= MaxLine || c.Trusted:
 		return bytes.Join(pieces, nil), err
 	case err != nil:
 		return nil, err

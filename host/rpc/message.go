@@ -116,10 +116,7 @@ func appendResponse(dst, id []byte, result any, err error) []byte {
 		var line []byte
 		line, err = appendMember(dst, "result", result)
 		if err == nil {
-			if len(line)-len(dst) < MaxLine-len(id)-len(opening)-8 {
-				return line
-			}
-			err = ErrTooLong
+			return line
 		}
 	}
 	failure, ok := errors.AsType[*Error](err)

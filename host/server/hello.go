@@ -60,11 +60,14 @@ func (c *connection) checkProtocol(r wire.HelloRequest) error {
 		r.Build, oldest, r.Protocol, own.Build, own.PID, own.OldestProtocol, own.Protocol, cure)
 }
 
-// checkScope fails unless the connection asked for a scope in its hello, accepted or not.
+// checkScope fails unless the connection asked for a scope in its hello, accepted or not, and may have it.
 func (c *connection) checkScope(method string, scope wire.Scope) error {
 	hello := c.hello.Load()
 	if hello == nil || !slices.Contains(hello.Scopes, scope) {
 		return wire.Errorf(wire.Forbidden, "%s needs the %s scope, which this connection does not have", method, scope)
+	}
+	if scope == wire.Administer {
+		return c.server.host.CheckAdministrator(c.pid)
 	}
 	return nil
 }

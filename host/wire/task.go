@@ -2,6 +2,7 @@ package wire
 
 import (
 	"reflect"
+	"time"
 
 	"taskhost/eventlog/event"
 	"taskhost/projections"
@@ -180,10 +181,22 @@ type CancelResult struct {
 // DeleteRequest deletes several tasks, which is faster than one at a time.
 type DeleteRequest struct {
 	Tasks []event.ID `json:"tasks"`
+	// Seen describes the tasks as the person saw them when they confirmed. One
+	// that has had a new message or run since then is kept.
+	Seen []SeenTask `json:"seen,omitempty"`
+}
+
+// SeenTask holds the fields of a [projections.Summary] that a confirmation depends on.
+type SeenTask struct {
+	Task     event.ID             `json:"task"`
+	State    projections.Activity `json:"state"`
+	Messages int                  `json:"messages"`
+	Updated  time.Time            `json:"updated"`
 }
 
 // DeleteResult lists what may still hold some of a deleted task's text.
 type DeleteResult struct {
+	Kept    []event.ID `json:"kept,omitempty"`    // not deleted, because they were used after they were seen
 	Tasks   []event.ID `json:"tasks,omitempty"`   // forks, origins, parents and children
 	Backups []string   `json:"backups,omitempty"` // files
 	// Worktrees were kept, because they have unsaved work or another task is in them.
