@@ -31,6 +31,7 @@ func (s *State) Apply(e event.Event, changed func(Row)) {
 		f.engine()
 		f.tools()
 		f.files()
+		f.worktree()
 	}
 }
 

@@ -67,6 +67,8 @@ func (c *Context) Apply(e event.Event) {
 	case *event.ContextNoted:
 		note := Row{ID: e.Revision, Type: RowNotice, Text: "<note from=\"taskhost\">\n" + d.Text + "\n</note>"}
 		c.items = append(c.items, item{Row: note, topic: d.Topic})
+	case *event.WorktreeLanded, *event.WorktreeDiscarded, *event.WorktreeRestored:
+		c.notes = append(c.notes, WorktreeNote(d))
 	case *event.ContextExcluded:
 		c.view = nil
 	case *event.ContextCompacted:
@@ -123,6 +125,9 @@ func (c *Context) put(row Row) {
 		}
 		it.step = nil
 	case RowTool:
+		if row.Tool.ByHost {
+			return
+		}
 		if it.step != nil {
 			it.call = c.strictCall(row)
 		}

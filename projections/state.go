@@ -32,6 +32,12 @@ type State struct {
 	Options  event.Options   `json:"options,omitzero"`
 	Messages int             `json:"messages,omitempty"`
 
+	// Work is what the worktree held when the last run ended.
+	Work event.Work `json:"work,omitzero"`
+	// Former is the worktree that was last landed or discarded, while that can be undone.
+	Former *FormerWorktree   `json:"former,omitempty"`
+	Check  event.CheckResult `json:"check,omitempty"`
+
 	Queue []Message `json:"queue,omitempty"`
 	Run   *Run      `json:"run,omitempty"`
 	Last  *Run      `json:"last,omitempty"` // the run that ended most recently

@@ -24,6 +24,11 @@ type Summary struct {
 	Queued   int           `json:"queued,omitempty"`
 	Held     int           `json:"held,omitempty"` // how many of Queued
 	Outcome  event.Outcome `json:"outcome,omitempty"`
+	// Worktree is the branch of the task's worktree, once that has been made.
+	Worktree string `json:"worktree,omitempty"`
+	// Work is what the task had to land when its last run ended.
+	Work  event.Work        `json:"work,omitzero"`
+	Check event.CheckResult `json:"check,omitempty"`
 	// Damage says why part of the task's log cannot be read. The log sets it, not the fold.
 	Damage string `json:"damage,omitempty"`
 }
@@ -34,6 +39,10 @@ func (s *State) Summary() Summary {
 		Task: s.Task, Title: s.Title, State: s.Activity(), Folder: s.Folder, Project: s.Project(),
 		Parent: s.Parent, Origin: s.Origin, Created: s.Created, Updated: s.Updated,
 		Engine: s.Options.Engine, Model: s.Options.Model, Messages: s.Messages, Queued: len(s.Queue),
+	}
+	sum.Work, sum.Check = s.Work, s.Check
+	if s.HasWorktree() {
+		sum.Worktree = s.Worktree.Branch
 	}
 	if s.Real != "" {
 		sum.Project = s.Real

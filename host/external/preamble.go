@@ -32,7 +32,7 @@ func (s *session) afterReverts(prompt []acpv1.Content) ([]acpv1.Content, error) 
 				notes = nil
 			}
 		default:
-			if note := projections.RevertNote(d); note != "" {
+			if note := cmp.Or(projections.RevertNote(d), projections.WorktreeNote(d)); note != "" {
 				notes = append(notes, note)
 			}
 		}

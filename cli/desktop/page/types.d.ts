@@ -171,6 +171,9 @@ declare namespace desktop {
     updated: string;
     options?: event.Options;
     messages?: number;
+    work?: event.Work;
+    former?: projections.FormerWorktree;
+    check?: event.CheckResult;
     run?: projections.Run;
     last?: projections.Run;
     open?: projections.Row[];
@@ -239,6 +242,9 @@ declare namespace event {
     names: string[];
     count: number;
   }
+  type CheckResult =
+    | "passed"
+    | "failed";
   interface Choice {
     id: string;
     label: string;
@@ -265,6 +271,11 @@ declare namespace event {
   }
   type Kind =
     | string;
+  interface LandOptions {
+    commit?: boolean;
+    branch?: string;
+    message?: string;
+  }
   interface Location {
     path: string;
     line?: number;
@@ -332,6 +343,12 @@ declare namespace event {
     hold?: boolean;
     by?: event.Actor;
   }
+  interface SavedWork {
+    files: string;
+    before?: string;
+    after?: string;
+    commit?: string;
+  }
   interface Setting {
     id: string;
     name: string;
@@ -365,6 +382,11 @@ declare namespace event {
     size?: number;
     cost?: number;
     currency?: string;
+  }
+  interface Work {
+    files: number;
+    added: number;
+    removed: number;
   }
   interface Worktree {
     repository: string;
@@ -413,6 +435,13 @@ declare namespace projections {
     error?: string;
     hold?: boolean;
     by?: event.Actor;
+  }
+  interface FormerWorktree {
+    worktree: event.Worktree;
+    folder: string;
+    work: event.Work;
+    saved: event.SavedWork;
+    landed?: event.LandOptions;
   }
   interface Interval {
     type: projections.IntervalType;
@@ -501,6 +530,9 @@ declare namespace projections {
     updated: string;
     options?: event.Options;
     messages?: number;
+    work?: event.Work;
+    former?: projections.FormerWorktree;
+    check?: event.CheckResult;
     queue?: projections.Message[];
     run?: projections.Run;
     last?: projections.Run;
@@ -530,6 +562,9 @@ declare namespace projections {
     queued?: number;
     held?: number;
     outcome?: event.Outcome;
+    worktree?: string;
+    work?: event.Work;
+    check?: event.CheckResult;
     damage?: string;
   }
   interface Tool {

@@ -1,0 +1,130 @@
+package projections
+
+import (
+	"cmp"
+	"fmt"
+
+	"taskhost/eventlog/event"
+)
+
+// FormerWorktree is a worktree that was landed or discarded, and can be restored.
+type FormerWorktree struct {
+	Worktree event.Worktree  `json:"worktree"`
+	Folder   string          `json:"folder"` // the task's folder in it
+	Work     event.Work      `json:"work"`
+	Saved    event.SavedWork `json:"saved"`
+	// Landed is how the work landed, or nil if it was discarded.
+	Landed *event.LandOptions `json:"landed,omitempty"`
+}
+
+// HasWorktree reports whether the task has a worktree that has been made.
+func (s *State) HasWorktree() bool { return s.Worktree != nil && !s.Worktree.Pending }
+
+// worktree folds the events of a task's worktree and of its check.
+func (f fold) worktree() {
+	switch d := f.e.Data.(type) {
+	case *event.WorktreeUpdated:
+		f.Worktree, f.Former = &d.Worktree, nil
+	case *event.WorktreeMeasured:
+		f.Work = d.Work
+	case *event.WorktreeLanded:
+		f.landed(d)
+	case *event.WorktreeDiscarded:
+		f.discarded(d)
+	case *event.WorktreeRestored:
+		f.restored(d)
+	case *event.TaskChanged:
+		if d.Folder != "" {
+			f.Work, f.Former = event.Work{}, nil
+		}
+	case *event.TaskCopied:
+		f.Former = nil // The saved objects belong to the original task.
+	case *event.RunStarted:
+		if f.Run != nil && f.Run.Message.IsChecked() {
+			f.Check = ""
+		}
+	case *event.CheckEnded:
+		f.Check = d.Result
+	}
+}
+
+// IsChecked reports whether the task's check follows a run of this message.
+func (m Message) IsChecked() bool {
+	_, compacts := m.Compacts()
+	return m.Type != event.MessageShell && !compacts
+}
+
+func (f fold) landed(d *event.WorktreeLanded) {
+	if f.Worktree == nil {
+		return
+	}
+	f.Former = &FormerWorktree{Worktree: *f.Worktree, Folder: f.Folder, Work: d.Work, Saved: d.Saved, Landed: &d.LandOptions}
+	f.Folder, f.Real = f.Worktree.Repository, d.Real
+	f.Worktree, f.Work = nil, event.Work{}
+
+	text := fmt.Sprintf("Landed %s in %s, uncommitted.", DescribeWork(d.Work), f.Folder)
+	switch {
+	case d.Branch != "":
+		text = fmt.Sprintf("Landed %s on the branch %s. The task goes on in %s.", DescribeWork(d.Work), d.Branch, f.Folder)
+	case d.Saved.Commit != "":
+		text = fmt.Sprintf("Landed %s in %s, as the commit %.10s.", DescribeWork(d.Work), f.Folder, d.Saved.Commit)
+	}
+	f.add(Row{Type: RowNotice, Text: text})
+}
+
+func (f fold) discarded(d *event.WorktreeDiscarded) {
+	if f.Worktree == nil {
+		return
+	}
+	f.Former = nil
+	if d.Saved.Files != "" {
+		f.Former = &FormerWorktree{Worktree: *f.Worktree, Folder: f.Folder, Work: d.Work, Saved: d.Saved}
+	}
+	next := *f.Worktree
+	next.Base, next.Start, next.Pending = "", "", true
+	f.Worktree, f.Work, f.Check = &next, event.Work{}, ""
+	f.add(Row{Type: RowNotice, Text: fmt.Sprintf("Discarded the worktree, with %s. The next message gets a new one.", DescribeWork(d.Work))})
+}
+
+func (f fold) restored(d *event.WorktreeRestored) {
+	former := f.Former
+	if former == nil {
+		return
+	}
+	f.Worktree, f.Folder, f.Real = &former.Worktree, former.Folder, ""
+	f.Work, f.Former = former.Work, nil
+
+	text := fmt.Sprintf("Restored the worktree %s, with %s.", former.Worktree.Path, DescribeWork(former.Work))
+	if d.CommitKept && former.Landed != nil {
+		kept := cmp.Or(former.Landed.Branch, fmt.Sprintf("The commit %.10s", former.Saved.Commit))
+		text += " " + kept + " stays, because it has been pushed or built on."
+	}
+	f.add(Row{Type: RowNotice, Text: text})
+}
+
+// DescribeWork words the size of some work, as in "3 files (+20 -4)".
+func DescribeWork(w event.Work) string {
+	switch w.Files {
+	case 0:
+		return "no changes"
+	case 1:
+		return fmt.Sprintf("1 file (+%d -%d)", w.Added, w.Removed)
+	}
+	return fmt.Sprintf("%d files (+%d -%d)", w.Files, w.Added, w.Removed)
+}
+
+// WorktreeNote tells an engine that an event moved or removed its work. It is empty for any other event.
+func WorktreeNote(data event.Data) string {
+	switch d := data.(type) {
+	case *event.WorktreeLanded:
+		if d.Branch != "" {
+			return "[The user put your work on the branch " + d.Branch + " and removed your worktree. You now work in the original checkout, which does not have that work.]"
+		}
+		return "[The user merged your work into the original checkout and removed your worktree. You now work in that checkout, so paths have changed.]"
+	case *event.WorktreeDiscarded:
+		return "[The user discarded all your changes to files. You now work in a fresh worktree.]"
+	case *event.WorktreeRestored:
+		return "[The user restored your worktree with your earlier changes. You work there again.]"
+	}
+	return ""
+}
