@@ -21,17 +21,18 @@ func init() { register("answer", groupTasks, answerCommand) }
 
 func answerCommand(a *app) *cobra.Command {
 	var req wire.AnswerRequest
-	var which, values string
+	var which, values, reason string
 	cmd := &cobra.Command{
 		Use:   "answer TASK [CHOICE | NAME=VALUE...]",
 		Short: "Answer the permission request or form that a task waits on",
 		Long: `Answer the permission request or form that a task waits on. With no answer given,
 it asks you on a terminal, and elsewhere lists the open questions.
 
-CHOICE is allow, always, deny, never, or a choice's number or id. A form takes a
-NAME=VALUE for each field, with commas between several values.`,
+CHOICE is allow, always, deny, never, or a choice's number or id, such as prefix
+or project. A form takes a NAME=VALUE for each field, with commas between several values.`,
 		Example: `  taskhost answer 7W9YB2CD
   taskhost answer 7W9YB2CD allow
+  taskhost answer 7W9YB2CD deny --reason 'Use the staging database'
   taskhost answer 7W9YB2CD database=postgres replicas=3`,
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: a.completeTask,
@@ -39,6 +40,7 @@ NAME=VALUE for each field, with commas between several values.`,
 	cmd.Flags().StringVar(&which, "question", "", "answer the question with this `ID`, not the oldest")
 	cmd.Flags().StringVar(&values, "values", "", "fill in the form from a `JSON` object")
 	cmd.Flags().BoolVar(&req.Declined, "decline", false, "leave the form unanswered, or deny the request")
+	cmd.Flags().StringVar(&reason, "reason", "", "tell the model why you deny the request, in `TEXT`; the rest of its reply's calls are skipped")
 	cmd.MarkFlagsMutuallyExclusive("values", "decline")
 	receiptFlag(cmd, &req.Receipt)
 	a.jsonFlag(cmd)
@@ -46,6 +48,9 @@ NAME=VALUE for each field, with commas between several values.`,
 		ctx, words, flagged := cmd.Context(), args[1:], req.Declined || values != ""
 		if flagged && len(words) > 0 {
 			return usagef("give the answer either as arguments or with a flag")
+		}
+		if reason != "" && !flagged && len(words) == 0 {
+			words = []string{"deny"}
 		}
 		view, task, err := a.viewTask(ctx, args[0])
 		if err != nil {
@@ -70,7 +75,7 @@ NAME=VALUE for each field, with commas between several values.`,
 		if err != nil {
 			return usageError{err}
 		}
-		req.Task, req.Question = task, q.ID
+		req.Task, req.Question, req.Reason = task, q.ID, reason
 		admitted, err := client.Admit(ctx, view.Client, wire.Answer, req)
 		switch {
 		case err != nil:

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -42,17 +43,25 @@ Each holds in one project, which is the folder that its task was started in.`,
 
 func allowCommand(a *app) *cobra.Command {
 	var prefix bool
+	var host string
 	cmd := &cobra.Command{
-		Use:     "allow COMMAND",
-		Short:   "Let tasks in this folder run a shell command without asking",
-		Example: "  taskhost permissions allow 'make test'\n  taskhost permissions allow --prefix 'go test'",
-		Args:    cobra.ExactArgs(1),
+		Use:   "allow COMMAND | --host NAME",
+		Short: "Let tasks in this folder run a shell command, or reach a host, without asking",
+		Long: `Let tasks in this folder run a shell command without asking. It runs outside the sandbox.
+With --host, let their sandboxed commands connect to a host.`,
+		Example: "  taskhost permissions allow 'make test'\n  taskhost permissions allow --prefix 'go test'\n  taskhost permissions allow --host proxy.golang.org",
+		Args:    cobra.MaximumNArgs(1),
 	}
 	cmd.Flags().BoolVar(&prefix, "prefix", false, "with any literal arguments after it")
+	cmd.Flags().StringVar(&host, "host", "", "the host, as `NAME`, *.NAME or NAME:PORT")
+	cmd.MarkFlagsMutuallyExclusive("prefix", "host")
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if (len(args) == 0) == (host == "") {
+			return usagef("Give either a command or --host.")
+		}
 		grant, err := callAboutProject(a, cmd, true, wire.Allow, func(project string) wire.AllowRequest {
-			return wire.AllowRequest{Project: project, Command: args[0], Prefix: prefix}
+			return wire.AllowRequest{Project: project, Command: strings.Join(args, ""), Prefix: prefix, Host: host}
 		})
 		if err != nil {
 			return err

@@ -2,6 +2,7 @@ package host
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"taskhost/host/permission"
@@ -32,16 +33,26 @@ func (c Grants) List(_ context.Context, r wire.GrantsRequest) (wire.GrantList, e
 	return c.host.grantsThat(func(g permission.Grant) bool { return r.Project == "" || g.Project == project })
 }
 
-// Allow grants a command in a project.
+// Allow grants a command or a host in a project.
 func (c Grants) Allow(_ context.Context, r wire.AllowRequest) (wire.Grant, error) {
 	if err := checkFolders(r.Project); err != nil {
 		return wire.Grant{}, err
 	}
-	g, err := permission.CommandGrant(r.Project, r.Command, r.Prefix)
+	g, err := grantFor(r)
 	if err != nil {
 		return wire.Grant{}, invalid(err)
 	}
 	return describeGrant(g), c.host.grants().Add(g)
+}
+
+func grantFor(r wire.AllowRequest) (permission.Grant, error) {
+	switch {
+	case r.Host == "":
+		return permission.CommandGrant(r.Project, r.Command, r.Prefix)
+	case r.Command != "" || r.Prefix:
+		return permission.Grant{}, errors.New("grant either a command or a host")
+	}
+	return permission.HostGrant(r.Project, r.Host)
 }
 
 // Revoke removes grants.

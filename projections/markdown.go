@@ -96,7 +96,11 @@ func rowMarkdown(r Row) string {
 
 func toolMarkdown(r Row) string {
 	step := r.Tool.Step()
-	parts := []string{fmt.Sprintf("**%s** %s (%s)", literal(r.Tool.Name), literal(step.Title), cmp.Or(step.Trouble, string(r.Tool.Status)))}
+	status := cmp.Or(step.Trouble, string(r.Tool.Status))
+	if step.Sandboxed {
+		status += ", sandboxed"
+	}
+	parts := []string{fmt.Sprintf("**%s** %s (%s)", literal(r.Tool.Name), literal(step.Title), status)}
 	var arguments strings.Builder
 	for _, argument := range r.Tool.Arguments() {
 		fmt.Fprintf(&arguments, "%s: %s\n", argument.Name, argument.Value)

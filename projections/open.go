@@ -70,7 +70,7 @@ func (f fold) tools() {
 		f.updateTool(d.Call, func(r *Row, t *Tool) { r.Open, t.Status = false, event.ToolUnknown })
 		f.add(Row{Type: RowTool, Open: true, Tool: &Tool{Call: d.Call, Name: d.Name, ByHost: d.ByHost, ToolDetail: d.ToolDetail, Status: event.ToolPending}})
 	case *event.ToolStarted:
-		f.updateTool(d.Call, func(_ *Row, t *Tool) { t.Status, t.Started = event.ToolRunning, f.e.Time })
+		f.updateTool(d.Call, func(_ *Row, t *Tool) { t.Status, t.Started, t.Sandboxed = event.ToolRunning, f.e.Time, d.Sandboxed })
 	case *event.ToolUpdated:
 		f.updateTool(d.Call, func(_ *Row, t *Tool) { t.revise(d.ToolDetail) })
 	case *event.ToolEnded:

@@ -65,11 +65,12 @@ type Tool struct {
 	Name   string `json:"name"`
 	ByHost bool   `json:"by_host,omitempty"` // as in [event.ToolCalled]
 	event.ToolDetail
-	Status  event.ToolStatus    `json:"status"`
-	Images  []event.Block       `json:"images,omitempty"`
-	Changed *event.ChangedFiles `json:"changed,omitempty"`
-	Started time.Time           `json:"started,omitzero"` // after any wait for permission
-	Ended   time.Time           `json:"ended,omitzero"`
+	Status    event.ToolStatus    `json:"status"`
+	Sandboxed bool                `json:"sandboxed,omitempty"`
+	Images    []event.Block       `json:"images,omitempty"`
+	Changed   *event.ChangedFiles `json:"changed,omitempty"`
+	Started   time.Time           `json:"started,omitzero"` // after any wait for permission
+	Ended     time.Time           `json:"ended,omitzero"`
 }
 
 // Question is a permission request or a form. A settled one with no Answer was withdrawn.

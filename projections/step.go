@@ -17,6 +17,8 @@ type Step struct {
 	Title string `json:"title"` // never empty
 	// Command says that Title is a shell command.
 	Command bool `json:"command,omitempty"`
+	// Sandboxed says that the command ran inside the sandbox.
+	Sandboxed bool `json:"sandboxed,omitempty"`
 	// Trouble is a word or two for a call that ended without completing, such as "denied".
 	Trouble string `json:"trouble,omitempty"`
 	// Explanation is a sentence for a call whose output does not say what became of it.
@@ -40,7 +42,7 @@ const (
 
 // Step returns how the call is presented.
 func (t *Tool) Step() Step {
-	step := Step{Title: cmp.Or(t.Title, t.Name, "Tool call"), Command: t.Category == "execute"}
+	step := Step{Title: cmp.Or(t.Title, t.Name, "Tool call"), Command: t.Category == "execute", Sandboxed: t.Sandboxed}
 	switch {
 	case step.Command:
 		step.Shows = DetailOutput

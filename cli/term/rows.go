@@ -61,18 +61,20 @@ func About(s *projections.State) [][]Cell {
 
 // Options lists the choices that are set.
 func Options(o event.Options) string {
-	var computer string
-	if o.Computer != nil {
-		computer = map[bool]string{true: "on", false: "off"}[*o.Computer]
+	onOff := func(value *bool) string {
+		if value == nil {
+			return ""
+		}
+		return map[bool]string{true: "on", false: "off"}[*value]
 	}
 	parts := []string{
-		strings.TrimPrefix(o.Engine, event.EngineBuiltin), strings.TrimSuffix(o.Model, "/"),
-		labelled("mode", string(o.Mode)), labelled("reasoning", o.Reasoning), labelled("computer", computer),
+		strings.TrimPrefix(o.Engine, event.EngineBuiltin), strings.TrimSuffix(o.Model, "/"), labelled("mode", string(o.Mode)),
+		labelled("unattended", onOff(o.Unattended)), labelled("reasoning", o.Reasoning), labelled("computer", onOff(o.Computer)),
 	}
 	for id, value := range o.Agent {
 		parts = append(parts, labelled(id, value))
 	}
-	slices.Sort(parts[5:])
+	slices.Sort(parts[6:])
 	return Join(parts...)
 }
 
@@ -133,6 +135,9 @@ func toolLine(style Style, row projections.Row, width int) string {
 	case row.Tool.Status == event.ToolCompleted:
 		mark, status = style.Green("✓"), ""
 	}
+	if step.Sandboxed {
+		status = strings.TrimPrefix(status+", sandboxed", ", ")
+	}
 	if status != "" {
 		status = " (" + status + ")"
 	}
@@ -179,6 +184,9 @@ func answerOf(q *projections.Question, by func(event.Actor) string) string {
 	verdict += " by " + by(q.Answer.By)
 	if c.Type == event.AllowAlways || c.Type == event.RejectAlways {
 		verdict += ": " + c.Label
+	}
+	if q.Answer.Reason != "" {
+		verdict += ": " + q.Answer.Reason
 	}
 	return verdict
 }

@@ -31,6 +31,8 @@ type Options struct {
 	Model     string `json:"model,omitempty"` // PROVIDER/MODEL, or an agent's own name for one
 	Mode      Mode   `json:"mode,omitempty"`
 	Reasoning string `json:"reasoning,omitempty"`
+	// Unattended makes the task work alone: whatever would be a question is refused.
+	Unattended *bool `json:"unattended,omitempty"`
 	// Computer turns computer use on or off.
 	Computer *bool `json:"computer,omitempty"`
 	// Agent holds values for an external agent's own options, by id.
@@ -51,6 +53,7 @@ func (o Options) With(change Options) Options {
 	o.Model = cmp.Or(change.Model, o.Model)
 	o.Mode = cmp.Or(change.Mode, o.Mode)
 	o.Reasoning = cmp.Or(change.Reasoning, o.Reasoning)
+	o.Unattended = cmp.Or(change.Unattended, o.Unattended)
 	o.Computer = cmp.Or(change.Computer, o.Computer)
 	o.Check = cmp.Or(change.Check, o.Check)
 	o.CheckRetries = cmp.Or(change.CheckRetries, o.CheckRetries)
@@ -61,6 +64,18 @@ func (o Options) With(change Options) Options {
 		o.Agent = merged
 	}
 	return o
+}
+
+// IsUnattended reports whether Unattended is on.
+func (o Options) IsUnattended() bool { return o.Unattended != nil && *o.Unattended }
+
+// ModeOr returns the chosen mode, or else the usual one. Unattended work
+// implies edit, unless the usual mode is read-only.
+func (o Options) ModeOr(usual Mode) Mode {
+	if o.IsUnattended() && usual != ModeReadOnly {
+		usual = ModeEdit
+	}
+	return cmp.Or(o.Mode, usual, ModeAsk)
 }
 
 // TaskCreated is the first event of every task.

@@ -40,6 +40,8 @@ type ToolCalled struct {
 type ToolStarted struct {
 	Call string `json:"call"`
 	Name string `json:"name,omitempty"`
+	// Sandboxed says that the call is a command that runs inside the sandbox.
+	Sandboxed bool `json:"sandboxed,omitempty"`
 }
 
 // ToolUpdated revises the description of an open call.
@@ -114,6 +116,7 @@ type Answer struct {
 	Choice   string          `json:"choice,omitempty"`   // the id of a permission request's choice
 	Values   json.RawMessage `json:"values,omitempty"`   // a form's fields, as a JSON object
 	Declined bool            `json:"declined,omitempty"` // the person will not fill in the form
+	Reason   string          `json:"reason,omitempty"`   // why the person refuses, for the model
 }
 
 // QuestionAnswered is the first answer to a question.

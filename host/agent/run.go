@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -113,8 +114,11 @@ func (r *run) execute(ctx context.Context, calls []*event.ToolCalled) error {
 		for n < len(calls) && r.isParallel(calls[0]) && r.isParallel(calls[n]) {
 			n++
 		}
-		if err := r.executeTogether(ctx, calls[:n]); err != nil {
+		halt, err := r.executeTogether(ctx, calls[:n])
+		if err != nil {
 			return err
+		} else if halt {
+			return r.box.Skip(calls[n:])
 		}
 		calls = calls[n:]
 	}
@@ -127,22 +131,26 @@ func (r *run) isParallel(call *event.ToolCalled) bool {
 }
 
 // executeTogether runs calls side by side. If one fails the run, as a panic does, the others are cancelled.
-func (r *run) executeTogether(ctx context.Context, calls []*event.ToolCalled) error {
-	execute := func(ctx context.Context, call *event.ToolCalled) error {
-		return fault.Catch(func() error {
-			_, err := r.box.Execute(ctx, r.briefing.byName[call.Name], call)
+// halt says that a person refused one with a reason.
+func (r *run) executeTogether(ctx context.Context, calls []*event.ToolCalled) (halt bool, err error) {
+	halts := make([]bool, len(calls))
+	execute := func(ctx context.Context, i int) error {
+		return fault.Catch(func() (err error) {
+			halts[i], err = r.box.Execute(ctx, r.briefing.byName[calls[i].Name], calls[i])
 			return err
 		})
 	}
 	if len(calls) == 1 {
-		return execute(ctx, calls[0])
+		err = execute(ctx, 0)
+		return halts[0], err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxParallel)
-	for _, call := range calls {
-		group.Go(func() error { return execute(ctx, call) })
+	for i := range calls {
+		group.Go(func() error { return execute(ctx, i) })
 	}
-	return group.Wait()
+	err = group.Wait()
+	return slices.Contains(halts, true), err
 }
 
 // callForModel makes a call that the model did not ask for. It is a tool step like any

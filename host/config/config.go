@@ -22,6 +22,7 @@ type Config struct {
 	PassEnv []string `toml:"pass_env"`
 
 	Limits    Limits               `toml:"limits"`
+	Sandbox   Sandbox              `toml:"sandbox"`
 	Providers map[string]Provider  `toml:"providers"`
 	Models    map[string]Model     `toml:"models"` // by PROVIDER/MODEL
 	Agents    map[string]Agent     `toml:"agents"`
@@ -34,6 +35,12 @@ type Limits struct {
 	Tokens int64 `toml:"tokens"`
 	// WaitMinutes is how long a run waits for a provider that is overloaded or out of reach.
 	WaitMinutes uint16 `toml:"wait_minutes"`
+}
+
+// Sandbox adds to what sandboxed commands can write, and to what they cannot read. A path is absolute or starts with "~/".
+type Sandbox struct {
+	Writable []string `toml:"writable"`
+	Hidden   []string `toml:"hidden"`
 }
 
 // Model says what a provider's list does not.

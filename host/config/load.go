@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -82,6 +83,11 @@ func (c *Config) check() error {
 	}
 	if c.Limits.Steps < 0 || c.Limits.Tokens < 0 {
 		problems = append(problems, errors.New("limits.steps and limits.tokens cannot be negative"))
+	}
+	for _, path := range slices.Concat(c.Sandbox.Writable, c.Sandbox.Hidden) {
+		if !filepath.IsAbs(path) && !strings.HasPrefix(path, "~/") {
+			problems = append(problems, fmt.Errorf("sandbox: %q must be an absolute path, or start with ~/", path))
+		}
 	}
 	for name, m := range c.Models {
 		if provider, model, _ := strings.Cut(name, "/"); model == "" || !slices.Contains(c.ProviderNames(), provider) {

@@ -74,6 +74,9 @@ func (s *Stop) Unwrap() error { return s.Err }
 // attached client can. The engine should ask in plain words.
 var ErrNobodyToAsk = errors.New("no attached client can show a form")
 
+// ErrUnattended is returned for any question of a task that works unattended.
+var ErrUnattended = errors.New("the task is unattended, so nobody can be asked")
+
 // Task is a worker's access to its task. It is safe for concurrent use, and
 // valid until the worker is closed, between turns too.
 type Task interface {

@@ -36,7 +36,8 @@ func (s *session) act(name string, detail event.ToolDetail, announces func(event
 // begin gets permission for an action and puts its start on disk.
 func (s *session) begin(ctx context.Context, a action, need permission.Need) error {
 	need.Approved = a.approved
-	if err := errors.Join(s.tools.Permit(ctx, a.id, need), ctx.Err()); err != nil {
+	_, err := s.tools.Permit(ctx, a.id, need)
+	if err := errors.Join(err, ctx.Err()); err != nil {
 		return err
 	}
 	return s.markStarted(a.toolCall)

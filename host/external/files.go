@@ -24,7 +24,7 @@ func (s *session) readFile(r fileRequest) (work, error) {
 	return func(ctx context.Context) (any, error) {
 		f, err := s.tools.Locate(r.Path)
 		if err == nil {
-			err = s.tools.Permit(ctx, "", permission.Need{Read: f})
+			_, err = s.tools.Permit(ctx, "", permission.Need{Read: f})
 		}
 		if err != nil {
 			return nil, err

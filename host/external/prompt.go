@@ -76,8 +76,27 @@ func (s *session) prompt(ctx context.Context, m projections.Message) error {
 	return err
 }
 
-// exchange takes one prompt to its end.
+// exchange takes one prompt to its end, and with it any that a [redirection] calls for.
 func (s *session) exchange(ctx context.Context, request acpv1.PromptRequest, steers *steering) error {
+	for {
+		turn, interrupt := context.WithCancelCause(ctx)
+		s.mu.Lock()
+		s.interrupt = interrupt
+		s.mu.Unlock()
+		err := s.exchangeOnce(turn, request, steers)
+		interrupt(nil)
+		next, redirected := errors.AsType[redirection](context.Cause(turn))
+		if !redirected || ctx.Err() != nil || !s.alive() {
+			return err
+		}
+		request, err = s.promptRequest(projections.Message{Blocks: event.Text(string(next))})
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *session) exchangeOnce(ctx context.Context, request acpv1.PromptRequest, steers *steering) error {
 	release := s.killIfStuck(ctx)
 	result, err := s.await(ctx, request, steers)
 	if release() {

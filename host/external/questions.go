@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
+	"taskhost/host/engine"
 	"taskhost/host/permission"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
+	"taskhost/host/tools"
 	"taskhost/host/workspace/files"
 	"taskhost/projections"
 )
@@ -33,58 +36,57 @@ func (s *session) permission(r acpv1.PermissionRequest) (work, error) {
 	c := s.toolUpdate(&r.ToolCall)
 	detail := c.detail
 	text := "Allow " + cmp.Or(detail.Title, "this tool") + "?\n" + s.tools.Mask().Text(reason)
-	question := &event.QuestionAsked{Text: projections.Clip(strings.TrimSpace(text), maxDetail), Call: c.id, Choices: r.Choices()}
+	request := tools.Request{
+		Call: c.id, Text: projections.Clip(strings.TrimSpace(text), maxDetail), Agent: &tools.AgentRequest{Choices: r.Choices()},
+	}
 	return func(ctx context.Context) (any, error) {
-		choice, settled := s.decide(detail, question.Choices)
-		if !settled {
-			// A question that is withdrawn has no answer, which is ACP's "cancelled".
-			answer, _ := s.task.Ask(ctx, question)
-			if i := slices.IndexFunc(question.Choices, func(c event.Choice) bool { return c.ID == answer.Choice }); i >= 0 {
-				choice = question.Choices[i]
-			}
-		}
-		if ctx.Err() != nil {
-			return acpv1.Selected(""), nil
+		request.Needs = s.needsOf(detail)
+		ruling, err := s.tools.Settle(ctx, request)
+		if ctx.Err() != nil || err != nil && !errors.Is(err, permission.ErrDenied) {
+			return acpv1.Selected(""), nil // which is ACP's "cancelled"
 		}
 		s.mu.Lock()
-		c.allowed, c.denied = choice.Type.Allows(), !choice.Type.Allows()
+		c.allowed, c.denied = err == nil && ruling.Verdict == permission.Allow, err != nil
 		s.mu.Unlock()
-		if choice.Type.Allows() {
-			return acpv1.Selected(choice.ID), s.markStarted(c)
+		if err != nil {
+			s.refuse(c, detail.Title, err)
+			reject, _ := tools.ChoiceOf(request.Agent.Choices, event.RejectOnce)
+			return acpv1.Selected(cmp.Or(ruling.Choice, reject.ID)), nil
 		}
-		return acpv1.Selected(choice.ID), nil
+		allow, _ := tools.ChoiceOf(request.Agent.Choices, event.AllowOnce)
+		return acpv1.Selected(cmp.Or(ruling.Choice, allow.ID)), s.markStarted(c)
 	}, nil
 }
 
-// decide returns the choice that the task's mode and grants make, if they make one.
-func (s *session) decide(d event.ToolDetail, choices []event.Choice) (choice event.Choice, settled bool) {
-	situation, _ := s.tools.Situation() // without its grants, the person is asked
-	switch decision := permission.Decide(situation, s.needsOf(d)...); decision.Verdict {
-	case permission.Refuse:
-		s.emit(&event.Notice{Text: "Refused " + cmp.Or(d.Title, "a tool") + ": " + decision.Reason + "."})
-		choice, _ = choiceOf(choices, event.RejectOnce)
-		return choice, true
-	case permission.Allow:
-		// Several ways to say yes are a question of another kind.
-		return choiceOf(choices, event.AllowOnce)
-	default:
-		return event.Choice{}, false
+// refuse makes known why a call may not run. ACP's answer has no room for a
+// reason, so a person's reason ends the agent's turn and becomes its next prompt.
+func (s *session) refuse(c *toolCall, title string, why error) {
+	title = cmp.Or(title, "a tool")
+	rejection, byPerson := errors.AsType[*tools.Rejection](why)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case errors.Is(why, engine.ErrUnattended): // the run's end lists it
+	case !byPerson:
+		s.emit(&event.Notice{Text: "Refused " + title + ": " + strings.TrimPrefix(why.Error(), permission.ErrDenied.Error()+": ") + "."})
+	case rejection.Reason != "" && s.turn != nil:
+		if !c.ended {
+			c.output = rejection.Error()
+			s.endCall(c, event.ToolDenied)
+		}
+		s.interrupt(redirection("I refused this: " + title + "\n\n" + rejection.Reason))
 	}
 }
 
-// choiceOf returns the first choice of a type, and whether it is the only one.
-func choiceOf(choices []event.Choice, t event.ChoiceType) (first event.Choice, only bool) {
-	found := slices.DeleteFunc(slices.Clone(choices), func(c event.Choice) bool { return c.Type != t })
-	if len(found) == 0 {
-		return event.Choice{}, false
-	}
-	return found[0], len(found) == 1
-}
+// redirection is the cause of a turn that was ended so that the agent can be given this prompt.
+type redirection string
+
+func (r redirection) Error() string { return string(r) }
 
 // needsOf restates what an agent asks for in the terms of the built-in tools.
 func (s *session) needsOf(d event.ToolDetail) []permission.Need {
 	reads := slices.Contains([]string{"read", "search", "think"}, d.Category)
-	other := permission.Need{Other: cmp.Or(d.Title, "a tool"), Harmless: reads}
+	other := permission.Need{Other: cmp.Or(d.Title, "a tool"), Harmless: reads, Runs: d.Category == "execute"}
 	if d.Category == "execute" {
 		if script := s.scriptOf(d); script != "" {
 			return []permission.Need{{Command: script}}

@@ -73,6 +73,8 @@ type session struct {
 	calls     map[string]*toolCall
 	serving   map[string]context.CancelFunc // by request id
 	terminals map[string]*terminal
+	// interrupt ends the turn with a [redirection]. It is set while turn is.
+	interrupt context.CancelCauseFunc
 
 	speech speech
 }

@@ -23,9 +23,16 @@ type Verdict int
 // The verdicts.
 const (
 	Allow Verdict = iota
+	// Sandbox runs a command in the sandbox, where it can write the task's folders.
+	Sandbox
+	// SandboxReadOnly runs it there, unable to write them.
+	SandboxReadOnly
 	Ask
 	Refuse
 )
+
+// Sandboxed reports whether the verdict lets a command run, but only in the sandbox.
+func (v Verdict) Sandboxed() bool { return v == Sandbox || v == SandboxReadOnly }
 
 // Decision is a verdict, with the reason if it is a refusal.
 type Decision struct {
@@ -44,14 +51,18 @@ func (d Decision) Err() error {
 // Situation is everything besides the need that a decision depends on.
 type Situation struct {
 	Mode event.Mode
+	// CanSandbox and CanSandboxReadOnly say which of those verdicts can be enforced.
+	CanSandbox, CanSandboxReadOnly bool
 	// Project is the real path that the task's grants are kept under.
 	Project string
 	Grants  []Grant // of any project
+	// Folder is where commands start, and Paths tells where the paths in them lead.
+	Folder string
+	Paths  Paths
 }
 
 // Decide returns the strictest of the verdicts on the needs of one action.
 func Decide(s Situation, needs ...Need) Decision {
-	s.Grants = slices.DeleteFunc(slices.Clone(s.Grants), func(g Grant) bool { return g.Project != s.Project })
 	var strictest Decision
 	for _, need := range needs {
 		if d := s.decide(need); d.Verdict > strictest.Verdict {
@@ -61,36 +72,85 @@ func Decide(s Situation, needs ...Need) Decision {
 	return strictest
 }
 
+var refusedAsReadOnly = Decision{Verdict: Refuse, Reason: "the task is read-only, and only the user can change that"}
+
 func (s Situation) decide(n Need) Decision {
 	f := n.file()
 	outside := f != nil && f.Outside
 	switch {
 	case n.IsFree():
 		return Decision{Verdict: Allow}
+	case n.Command != "" || n.Runs:
+		return s.decideCommand(n)
 	case s.Mode == event.ModeReadOnly && !n.onlyReads():
-		return Decision{Verdict: Refuse, Reason: "the task is read-only, and only the user can change that"}
+		return refusedAsReadOnly
 	case !outside && (s.Mode == event.ModeAuto || n.Approved):
 		return Decision{Verdict: Allow}
-	case !outside && s.Mode == event.ModeEdit && n.Write != nil && !f.RunsCommands:
+	case !outside && n.Write != nil && !f.RunsCommands && s.AllowsEdits():
 		return Decision{Verdict: Allow}
 	case s.grants(n):
 		return Decision{Verdict: Allow}
-	case s.Mode == event.ModeAuto:
-		return Decision{Verdict: Refuse, Reason: f.Name + " is outside the task's folders"}
+	case s.Mode != event.ModeAuto:
+		return Decision{Verdict: Ask}
+	case n.Read != nil && !n.Hidden && !f.InProfile:
+		return Decision{Verdict: Allow}
+	case n.Read != nil:
+		return Decision{Verdict: Refuse, Reason: f.Name + " is outside the task's folders, in a place that may hold credentials"}
+	}
+	return Decision{Verdict: Refuse, Reason: f.Name + " is outside the task's folders"}
+}
+
+func (s Situation) decideCommand(n Need) Decision {
+	switch {
+	case s.Mode == event.ModeReadOnly && s.CanSandboxReadOnly && !n.Unsandboxed:
+		return Decision{Verdict: SandboxReadOnly}
+	case s.Mode == event.ModeReadOnly:
+		return refusedAsReadOnly
+	case s.Mode == event.ModeAuto || n.Approved || s.grants(n):
+		return Decision{Verdict: Allow}
+	case n.Unsandboxed:
+		return Decision{Verdict: Ask}
+	case s.SandboxesCommands():
+		return Decision{Verdict: Sandbox}
+	case s.CanSandboxReadOnly && onlyReadsInside(n.Command, s.Paths):
+		return Decision{Verdict: SandboxReadOnly}
 	}
 	return Decision{Verdict: Ask}
+}
+
+// AllowsEdits reports whether edit mode, or a project grant in ask mode, lets ordinary files be changed without a question.
+func (s Situation) AllowsEdits() bool {
+	return s.actsAsEdit(RuleEdits) || s.actsAsEdit(RuleEditsAndCommands)
+}
+
+// SandboxesCommands reports whether any command may run in the sandbox and write the task's folders, without a question.
+func (s Situation) SandboxesCommands() bool {
+	return s.CanSandbox && s.actsAsEdit(RuleEditsAndCommands)
+}
+
+func (s Situation) actsAsEdit(rule string) bool {
+	granted := slices.Contains(s.Grants, Grant{Project: s.Project, Kind: GrantProject, Rule: rule})
+	return s.Mode == event.ModeEdit || s.Mode == event.ModeAsk && granted
 }
 
 // grants reports whether the project's grants cover a need.
 func (s Situation) grants(n Need) bool {
 	wanted, grantable := n.Grant(s.Project)
-	switch {
-	case !grantable:
-		return false
-	case slices.Contains(s.Grants, wanted):
+	if grantable && s.anyGrant(func(g Grant) bool { return g.covers(wanted) }) {
 		return true
-	case wanted.Kind == GrantCommand:
-		return coversScript(s.Grants, wanted.Rule)
 	}
-	return slices.ContainsFunc(s.Grants, func(g Grant) bool { return g.coversRead(wanted) })
+	script := plainCommands(n.Command)
+	isGranted := func(c command) bool { return s.anyGrant(func(g Grant) bool { return g.coversCommand(c) }) }
+	return slices.ContainsFunc(script, isGranted) && len(s.ungranted(script)) == 0
+}
+
+// ungranted returns the commands of a script that need a grant and have none.
+func (s Situation) ungranted(script []command) []command {
+	return slices.DeleteFunc(slices.Clone(script), func(c command) bool {
+		return isIncidental(c, s.Folder) || s.anyGrant(func(g Grant) bool { return g.coversCommand(c) })
+	})
+}
+
+func (s Situation) anyGrant(holds func(Grant) bool) bool {
+	return slices.ContainsFunc(s.Grants, func(g Grant) bool { return g.Project == s.Project && holds(g) })
 }

@@ -3,7 +3,9 @@ package permission
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"taskhost/eventlog/event"
@@ -20,6 +22,14 @@ const (
 	GrantRead    = "read"    // an absolute path, with whatever lies below it
 	GrantWrite   = "write"   // a file, from the task's folder or absolute
 	GrantTool    = "tool"    // a tool's name
+	GrantHost    = "host"    // a name that sandboxed commands may connect to; see [HostGrant]
+	GrantProject = "project" // one of the two rules below
+)
+
+// The rules of a project grant, which gives tasks in ask mode what edit mode allows.
+const (
+	RuleEdits            = "edits"
+	RuleEditsAndCommands = "edits and sandboxed commands"
 )
 
 // Grant is a standing permission in one project.
@@ -48,6 +58,8 @@ func (g Grant) String() string {
 		return "reading " + g.Rule
 	case GrantWrite:
 		return "changes to " + g.Rule
+	case GrantHost:
+		return "connections to " + g.Rule
 	}
 	return g.Rule
 }
@@ -62,7 +74,7 @@ func CommandGrant(project, script string, prefix bool) (Grant, error) {
 		return g, errors.New("the command contains a NUL")
 	case !grantable:
 		return g, fmt.Errorf("a grant can be at most %d bytes", maxRule)
-	case prefix && len(plainCommands(script)) != 1:
+	case prefix && singleCommand(script) == nil:
 		return g, fmt.Errorf("%q is not one command of plain words, so it cannot be a prefix", script)
 	case prefix:
 		g.Kind = GrantPrefix
@@ -70,7 +82,52 @@ func CommandGrant(project, script string, prefix bool) (Grant, error) {
 	return g, nil
 }
 
-func (g Grant) coversRead(wanted Grant) bool {
-	_, below := files.Below(g.Rule, wanted.Rule)
-	return g.Kind == GrantRead && wanted.Kind == GrantRead && below
+// HostGrant returns the grant of a host: "NAME" for ports 80 and 443, or
+// "NAME:PORT". A name that starts with "*." stands for all the names below it.
+func HostGrant(project, host string) (Grant, error) {
+	host = strings.ToLower(host)
+	for _, usual := range []string{":80", ":443"} {
+		host = strings.TrimSuffix(host, usual)
+	}
+	g := Grant{Project: files.RealPath(project), Kind: GrantHost, Rule: strings.TrimSuffix(host, ".")}
+	name := strings.TrimPrefix(g.Rule, "*.")
+	address, err := url.Parse("//" + name)
+	if err != nil || address.Hostname() == "" || address.Host != name || strings.Contains(name, "*") || len(name) > maxRule {
+		return g, fmt.Errorf("%.80q is not a host; write a name such as proxy.golang.org, *.example.com or example.com:8443", host)
+	}
+	return g, nil
+}
+
+// covers reports whether g is wanted, or is wider. Scripts are matched by [Situation.ungranted].
+func (g Grant) covers(wanted Grant) bool {
+	switch {
+	case g.Kind != wanted.Kind:
+		return false
+	case g.Kind == GrantRead:
+		_, below := files.Below(g.Rule, wanted.Rule)
+		return below
+	case g.Kind == GrantHost && strings.HasPrefix(g.Rule, "*."):
+		return strings.HasSuffix(wanted.Rule, g.Rule[1:])
+	}
+	return g.Rule == wanted.Rule
+}
+
+func (g Grant) coversCommand(c command) bool {
+	if g.Kind != GrantCommand && g.Kind != GrantPrefix || c.globs != nil {
+		return false
+	}
+	rule, words := singleCommand(g.Rule), c.words
+	if g.Kind == GrantPrefix {
+		words = words[:min(len(words), len(rule))]
+	}
+	return rule != nil && slices.Equal(words, rule)
+}
+
+// singleCommand returns the words of a script that is one command of literal words, and otherwise nil.
+func singleCommand(script string) []string {
+	found := plainCommands(script)
+	if len(found) != 1 || found[0].globs != nil {
+		return nil
+	}
+	return found[0].words
 }

@@ -2,22 +2,32 @@ package permission
 
 import (
 	"cmp"
+	"strings"
 
 	"taskhost/host/workspace/files"
 )
 
-// Need is one thing that an action needs permission for. Set one of its first five fields.
+// Need is one thing that an action needs permission for. Set one of its first six fields.
 type Need struct {
 	Read, Write *files.File
 	// Command is a shell script. [Script] makes one from a program and its arguments.
 	Command string
 	// Tool names a tool that acts elsewhere, such as an MCP server's.
 	Tool string
+	// Host is a name that a sandboxed command wants to connect to.
+	Host string
 	// Other is an external agent's own account of an action that is none of the above. No grant covers it.
 	Other string
 
+	// Unsandboxed says that the Command is to run outside the sandbox, and Reason is the model's case for that.
+	Unsandboxed bool
+	Reason      string
+	// Hidden says that the sandbox would hide the file to Read, as it does a store of credentials.
+	Hidden bool
 	// Harmless says that the Other action changes nothing.
 	Harmless bool
+	// Runs says that the Other action is a command whose script is not known.
+	Runs bool
 	// Approved says that this was just allowed in answer to an external agent's
 	// own request. The fence and read-only mode still apply.
 	Approved bool
@@ -28,12 +38,12 @@ func (n Need) IsFree() bool {
 	if n.Read != nil {
 		return !n.Read.Outside
 	}
-	return n.Write == nil && n.Command == "" && n.Tool == "" && n.Other == ""
+	return n.Write == nil && n.Command == "" && n.Tool == "" && n.Host == "" && n.Other == ""
 }
 
 func (n Need) file() *files.File { return cmp.Or(n.Write, n.Read) }
 
-func (n Need) onlyReads() bool { return n.Read != nil || n.Harmless }
+func (n Need) onlyReads() bool { return n.Read != nil || n.Host != "" || n.Harmless }
 
 // Grant returns the narrowest grant that meets the need, if one can.
 func (n Need) Grant(project string) (g Grant, grantable bool) {
@@ -49,8 +59,10 @@ func (n Need) Grant(project string) (g Grant, grantable bool) {
 		g.Kind, g.Rule = GrantCommand, canonical(n.Command)
 	case n.Tool != "":
 		g.Kind, g.Rule = GrantTool, n.Tool
+	case n.Host != "":
+		g.Kind, g.Rule = GrantHost, n.Host
 	}
-	return g, g.Kind != "" && len(g.Rule) <= maxRule
+	return g, g.Kind != "" && !strings.HasPrefix(n.Host, "*") && len(g.Rule) <= maxRule
 }
 
 // Question puts the need to a person.
@@ -60,6 +72,14 @@ func (n Need) Question() string {
 		verb = "Read "
 	}
 	switch {
+	case n.Command != "" && n.Unsandboxed:
+		question := "Run `" + n.Command + "` outside the sandbox?"
+		if n.Reason != "" {
+			question += "\nThe model's reason: " + n.Reason
+		}
+		return question
+	case n.Host != "":
+		return "Let sandboxed commands connect to " + n.Host + "?"
 	case n.Command != "":
 		return "Run `" + n.Command + "`?"
 	case f == nil:

@@ -33,101 +33,124 @@ func canonical(script string) string {
 	return strings.Trim(script, " \t\n")
 }
 
-// coversScript reports whether a script is only plain commands, each of them granted.
-func coversScript(grants []Grant, script string) bool {
-	commands := plainCommands(script)
-	for _, words := range commands {
-		if !slices.ContainsFunc(grants, func(g Grant) bool { return g.coversCommand(words) }) {
-			return false
-		}
-	}
-	return len(commands) > 0
+// command is a program and its arguments in a plain script.
+type command struct {
+	words []string
+	// piped says that its input is the output of the command before it.
+	piped bool
+	// globs holds the indexes of the words that the shell matches against file names.
+	globs []int
 }
 
-func (g Grant) coversCommand(words []string) bool {
-	if g.Kind != GrantCommand && g.Kind != GrantPrefix {
-		return false
-	}
-	rule := plainCommands(g.Rule)
-	if len(rule) != 1 {
-		return false
-	}
-	if g.Kind == GrantPrefix {
-		words = words[:min(len(words), len(rule[0]))]
-	}
-	return slices.Equal(words, rule[0])
-}
-
-// plainCommands returns the words of each command in a script that consists of
-// nothing but literal words joined by &&, ||, |, semicolons and newlines. Any
-// other script, whose effect its words do not tell, gives nil.
-func plainCommands(script string) [][]string {
+// plainCommands returns the commands of a script that consists of nothing but
+// words and harmless redirections, joined by &&, ||, pipes, semicolons and
+// newlines. Any other script gives nil, because its words do not tell its effect.
+func plainCommands(script string) []command {
 	// The parser drops or skips some control characters that bash keeps.
+	isControl := func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' }
 	// Windows may run the script in cmd.exe, which quotes and expands otherwise.
-	if len(script) > maxParsed || strings.ContainsFunc(script, func(r rune) bool { return r < ' ' && r != '\n' && r != '\t' }) ||
-		runtime.GOOS == "windows" && strings.ContainsAny(script, `'"%^;\`) {
+	ambiguous := runtime.GOOS == "windows" && strings.ContainsAny(script, `'"%^;\`)
+	if len(script) > maxParsed || strings.ContainsFunc(script, isControl) || ambiguous {
 		return nil
 	}
 	file, err := syntax.NewParser(syntax.KeepComments(true)).Parse(strings.NewReader(script), "")
-	if err != nil {
+	if err != nil || len(file.Last) > 0 {
 		return nil
 	}
-	var commands [][]string
-	ok := true
-	syntax.Walk(file, func(node syntax.Node) bool {
-		switch n := node.(type) {
-		case nil, *syntax.File:
-		case *syntax.Stmt:
-			ok = ok && !n.Background && !n.Coprocess && !n.Negated
-		case *syntax.BinaryCmd:
-			ok = ok && n.Op != syntax.PipeAll
-		case *syntax.CallExpr:
-			words := make([]string, len(n.Args))
-			for i, word := range n.Args {
-				var literal bool
-				words[i], literal = literalWord(word)
-				ok = ok && literal
-			}
-			ok, commands = ok && len(n.Assigns) == 0, append(commands, words)
-			return false
-		default:
-			ok = false
+	var found commands
+	for _, stmt := range file.Stmts {
+		if !found.add(stmt, false) {
+			return nil
 		}
-		return ok
-	})
-	if !ok {
-		return nil
 	}
-	return commands
+	return found
 }
 
-// literalWord returns a word's value if the shell would expand nothing in it.
-func literalWord(word *syntax.Word) (string, bool) {
-	var value strings.Builder
+type commands []command
+
+// add appends the commands of a statement, and reports whether it is plain.
+func (found *commands) add(stmt *syntax.Stmt, piped bool) bool {
+	if stmt.Background || stmt.Coprocess || stmt.Negated || len(stmt.Comments) > 0 || !all(stmt.Redirs, isHarmless) {
+		return false
+	}
+	switch cmd := stmt.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		return found.add(cmd.X, piped) && found.add(cmd.Y, cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll)
+	case *syntax.CallExpr:
+		c := command{piped: piped}
+		for i, word := range cmd.Args {
+			value, glob, ok := wordValue(word)
+			if !ok {
+				return false
+			}
+			if glob {
+				c.globs = append(c.globs, i)
+			}
+			c.words = append(c.words, value)
+		}
+		*found = append(*found, c)
+		return len(cmd.Assigns) == 0
+	}
+	return false
+}
+
+// isHarmless reports whether a redirection only joins the two outputs, or leads to or from /dev/null.
+func isHarmless(r *syntax.Redirect) bool {
+	if r.N != nil && r.N.Value != "1" && r.N.Value != "2" {
+		return false
+	}
+	target := r.Word.Lit()
+	if r.Op == syntax.DplOut {
+		return target == "1" || target == "2"
+	}
+	return target == "/dev/null" && slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.RdrIn}, r.Op)
+}
+
+// wordValue returns a word's value if the shell would expand nothing in it but * and ?.
+func wordValue(word *syntax.Word) (value string, glob, ok bool) {
 	for _, part := range word.Parts {
 		switch p := part.(type) {
 		case *syntax.Lit:
-			if strings.ContainsAny(p.Value, `\*?[{$`) || strings.HasPrefix(p.Value, "~") ||
-				strings.Contains(p.Value, "=~") || strings.Contains(p.Value, ":~") {
-				return "", false
+			expandsHome := strings.HasPrefix(p.Value, "~") || strings.Contains(p.Value, "=~") || strings.Contains(p.Value, ":~")
+			if expandsHome || strings.ContainsAny(p.Value, `\[{$`) {
+				return "", false, false
 			}
-			value.WriteString(p.Value)
+			glob = glob || strings.ContainsAny(p.Value, "*?")
+			value += p.Value
 		case *syntax.SglQuoted:
 			if p.Dollar {
-				return "", false
+				return "", false, false
 			}
-			value.WriteString(p.Value)
+			value += p.Value
 		case *syntax.DblQuoted:
-			for _, inner := range p.Parts {
-				text, ok := inner.(*syntax.Lit)
-				if !ok || p.Dollar || strings.ContainsAny(text.Value, `\$`) {
-					return "", false
-				}
-				value.WriteString(text.Value)
+			text, literal := doubleQuoted(p)
+			if !literal {
+				return "", false, false
 			}
+			value += text
 		default:
-			return "", false
+			return "", false, false
 		}
 	}
-	return value.String(), true
+	return value, glob, true
+}
+
+// doubleQuoted returns the value of a string in double quotes, if nothing in it
+// is expanded. Patterns such as "a\|b$" are common, so their \ and $ are understood.
+func doubleQuoted(quoted *syntax.DblQuoted) (value string, ok bool) {
+	for _, part := range quoted.Parts {
+		text, literal := part.(*syntax.Lit)
+		if !literal {
+			return "", false
+		}
+		value += text.Value
+	}
+	if quoted.Dollar || strings.Contains(value, "\\\n") || strings.Contains(strings.TrimSuffix(value, "$"), "$") {
+		return "", false
+	}
+	return strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\$`, `$`, "\\`", "`").Replace(value), true
+}
+
+func all[T any](items []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
 }

@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/permission"
 )
 
 func TestRead(t *testing.T) {
@@ -108,7 +109,7 @@ func TestAFileThatOnlyOthersMayWriteIsRefused(t *testing.T) {
 func TestARefusedChangeDoesNotLogTheFile(t *testing.T) {
 	for _, mode := range event.Modes {
 		r := newRig(t, mode)
-		r.choose(ChoiceReject)
+		r.choose(permission.ChoiceReject)
 		for _, path := range []string{r.caller.DataDir + "/config.toml", r.outside + "/netrc", r.path("../.ssh/id_ed25519")} {
 			r.put(path, "user me password hunter2\n")
 			r.ends(event.ToolDenied, "", "edit", args{"path": path, "old_text": "me", "new_text": "you"})
@@ -143,7 +144,7 @@ func TestChangeIsLoggedFirst(t *testing.T) {
 
 func TestWriteRefusesWhatChangedSinceItWasRead(t *testing.T) {
 	r := newRig(t, event.ModeAsk)
-	r.choose(ChoiceAllow)
+	r.choose(permission.ChoiceAllow)
 	write := args{"path": "a", "content": "ours"}
 	r.put("a", "first\n")
 	r.must("read", args{"path": "a"})
@@ -165,11 +166,11 @@ func TestWriteRefusesWhatChangedSinceItWasRead(t *testing.T) {
 	r.must("read", args{"path": "a"})
 	r.answer = func(*event.QuestionAsked) (event.Answer, error) {
 		r.put("a", "saved while the question was open")
-		return event.Answer{Choice: ChoiceAllow}, nil
+		return event.Answer{Choice: permission.ChoiceAllow}, nil
 	}
 	r.fails("read it", "write", write)
 
-	r.choose(ChoiceAllow)
+	r.choose(permission.ChoiceAllow)
 	r.must("read", args{"path": "a"})
 	r.logging = func(data event.Data) error {
 		if _, ok := data.(*event.FileChanged); ok {
@@ -231,7 +232,7 @@ func TestSubstituteIsReplaceAllInEitherLineEnding(t *testing.T) {
 
 func TestQuestionShowsTheDiffAsItIsNow(t *testing.T) {
 	r := newRig(t, event.ModeAsk)
-	r.choose(ChoiceAllow)
+	r.choose(permission.ChoiceAllow)
 	filler := strings.Repeat("filler\n", 5000)
 	r.put("a", filler+"1\n2\n3\nold\n4\n5\n6\n"+filler)
 	tool := r.tool("edit")
@@ -241,9 +242,9 @@ func TestQuestionShowsTheDiffAsItIsNow(t *testing.T) {
 	r.equal(*first.Diffs[0].Old+first.Diffs[0].New, "1\n2\n3\nold\n4\n5\n6\n"+"1\n2\n3\nnew\n4\n5\n6\n")
 	r.equal(first.Locations[0], event.Location{Path: r.path("a"), Line: 5004})
 
-	status, err := r.box.Execute(t.Context(), tool, called)
+	_, err := r.box.Execute(t.Context(), tool, called)
 	r.check(err)
-	r.equal(status, event.ToolCompleted)
+	r.equal(logged[*event.ToolEnded](r)[0].Status, event.ToolCompleted)
 	r.equal(logged[*event.ToolUpdated](r)[0].Diffs[0].New, "1\n2\n3\nnewer\n4\n5\n6\n")
 }
 

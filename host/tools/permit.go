@@ -2,24 +2,137 @@ package tools
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"sync"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/engine"
+	"taskhost/host/fault"
 	"taskhost/host/permission"
 	"taskhost/host/workspace/files"
 )
 
-// The ids of the choices in a permission request.
-const (
-	ChoiceAllow  = "allow"
-	ChoiceAlways = "always"
-	ChoiceReject = "reject"
-)
+// Request asks permission for one action.
+type Request struct {
+	Call  string
+	Needs []permission.Need
+	// Text is the question, in case a person has to be asked.
+	Text string
+	// Agent is set if an external agent asks about something that it will do itself.
+	Agent *AgentRequest
+}
 
-// Situation gathers what a decision about the task depends on. If the grants
-// cannot be read it has none, and the error says why.
-func (b *Box) Situation() (permission.Situation, error) {
-	s := permission.Situation{Mode: b.task.Mode(), Project: files.RealPath(b.task.State().Project())}
+// AgentRequest is what differs when an external agent will do something itself.
+type AgentRequest struct {
+	// Choices are the agent's own answers, which replace the usual ones.
+	Choices []event.Choice
+	// Confined says that the agent's process is in the sandbox, and ReadOnly that it cannot write the task's folders there.
+	Confined, ReadOnly bool
+}
+
+// Ruling is how a [Request] was settled.
+type Ruling struct {
+	Verdict permission.Verdict
+	// Choice is the agent's own choice that a person picked, if they did.
+	Choice string
+}
+
+// Rejection is a person's no. It wraps [permission.ErrDenied].
+type Rejection struct {
+	// Reason is what the person wants the model to know, if anything.
+	Reason string
+}
+
+func (r *Rejection) Error() string {
+	if r.Reason == "" {
+		return "permission denied: the user rejected this; do not try to get the same effect another way"
+	}
+	return "permission denied: the user rejected this, and said: " + r.Reason
+}
+
+func (r *Rejection) Unwrap() error { return permission.ErrDenied }
+
+// Permit is [Box.Settle] for one need of an action that the host carries out.
+func (b *Box) Permit(ctx context.Context, call string, need permission.Need) (permission.Verdict, error) {
+	if need.IsFree() {
+		return permission.Allow, nil
+	}
+	ruling, err := b.Settle(ctx, Request{Call: call, Needs: []permission.Need{need}, Text: need.Question()})
+	return ruling.Verdict, err
+}
+
+// Settle returns no error if the task's mode, a grant or a person allows an
+// action. It waits for the person's answer, unless a new grant or mode settles
+// the matter first.
+func (b *Box) Settle(ctx context.Context, r Request) (Ruling, error) {
+	for {
+		changed := permission.NextChange()
+		situation, decision, err := b.decide(r)
+		if decision.Verdict != permission.Ask {
+			return Ruling{Verdict: decision.Verdict}, decision.Err()
+		} else if err != nil {
+			return Ruling{}, err
+		}
+
+		asking, withdraw := context.WithCancelCause(ctx)
+		var watching sync.WaitGroup
+		watching.Go(fault.Contain(func() { b.withdrawOnceSettled(asking, withdraw, r, changed) }, withdraw))
+		ruling, err := b.askPerson(asking, r, situation)
+		withdraw(nil)
+		watching.Wait()
+		if !errors.Is(err, context.Canceled) || !errors.Is(context.Cause(asking), errSettled) {
+			return ruling, err
+		}
+		if err := b.task.Emit(&event.Notice{Text: "A new grant or mode settled the question."}); err != nil {
+			return Ruling{}, err
+		}
+	}
+}
+
+var errSettled = errors.New("the question needs no answer any more")
+
+func (b *Box) withdrawOnceSettled(asking context.Context, withdraw context.CancelCauseFunc, r Request, changed <-chan struct{}) {
+	for {
+		select {
+		case <-asking.Done():
+			return
+		case <-changed:
+		}
+		changed = permission.NextChange()
+		if _, decision, _ := b.decide(r); decision.Verdict != permission.Ask {
+			withdraw(errSettled)
+			return
+		}
+	}
+}
+
+// decide gathers the facts and applies the rules. If the grants cannot be read
+// it decides without them, and the error says why.
+func (b *Box) decide(r Request) (permission.Situation, permission.Decision, error) {
+	situation, err := b.situation()
+	needs := slices.Clone(r.Needs)
+	for i, need := range needs {
+		needs[i].Hidden = need.Read != nil && b.hides(need.Read.Path)
+	}
+	decision := permission.Decide(situation, needs...)
+	if r.Agent != nil {
+		situation.CanSandbox = r.Agent.Confined
+		situation.CanSandboxReadOnly = r.Agent.Confined && (r.Agent.ReadOnly || situation.Mode != event.ModeReadOnly)
+		decision = permission.Decide(situation, needs...)
+		// With several ways to say yes the person has to choose, which no mode can do for them.
+		if _, only := ChoiceOf(r.Agent.Choices, event.AllowOnce); !only {
+			decision.Verdict = max(decision.Verdict, permission.Ask)
+		}
+	}
+	return situation, decision, err
+}
+
+// situation returns the facts about the task, without those about the sandbox.
+func (b *Box) situation() (permission.Situation, error) {
+	state := b.task.State()
+	s := permission.Situation{Mode: b.task.Mode(), Project: files.RealPath(state.Project()), Folder: state.Folder, Paths: taskPaths{b}}
 	var err error
 	if store := b.grants(); store != "" {
 		s.Grants, err = store.List()
@@ -27,40 +140,72 @@ func (b *Box) Situation() (permission.Situation, error) {
 	return s, err
 }
 
+func (b *Box) hides(string) bool { return true }
+
 func (b *Box) grants() permission.Store { return permission.Store(b.currentCaller().DataDir) }
 
-// Permit returns nil if the task's mode, a grant or a person allows what a
-// call needs. It waits for the person's answer.
-func (b *Box) Permit(ctx context.Context, call string, need permission.Need) error {
-	if need.IsFree() {
-		return nil
-	}
-	situation, err := b.Situation()
-	decision := permission.Decide(situation, need)
-	if decision.Verdict != permission.Ask {
-		return decision.Err()
-	} else if err != nil {
-		return err
-	}
-
-	choices := []event.Choice{{ID: ChoiceAllow, Label: "Allow once", Type: event.AllowOnce}}
-	grant, grantable := need.Grant(situation.Project)
+func (b *Box) askPerson(ctx context.Context, r Request, situation permission.Situation) (Ruling, error) {
+	mask := b.Mask()
 	// A grant is stored and listed as it is, so it must hold no secret.
-	if grantable && b.grants() != "" && b.Mask().Text(grant.Rule) == grant.Rule {
-		choices = append(choices, event.Choice{ID: ChoiceAlways, Label: "Always allow " + grant.String() + " in this project", Type: event.AllowAlways})
+	offers := slices.DeleteFunc(situation.Offers(r.Needs...), func(o permission.Offer) bool {
+		return b.grants() == "" || mask.Text(o.Grant.Rule) != o.Grant.Rule
+	})
+	choices, offers := r.choices(offers)
+	answer, err := b.task.Ask(ctx, &event.QuestionAsked{Text: mask.Text(r.Text), Call: r.Call, Choices: choices})
+	if errors.Is(err, engine.ErrUnattended) {
+		return Ruling{}, fmt.Errorf("%w: this needs the user's permission, and %w; do without it, and say so in your report", permission.ErrDenied, err)
+	} else if err != nil {
+		return Ruling{}, err
 	}
-	choices = append(choices, event.Choice{ID: ChoiceReject, Label: "Reject", Type: event.RejectOnce})
-	answer, err := b.task.Ask(ctx, &event.QuestionAsked{Text: b.Mask().Text(need.Question()), Call: call, Choices: choices})
-	switch {
-	case err != nil:
-		return err
-	case answer.Choice == ChoiceAllow:
-		return nil
-	case answer.Choice == ChoiceAlways:
-		if err := b.grants().Add(grant); err != nil {
-			return b.task.Emit(&event.Notice{Warning: true, Text: "Allowed only this once: " + err.Error()})
+	for _, offer := range offers {
+		if offer.ID != answer.Choice {
+			continue
 		}
-		return nil
+		if problem := b.grants().Add(offer.Grant); problem != nil {
+			err = b.task.Emit(&event.Notice{Warning: true, Text: "Allowed only this once: " + problem.Error()})
+		}
+		return Ruling{Verdict: offer.Verdict}, err
 	}
-	return fmt.Errorf("%w: the user rejected this; do not try to get the same effect another way", permission.ErrDenied)
+	if slices.ContainsFunc(choices, func(c event.Choice) bool { return c.ID == answer.Choice && c.Type.Allows() }) {
+		return Ruling{Verdict: permission.Allow, Choice: answer.Choice}, nil
+	}
+	return Ruling{Verdict: permission.Refuse, Choice: answer.Choice}, &Rejection{Reason: answer.Reason}
+}
+
+// choices returns the answers to put to a person, and the offers that are among them.
+// The wider grants come last, so that the number of every other answer is the same in each question.
+func (r Request) choices(offers []permission.Offer) (choices []event.Choice, offered []permission.Offer) {
+	if r.Agent != nil {
+		choices = slices.Clone(r.Agent.Choices)
+		if _, only := ChoiceOf(choices, event.AllowOnce); !only {
+			return choices, nil
+		}
+	} else {
+		choices = []event.Choice{
+			{ID: permission.ChoiceAllow, Label: "Allow once", Type: event.AllowOnce},
+			{ID: permission.ChoiceReject, Label: "Reject", Type: event.RejectOnce},
+		}
+	}
+	for _, offer := range offers {
+		taken := slices.ContainsFunc(choices, func(c event.Choice) bool { return c.ID == offer.ID })
+		switch {
+		case taken || offer.ID == permission.ChoiceAlways && r.Agent != nil:
+			continue // an agent has its own "always"
+		case offer.ID == permission.ChoiceAlways:
+			choices = slices.Insert(choices, 1, offer.Choice)
+		default:
+			choices = append(choices, offer.Choice)
+		}
+		offered = append(offered, offer)
+	}
+	return choices, offered
+}
+
+// ChoiceOf returns the first choice of a type, and whether it is the only one.
+func ChoiceOf(choices []event.Choice, t event.ChoiceType) (first event.Choice, only bool) {
+	found := slices.DeleteFunc(slices.Clone(choices), func(c event.Choice) bool { return c.Type != t })
+	if len(found) == 0 {
+		return event.Choice{}, false
+	}
+	return found[0], len(found) == 1
 }

@@ -17,9 +17,9 @@ func (r *rig) verdict(need permission.Need) string {
 	asked := ""
 	r.answer = func(*event.QuestionAsked) (event.Answer, error) {
 		asked = "ask"
-		return event.Answer{Choice: ChoiceReject}, nil
+		return event.Answer{Choice: permission.ChoiceReject}, nil
 	}
-	err := r.box.Permit(r.tb.Context(), "", need)
+	_, err := r.box.Permit(r.tb.Context(), "", need)
 	if errors.Is(err, permission.ErrDenied) {
 		return cmp.Or(asked, "no")
 	}
@@ -104,8 +104,9 @@ func TestAlwaysGrantsWhatItShowed(t *testing.T) {
 	r := newRig(t, event.ModeAsk)
 	always := func(need permission.Need, label string) {
 		t.Helper()
-		r.choose(ChoiceAlways)
-		r.check(r.box.Permit(t.Context(), "", need))
+		r.choose(permission.ChoiceAlways)
+		_, err := r.box.Permit(t.Context(), "", need)
+		r.check(err)
 		asked := logged[*event.QuestionAsked](r)
 		r.equal(asked[len(asked)-1].Choices[1].Label, "Always allow "+label+" in this project")
 		r.restart()

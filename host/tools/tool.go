@@ -63,8 +63,9 @@ func (b *Box) Describe(tool *Tool, call, name, input string) *event.ToolCalled {
 }
 
 // Execute takes a logged call through permission, tool.started and its work,
-// and emits its tool.ended. It fails only if the log does.
-func (b *Box) Execute(ctx context.Context, tool *Tool, called *event.ToolCalled) (event.ToolStatus, error) {
+// and emits its tool.ended. It fails only if the log does. halt says that a
+// person refused the call with a reason, so the calls behind it should be skipped.
+func (b *Box) Execute(ctx context.Context, tool *Tool, called *event.ToolCalled) (halt bool, err error) {
 	result, started, err := b.attempt(ctx, tool, called)
 	status := event.ToolFailed
 	switch {
@@ -83,8 +84,20 @@ func (b *Box) Execute(ctx context.Context, tool *Tool, called *event.ToolCalled)
 	if result.Output == "" && len(result.Images) == 0 {
 		result.Output = "(no output)"
 	}
+	rejection, rejected := errors.AsType[*Rejection](err)
 	output := clip(b.Mask().Text(result.Output), MaxResult)
-	return status, b.task.Emit(&event.ToolEnded{Call: called.Call, Status: status, Output: output, Images: result.Images})
+	return rejected && rejection.Reason != "", b.task.Emit(&event.ToolEnded{Call: called.Call, Status: status, Output: output, Images: result.Images})
+}
+
+// Skip ends logged calls that will not run, because a person refused an earlier one with a reason.
+func (b *Box) Skip(calls []*event.ToolCalled) error {
+	for _, called := range calls {
+		const why = "Not run, because the user rejected an earlier call. Read their reason first."
+		if err := b.task.Emit(&event.ToolEnded{Call: called.Call, Status: event.ToolNeverStarted, Output: why}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (b *Box) attempt(ctx context.Context, tool *Tool, called *event.ToolCalled) (result Result, started bool, err error) {
@@ -97,13 +110,14 @@ func (b *Box) attempt(ctx context.Context, tool *Tool, called *event.ToolCalled)
 		action.Input = ""
 		err = b.task.Emit(&event.ToolUpdated{Call: called.Call, ToolDetail: action.ToolDetail})
 	}
-	if err == nil {
-		err = cmp.Or(b.Permit(ctx, called.Call, action.Need), ctx.Err())
-	}
-	if err == nil {
-		_, err = b.task.Commit(&event.ToolStarted{Call: called.Call, Name: called.Name})
-	}
 	if err != nil {
+		return Result{}, false, err
+	}
+	verdict, err := b.Permit(ctx, called.Call, action.Need)
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return Result{}, false, err
+	}
+	if _, err := b.task.Commit(&event.ToolStarted{Call: called.Call, Name: called.Name, Sandboxed: verdict.Sandboxed()}); err != nil {
 		return Result{}, false, err
 	}
 	result, err = action.Run(ctx, called.Call)

@@ -13,6 +13,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/engine"
+	"taskhost/host/permission"
 	"taskhost/projections"
 )
 
@@ -59,12 +60,12 @@ func TestNothingRunsBeforeItsStartIsLogged(t *testing.T) {
 	needsUnix(t)
 	r := newRig(t, event.ModeAsk)
 	touch := args{"command": "touch ran; echo ok"}
-	r.choose(ChoiceReject)
+	r.choose(permission.ChoiceReject)
 	r.ends(event.ToolDenied, "rejected", "bash", touch)
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
 	r.equal(r.callIn(cancelled, "bash", mustJSON(touch)).Status, event.ToolNeverStarted)
-	r.choose(ChoiceAllow)
+	r.choose(permission.ChoiceAllow)
 	r.logging = func(data event.Data) error {
 		if _, ok := data.(*event.ToolStarted); ok {
 			return errors.New("disk full")

@@ -12,7 +12,7 @@ var (
 type Grant struct {
 	ID      string `json:"id"`
 	Project string `json:"project"`
-	Kind    string `json:"kind"` // "command", "prefix", "read", "write" or "tool"
+	Kind    string `json:"kind"` // "command", "prefix", "read", "write", "tool", "host" or "project"
 	Rule    string `json:"rule"`
 	Text    string `json:"text"` // what it allows, for a person
 }
@@ -27,12 +27,14 @@ type GrantList struct {
 	Grants []Grant `json:"grants"`
 }
 
-// AllowRequest grants a shell command in a project.
+// AllowRequest grants a shell command, or else a host, in a project.
 type AllowRequest struct {
 	Project string `json:"project"`
-	Command string `json:"command"`
+	Command string `json:"command,omitempty"`
 	// Prefix lets any literal arguments follow the command's words.
 	Prefix bool `json:"prefix,omitempty"`
+	// Host is what sandboxed commands may connect to: NAME, *.NAME or NAME:PORT.
+	Host string `json:"host,omitempty"`
 }
 
 // RevokeRequest removes the grants with these ids, and all of Project's. An

@@ -204,6 +204,7 @@ declare namespace desktop {
     images?: event.Block[];
     title: string;
     command?: boolean;
+    sandboxed?: boolean;
     trouble?: string;
     explanation?: string;
     took?: number;
@@ -295,6 +296,7 @@ declare namespace event {
     model?: string;
     mode?: event.Mode;
     reasoning?: string;
+    unattended?: boolean;
     computer?: boolean;
     agent?: Record<string, string>;
     check?: string;
@@ -325,6 +327,7 @@ declare namespace event {
     choice?: string;
     values?: any;
     declined?: boolean;
+    reason?: string;
   }
   type Reason =
     | "max_tokens"
@@ -572,6 +575,7 @@ declare namespace projections {
     name: string;
     by_host?: boolean;
     status: event.ToolStatus;
+    sandboxed?: boolean;
     images?: event.Block[];
     changed?: event.ChangedFiles;
     started?: string;
@@ -623,6 +627,7 @@ declare namespace wire {
     choice?: string;
     values?: any;
     declined?: boolean;
+    reason?: string;
   }
   interface AuthMethod {
     id: string;
