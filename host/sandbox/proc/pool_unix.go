@@ -31,6 +31,8 @@ type Pool struct {
 	// Spawn, if set, starts the pool's supervisors. Each must call [Supervise]
 	// with the given file as its [ChannelFD], and lead a session of its own.
 	Spawn func(channel *os.File) (Supervisor, error)
+	// Setup, if set, is the first message to each supervisor, for the function that confines it.
+	Setup any
 
 	mu     sync.Mutex
 	idle   *helper
@@ -100,6 +102,10 @@ func (pool *Pool) take(inherited string) (h *helper, reused bool, err error) {
 	if err != nil {
 		channel.Close()
 		return nil, false, err
+	}
+	if pool.Setup != nil {
+		_ = theirs.Close()
+		_ = channel.Send(pool.Setup) // if the supervisor has died, its first order fails too
 	}
 	return h, false, nil
 }

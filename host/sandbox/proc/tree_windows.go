@@ -155,3 +155,6 @@ func (t *tree) removeScript() {
 		_ = os.Remove(t.script) // it is in the temporary folder
 	}
 }
+
+// SelfPath returns this executable.
+func SelfPath() (string, error) { return os.Executable() }
