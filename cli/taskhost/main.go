@@ -7,12 +7,12 @@ import (
 
 	"taskhost/cli"
 	"taskhost/host/external/nsxpc"
-	"taskhost/host/sandbox/proc"
+	"taskhost/host/sandbox"
 )
 
 func main() {
 	// These return unless the process was started as one of the host's helpers.
-	proc.Main()
+	sandbox.Main()
 	nsxpc.Main()
 	os.Exit(cli.Main(os.Args[1:]))
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"time"
 
 	"taskhost/eventlog/event"
@@ -16,10 +17,15 @@ import (
 const keepUnused = 14 * 24 * time.Hour
 
 // tempRoot holds every task's temporary folder. It is not in the profile,
-// because a path there can be too long for a Unix socket.
-func tempRoot() string {
-	return filepath.Join(files.RealPath("/tmp"), "taskhost-tmp-"+strconv.Itoa(os.Getuid()))
-}
+// because a path there can be too long for a Unix socket. If another user has
+// taken its name, the next free one is used.
+var tempRoot = sync.OnceValue(func() string {
+	for root := filepath.Join(files.RealPath("/tmp"), "taskhost-tmp-"+strconv.Itoa(os.Getuid())); ; root += "+" {
+		if info, err := os.Lstat(root); err != nil || info.IsDir() && isOurs(info) {
+			return root
+		}
+	}
+})
 
 func tempDir(task event.ID) string { return filepath.Join(tempRoot(), task.String()) }
 

@@ -241,7 +241,7 @@ func (s *Sandbox) variables() map[string]string {
 		const local = "localhost,127.0.0.1,::1,0.0.0.0"
 		maps.Copy(variables, map[string]string{
 			"HTTP_PROXY": s.proxyURL, "HTTPS_PROXY": s.proxyURL, "http_proxy": s.proxyURL, "https_proxy": s.proxyURL,
-			"NO_PROXY": local, "no_proxy": local, "NODE_USE_ENV_PROXY": "1",
+			"NO_PROXY": local, "no_proxy": local,
 		})
 	}
 	return variables
