@@ -78,7 +78,7 @@ func TestAKeyAndItsURLComeFromOneSource(t *testing.T) {
 func TestToolsGetNoKeysUnlessConfigured(t *testing.T) {
 	conf, _ := load(t, "pass_env = ['ANTHROPIC_API_KEY']\n[providers.x]\nurl = 'http://x'\nkey_env = 'X'")
 	caller := Caller{Config: conf, Env: Env{"OPENAI_API_KEY=a", "ANTHROPIC_API_KEY=b", "X=c", "PATH=/bin"}}
-	if got := caller.ToolEnv(); !slices.Equal(got, Env{"ANTHROPIC_API_KEY=b", "PATH=/bin"}) {
+	if got := caller.ToolEnv(); !slices.Equal(got, Env{"ANTHROPIC_API_KEY=b", "PATH=/bin"}.withoutPrompts()) {
 		t.Errorf("got %q", got)
 	}
 	if Env(nil).Without() == nil {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"maps"
 	"runtime"
 	"slices"
 	"strings"
@@ -29,9 +30,10 @@ func (e Env) Without(names ...string) Env {
 
 // With returns a copy of e with these variables set.
 func (e Env) With(values map[string]string) Env {
-	e = e.Without()
-	for name, value := range values {
-		e = append(e.Without(name), name+"="+value)
+	names := slices.Sorted(maps.Keys(values))
+	e = e.Without(names...)
+	for _, name := range names {
+		e = append(e, name+"="+values[name])
 	}
 	return e
 }

@@ -170,9 +170,9 @@ type Caller struct {
 // Endpoints returns the providers that the caller can use, by name.
 func (c Caller) Endpoints() map[string]Endpoint { return c.Config.Endpoints(c.Env, c.Credentials) }
 
-// ToolEnv returns the environment for tools and MCP servers, which lacks the provider keys.
+// ToolEnv returns the environment for tools and MCP servers, which lacks the provider keys and never prompts.
 func (c Caller) ToolEnv() Env {
 	return c.Env.Without(slices.DeleteFunc(c.Config.KeyVariables(), func(name string) bool {
 		return slices.Contains(c.Config.PassEnv, name)
-	})...)
+	})...).withoutPrompts()
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"taskhost/host/safefile"
+	"taskhost/host/utf16text"
 	"taskhost/projections"
 )
 
@@ -145,7 +146,7 @@ func (m Mask) withDotenv(path string) Mask {
 	}
 	defer file.Close()
 	text, _ := io.ReadAll(io.LimitReader(file, maxDotenv))
-	for name, value := range settings(string(text)) {
+	for name, value := range settings(string(utf16text.Decode(text))) {
 		m = m.withSetting(name, value)
 		// A program that loads the file prints the value with its escapes undone.
 		m = m.withSetting(name, strings.NewReplacer(`\n`, "\n", `\"`, `"`, `\\`, `\`).Replace(value))

@@ -11,6 +11,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/secret"
 	"taskhost/host/tools/search"
+	"taskhost/host/utf16text"
 	"taskhost/host/workspace/files"
 )
 
@@ -38,16 +39,37 @@ func (b *Box) Read(f *files.File) (string, error) {
 	return b.Mask().Text(string(v.Data)), nil
 }
 
+// textVersion is a version of a file as the tools see it: UTF-16 is decoded.
+type textVersion struct {
+	files.Version
+	stored files.Version // the bytes as they are
+}
+
 // load reads a whole file, whose secrets are masked from then on if it is a .env file.
-func (b *Box) load(f *files.File) (files.Version, error) {
+func (b *Box) load(f *files.File) (textVersion, error) {
 	b.RefreshSecrets(f.Path)
-	return f.Load()
+	stored, err := f.Load()
+	v := textVersion{stored, stored}
+	text := utf16text.Decode(stored.Data)
+	// Malformed UTF-16 stays binary, because writing it back would change it.
+	if bytes.Equal(utf16text.EncodeLike(stored.Data, text), stored.Data) {
+		v.Data = text
+	}
+	return v, err
+}
+
+// encode returns the bytes to store for text that replaces this version.
+func (v textVersion) encode(text []byte) []byte {
+	if bytes.Equal(v.Data, v.stored.Data) {
+		return text
+	}
+	return utf16text.EncodeLike(v.stored.Data, text)
 }
 
 // unmask turns the labels in text back into secrets, so that a file can be
 // rewritten from what was shown of it. Only secrets that the file already holds
 // come back, and so none can be copied to another file.
-func (b *Box) unmask(was files.Version, text string) string {
+func (b *Box) unmask(was textVersion, text string) string {
 	return string(b.Mask().In(was.Data).Restore([]byte(text)))
 }
 
@@ -74,7 +96,7 @@ func stale(f *files.File) error {
 // current reports whether the engine can be taken to know this version. With
 // no memory of the file, as after a restart, that holds only if nothing has
 // touched it since the task began: then no reading of it can be out of date.
-func (b *Box) current(f *files.File, v files.Version) bool {
+func (b *Box) current(f *files.File, v textVersion) bool {
 	if !v.Exists() {
 		return true
 	}
@@ -98,7 +120,7 @@ func (b *Box) lastSeen(f *files.File) string {
 }
 
 // checkContent refuses text that would destroy what the engine was not shown.
-func checkContent(f *files.File, was files.Version, data []byte) error {
+func checkContent(f *files.File, was textVersion, data []byte) error {
 	switch {
 	case len(data) > files.MaxSize:
 		return f.TooLarge()
@@ -146,10 +168,10 @@ func hasLongLine(data []byte) bool {
 }
 
 // change replaces was by data. known says that the engine knows all of the result.
-func (b *Box) change(call string, f *files.File, was files.Version, data []byte, known bool) error {
+func (b *Box) change(call string, f *files.File, was textVersion, data []byte, known bool) error {
 	err := checkContent(f, was, data)
 	if err == nil && (!was.Exists() || !bytes.Equal(was.Data, data)) {
-		err = files.Apply(f, was, &data, 0, b.Mask(), func(change *event.FileChanged) error {
+		err = files.Apply(f, was.stored, new(was.encode(data)), 0, b.Mask(), func(change *event.FileChanged) error {
 			change.Call = call
 			_, err := b.task.Commit(change)
 			return err
@@ -193,7 +215,7 @@ func ChangedLines(before, after string) string {
 	return after[start : len(after)-end]
 }
 
-func (b *Box) describeChange(verb string, f *files.File, was files.Version, data []byte) event.ToolDetail {
+func (b *Box) describeChange(verb string, f *files.File, was textVersion, data []byte) event.ToolDetail {
 	detail := describeFile(verb, "edit", f)
 	if data == nil {
 		return detail

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
@@ -28,23 +29,43 @@ func (b *Box) edit(args editArgs) (Action, error) {
 		return Action{}, errors.New("old_text and new_text are the same")
 	}
 	asked := event.Diff{Old: &args.OldText, New: *args.NewText}
-	return b.rewrite("Edit", args.Path, asked, func(f *files.File, was files.Version) ([]byte, string, error) {
+	return b.rewrite("Edit", args.Path, asked, func(f *files.File, was textVersion) ([]byte, string, error) {
 		switch {
 		case !was.Exists():
-			return nil, "", fmt.Errorf("%s does not exist; create it with write", f.Name)
+			return nil, "", fmt.Errorf("%w\nTo create it, use write", b.missing(f))
 		case search.IsBinary(was.Data):
 			return nil, "", notText(f)
 		}
 		from, to := b.unmask(was, args.OldText), b.unmask(was, *args.NewText)
-		text, n, err := substitute(string(was.Data), from, to, args.ReplaceAll)
+		report, all := "Edited "+f.Name+".", args.ReplaceAll
+		view := strings.TrimPrefix(toLF(string(was.Data)), bom)
+		if !strings.Contains(view, toLF(from)) && !bytes.Contains(was.Data, []byte(from)) {
+			var err error
+			from, to, err = reindentOrExplain(view, toLF(from), toLF(to))
+			if err != nil {
+				return nil, "", fmt.Errorf("%s: %w", f.Name, err)
+			}
+			all = false
+			report += " Its indentation differs from old_text's, so new_text was indented like the file."
+		}
+		text, n, err := substitute(string(was.Data), from, to, all)
 		if err != nil {
 			return nil, "", fmt.Errorf("%s: %w", f.Name, err)
 		}
 		if n > 1 {
-			return []byte(text), fmt.Sprintf("Edited %s in %d places.", f.Name, n), nil
+			report = fmt.Sprintf("Edited %s in %d places.", f.Name, n)
 		}
-		return []byte(text), "Edited " + f.Name + ".", nil
+		return []byte(text), report, nil
 	})
+}
+
+// reindentOrExplain deals with old text that is not in the file as it was given.
+func reindentOrExplain(text, from, to string) (string, string, error) {
+	found, replacement, err := reindent(text, from, to)
+	if errors.Is(err, errNoSuchLines) {
+		err = notFound(text, from)
+	}
+	return found, replacement, err
 }
 
 // substitute replaces from by to, and says in how many places. Unless they
@@ -130,7 +151,7 @@ func notFound(text, from string) error {
 	}
 	squeeze := func(s string) string { return strings.Join(strings.Fields(s), " ") }
 	if loose := squeeze(from); loose != "" && len(text) < 1<<20 && strings.Contains(squeeze(text), loose) {
-		return errors.New("old_text was not found, though it matches with other whitespace; copy its tabs and spaces exactly")
+		return errOtherIndentation
 	}
 	return errors.New("old_text was not found; read the file and copy the text exactly, without the line numbers")
 }

@@ -301,7 +301,7 @@ func TestSearchTools(t *testing.T) {
 	r.equal(r.must("glob", args{"pattern": "src/*"}), "src/c.txt")
 	r.equal(r.must("glob", args{"pattern": r.path("src/**/*.{go,txt}")}), "src/c.txt\nsrc/deep/b.go")
 	r.equal(r.must("glob", args{"pattern": "**", "limit": 1}), ".gitignore\n[3 more match. Narrow the pattern.]")
-	r.fails("not a valid glob", "glob", args{"pattern": "[a"})
+	r.fails("not a valid glob", "glob", args{"pattern": "{a"})
 
 	r.equal(r.must("grep", args{"pattern": "^two$"}), "a.go:6:two\nsrc/deep/b.go:1:two")
 	r.equal(r.must("grep", args{"pattern": "two", "path": "built"}), "built/d.go:1:two")

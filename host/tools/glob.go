@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -78,6 +79,9 @@ func (b *Box) searching(title, path, glob string, look func(context.Context, lis
 		Need:       permission.Need{Read: f},
 		Run: func(ctx context.Context, _ string) (Result, error) {
 			in, err := b.list(ctx, f, glob)
+			if errors.Is(err, fs.ErrNotExist) {
+				err = b.missing(f)
+			}
 			if err != nil {
 				return Result{}, err
 			}

@@ -24,6 +24,7 @@ type grepArgs struct {
 	Glob       string `json:"glob"`
 	IgnoreCase bool   `json:"ignore_case"`
 	Literal    bool   `json:"literal"`
+	Multiline  bool   `json:"multiline"`
 	Context    count  `json:"context"`
 	FilesOnly  bool   `json:"files_only"`
 	Limit      count  `json:"limit"`
@@ -40,7 +41,10 @@ func (b *Box) grep(args grepArgs) (Action, error) {
 	if args.IgnoreCase {
 		expression = "(?i)" + expression
 	}
-	pattern, err := search.Compile(expression)
+	if args.Multiline {
+		expression = "(?s)" + expression
+	}
+	pattern, err := search.Compile(expression, args.Multiline)
 	if err != nil {
 		return Action{}, fmt.Errorf("%w; escape it, or set literal", err)
 	}

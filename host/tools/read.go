@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -20,6 +21,7 @@ import (
 	"taskhost/host/permission"
 	"taskhost/host/secret"
 	"taskhost/host/tools/search"
+	"taskhost/host/utf16text"
 	"taskhost/host/workspace/files"
 )
 
@@ -49,7 +51,18 @@ func (b *Box) read(args readArgs) (Action, error) {
 	detail := describeFile("Read", "read", f)
 	detail.Locations[0].Line = int(args.Offset)
 	return Action{ToolDetail: detail, Need: permission.Need{Read: f}, Run: func(ctx context.Context, _ string) (Result, error) {
-		return b.show(ctx, f, max(1, int(args.Offset)), cmp.Or(int(args.Limit), readLines))
+		first, limit := max(1, int(args.Offset)), cmp.Or(int(args.Limit), readLines)
+		result, err := b.show(ctx, f, first, limit)
+		if !errors.Is(err, fs.ErrNotExist) {
+			return result, err
+		}
+		meant := b.lookalike(f)
+		if meant == nil {
+			return Result{}, b.missing(f)
+		}
+		result, err = b.show(ctx, meant, first, limit)
+		result.Output = fmt.Sprintf("[The file's exact name is %+q.]\n%s", meant.Name, result.Output)
+		return result, err
 	}}, nil
 }
 
@@ -64,7 +77,7 @@ func (b *Box) show(ctx context.Context, f *files.File, first, limit int) (Result
 		return showFolder(file, limit)
 	}
 	hash := sha256.New()
-	in := bufio.NewReaderSize(io.TeeReader(file, hash), 64<<10)
+	in := bufio.NewReaderSize(io.TeeReader(asUTF8(file), hash), 64<<10)
 	start, _ := in.Peek(8000) // an error comes again with the next read
 	if mime := http.DetectContentType(start); slices.Contains(imageTypes, mime) {
 		return image(f, mime, in)
@@ -81,6 +94,16 @@ func (b *Box) show(ctx context.Context, f *files.File, first, limit int) (Result
 		}
 	}
 	return Result{Output: text}, files.Error(f.Name, err)
+}
+
+// asUTF8 decodes a UTF-16 file as it is read, and leaves any other as it is.
+func asUTF8(file *os.File) io.Reader {
+	var mark [2]byte
+	n, _ := file.ReadAt(mark[:], 0) // an error comes again with the next read
+	if encoding := utf16text.Detect(mark[:n]); encoding != nil {
+		return encoding.NewDecoder().Reader(file)
+	}
+	return file
 }
 
 // page numbers up to limit lines from line first, in memory that does not grow with the file.

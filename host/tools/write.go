@@ -22,7 +22,7 @@ func (b *Box) write(args writeArgs) (Action, error) {
 	if args.Content == nil {
 		return Action{}, required("content")
 	}
-	return b.rewrite("Write", args.Path, event.Diff{New: *args.Content}, func(f *files.File, was files.Version) ([]byte, string, error) {
+	return b.rewrite("Write", args.Path, event.Diff{New: *args.Content}, func(f *files.File, was textVersion) ([]byte, string, error) {
 		data := []byte(inStyleOf(was.Data, b.unmask(was, *args.Content)))
 		switch {
 		case !was.Exists():
@@ -37,7 +37,7 @@ func (b *Box) write(args writeArgs) (Action, error) {
 }
 
 // computeFunc returns a file's new content, and a report for the model.
-type computeFunc func(*files.File, files.Version) (data []byte, report string, err error)
+type computeFunc func(*files.File, textVersion) (data []byte, report string, err error)
 
 // rewrite is the action of a tool that computes a file's new content from its
 // old. asked is the change as the call's arguments give it.
@@ -46,7 +46,7 @@ func (b *Box) rewrite(verb, path string, asked event.Diff, compute computeFunc) 
 	if err != nil {
 		return Action{}, err
 	}
-	attempt := func() (was files.Version, data []byte, report string, err error) {
+	attempt := func() (was textVersion, data []byte, report string, err error) {
 		was, err = b.load(f)
 		if err == nil {
 			data, report, err = compute(f, was)

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 
 	"taskhost/host/safefile"
+	"taskhost/host/utf16text"
 )
 
 // MaxFileSize is the largest file that is searched.
@@ -74,7 +75,7 @@ func Grep(ctx context.Context, root string, files []Entry, q Query) (Found, erro
 				}
 				var err error
 				buffer, err = readText(root+string(filepath.Separator)+files[i].Name, buffer[:0])
-				hit := q.collect(ctx, s, bytes.TrimPrefix(buffer, []byte("\uFEFF")))
+				hit := q.collect(ctx, s, q.Pattern.plain(buffer))
 				mu.Lock()
 				hit.Name = files[i].Name
 				if hit.count > 0 {
@@ -99,6 +100,15 @@ func Grep(ctx context.Context, root string, files []Entry, q Query) (Found, erro
 	found.More = total.Load() > int64(q.Limit)
 	slices.Sort(found.Unsearched)
 	return found, ctx.Err()
+}
+
+// plain returns a file's content in the form that the pattern is matched against.
+func (p *Pattern) plain(data []byte) []byte {
+	data = bytes.TrimPrefix(utf16text.Decode(data), []byte("\uFEFF"))
+	if p.spanning != nil && bytes.Contains(data, []byte("\r\n")) {
+		return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	}
+	return data
 }
 
 // firstMatches cuts lines off after n matches and the context of the last.
@@ -170,7 +180,7 @@ func readText(path string, buffer []byte) ([]byte, error) {
 		switch {
 		case errors.Is(err, io.EOF):
 			return buffer, nil
-		case err != nil || len(buffer)-n < 8000 && IsBinary(buffer):
+		case err != nil || len(buffer)-n < 8000 && IsBinary(buffer) && utf16text.Detect(buffer) == nil:
 			return buffer[:0], err
 		case len(buffer) > MaxFileSize:
 			return buffer[:0], errTooLarge

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"iter"
+	"regexp"
 	"regexp/syntax"
 	"slices"
 )
@@ -17,10 +18,13 @@ const (
 type Pattern struct {
 	program *syntax.Prog
 	needles []needle
+	// spanning is set if matches can span lines. It is slower, so it runs only on files that hold a needle.
+	spanning *regexp.Regexp
 }
 
-// Compile takes the syntax of the regexp package.
-func Compile(expression string) (*Pattern, error) {
+// Compile takes the syntax of the regexp package. Matches span lines if the
+// expression holds a newline, or if multiline is set.
+func Compile(expression string, multiline bool) (*Pattern, error) {
 	if len(expression) > maxPattern {
 		return nil, fmt.Errorf("the pattern is over %d bytes", maxPattern)
 	}
@@ -33,7 +37,11 @@ func Compile(expression string) (*Pattern, error) {
 	if err == nil && len(program.Inst) > maxInstructions {
 		return nil, fmt.Errorf("the pattern expands to over %d steps; use smaller repeat counts", maxInstructions)
 	}
-	return &Pattern{program, needles(re)}, err
+	p := &Pattern{program: program, needles: needles(re)}
+	if err == nil && (multiline || spansLines(re)) {
+		p.spanning, err = regexp.Compile("(?m)" + expression)
+	}
+	return p, err
 }
 
 // scanner is one goroutine's means of matching a pattern.
@@ -60,6 +68,12 @@ func (s *scanner) matches(data []byte, cancelled func() bool) iter.Seq[int] {
 		}
 		for i := range s.next {
 			s.next[i] = -1
+		}
+		if s.spanning != nil {
+			if needles == nil || s.nextNeedle(data, 0) < len(data) {
+				s.spannedLines(data)(yield)
+			}
+			return
 		}
 		for start, tried := 0, 1; start < len(data) && (tried%1024 != 0 || !cancelled()); tried++ {
 			if needles != nil {

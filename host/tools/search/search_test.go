@@ -35,15 +35,22 @@ func joined(pieces string, most int) *rapid.Generator[string] {
 
 // agree compares the lines that we match with those that package regexp does.
 func agree(t interface{ Fatalf(string, ...any) }, expression, text string) {
-	pattern, err := Compile(expression)
+	pattern, err := Compile(expression, false)
 	if err != nil {
 		return
 	}
 	re := regexp.MustCompile(expression)
 	var want []int
 	offset := 0
+	spans := regexp.MustCompile("(?m)"+expression).FindAllStringIndex(text, maxSpans)
 	for line := range strings.Lines(text) {
-		if re.MatchString(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")) {
+		matches := re.MatchString(strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r"))
+		if pattern.spanning != nil {
+			matches = slices.ContainsFunc(spans, func(span []int) bool {
+				return span[0] < offset+len(line) && max(span[1], span[0]+1) > offset
+			})
+		}
+		if matches {
 			want = append(want, offset)
 		}
 		offset += len(line)
@@ -141,7 +148,7 @@ func TestGrepStopsAtTheSamePlaceEveryTime(t *testing.T) {
 		put(t, root, fmt.Sprintf("f%02d", i), "\uFEFFhit\n"+strings.Repeat("padding\n", 20000*(i%3))+"hit\n")
 	}
 	files, _ := Files(t.Context(), Tree{Root: root})
-	pattern, _ := Compile("^hit$")
+	pattern, _ := Compile("^hit$", false)
 	for limit, want := range map[int]string{5: "3 f02 [{1 hit true}] true", 100: "50 f49 [{1 hit true} {20002 hit true}] false"} {
 		found, err := Grep(t.Context(), root, files, Query{Pattern: pattern, Limit: limit, Show: func(line []byte) string { return string(line) }})
 		last := found.Hits[len(found.Hits)-1]

@@ -47,9 +47,9 @@ type walker struct {
 	sources ignore.Sources
 	ctx     context.Context
 	stop    context.CancelCauseFunc
-	glob    func(path, name string) bool
-	depth   int           // of the deepest file that can match, or 0 for any
-	spare   chan struct{} // one slot for each further goroutine
+	globs   []func(path, name string) bool // a file may match any
+	depth   int                            // of the deepest file that can match, or 0 for any
+	spare   chan struct{}                  // one slot for each further goroutine
 	visited atomic.Int64
 }
 
@@ -80,21 +80,35 @@ func (w *walker) compileGlob() error {
 	if name, ok := strings.CutPrefix(pattern, "**/"); ok && !strings.Contains(name, "/") {
 		pattern, anywhere = name, true
 	}
-	switch {
-	case len(pattern) > maxGlob || strings.Count(pattern, "{") > 8 || !doublestar.ValidatePattern(pattern):
+	// Brackets are a class of characters, but web frameworks also put them in names, as in app/[id].
+	readings := slices.Compact([]string{pattern, escapeBrackets(pattern)})
+	readings = slices.DeleteFunc(readings, func(p string) bool { return !doublestar.ValidatePattern(p) })
+	if len(pattern) > maxGlob || strings.Count(pattern, "{") > 8 || len(readings) == 0 {
 		return fmt.Errorf("%.80q is not a valid glob", w.Glob)
-	case w.Glob == "":
-		w.glob = func(string, string) bool { return true }
-	case anywhere:
-		match := ignore.NameMatcher(pattern)
-		w.glob = func(_, name string) bool { return match(name) }
-	default:
-		w.glob = func(path, _ string) bool { return doublestar.MatchUnvalidated(pattern, path) }
-		if !strings.Contains(pattern, "**") {
-			w.depth = 1 + strings.Count(pattern, "/")
+	}
+	for _, reading := range readings {
+		switch {
+		case w.Glob == "":
+			w.globs = append(w.globs, func(string, string) bool { return true })
+		case anywhere:
+			match := ignore.NameMatcher(reading)
+			w.globs = append(w.globs, func(_, name string) bool { return match(name) })
+		default:
+			w.globs = append(w.globs, func(path, _ string) bool { return doublestar.MatchUnvalidated(reading, path) })
 		}
 	}
+	if !anywhere && !strings.Contains(pattern, "**") {
+		w.depth = 1 + strings.Count(pattern, "/")
+	}
 	return nil
+}
+
+func escapeBrackets(pattern string) string {
+	return strings.NewReplacer(`\[`, `\[`, `\]`, `\]`, "[", `\[`, "]", `\]`).Replace(pattern)
+}
+
+func (w *walker) wants(path, name string) bool {
+	return slices.ContainsFunc(w.globs, func(glob func(path, name string) bool) bool { return glob(path, name) })
 }
 
 // folder holds what was found in one, in order. Subfolders are filled in concurrently.
@@ -132,7 +146,7 @@ func (w *walker) fill(into *folder, prefix string, entries []fs.DirEntry, ignore
 		name := entry.Name()
 		path := prefix + name
 		switch isDir := entry.IsDir(); {
-		case name == ".git" || !isDir && !w.glob(path, name) || ignores.Ignores(path, name, isDir):
+		case name == ".git" || !isDir && !w.wants(path, name) || ignores.Ignores(path, name, isDir):
 		case !isDir:
 			*into = append(*into, item{Entry: Entry{path, entry.Type().IsRegular()}})
 		case w.depth == 0 || strings.Count(path, "/")+1 < w.depth:
