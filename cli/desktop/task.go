@@ -28,14 +28,27 @@ type taskFrame struct {
 // stateView is a task's state without its open rows, which travel as rows.
 type stateView struct {
 	projections.State
-	Questions []projections.Question `json:"questions,omitempty"`
+	Questions []questionView `json:"questions,omitempty"`
 	Queue     []messageView          `json:"queue,omitempty"`
 }
 
+// questionView is a question with the call that it is about, if any.
+type questionView struct {
+	projections.Question
+	Tool *toolView `json:"tool,omitempty"`
+}
+
 func viewState(state projections.State) *stateView {
-	view := &stateView{State: state, Questions: state.Questions()}
+	view := &stateView{State: state}
 	view.Open = nil
 	view.Run, view.Last = withoutText(state.Run), withoutText(state.Last)
+	for _, question := range state.Questions() {
+		asked := questionView{Question: question}
+		if row := state.Call(question.Call); row != nil {
+			asked.Tool = viewTool(row.Tool)
+		}
+		view.Questions = append(view.Questions, asked)
+	}
 	for _, message := range state.Queue {
 		view.Queue = append(view.Queue, viewMessage(message))
 	}

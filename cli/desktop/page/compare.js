@@ -8,7 +8,7 @@ import { button, fill, h, icon, iconButton, newest } from "./dom.js";
 import { Project } from "./folder.js";
 import { dotted, duration, engineName, isAgent, usage } from "./format.js";
 import { home, recall, remember } from "./home.js";
-import { changed, Pickers } from "./pickers.js";
+import { chosen, Pickers } from "./pickers.js";
 import { outcomes } from "./rows.js";
 import { chooseSession } from "./sessions.js";
 import { header } from "./sidebar.js";
@@ -56,12 +56,12 @@ export function compareSetup(signal) {
       shows: ({ id }) => repository || (id !== "engine" && id !== "mode"),
       loaded: () => (session.hidden = !isAgent(own.current("engine"))),
       choose(change) {
-        entrant.options = changed(entrant.options, change);
+        entrant.options = chosen({ options: entrant.options, engines: {} }, "", change).options;
         if (!change.engine || !entrant.session) return save();
         delete entrant.session;
         draw();
       },
-    });
+    }, signal);
     own.load(false);
     return h("div", { class: "card line", role: "group", "aria-label": `Engine ${index + 1}` }, h("span", "badge", String(index + 1)),
       h("div", "choices", own.el, session), entrants.length > fewest && iconButton("close", "Remove engine", () => (entrants.splice(index, 1), draw())));

@@ -2,7 +2,7 @@
 
 import { admit, codeOf, newReceipt, post, settle } from "./api.js";
 import { problem } from "./dialog.js";
-import { attempt, button, fill, h, icon, iconButton, reason } from "./dom.js";
+import { button, fill, h, icon, iconButton, reason } from "./dom.js";
 import { blank, fetchDraft, keepDraft, ownDraft, saveDrafts } from "./drafts.js";
 import { onLink, ready } from "./home.js";
 
@@ -64,6 +64,10 @@ export class Composer {
     this.#input.focus();
   }
 
+  clearProblem() {
+    this.#problem.textContent = "";
+  }
+
   /** @param {State} state */
   show(state) {
     this.#state = state;
@@ -103,6 +107,7 @@ export class Composer {
     const pasted = event instanceof InputEvent && event.inputType.startsWith("insertFrom") ? (event.data ?? "") : "";
     // Only a "!" that was typed may make a shell command, so a pasted one gets a space before it.
     if (pasted.startsWith("!") && this.#input.selectionEnd <= pasted.length) this.#input.setRangeText(" ", 0, 0);
+    this.clearProblem();
     this.#change({ text: this.#input.value });
   }
 
@@ -164,12 +169,21 @@ export class Composer {
     if (this.#draft.unsettled) return;
     this.#uploads++;
     this.#draw();
-    void attempt(async () => {
-      for (const file of files) {
+    void this.#upload(files).then(() => (this.#uploads--, this.#draw()));
+  }
+
+  /** Attaches each file that can be, and names the others. @param {File[]} files */
+  async #upload(files) {
+    const refusals = [];
+    for (const file of files) {
+      try {
         const block = await post("attachments", file);
         this.#change({ blocks: [...this.#draft.blocks, { ...block, name: file.name }] });
+      } catch (error) {
+        refusals.push(`${file.name} was not attached: ${reason(error)}`);
       }
-    }).then(() => (this.#uploads--, this.#draw()));
+    }
+    this.#problem.textContent = refusals.join("\n");
   }
 
   /** @param {boolean} steer */

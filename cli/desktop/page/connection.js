@@ -6,6 +6,7 @@ import { attempt, button, fill, h, icon, Kept } from "./dom.js";
 import { saveDrafts } from "./drafts.js";
 import { count } from "./format.js";
 import { home, onLink, ready } from "./home.js";
+import { steadily } from "./steady.js";
 
 /** @returns {[title: string, detail?: string, verb?: string, action?: () => unknown] | undefined} */
 function trouble() {
@@ -26,8 +27,8 @@ export function connectionBanner() {
     const [title, detail, verb, action] = trouble() ?? [];
     document.body.classList.toggle("offline", !ready());
     kept.begin();
-    fill(el, title && kept.get([title, detail], () => h("div", "banner", detail ? icon("warning") : h("span", "spinner"),
-      h("p", "", h("strong", "", title), " ", detail), action && button("small primary", action, verb))));
+    steadily(el, () => fill(el, title && kept.get([title, detail], () => h("div", "banner", detail ? icon("warning") : h("span", "spinner"),
+      h("p", "", h("strong", "", title), " ", detail), action && button("small primary", action, verb)))));
   });
   return el;
 }

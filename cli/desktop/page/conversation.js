@@ -6,6 +6,7 @@ import { attempt, fill, h } from "./dom.js";
 import { blank, keepDraft } from "./drafts.js";
 import { amount, dotted, duration, usage } from "./format.js";
 import { Pickers } from "./pickers.js";
+import { steadily } from "./steady.js";
 import { Transcript } from "./transcript.js";
 import { Tray } from "./tray.js";
 
@@ -19,17 +20,18 @@ export function conversation(task, { label = "Conversation", compose = true, rev
   let cursor = "";
   const stop = () => state?.run && post("call/task.cancel", { task, message: state.run.message.id });
   const transcript = new Transcript(task, label, signal);
-  const pickers = new Pickers({ subject: () => ({ task }), choose: (options) => post("call/task.change", { task, options }) });
+  const pickers = new Pickers({ subject: () => ({ task }), choose: (options) => post("call/task.change", { task, options }) }, signal);
   const meter = h("span", "meter");
   const composer = compose ? new Composer({
     key: task, task, stop, placeholder: "Reply, or ! to run a command", controls: [pickers.el, meter],
-    requests: (message) => [{ task, ...message }], sent: () => transcript.pin(),
+    requests: (message) => [{ task, ...message, options: pickers.pending }], sent: () => transcript.pin(),
   }, signal) : undefined;
   const tray = new Tray(composer && ((message) => composer.take(message)));
   const status = h("span", { role: "status" });
   const elapsed = h("span", "when");
   const spinner = h("span", "spinner");
-  const el = h("div", "conversation", transcript.el, h("div", "dock", tray.el, composer?.el));
+  const dock = h("div", "dock", tray.el, composer?.el);
+  const el = h("div", "conversation", transcript.el, dock);
 
   const tick = () => (elapsed.textContent = state?.run ? duration(state.run.started) : "");
   const timer = setInterval(() => state?.run && tick(), 1000);
@@ -40,10 +42,11 @@ export function conversation(task, { label = "Conversation", compose = true, rev
     const choices = (/** @type {State | undefined} */ of) => JSON.stringify(of && [of.options, of.settings]);
     if (composer && choices(next) !== choices(state)) pickers.load(false);
     state = next;
-    const focused = tray.el.contains(document.activeElement);
-    tray.show(next, () => Array.from(transcript.views.values(), (view) => view.row));
-    if (focused && document.activeElement === document.body) composer?.focus();
-    composer?.show(next);
+    steadily(dock, () => {
+      dock.classList.toggle("asking", Boolean(next.questions));
+      tray.show(next, () => Array.from(transcript.views.values(), (view) => view.row));
+      composer?.show(next);
+    });
     const doing = next.questions ? "Waiting for you" : next.run ? "Working" : "";
     if (status.textContent !== doing) status.textContent = doing;
     fill(transcript.foot, next.run && !next.questions && spinner, status, elapsed);

@@ -16,7 +16,7 @@ export function debugView(task, signal) {
   let [head, revision, following] = [0, 0, true];
   const title = h("h1", "name", "Debugger");
   const live = conversation(task, { changed: (state) => (title.textContent = state.title ?? "Debugger") }, signal);
-  const past = new Transcript(task, "Transcript at this revision", signal);
+  const past = new Transcript(task, "Transcript at this revision", signal, false);
   const inspector = new Inspector(task, go);
   const slider = h("input", { type: "range", min: 1, "aria-label": "Revision" });
   slider.addEventListener("input", () => go(slider.valueAsNumber));
@@ -67,7 +67,7 @@ export function debugView(task, signal) {
   const el = h("div", "view",
     header(title, h("span", "spacer"), button("quiet", () => fork(task, revision), icon("branch"), h("span", "label", "Fork here")),
       h("a", { class: "button quiet", href: `#/task/${task}` }, icon("close"), h("span", "label", "Leave debugger"))),
-    h("div", "scrubber",
+    h("div", "scrubber steppers",
       iconButton("first", "Previous step", () => go(marks().findLast((mark) => mark < revision) ?? 1)),
       iconButton("left", "Previous revision", () => go(revision - 1)),
       iconButton("right", "Next revision", () => go(revision + 1)),

@@ -22,6 +22,7 @@ export const problem = () => h("p", { class: "problem", role: "alert" });
 export function form(submit, ...children) {
   const failure = problem();
   const el = h("form", "fields", ...children.slice(0, -1), failure, children.at(-1));
+  el.addEventListener("input", () => (failure.textContent = ""));
   el.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (el.ariaBusy) return;

@@ -4,7 +4,7 @@ import { post } from "./api.js";
 import { ask, field } from "./dialog.js";
 import { button, fill, h, icon, newest } from "./dom.js";
 import { baseName } from "./format.js";
-import { home, recall, recentTasks, remember, shortPath } from "./home.js";
+import { home, projectName, recall, recentTasks, remember, shortPath } from "./home.js";
 
 /** @param {string} current @param {(folder: Folder) => unknown} chosen */
 export function chooseFolder(current, chosen) {
@@ -46,6 +46,6 @@ export class Project {
 
   #draw() {
     this.el.title = `Change the project folder (${shortPath(this.folder.path)})`;
-    fill(this.el, icon("folder"), h("span", "name", baseName(this.folder.path)));
+    fill(this.el, icon("folder"), h("span", "name", projectName(this.folder.path)));
   }
 }

@@ -30,6 +30,9 @@ export function ago(time) {
 /** @param {string} time */
 export const clock = (time) => new Date(time).toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", second: "2-digit", fractionalSecondDigits: 3, hourCycle: "h23" });
 
+/** @param {string} time */
+export const dayAndTime = (time) => new Date(time).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+
 /** @param {Usage} [used] */
 export function usage(used = {}) {
   const tokens = (used.input || used.output) && `${amount(used.input ?? 0)} in, ${amount(used.output ?? 0)} out`;

@@ -34,6 +34,16 @@ export const recentTasks = () => Array.from(home.tasks.values()).toSorted((a, b)
 /** Abbreviates the home folder. @param {string} path */
 export const shortPath = (path) => (home.place.home && `${path}/`.startsWith(`${home.place.home}/`) ? `~${path.slice(home.place.home.length)}` : path);
 
+/** A project's name, with as many of its parent folders as tell it from the other projects. @param {string} path @param {Iterable<string>} [projects] */
+export function projectName(path, projects = Array.from(home.tasks.values(), (task) => task.project)) {
+  const ending = (/** @type {string} */ of, /** @type {number} */ depth) => of.split(/[\\/]/).filter(Boolean).slice(-depth).join("/");
+  const others = Array.from(new Set(projects)).filter((other) => other !== path);
+  const shared = (/** @type {number} */ depth) => others.some((other) => ending(other, depth) === ending(path, depth));
+  let depth = 1;
+  while (shared(depth) && ending(path, depth + 1) !== ending(path, depth)) depth++;
+  return ending(path, depth) || path;
+}
+
 /** @param {(before: Summary | undefined, after: Summary) => void} changed hears of each change to a task */
 export function watchHome(changed) {
   Feed.follow(() => "home", (/** @type {desktop.HomeFrame} */ frame) => {

@@ -12,6 +12,8 @@ export function parse(html) {
     box.ariaLabel = "Done";
     box.closest("li")?.classList.add("task");
   }
+  // A wide table scrolls, which the keyboard must be able to do too.
+  for (const table of template.content.querySelectorAll("table")) table.tabIndex = 0;
   return template.content;
 }
 

@@ -9,9 +9,17 @@ const fields = { engine: "engine", model: "model", mode: "mode", thought_level: 
 /** @type {Record<string, import("./dom.js").Icon>} */
 const icons = { engine: "execute", mode: "shield", thought_level: "think" };
 
+const events = new EventTarget();
+
+/** Has every picker ask the host again, as after a login. */
+export const reloadPickers = () => events.dispatchEvent(new Event("reload"));
+
 export class Pickers {
   el = h("div", "pickers");
   /** @type {Settings} */ settings = { settings: [] };
+  /** The choices that are shown but that the host has not confirmed. A message carries them, so it runs as shown. @type {Options} */
+  pending = {};
+  #choosing = 0;
   #kept = new Kept();
   #refreshed = new Set();
   #hooks;
@@ -19,9 +27,13 @@ export class Pickers {
   /**
    * @param {{subject: () => {task?: string, options?: Options}, choose: (change: Options) => unknown,
    *   loaded?: () => void, shows?: (setting: Setting) => boolean}} hooks
+   * @param {AbortSignal} signal
    */
-  constructor(hooks) {
+  constructor(hooks, signal) {
     this.#hooks = hooks;
+    events.addEventListener("reload", () => this.load(true), { signal });
+    // The person may have been away to install an agent or to log in.
+    addEventListener("focus", () => this.load(Boolean(this.settings.problem)), { signal });
   }
 
   /** Shows the cached lists at once, and asks the providers the first time for each engine. */
@@ -46,6 +58,7 @@ export class Pickers {
 
   /** @param {Settings} settings */
   #show(settings) {
+    if (this.#choosing > 0) return; // it would undo the choice on the screen; another load follows
     this.settings = settings;
     this.#kept.begin();
     const shown = settings.settings.filter((setting) => setting.values?.length && (this.#hooks.shows?.(setting) ?? true))
@@ -64,7 +77,12 @@ export class Pickers {
       ...values.map((choice) => h("option", { value: choice.value, title: choice.description }, id === "thought_level" ? `Reasoning: ${choice.name}` : choice.name || choice.value)));
     select.addEventListener("change", async () => {
       const field = fields[id];
-      await attempt(() => this.#hooks.choose(field ? { [field]: select.value } : { agent: { [id.replace("agent:", "")]: select.value } }));
+      const change = field ? { [field]: select.value } : { agent: { [id.replace("agent:", "")]: select.value } };
+      this.pending = changed(this.pending, change);
+      this.#choosing++;
+      await attempt(() => this.#hooks.choose(change));
+      this.#choosing--;
+      if (this.#choosing === 0) this.pending = {};
       this.load(false);
     });
     return select;
@@ -72,5 +90,14 @@ export class Pickers {
 }
 
 /** Options with a change. What belongs to one engine does not follow to another. @param {Options} options @param {Options} change @returns {Options} */
-export const changed = (options, change) =>
+const changed = (options, change) =>
   change.engine ? { mode: options.mode, ...change } : { ...options, ...change, agent: { ...options.agent, ...change.agent } };
+
+/** The options of a task that is yet to start. Each engine keeps its own while another is picked. @typedef {{options: Options, engines: Record<string, Options>}} Choices */
+
+/** @param {Choices} choices @param {string} engine the one that was shown @param {Options} change @returns {Choices} */
+export function chosen({ options, engines }, engine, change) {
+  if (!change.engine) return { options: changed(options, change), engines };
+  const remembered = { ...engines, [engine]: options };
+  return { options: { ...remembered[change.engine], mode: options.mode, ...change }, engines: remembered };
+}

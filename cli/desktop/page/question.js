@@ -1,10 +1,12 @@
 // The cards for permission requests and forms.
 
 import { admit, codeOf } from "./api.js";
+import { fileDiff } from "./changes.js";
 import { field, form } from "./dialog.js";
 import { button, h, icon, sentence } from "./dom.js";
+import { argumentsOf } from "./rows.js";
 
-/** @param {string} task @param {Question} question @param {boolean} own the built-in engine asks */
+/** @param {string} task @param {desktop.QuestionView} question @param {boolean} own the built-in engine asks */
 export function questionCard(task, question, own) {
   const answer = async (/** @type {Answer} */ reply) => {
     try {
@@ -13,10 +15,15 @@ export function questionCard(task, question, own) {
       if (codeOf(error) !== "settled") throw error;
     }
   };
-  const { choices } = question;
+  const { choices, text, tool } = question;
+  const files = tool?.files ?? [];
   return h("section", { class: "card question", role: "group", "aria-label": choices ? "Permission request" : "Question" },
     h("p", "line heading", icon("shield"), choices ? "Permission needed" : "Your answer is needed"),
-    h("p", "words", sentence(question.text, own)),
+    h("div", { class: "subject", tabindex: 0, role: "group", "aria-label": "What is asked" },
+      h("p", "words", sentence(text, own)),
+      choices && tool?.command && !text.includes(tool.title) && h("p", "words mono", tool.title),
+      choices && tool && argumentsOf(tool, text),
+      ...files.map((file) => fileDiff(file, files.length > 1))),
     choices
       ? h("div", "buttons start", ...choices.map(({ id, label, type }) => button(type === "allow_once" ? "primary" : "", () => answer({ choice: id }), sentence(label, own))))
       : questionForm(question, answer));

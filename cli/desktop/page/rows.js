@@ -19,11 +19,14 @@ export class RowView {
   #summary = h("summary");
   #touched = false;
   /** @type {Set<number>} the parts that the model is not shown; 0 is the whole row */ #excluded = new Set();
+  /** @type {Question[]} the settled questions about this row's tool call */ #answers = [];
   #task;
+  #current;
 
-  /** @param {string} task @param {Row} row */
-  constructor(task, row) {
+  /** @param {string} task @param {Row} row @param {boolean} current false if the row shows the past, which cannot be changed */
+  constructor(task, row, current) {
     this.#task = task;
+    this.#current = current;
     this.row = row;
     this.el = h("div", { class: `row ${row.type}`, "data-row": row.id });
     this.#summary.addEventListener("click", () => (this.#touched = true));
@@ -54,6 +57,15 @@ export class RowView {
   exclude(blocks) {
     this.#excluded = new Set(blocks);
     this.el.classList.toggle("excluded", this.#excluded.has(0));
+    const label = this.el.querySelector(":focus")?.getAttribute("data-block");
+    this.#draw();
+    const successor = label && this.el.querySelector(`[data-block="${label}"]`);
+    if (successor instanceof HTMLElement) successor.focus();
+  }
+
+  /** Shows how a question about this row's tool call was settled. @param {Question} question */
+  answer(question) {
+    this.#answers.push(question);
     this.#draw();
   }
 
@@ -75,9 +87,11 @@ export class RowView {
     const { message, end, question, delegate } = row;
     fill(this.el,
       this.#body?.el,
+      row.type === "text" && !row.open && h("span", "actions margin", this.#excluder(0, row.plain ? "output" : "reply")),
+      row.type === "text" && this.#exclusionNote(),
       message && this.#message(message),
       end && this.#end(end),
-      question && !row.open && answered(question),
+      question && !row.open && answered(question, false),
       delegate && h("a", { class: "aside", href: `#/task/${delegate.task}` }, icon("branch"), `Delegated to ${delegate.engine}`),
       row.type === "notice" && h("p", row.warning ? "aside warn" : "aside", row.warning && icon("warning"), row.text));
   }
@@ -92,7 +106,6 @@ export class RowView {
         h("span", tool.command ? "name mono" : "name", tool.title),
         tool.files && diffStat(tool.files),
         troubleBadge(tool),
-        this.#excluded.has(0) && h("span", "badge", "Excluded"),
         h("span", "when", tool.status === "completed" && span((tool.took ?? 0) / 1e6)));
     } else {
       fill(this.#summary, icon(type === "summary" ? "history" : "think"),
@@ -100,7 +113,9 @@ export class RowView {
     }
     if (unfold) fold.open = true;
     else if (tool && !this.#touched) fold.open = tool.shows === "diffs" || (tool.shows === "output" && tool.status !== "completed");
-    fill(this.el, fold);
+    const excludable = !open && type !== "thought";
+    fill(this.el, fold, excludable && h("span", "actions margin", this.#excluder(0, tool ? "result" : "summary")),
+      ...this.#answers.map((question) => answered(question, true)), this.#exclusionNote());
     this.#drawInside();
   }
 
@@ -116,8 +131,7 @@ export class RowView {
       ...(files ?? []).map((file) => fileDiff(file, files?.length !== 1)),
       !(files && tool?.status === "completed") && this.#body?.el.hasChildNodes() && this.#body.el,
       tool && !open && !files && !this.#body?.el.hasChildNodes() && h("div", "output muted", "No output"),
-      tool?.images && h("div", "attachments", ...tool.images.map((block, i) => this.#attachment(block, i + 1))),
-      tool && !open && h("div", "actions", this.#excluder(0, "result")));
+      tool?.images && h("div", "attachments", ...tool.images.map((block, i) => this.#attachment(block, i + 1))));
   }
 
   /** @param {Message} message */
@@ -129,7 +143,7 @@ export class RowView {
       h("div", "bubble", attachments.length > 0 && h("div", "attachments", ...attachments), text && h("div", message.type === "shell" ? "words mono" : "words", text)),
       h("div", "byline",
         h("span", "actions", iconButton("copy", "Copy message", () => copy(text)), this.#excluder(0, "message")),
-        dotted(this.#excluded.has(0) && "Excluded from context", message.type === "steer" && "Steer", client !== "desktop" && client && `from ${client}`)));
+        dotted(this.#exclusion(), message.type === "steer" && "Steer", client !== "desktop" && client && `from ${client}`)));
   }
 
   /** @param {Block} block @param {number} index */
@@ -140,11 +154,23 @@ export class RowView {
       h("span", "actions", this.#excluder(index, "attachment")));
   }
 
+  #exclusion() {
+    return this.#excluded.has(0) && "Excluded from context";
+  }
+
+  #exclusionNote() {
+    const text = this.#exclusion();
+    return text && h("p", "aside", icon("hide"), text);
+  }
+
   /** @param {number} block @param {string} noun */
   #excluder(block, noun) {
+    if (!this.#current) return false;
     const excluded = !this.#excluded.has(block);
-    return iconButton("hide", excluded ? `Exclude ${noun} from context` : `Put ${noun} back in context`,
+    const el = iconButton("hide", excluded ? `Exclude ${noun} from context` : `Put ${noun} back in context`,
       () => post("call/task.exclude", { task: this.#task, row: this.row.id, block, excluded }));
+    el.dataset.block = String(block);
+    return el;
   }
 
   /** @param {NonNullable<Row["end"]>} end */
@@ -158,20 +184,21 @@ export class RowView {
   }
 }
 
-/** @param {Tool} tool */
+/** @param {{trouble?: string}} tool */
 export const troubleBadge = ({ trouble }) => trouble && h("span", `badge ${trouble === "failed" ? "bad" : "warn"}`, capitalized(trouble));
 
-/** @param {Tool} tool */
-function argumentsOf(tool) {
-  const lines = tool.arguments?.map(({ name, value }) => h("div", "", h("span", "muted", `${name}: `), value));
-  return lines && h("div", { class: "input", tabindex: 0 }, ...lines);
+/** @param {Tool} tool @param {string} [shown] text beside them, whose contents need no repeating */
+export function argumentsOf(tool, shown = "") {
+  const lines = (tool.arguments ?? []).filter(({ value }) => !shown || !shown.includes(`\`${value}\``))
+    .map(({ name, value }) => h("div", "", h("span", "muted", `${name}: `), value));
+  return lines.length > 0 && h("div", { class: "input", tabindex: 0 }, ...lines);
 }
 
-/** @param {Question} question */
-function answered({ text, answer, choices, call }) {
+/** @param {Question} question @param {boolean} underItsCall the row above says what was asked */
+function answered({ text, answer, choices }, underItsCall) {
   const chosen = choices?.find((choice) => choice.id === answer?.choice)?.label;
   const said = answer && (chosen ?? (answer.declined ? "Declined" : Object.values(answer.values ?? {}).join(", ")));
-  return h("p", "aside", icon("shield"), sentence(dotted(!(call && chosen) && text, said ?? "No longer asked", answer && `answered in ${answer.by.client}`)));
+  return h("p", "aside", icon("shield"), sentence(dotted(!(underItsCall && chosen) && text, said ?? "No longer asked", answer && `answered in ${answer.by.client}`)));
 }
 
 /** @param {string} text */

@@ -3,6 +3,7 @@
 import { post } from "./api.js";
 import { ask, field } from "./dialog.js";
 import { button, fill, h, icon, newest, sentence } from "./dom.js";
+import { reloadPickers } from "./pickers.js";
 
 /** Asks for a provider's key and stores it. @returns {Promise<Options | undefined>} options that use it, unless the person gave up */
 export async function providerLogin() {
@@ -15,6 +16,7 @@ export async function providerLogin() {
   const el = ask("Connect a model", "Connect", async () => {
     await post("call/account.login", { provider: provider.value, key: key.value.trim(), url: url.value, replace: replace.checked });
     options = { engine: "builtin" };
+    reloadPickers();
   }, [
     field("Provider", provider),
     field("API key", key, "It is checked with the provider, then stored where only you can read it."),

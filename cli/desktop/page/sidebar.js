@@ -4,17 +4,20 @@ import { post } from "./api.js";
 import { quit } from "./connection.js";
 import { stepFocus } from "./dialog.js";
 import { button, fill, h, icon, iconButton, Kept, newest, toast } from "./dom.js";
-import { ago, baseName, dotted, engineName } from "./format.js";
-import { home, loadOlderTasks, onTasks, recentTasks, shortPath } from "./home.js";
+import { ago, dayAndTime, dotted, engineName } from "./format.js";
+import { home, loadOlderTasks, onTasks, projectName, recentTasks, shortPath } from "./home.js";
 import { notificationSwitch, unseen } from "./notify.js";
 import { providerLogin } from "./setup.js";
 
 export const search = h("input", { type: "search", placeholder: "Search tasks", "aria-label": "Search tasks" });
 
+const narrow = matchMedia("(width < 760px)");
+narrow.addEventListener("change", () => showSidebar(false));
+
 /** On a narrow window the sidebar is a drawer. @param {boolean} open */
 export function showSidebar(open) {
   document.body.classList.toggle("drawer", open);
-  document.querySelector("main")?.toggleAttribute("inert", open && matchMedia("(width < 760px)").matches);
+  document.querySelector("main")?.toggleAttribute("inert", open && narrow.matches);
 }
 
 /** The top of a view. @param {...Child} children */
@@ -32,10 +35,11 @@ export function sidebar() {
 
   function draw() {
     const tasks = recentTasks();
+    const projects = Map.groupBy(tasks, (task) => task.project);
     const waiting = tasks.filter((task) => task.state === "waiting");
     const group = (/** @type {string} */ path, /** @type {Summary[]} */ members) => {
-      const name = path ? baseName(path) : "Waiting for you";
-      const el = kept.get(path, () => h("details", { open: true, class: !path && "inbox", "aria-label": name }, h("summary", { title: shortPath(path) }, h("span", "name", name))));
+      const name = path ? projectName(path, projects.keys()) : "Waiting for you";
+      const el = kept.get([path, name], () => h("details", { open: true, class: !path && "inbox", "aria-label": name }, h("summary", { title: shortPath(path) }, h("span", "name", name))));
       fill(el, el.firstChild, ...members.map((task) => {
         const item = kept.get([path, task.task], () => h("a", { class: "item", href: `#/task/${task.task}` }));
         drawTask(item, task);
@@ -44,7 +48,7 @@ export function sidebar() {
       return el;
     };
     kept.begin();
-    fill(list, waiting.length > 0 && group("", waiting), ...Array.from(Map.groupBy(tasks, (task) => task.project), ([path, members]) => group(path, members)),
+    fill(list, waiting.length > 0 && group("", waiting), ...Array.from(projects, ([path, members]) => group(path, members)),
       home.loaded && !tasks.length && h("p", "muted", "Tasks from the terminal, your editor and this window appear here."), Boolean(home.next) && older);
     for (const place of places) place.ariaCurrent = place.getAttribute("href") === (location.hash || "#/") ? "page" : null;
   }
@@ -81,11 +85,17 @@ export function sidebar() {
 function drawTask(el, task) {
   const troubled = task.damage ? "damaged" : ["failed", "interrupted"].find((outcome) => outcome === task.outcome);
   const state = task.state === "idle" ? (troubled ?? (unseen.has(task.task) ? "finished" : "")) : task.state;
-  const parts = [state, task.title, task.queued ? `${task.queued} queued` : ago(task.updated), task.folder === task.project && !task.parent ? "" : engineName(task)];
+  const parts = [state, task.title, task.queued ? `${task.queued} queued` : ago(task.updated), distinction(task)];
   el.ariaCurrent = location.hash.includes(task.task) && !location.hash.includes(",") ? "page" : null;
   if (el.dataset.shows === parts.join()) return;
   el.dataset.shows = parts.join();
   el.title = dotted(task.title, engineName(task), task.damage);
   fill(el, h("span", state ? { class: state === "running" ? "spinner" : `dot ${state}`, role: "img", "aria-label": state } : "dot"),
     h("span", "name", task.title, parts[3] && h("small", "", parts[3])), h("span", "when", parts[2]));
+}
+
+/** What tells a task from others of the same title. @param {Summary} task */
+function distinction(task) {
+  const hasSiblings = task.folder !== task.project || task.parent;
+  return dotted(task.origin && `Fork, ${dayAndTime(task.created)}`, hasSiblings && engineName(task));
 }

@@ -5,7 +5,7 @@ import { button, fill, h, icon, Kept } from "./dom.js";
 import { Project } from "./folder.js";
 import { isAgent } from "./format.js";
 import { recall, recentTasks, remember } from "./home.js";
-import { changed, Pickers } from "./pickers.js";
+import { chosen, Pickers } from "./pickers.js";
 import { chooseSession } from "./sessions.js";
 import { setupCard } from "./setup.js";
 import { header } from "./sidebar.js";
@@ -17,7 +17,7 @@ const words = {
 
 /** @param {"task" | "debug"} destination @param {AbortSignal} signal */
 export function startView(destination, signal) {
-  /** @type {Options} */ let options = recall("options", {});
+  /** @type {import("./pickers.js").Choices} */ let choices = recall("choices", { options: {}, engines: {} });
   const [name, question, hint] = words[destination];
   const kept = new Kept();
   const setup = h("div");
@@ -26,40 +26,45 @@ export function startView(destination, signal) {
   const project = new Project(() => (isolate.hidden = !project.folder.repository));
   const inWorktree = () => worktree.checked && !isolate.hidden;
   const open = (/** @type {string | undefined} */ task) => (location.hash = `#/${destination}/${task}`);
-  const choose = (/** @type {Options} */ change) => remember("options", (options = changed(options, change)));
+
+  /** @param {Options} change */
+  function choose(change) {
+    choices = chosen(choices, pickers.current("engine"), change);
+    remember("choices", choices);
+  }
 
   const sessions = button("small", async () => {
-    const state = await chooseSession(pickers.current("engine"), project.folder.path, { options, worktree: inWorktree() });
+    const state = await chooseSession(pickers.current("engine"), project.folder.path, { options: choices.options, worktree: inWorktree() });
     if (!state) return;
     composer.moveTo(state.task);
     open(state.task);
   }, icon("history"), "Choose session");
   sessions.hidden = true;
 
+  /** @type {Pickers} */
   const pickers = new Pickers({
-    subject: () => ({ options }),
+    subject: () => ({ options: choices.options }),
     choose,
     loaded() {
       const { problem } = pickers.settings;
       const last = recentTasks().find(({ engine, model }) => model ?? isAgent(engine));
-      if (problem && last && !options.engine && !options.model) {
+      if (problem && last && !choices.options.engine && !choices.options.model) {
         // With no default in the config, go on with what was used last.
         choose({ engine: last.engine, model: last.model });
         return pickers.load(false);
       }
       sessions.hidden = !isAgent(pickers.current("engine"));
+      if (!problem) composer.clearProblem();
       kept.begin();
       fill(setup, problem && kept.get(problem, () => setupCard(problem, (change) => (choose(change), pickers.load(true)))));
     },
-  });
+  }, signal);
   const composer = new Composer({
     key: destination, placeholder: "Describe a task, or ! to run a command", controls: [pickers.el],
-    requests: (message) => [{ ...message, options, new: { folder: project.folder.path, worktree: inWorktree() } }],
+    requests: (message) => [{ ...message, options: choices.options, new: { folder: project.folder.path, worktree: inWorktree() } }],
     sent: ([admission]) => open(admission?.task),
   }, signal);
   pickers.load(false);
-  // The person may have been away to install an agent or to log in.
-  addEventListener("focus", () => pickers.settings.problem && pickers.load(true), { signal });
 
   const el = h("div", "view", header(h("h1", "name", name)), h("div", "opening", h("div", "",
     h("h2", "", question), h("p", "muted", hint),

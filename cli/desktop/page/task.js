@@ -8,8 +8,8 @@ import { ask, dialog, field, menu } from "./dialog.js";
 import { button, fill, h, icon } from "./dom.js";
 import { blank, keepDraft } from "./drafts.js";
 import { chooseFolder } from "./folder.js";
-import { baseName } from "./format.js";
-import { home, shortPath } from "./home.js";
+import { count, dayAndTime, dotted } from "./format.js";
+import { home, projectName, shortPath } from "./home.js";
 import { copy, fork } from "./rows.js";
 import { header } from "./sidebar.js";
 
@@ -22,11 +22,12 @@ export function taskView(task, row, signal) {
     reveal: row,
     changed(next) {
       state = next;
-      const { folder, worktree, parent } = next;
+      const { folder, worktree, parent, origin } = next;
       title.textContent = next.title ?? "New task";
       fill(place,
-        h("span", { class: "chip", title: shortPath(folder) }, icon("folder"), baseName(worktree?.repository ?? folder)),
-        worktree && h("span", "chip", icon("branch"), worktree.branch),
+        h("span", { class: "chip", title: shortPath(folder) }, icon("folder"), h("span", "name", projectName(worktree?.repository ?? folder))),
+        worktree && h("span", "chip", icon("branch"), h("span", "name", worktree.branch)),
+        origin && h("a", { class: "chip", href: `#/task/${origin}` }, "Fork of another task"),
         parent && h("a", { class: "chip", href: `#/task/${parent}` }, "Parent task"));
     },
   }, signal);
@@ -38,7 +39,7 @@ export function taskView(task, row, signal) {
     ["Export as Markdown", () => h("a", { href: `export/${task}.md`, download: true }).click()],
     ["Export as archive", () => h("a", { href: `export/${task}.jsonl`, download: true }).click()],
     ["Copy task id", () => copy(task)],
-    ["Delete", () => remove(task, state?.title ?? "")],
+    ["Delete", () => state && remove(state)],
   ]);
   const el = h("div", "view", header(title, place, h("span", "spacer"),
     button("quiet", () => showChanges(task), icon("diff"), h("span", "label", "Changes")),
@@ -53,13 +54,15 @@ function rename(task, title) {
   input.select();
 }
 
-/** @param {string} task @param {string} title */
-function remove(task, title) {
+/** @param {State} state */
+function remove({ task, title = "", origin, run, messages = 0, folder, worktree, created }) {
+  const which = dotted(origin && "A fork of another task", projectName(worktree?.repository ?? folder), count(messages, "message"), `begun ${dayAndTime(created)}`);
   ask("Delete this task?", "Delete", async () => {
     const { tasks = [], backups = [], worktrees = [] } = await post("call/task.delete", { task });
     keepDraft(task, blank());
     location.hash = "#/";
     const left = [...tasks.map((id) => `The task “${home.tasks.get(id)?.title ?? id}”`), ...backups.map((path) => `The backup ${path}`), ...worktrees.map((path) => `The worktree ${path}`)];
     if (left.length) dialog("Deleted", h("p", "", "These may still hold some of it:"), h("ul", "prose", ...left.map((what) => h("li", "", what))));
-  }, [h("p", "", `“${title}” and its whole history will be erased. This cannot be undone.`)], "danger");
+  }, [h("p", "words", `“${title}” and its whole history will be erased. This cannot be undone.`), h("p", "muted", which),
+    run && h("p", "warn", "It is running now, and will be stopped.")], "danger");
 }

@@ -15,6 +15,8 @@ export class Transcript {
   /** @type {Map<number, RowView>} */ views = new Map();
   /** Goes after the last row. */ foot = h("div", "foot");
   #task;
+  #current;
+  /** @type {Set<RowView>} the settled questions whose tool calls are not loaded */ #strays = new Set();
   #older = 0;
   /** @type {Promise<void> | undefined} */ #loading;
   /** @type {Part[]} */ #excluded = [];
@@ -26,9 +28,10 @@ export class Transcript {
   #latest = iconButton("down", "Jump to the latest", () => this.pin());
   el = h("div", "transcript", this.#scroller, this.#latest);
 
-  /** @param {string} task @param {string} label @param {AbortSignal} signal */
-  constructor(task, label, signal) {
+  /** @param {string} task @param {string} label @param {AbortSignal} signal @param {boolean} [current] false for a past revision */
+  constructor(task, label, signal, current = true) {
     this.#task = task;
+    this.#current = current;
     this.#scroller.ariaLabel = label;
     this.#more.hidden = this.#latest.hidden = true;
     this.#scroller.addEventListener("scroll", () => {
@@ -53,6 +56,7 @@ export class Transcript {
     if (frame.state) this.#notePosition();
     if (frame.reset) {
       this.views.clear();
+      this.#strays.clear();
       this.#groups.replaceChildren();
       this.#setOlder(frame);
       this.#excluded = [];
@@ -62,6 +66,7 @@ export class Transcript {
       const view = this.views.get(row.id);
       if (view) view.update(row);
       else this.#append(this.#view(row));
+      this.#placeAnswer(this.views.get(row.id));
     }
     if (!frame.state) return;
     this.#exclude(frame.state.excluded ?? []);
@@ -113,10 +118,25 @@ export class Transcript {
 
   /** @param {Row} row */
   #view(row) {
-    const view = new RowView(this.#task, row);
+    const view = new RowView(this.#task, row, this.#current);
     this.views.set(row.id, view);
     if (this.#excluded.some((part) => part.row === row.id)) this.#mark(row.id);
     return view;
+  }
+
+  /** Moves a settled question under the call that it was about. Other calls of the same reply may lie between. @param {RowView} [view] */
+  #placeAnswer(view) {
+    const question = view?.row.question;
+    if (!view || !question?.call || view.row.open) return;
+    // A call's id is unique only among the open ones, so the nearest one before the question is meant.
+    /** @type {RowView | undefined} */ let asker;
+    for (const other of this.views.values()) {
+      if (other.row.tool?.call === question.call && other.row.id < view.row.id && other.row.id > (asker?.row.id ?? 0)) asker = other;
+    }
+    asker?.answer(question);
+    view.el.hidden = Boolean(asker);
+    if (asker) this.#strays.delete(view);
+    else this.#strays.add(view);
   }
 
   /** @param {RowView} view */
@@ -158,7 +178,8 @@ export class Transcript {
     const before = this.#older;
     const page = await post("rows", { task: this.#task, before, limit });
     if (before !== this.#older) return;
-    for (const row of page.rows ?? []) if (!this.views.has(row.id)) this.#view(row);
+    const added = (page.rows ?? []).filter((row) => !this.views.has(row.id)).map((row) => this.#view(row));
+    for (const view of [...added, ...this.#strays]) this.#placeAnswer(view);
     // A row that was still open when the task was shown may belong among these.
     const views = Array.from(this.views.values()).filter(({ row }) => row.id < before && row.id >= (page.older ?? 0)).toSorted((a, b) => a.row.id - b.row.id);
     const anchor = this.#groups.firstElementChild;

@@ -26,10 +26,10 @@ export class Tray {
     const trouble = !run && ["failed", "interrupted"].includes(last?.end?.outcome ?? "") && last;
     this.#kept.begin();
     fill(this.el,
+      ...questions.map((question) => this.#kept.get([question.id, question.choices && question.tool], () => questionCard(task, question, !isAgent(run?.options.engine)))),
       plan && (run || plan.some((entry) => entry.status !== "completed")) && this.#showPlan(plan),
       queue && this.#kept.get([queue, Boolean(run)], () => this.#queue(state, queue)),
-      trouble && this.#kept.get(trouble.message.id, () => recovery(state, trouble, rows())),
-      ...questions.map((question) => this.#kept.get(question.id, () => questionCard(task, question, !isAgent(run?.options.engine)))));
+      trouble && this.#kept.get(trouble.message.id, () => recovery(state, trouble, rows())));
   }
 
   /** @param {NonNullable<State["plan"]>} plan */
@@ -49,12 +49,15 @@ export class Tray {
       if (effect !== "withdrawn") toast("That message has left the queue already.");
       return effect === "withdrawn";
     };
-    const held = queue.some((message) => message.held);
+    const held = queue.filter((message) => message.held).length;
+    const waiting = queue.length - held;
+    const heading = held && waiting ? `${count(held, "message")} held, ${waiting} queued` : `${count(queue.length, "message")} ${held ? "held" : "queued"}`;
     const edit = this.#edit;
     return h("section", { class: "card queue", role: "group", "aria-label": "Queue" },
-      h("div", "line", h("span", "heading name", `${count(queue.length, "message")} ${held ? "held" : "queued"}`),
-        held && button("small", () => post("call/queue.continue", { task }), "Continue queue")),
+      h("div", "line", h("span", "heading name", heading),
+        held > 0 && button("small", () => post("call/queue.continue", { task }), "Continue queue")),
       h("ol", "", ...queue.map((message) => h("li", "line",
+        held > 0 && (message.held ? h("span", "badge warn", "Held") : h("span", "badge", "Queued")),
         message.type === "steer" && h("span", "badge", "Steer"),
         h("span", "name", message.typed || "Attachment"),
         edit && iconButton("edit", "Edit queued message", async () => (await withdraw(message)) && edit(message)),

@@ -119,6 +119,15 @@ declare namespace desktop {
     folder: string;
     home: string;
   }
+  interface QuestionView {
+    tool?: desktop.ToolView;
+    id: string;
+    answer?: event.QuestionAnswered;
+    text: string;
+    call?: string;
+    choices?: event.Choice[];
+    schema?: any;
+  }
   interface QuitRequest {
     stop: boolean;
   }
@@ -155,7 +164,7 @@ declare namespace desktop {
     transport?: string;
   }
   interface StateView {
-    questions?: projections.Question[];
+    questions?: desktop.QuestionView[];
     queue?: desktop.MessageView[];
     task: string;
     cursor: string;
