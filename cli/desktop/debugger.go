@@ -92,17 +92,6 @@ func moment(ctx context.Context, c *client.Client, request wire.SnapshotRequest)
 	return view, nil
 }
 
-type requestView struct {
-	HTML    string `json:"html"`
-	Bytes   int    `json:"bytes"`
-	Differs bool   `json:"differs"`
-}
-
-func modelRequest(ctx context.Context, c *client.Client, step wire.StepRequest) (requestView, error) {
-	request, err := client.Call(ctx, c, wire.GetRequest, step)
-	return requestView{markup.Code("json", indented([]byte(request.Body))), len(request.Body), request.Differs}, err
-}
-
 // indented lays JSON out for reading. Anything else, and JSON so deep that the
 // indentation would dwarf it, stays as it is.
 func indented(text []byte) string {

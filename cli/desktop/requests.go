@@ -33,6 +33,7 @@ func (d *Desktop) requests() []request {
 		call(d, wire.Choose),
 		call(d, wire.ClosePrepared),
 		call(d, wire.GetTrace),
+		call(d, wire.GetRequest),
 
 		ask(d, "rows", olderRows),
 		ask(d, "moment", moment),

@@ -29,7 +29,7 @@ type taskFrame struct {
 type stateView struct {
 	projections.State
 	Questions []questionView `json:"questions,omitempty"`
-	Queue     []messageView          `json:"queue,omitempty"`
+	Queue     []messageView  `json:"queue,omitempty"`
 }
 
 // questionView is a question with the call that it is about, if any.

@@ -8,6 +8,9 @@ export const amount = (n) => compact.format(n);
 /** @param {number} n @param {string} noun */
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
 
+/** @param {number} bytes */
+export const size = (bytes) => (bytes < 1024 ? `${bytes} B` : bytes < 2 ** 20 ? `${(bytes / 1024).toFixed(1)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`);
+
 /** @param {string} from @param {string} [to] now if absent */
 export const duration = (from, to) => span(Math.max(0, (to ? Date.parse(to) : Date.now()) - Date.parse(from)), Boolean(to));
 

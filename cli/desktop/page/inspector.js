@@ -2,8 +2,8 @@
 
 import { codeOf, post } from "./api.js";
 import { button, fill, h, Kept, newest, reason } from "./dom.js";
-import { clock, count, dotted, duration } from "./format.js";
-import { parse } from "./markup.js";
+import { clock, count, dotted, duration, size } from "./format.js";
+import { copy } from "./rows.js";
 
 /** The timeline is drawn again with each event of a run, so it shows only so many spans at once. */
 const pageSize = 100;
@@ -91,9 +91,17 @@ export class Inspector {
   /** @param {Span} [step] */
   async #request(step) {
     if (!step) return [h("p", "muted", "The built-in engine had made no model request by this revision.")];
-    const { html, bytes, differs } = await post("request", { task: this.#task, step: step.step });
-    const origin = differs ? "differs from what was sent, which another version of taskhost worded" : "rebuilt from the log";
-    return [h("p", "muted", dotted(step.label, count(bytes, "byte"), origin)), parse(html)];
+    const which = { task: this.#task, step: step.step };
+    const { parts, bytes, differs } = await post("request", which);
+    const added = parts.filter((part) => part.new).length;
+    const copyBody = async () => copy((await post("call/task.request", which)).body);
+    const about = dotted(step.label, size(bytes), added > 0 && `${count(added, "part")} new since the request before`,
+      differs && "differs from what was sent, which another version of taskhost worded");
+    return [
+      h("div", "line about", h("p", "muted", about), h("span", "spacer"), button("small", copyBody, "Copy JSON")),
+      ...parts.map((part) => folded(() => part.text,
+        h("span", "badge", part.label), h("span", "name", part.text.slice(0, 200)), part.new && h("span", "badge warn", "New"), h("span", "when", size(part.bytes)))),
+    ];
   }
 
   /** @param {Span} [run] */
@@ -102,10 +110,14 @@ export class Inspector {
     if (!frames?.length) return [h("p", "muted", "This run has no trace. One is kept, with secrets redacted, when an external agent's run ends.")];
     return frames.map(({ time, from, frame, text }) => {
       const what = text ?? frame?.method ?? `${frame?.error ? "error" : "result"} for ${JSON.stringify(frame?.id)}`;
-      /** @type {HTMLElement} */
-      const el = h("details", { class: "frame", ontoggle: () => fill(el, el.firstChild, h("pre", "", text ?? JSON.stringify(frame, null, 2))) },
-        h("summary", "", h("span", "badge", from), h("span", "name mono", what), h("span", "when", clock(time))));
-      return el;
+      return folded(() => text ?? JSON.stringify(frame, null, 2), h("span", "badge", from), h("span", "name mono", what), h("span", "when", clock(time)));
     });
   }
+}
+
+/** A line that unfolds to text, which is laid out only then. @param {() => string} text @param {...Child} summary */
+function folded(text, ...summary) {
+  const el = h("details", "frame", h("summary", "", ...summary));
+  el.addEventListener("toggle", () => fill(el, el.firstChild, h("pre", "", text())));
+  return el;
 }

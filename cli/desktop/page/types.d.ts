@@ -23,6 +23,7 @@ interface Requests {
   "call/agent.choose": [wire.ChooseRequest, projections.State];
   "call/agent.close": [wire.HandleRequest, wire.None];
   "call/task.trace": [wire.TraceRequest, wire.TraceResult];
+  "call/task.request": [wire.StepRequest, wire.ModelRequest];
   "rows": [wire.RowsRequest, desktop.TaskFrame];
   "moment": [wire.SnapshotRequest, desktop.MomentView];
   "request": [wire.StepRequest, desktop.RequestView];
@@ -131,9 +132,15 @@ declare namespace desktop {
   interface QuitRequest {
     stop: boolean;
   }
-  interface RequestView {
-    html: string;
+  interface RequestPart {
+    label: string;
+    text: string;
     bytes: number;
+    new?: boolean;
+  }
+  interface RequestView {
+    bytes: number;
+    parts: desktop.RequestPart[];
     differs: boolean;
   }
   interface RowView {
@@ -242,6 +249,7 @@ declare namespace event {
     name?: string;
     mime?: string;
     payload?: event.Payload;
+    mentioned?: boolean;
   }
   type BlockType =
     | "text"
@@ -695,6 +703,7 @@ declare namespace wire {
     | "damaged"
     | "internal";
   interface DeleteResult {
+    kept?: string[];
     tasks?: string[];
     backups?: string[];
     worktrees?: string[];
@@ -778,6 +787,14 @@ declare namespace wire {
   interface LookupResult {
     admission?: wire.Admission;
     deleted?: boolean;
+  }
+  interface ModelRequest {
+    revision: number;
+    model: string;
+    format: string;
+    hash: string;
+    body: string;
+    differs?: boolean;
   }
   interface NewTask {
     folder?: string;
