@@ -56,7 +56,10 @@ func (r *Request) IsNotification() bool { return r.ID == nil }
 
 // Decode reads the parameters into v. Its error is fit for [Request.Reply].
 func (r *Request) Decode(v any) error {
-	if err := Unmarshal(r.Params, v); err != nil {
+	if len(r.Params) == 0 {
+		return nil
+	}
+	if err := json.UnmarshalLimited(r.Params, v); err != nil {
 		return Errorf(CodeInvalidParams, "parameters of %s: %v", r.Method, err)
 	}
 	return nil
