@@ -75,7 +75,7 @@ func admissions(before []event.Cursor, e event.Event) []event.Cursor {
 		if !d.Imported {
 			return []event.Cursor{e.Cursor()} // the earlier ones are the original's
 		}
-	case *event.MessageAdmitted, *event.MessageRetried, *event.QuestionAnswered:
+	case *event.MessageAdmitted, *event.MessageRetried, *event.QuestionAnswered, *event.TaskRewound:
 		return append(before, e.Cursor())
 	}
 	return before

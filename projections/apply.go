@@ -32,6 +32,7 @@ func (s *State) Apply(e event.Event, changed func(Row)) {
 		f.tools()
 		f.files()
 		f.worktree()
+		f.rewind()
 	}
 }
 

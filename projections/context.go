@@ -17,6 +17,7 @@ import (
 type Context struct {
 	State State
 
+	hidden  []event.Span // the revisions that are passed over
 	summary Row
 	items   []item
 	step    *step           // the model request that is being answered
@@ -43,8 +44,13 @@ type item struct {
 	call Call
 }
 
-// Apply advances c by one event.
+// Apply advances c by one event. A task that may have been rewound needs [Context.CatchUp].
 func (c *Context) Apply(e event.Event) {
+	if within(c.hidden, e.Revision) {
+		c.State.Apply(e, nil)
+		c.step, c.view = nil, nil
+		return
+	}
 	c.State.Apply(e, c.put)
 	switch d := e.Data.(type) {
 	case *event.StepStarted:
@@ -69,6 +75,10 @@ func (c *Context) Apply(e event.Event) {
 		c.items = append(c.items, item{Row: note, topic: d.Topic})
 	case *event.WorktreeLanded, *event.WorktreeDiscarded, *event.WorktreeRestored:
 		c.notes = append(c.notes, WorktreeNote(d))
+	case *event.TaskRewound:
+		if d.Conversation && !d.Files && !d.Undo {
+			c.notes = append(c.notes, keptFilesNote)
+		}
 	case *event.ContextExcluded:
 		c.view = nil
 	case *event.ContextCompacted:

@@ -49,6 +49,7 @@ type State struct {
 	Window   event.WindowMeasured  `json:"window,omitzero"`
 	Plan     []event.PlanEntry     `json:"plan,omitempty"`
 	Commands []event.Command       `json:"commands,omitempty"`
+	Rewound  []event.Span          `json:"rewound,omitempty"` // the revisions that are no longer part of the conversation
 	Excluded []event.Part          `json:"excluded,omitempty"`
 	Agent    *event.AgentConnected `json:"agent,omitempty"`
 	Settings []event.Setting       `json:"settings,omitempty"` // the external agent's own

@@ -7,6 +7,7 @@ import (
 
 func (*TaskCreated) Kind() Kind       { return "task.created" }
 func (*TaskChanged) Kind() Kind       { return "task.changed" }
+func (*TaskRewound) Kind() Kind       { return "task.rewound" }
 func (*TaskCopied) Kind() Kind        { return "task.copied" }
 func (*MessageAdmitted) Kind() Kind   { return "message.admitted" }
 func (*MessageRetried) Kind() Kind    { return "message.retried" }
@@ -64,6 +65,7 @@ func init() {
 	declare[TaskCreated](plain)
 	declare[TaskChanged](durable)
 	declare[TaskCopied](durable)
+	declare[TaskRewound](durable)
 	declare[MessageAdmitted](durable)
 	declare[MessageRetried](durable)
 	declare[MessageWithdrawn](durable)

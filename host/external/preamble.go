@@ -50,17 +50,18 @@ func (s *session) handOver(prompt []acpv1.Content) ([]acpv1.Content, error) {
 	// A retried message is the prompt, so its earlier attempts are no history.
 	var attempt int64
 	retries := map[event.ID]bool{}
-	err := s.task.Read(0, func(e event.Event) error {
-		switch d := e.Data.(type) {
-		case *event.MessageRetried:
-			retries[e.Receipt] = true
-		case *event.RunStarted:
-			if !retries[d.Run] {
-				attempt = e.Revision
+	err := history.CatchUp(func(after int64, apply func(event.Event) error) error {
+		return s.task.Read(after, func(e event.Event) error {
+			switch d := e.Data.(type) {
+			case *event.MessageRetried:
+				retries[e.Receipt] = true
+			case *event.RunStarted:
+				if !retries[d.Run] {
+					attempt = e.Revision
+				}
 			}
-		}
-		history.Apply(e)
-		return nil
+			return apply(e)
+		})
 	})
 	transcript := history.Transcript(attempt-1, maxTranscript)
 	if err != nil || transcript == "" {
@@ -69,7 +70,11 @@ func (s *session) handOver(prompt []acpv1.Content) ([]acpv1.Content, error) {
 	s.mu.Lock()
 	s.handedOver = true
 	s.mu.Unlock()
-	s.emit(&event.Notice{Text: cmp.Or(s.lost, "This task is new to "+s.name) + ", so it was given the transcript."})
+	why := "This task is new to " + s.name
+	if len(s.rewound) > 0 {
+		why = s.name + " goes on in a new session"
+	}
+	s.emit(&event.Notice{Text: cmp.Or(s.lost, why) + ", so it was given the transcript."})
 	return slices.Insert(prompt, 0, acpv1.Text("You are taking over a conversation. This is its transcript so far; "+
 		"the actions in it have already happened.\n\n<transcript>\n"+transcript+"\n</transcript>\n\nThe user's next message follows.\n\n")), nil
 }

@@ -46,9 +46,10 @@ type session struct {
 	fresh     bool   // the agent knows nothing of the task yet
 	lost      string // why it could not restore the session that it had
 	announced bool
-	unwatched bool       // its watcher has returned, so it must be closed when its turn ends
-	informed  int64      // the revision up to which the agent knows of reverts
-	matched   event.Mode // the task's mode, when the agent's was last matched to it
+	rewound   []event.Span // the task's, when the session began; another rewind ends it
+	unwatched bool         // its watcher has returned, so it must be closed when its turn ends
+	informed  int64        // the revision up to which the agent knows of reverts
+	matched   event.Mode   // the task's mode, when the agent's was last matched to it
 
 	mu         sync.Mutex
 	id         string
@@ -82,7 +83,7 @@ type session struct {
 func (w *worker) bind(c *connection, caller config.Caller, setup sessionSetup) *session {
 	state := w.task.State()
 	s := &session{
-		logged: state.Settings, commands: state.Commands, window: state.Window,
+		logged: state.Settings, commands: state.Commands, window: state.Window, rewound: state.Rewound,
 		connection: c, sessionSetup: setup, task: w.task, caller: caller, tools: tools.Open(w.task),
 		calls: map[string]*toolCall{}, serving: map[string]context.CancelFunc{}, terminals: map[string]*terminal{},
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -171,7 +172,7 @@ func (w *worker) ensureSession(ctx context.Context, caller config.Caller, name, 
 	}
 	t = t.inMode(w.task.Mode())
 	wanted := w.sessionSetup(caller)
-	if s := w.session; s != nil && s.alive() && s.sameProcess(t) && wanted.equal(s.sessionSetup) {
+	if s := w.session; s != nil && s.alive() && s.sameProcess(t) && wanted.equal(s.sessionSetup) && slices.Equal(s.rewound, state.Rewound) {
 		return nil
 	}
 	w.closeSession()

@@ -198,6 +198,7 @@ declare namespace desktop {
     window?: event.WindowMeasured;
     plan?: event.PlanEntry[];
     commands?: event.Command[];
+    rewound?: event.Span[];
     excluded?: event.Part[];
     agent?: event.AgentConnected;
     settings?: event.Setting[];
@@ -381,6 +382,10 @@ declare namespace event {
     name: string;
     description?: string;
   }
+  interface Span {
+    first: number;
+    last: number;
+  }
   type ToolStatus =
     | "pending"
     | "running"
@@ -562,6 +567,7 @@ declare namespace projections {
     window?: event.WindowMeasured;
     plan?: event.PlanEntry[];
     commands?: event.Command[];
+    rewound?: event.Span[];
     excluded?: event.Part[];
     agent?: event.AgentConnected;
     settings?: event.Setting[];

@@ -15,3 +15,6 @@ CREATE TABLE search_shards (
 
 -- summaries.pending gains 2: the task has no open work, but upkeep is behind.
 UPDATE summaries SET indexed = 0, pending = iif(pending, 1, 2);
+
+-- Finds every change to a file. An event whose data is damaged must still be deletable.
+CREATE INDEX events_by_path ON events (iif(json_valid(data), data ->> 'path', NULL)) WHERE kind = 'file.changed';
