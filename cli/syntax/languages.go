@@ -46,7 +46,7 @@ var languages = []language{
 			"in instanceof interface let new of static super this throw try type typeof var void yield",
 	},
 	{
-		names: "py python python3", spans: []delimited{hash, triple, {kind: String, start: "'''", end: "'''", multiline: true}, double, single},
+		names: "py python python3 pyi", spans: []delimited{hash, triple, {kind: String, start: "'''", end: "'''", multiline: true}, double, single},
 		keywords: "if elif else for while break continue return True False None and as assert async await class def del except finally from " +
 			"global import in is lambda nonlocal not or pass raise try with yield",
 	},
@@ -56,7 +56,7 @@ var languages = []language{
 			"mod move mut pub ref self Self static struct super trait type unsafe use where",
 	},
 	{
-		names: "c h cc cpp hpp c++ cs csharp java kt kotlin swift scala dart zig proto", spans: []delimited{slashes, stars, triple, double, character},
+		names: "c h cc cpp cxx hpp c++ m objc cs csharp java kt kts kotlin swift scala dart zig proto", spans: []delimited{slashes, stars, triple, double, character},
 		keywords: control + "null nullptr nil abstract auto bool catch char class const double enum extends extern final finally float fn fun func " +
 			"implements import include int interface let long namespace new override package private protected public sizeof static struct " +
 			"template this throw try typedef union unsigned using val var virtual void",
@@ -66,11 +66,11 @@ var languages = []language{
 		keywords: control + "null as catch class const echo extends foreach function namespace new private protected public static throw try use",
 	},
 	{
-		names: "rb ruby", spans: []delimited{hash, double, single},
+		names: "rb ruby ex exs elixir", spans: []delimited{hash, double, single},
 		keywords: "if elsif else unless for while until do end case when break next return true false nil begin class def ensure module rescue self yield",
 	},
 	{
-		names: "sh bash zsh shell make makefile dockerfile", spans: []delimited{hash, double, {kind: String, start: "'", end: "'"}},
+		names: "sh bash zsh shell console fish make makefile mk dockerfile ps1 powershell", spans: []delimited{hash, double, {kind: String, start: "'", end: "'"}},
 		keywords: "if then elif else fi for in while until do done case esac function return export local",
 	},
 	{
@@ -78,12 +78,12 @@ var languages = []language{
 		keywords: "if then elseif else end for in while do repeat until break return true false nil and or not function local",
 	},
 	{
-		names: "sql", spans: []delimited{dashes, stars, {kind: String, start: "'", end: "'"}}, anyCase: true,
+		names: "sql sqlite postgresql mysql", spans: []delimited{dashes, stars, {kind: String, start: "'", end: "'"}}, anyCase: true,
 		keywords: "select from where and or not null in is as on join left inner group order by having limit union insert into values update " +
 			"set delete create alter drop table index primary key references with case when then else end distinct",
 	},
 	{names: "json jsonc jsonl json5", spans: []delimited{slashes, double}, keywords: "true false null"},
-	{names: "yaml yml toml ini", spans: []delimited{hash, double}, keywords: "true false null"},
+	{names: "yaml yml toml ini env conf hcl tf", spans: []delimited{hash, double}, keywords: "true false null"},
 	{names: "css scss less", spans: []delimited{stars, double, single}},
-	{names: "html xml svg vue", spans: []delimited{{kind: Comment, start: "<!--", end: "-->", multiline: true}, double}},
+	{names: "html htm xml svg vue svelte plist", spans: []delimited{{kind: Comment, start: "<!--", end: "-->", multiline: true}, double}},
 }

@@ -21,7 +21,7 @@ type File struct {
 // Diff renders the unified diff of one file as numbered, highlighted lines.
 func Diff(name, unified string) File {
 	file := File{Path: name}
-	language := syntaxOf(strings.TrimPrefix(path.Ext(name), "."))
+	language := strings.TrimPrefix(path.Ext(name), ".")
 	var out strings.Builder
 	var before, after, lines int
 	for line := range strings.Lines(unified) {
@@ -47,7 +47,7 @@ func Diff(name, unified string) File {
 		lines++
 		if lines <= maxDiffLines {
 			out.WriteString(`<div` + class + ` data-line="` + strconv.Itoa(number) + `">`)
-			language.highlight(&out, line[1:])
+			highlight(&out, language, line[1:])
 			out.WriteString("</div>")
 		}
 	}

@@ -130,7 +130,7 @@ func Code(language, code string) string {
 	var out strings.Builder
 	out.WriteString(`<div class="code"><div class="code-head"><span>` + html.EscapeString(language) +
 		`</span><button type="button" class="copy">Copy</button></div><pre tabindex="0"><code>`)
-	syntaxOf(language).highlight(&out, code)
+	highlight(&out, language, code)
 	out.WriteString("</code></pre></div>")
 	return out.String()
 }

@@ -57,9 +57,9 @@ func TestMarkdown(t *testing.T) {
 		{"![cat](https://example.com/cat.png)", `>[image: cat]</a>`},
 		{"| a |\n|--:|\n| 1<br>2 |", `<td align="right">1<br>2</td>`},
 		{"- [x] done", `type="checkbox"`},
-		{"```go\nreturn f(\"<\", 1) // c\n```", `<span class="k">return</span> <span class="f">f</span>(<span class="s">&#34;&lt;&#34;</span>, <span class="n">1</span>) <span class="c">// c</span>`},
+		{"```go\nreturn f(\"<\", 1) // c\n```", `<span class="k">return</span> f(<span class="s">&#34;&lt;&#34;</span>, <span class="n">1</span>) <span class="c">// c</span>`},
 		{"```sh\necho $# # c\n```", `$# <span class="c"># c</span>`},
-		{"```json\n{\"k\": \"v\"}\n```", `<span class="f">&#34;k&#34;</span>: <span class="s">`},
+		{"```json\n{\"k\": \"v\"}\n```", `<span class="s">&#34;k&#34;</span>: <span class="s">`},
 		{"```\nreturn 1\n```", "<code>return 1\n</code>"},
 		{"[early][1]\n\n" + strings.Repeat("filler\n\n", window) + "[1]: https://example.com\n", `<a href="https://example.com" `},
 	} {
@@ -180,7 +180,8 @@ func FuzzMarkup(f *testing.F) {
 		if !utf8.ValidString(text) {
 			t.Skip("events hold only valid UTF-8")
 		}
-		language := strings.Fields(syntaxes[int(pick)%len(syntaxes)].names)[0]
+		languages := strings.Fields("go js py rs c php rb sh lua sql json yaml css html diff")
+		language := languages[int(pick)%len(languages)]
 		long := strings.Repeat(text, 1+2*window/(len(text)+1))
 		for _, markup := range []string{whole(text), whole(long), Code(language, text), Diff("f."+language, text).HTML, (&Stream{Plain: true}).Update(text, true).HTML} {
 			if err := inertAndWhole(markup); err != nil {
