@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"taskhost/eventlog/event"
@@ -108,27 +107,28 @@ func (l *Log) eraseAll(ctx context.Context, status int) (erased []int64, err err
 	if err != nil || len(tasks) == 0 {
 		return nil, err
 	}
-	var shards []shard
-	var failures []error
+	byShard := map[shard][]int64{}
 	for _, n := range tasks {
-		s, indexed, err := l.db.shardOf(n)
-		if indexed && !slices.Contains(shards, s) {
-			shards = append(shards, s)
-		}
-		if err == nil {
-			err = l.erase(ctx, n)
-		}
-		if isCorrupt(err) {
-			failures = append(failures, err)
-		} else if err != nil {
+		if s, indexed, err := l.db.shardOf(n); err != nil {
 			return nil, err
-		} else {
-			erased = append(erased, n)
+		} else if indexed {
+			byShard[s] = append(byShard[s], n)
 		}
 	}
-	for _, s := range shards {
-		if err := l.purge(ctx, s); err != nil {
+	for s, its := range byShard {
+		if err := l.unindex(ctx, s, its); err != nil {
 			return nil, err
+		}
+	}
+	var failures []error
+	for _, n := range tasks {
+		switch err := l.erase(ctx, n); {
+		case isCorrupt(err):
+			failures = append(failures, err)
+		case err != nil:
+			return nil, err
+		default:
+			erased = append(erased, n)
 		}
 	}
 	if err := l.shrink(ctx); err != nil {
@@ -149,13 +149,6 @@ var erasures = []string{
 }
 
 func (l *Log) erase(ctx context.Context, task int64) error {
-	rows, err := l.db.indexedRows(task)
-	if err != nil {
-		return err
-	}
-	if err := writeEach(ctx, l, rows, func(w *writer, row int64) error { return w.removeEntry(task, row) }); err != nil {
-		return err
-	}
 	hashes, err := column[string](&l.db, `SELECT hash FROM payload_uses WHERE task = ?`, task)
 	if err != nil {
 		return err

@@ -42,10 +42,10 @@ func (w *writer) shardFor(task int64) (shard, error) {
 }
 
 func (w *writer) createShard(s shard) error {
-	// A deletion ends by merging the whole shard, so merging along the way would be wasted.
+	// FTS5's own merges would hold up a commit for tens of milliseconds. See [Log.mergeShard].
 	return w.script(fmt.Sprintf(`
 		CREATE VIRTUAL TABLE %[1]s USING fts5 (words, content = '', contentless_delete = 1, tokenize = 'ascii');
-		INSERT INTO %[1]s (%[1]s, rank) VALUES ('deletemerge', 0);
+		INSERT INTO %[1]s (%[1]s, rank) VALUES ('automerge', 0), ('deletemerge', 0);
 		INSERT INTO search_shards VALUES (%[2]d, %[2]d, 0)`, s.table(), s))
 }
 
@@ -103,8 +103,9 @@ const (
 )
 
 // index adds a task's settled rows to the index, up to the first row that is
-// open in state. Several callers may index one task at once.
-func (l *Log) index(ctx context.Context, task ref, state *projections.State) error {
+// open in state. Several callers may index one task at once. One that is in a
+// hurry leaves the merging of segments to the next.
+func (l *Log) index(ctx context.Context, task ref, state *projections.State, hurry bool) error {
 	before := firstUnsettled(state)
 	for ctx.Err() == nil {
 		var indexed int64
@@ -128,6 +129,9 @@ func (l *Log) index(ctx context.Context, task ref, state *projections.State) err
 			}
 			return w.addEntries(task.n, entries)
 		})
+		if err == nil && !hurry {
+			err = l.mergeShard(ctx, task.n)
+		}
 		if err != nil {
 			return err
 		}
@@ -143,19 +147,62 @@ func firstUnsettled(state *projections.State) int64 {
 	return state.Cursor.Revision + 1
 }
 
+// mergePages is about how many pages one step of a merge writes.
+const mergePages = 8
+
+// mergeShard joins the small segments that each transaction adds to a task's shard.
+func (l *Log) mergeShard(ctx context.Context, task int64) error {
+	s, found, err := l.db.shardOf(task)
+	if !found {
+		return err
+	}
+	return l.writeInSteps(ctx, func(w *writer) (bool, error) { return w.merge(s, mergePages) })
+}
+
+// unindex takes every entry of some tasks out of their shard, words and all.
+//
+// A merge's step ends only once it has written some pages, so it would never
+// end among entries that are all removed. At most half go before each merge.
+func (l *Log) unindex(ctx context.Context, s shard, tasks []int64) error {
+	var keys []int64
+	for _, n := range tasks {
+		rows, err := l.db.indexedRows(n)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			keys = append(keys, key(n, row))
+		}
+	}
+	for {
+		var all int
+		if _, err := l.db.one(`SELECT count(*) FROM `+s.table()+`_docsize`, nil, &all); err != nil {
+			return err
+		}
+		batch := keys[:min(len(keys), max(all/2, indexRows))]
+		keys = keys[len(batch):]
+		err := writeEach(ctx, l, batch, func(w *writer, key int64) error { return w.exec(`DELETE FROM `+s.table()+` WHERE rowid = ?`, key) })
+		if err == nil {
+			err = l.purge(ctx, s)
+		}
+		if err != nil || len(keys) == 0 {
+			return err
+		}
+	}
+}
+
 // purge drops the words of removed entries from a shard. FTS5 only notes a
 // removal, on a tombstone page, until it merges the segment that has the entry.
 func (l *Log) purge(ctx context.Context, s shard) error {
 	// These are the rowids of tombstone pages: see FTS5_TOMBSTONE_ROWID in SQLite's fts5_index.c.
 	tombstones := `SELECT 1 FROM ` + s.table() + `_data WHERE id >= 1 << 53`
-	const pages = 8
 	return l.writeInSteps(ctx, func(w *writer) (bool, error) {
 		remain, err := w.exists(tombstones)
 		if !remain {
 			return false, err
 		}
 		// A positive count continues a merge. A negative one begins a merge of every segment.
-		for _, count := range []int{pages, -pages} {
+		for _, count := range []int{mergePages, -mergePages} {
 			if merged, err := w.merge(s, count); merged || err != nil {
 				return true, err
 			}

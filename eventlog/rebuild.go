@@ -3,6 +3,7 @@ package eventlog
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"taskhost/eventlog/event"
 	"taskhost/projections"
@@ -73,7 +74,7 @@ func (r *refolding) foldRest(store func() error) error {
 	return store()
 }
 
-// store replaces the gathered rows, and the search entries of those that have been indexed.
+// store replaces those of the gathered rows, and of their search entries, that are stored otherwise.
 func (r *refolding) store(w *writer) error {
 	n, rows, entries := r.task.ref.n, r.rows, r.entries
 	r.rows, r.entries, r.size = nil, nil, 0
@@ -84,21 +85,48 @@ func (r *refolding) store(w *writer) error {
 	if _, err := w.one(`SELECT CAST(indexed AS INTEGER) FROM summaries WHERE task = ?`, []any{n}, &indexed); err != nil {
 		return err
 	}
-	var again []entry
-	for _, e := range entries {
-		if err := w.removeEntry(n, e.row); err != nil {
+	for i, row := range rows {
+		wanted := entries[i]
+		if row.ID > indexed {
+			wanted.words = ""
+		}
+		sameRow, sameEntry, err := w.compareRow(n, row, wanted)
+		if err == nil && (!sameRow || !sameEntry) {
+			err = w.replaceRow(n, row, wanted)
+		}
+		if err != nil {
 			return err
 		}
-		if e.row <= indexed {
-			again = append(again, e)
-		}
 	}
-	if len(again) > 0 {
-		if err := w.addEntries(n, again); err != nil {
-			return err
-		}
+	return nil
+}
+
+// compareRow reports whether a row and its search entry are stored as given.
+// The index keeps no text, so of an entry only the number of words can be compared.
+func (d *db) compareRow(task int64, row settledRow, e entry) (sameRow, sameEntry bool, err error) {
+	var block, size []byte
+	var ms int64
+	_, err = d.one(`SELECT time, data FROM timeline WHERE key = ?`, []any{key(task, row.ID)}, &ms, &block)
+	if err != nil && !errors.Is(err, errMalformed) {
+		return false, false, err
 	}
-	return w.putRows(n, rows)
+	text, _ := decompress(block) // What does not decompress differs.
+	s, sharded, err := d.shardOf(task)
+	if sharded {
+		_, err = d.one(`SELECT sz FROM `+s.table()+`_docsize WHERE id = ?`, []any{key(task, row.ID)}, &size)
+	}
+	words := 0
+	for _, b := range size { // SQLite's varint, most significant first
+		words = words<<7 | int(b&0x7f)
+	}
+	return ms == row.time && encodesAs(row.Row, text), words == strings.Count(e.words, " "), err
+}
+
+func (w *writer) replaceRow(task int64, row settledRow, e entry) error {
+	if err := errors.Join(w.putRow(task, row), w.removeEntry(task, row.ID)); err != nil || e.words == "" {
+		return err
+	}
+	return w.addEntries(task, []entry{e})
 }
 
 // finish holds the writer while it folds the last few events, so that none comes between.

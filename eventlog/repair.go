@@ -16,7 +16,7 @@ import (
 // their pages, and they are created and folded again.
 
 // isProjection selects, in sqlite_schema, everything that can be rebuilt from the events.
-const isProjection = `(tbl_name IN ('summaries', 'states', 'timeline') OR tbl_name GLOB 'search_*')`
+const isProjection = `(tbl_name IN ('summaries', 'states', 'timeline') OR tbl_name GLOB 'search_*' OR name = 'events_by_path')`
 
 type repairState struct {
 	sync.Mutex              // one repair at a time
@@ -100,7 +100,9 @@ func (r *Reader) projectionsDamaged(ctx context.Context) (bool, error) {
 			return true, nil //nolint:nilerr // A table that cannot be checked is damaged.
 		}
 	}
-	return false, nil
+	// A check of this index's table could not tell its damage from that of the events.
+	_, err = fresh.db.exists(`SELECT count(*) FROM events INDEXED BY events_by_path WHERE kind = 'file.changed'`)
+	return isCorrupt(err), nil
 }
 
 func (l *Log) replaceProjections() error {
@@ -126,7 +128,7 @@ func (w *writer) finishRepair() error {
 	if present, err := w.exists(`SELECT 1 FROM sqlite_schema WHERE name = 'summaries'`); present || err != nil {
 		return err
 	}
-	schema, err := projectionSchema()
+	tables, pathIndex, err := projectionSchema()
 	if err != nil {
 		return err
 	}
@@ -136,24 +138,27 @@ func (w *writer) finishRepair() error {
 		vacuumErr = fmt.Errorf("the pages of the old projections stay in the file: %w", vacuumErr)
 	}
 	err = w.transact(true, func() error {
-		return w.script(schema + `; INSERT INTO summaries (task, version, pending, account, listed, waiting, updated, project, sum, data)
+		return w.script(tables + `; INSERT INTO summaries (task, version, pending, account, listed, waiting, updated, project, sum, data)
 			SELECT n, 0, 1, account, 1, 0, 0, '', 0, '' FROM tasks WHERE status = 0`)
 	})
+	// This index reads every event, so it must not take the tables down with it.
+	err = errors.Join(err, w.script(pathIndex))
 	return errors.Join(vacuumErr, err, w.script(`PRAGMA temp_store = MEMORY`))
 }
 
 // projectionSchema returns the statements that create the projections, as the migrations leave them.
-func projectionSchema() (schema string, err error) {
+func projectionSchema() (tables, pathIndex string, err error) {
 	pool, err := sql.Open("sqlite", ":memory:")
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	defer pool.Close()
 	pool.SetMaxOpenConns(1) // Each connection would have a database of its own.
 	ctx := context.Background()
 	if err := applyMigrations(ctx, pool, migrations.Files); err != nil {
-		return "", err
+		return "", "", err
 	}
-	err = pool.QueryRowContext(ctx, `SELECT group_concat(sql, ';' ORDER BY rowid) FROM sqlite_schema WHERE `+isProjection).Scan(&schema)
-	return schema, err
+	err = pool.QueryRowContext(ctx, `SELECT group_concat(sql, ';' ORDER BY rowid) FILTER (WHERE tbl_name != 'events'),
+		max(sql) FILTER (WHERE tbl_name = 'events') FROM sqlite_schema WHERE `+isProjection).Scan(&tables, &pathIndex)
+	return tables, pathIndex, err
 }

@@ -30,7 +30,7 @@ type Match struct {
 // Search returns matches, from the newest task's newest row backwards, and
 // whether there are more. It first indexes what has settled since the last upkeep.
 func (l *Log) Search(ctx context.Context, s Search) (matches []Match, more bool, err error) {
-	err = l.eachPending(ctx, func(ctx context.Context, t *Task) error { return l.index(ctx, t.ref, t.State()) })
+	err = l.eachPending(ctx, func(ctx context.Context, t *Task) error { return l.index(ctx, t.ref, t.State(), true) })
 	if err != nil {
 		l.opts.Logger.Warn("search lacks the newest rows", "error", err) // reads go on when the disk is full
 	}

@@ -180,7 +180,7 @@ func (s *Stage) complete() error {
 	if err != nil {
 		return err
 	}
-	return l.index(ctx, s.task, &s.state)
+	return l.index(ctx, s.task, &s.state, false)
 }
 
 // Close discards the stage unless it was finished.

@@ -82,7 +82,7 @@ func (l *Log) tidyTask(ctx context.Context, t *Task) error {
 	if err := l.pack(ctx, t.ref, packed, finished); err != nil {
 		return err
 	}
-	if err := l.index(ctx, t.ref, state); err != nil || state.Activity() != projections.Idle {
+	if err := l.index(ctx, t.ref, state, false); err != nil || state.Activity() != projections.Idle {
 		return err
 	}
 	return l.write(false, func(w *writer) (err error) {

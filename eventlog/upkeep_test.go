@@ -218,3 +218,28 @@ func TestAPanicInACommitEndsTheProcess(t *testing.T) {
 		t.Errorf("it ended with %v and said %s", child.ProcessState, output)
 	}
 }
+
+func TestADamagedIndexOfPathsIsRepaired(t *testing.T) {
+	f := newFixture(t)
+	task := must(f.Task(f.turn("go", "ok")))
+	must(task.Append(Entry{Data: &event.FileChanged{Path: "/p/a"}}))
+	task.Release()
+	f.damagePage("events_by_path")
+	ok(t, f.Repair(t.Context()))
+	logs.Same(t, "changes", len(must(f.FileChanges("me", "/p/a"))), 1)
+	logs.Same(t, "another account's changes", len(must(f.FileChanges("you", "/p/a"))), 0)
+	logs.Same(t, "problems", f.problems(), nil)
+}
+
+func TestATaskThatFillsItsShardLeavesNoWord(t *testing.T) {
+	f := newFixture(t)
+	kept := f.turn("kept", "ok")
+	task := must(f.Task(f.turn("go", "ok")))
+	for i := range 5 * indexRows {
+		must(task.Append(Entries(&event.TextDelta{Text: fmt.Sprintf("w%dxjkvwpfgh", i)}, &event.StepEnded{})...))
+	}
+	task.Release()
+	ok(t, errors.Join(f.Tidy(t.Context()), f.Delete(task.ID()), f.Scrub(t.Context())))
+	logs.Same(t, "a word is in a file", f.holds("xjkvwpfgh"), false)
+	logs.Same(t, "hits", f.found("kept"), []event.ID{kept})
+}

@@ -113,13 +113,12 @@ func (r *Reader) verifyFile(ctx context.Context, found func(Problem)) error {
 // audit is the check of one task.
 type audit struct {
 	*Reader
-	task      ref
-	state     projections.State
-	indexed   int64
-	rows      int
-	searched  int
-	entrySize string // the SQL for the size of a row's entry in the index
-	stale     string // the first projection that is wrong
+	task     ref
+	state    projections.State
+	indexed  int64
+	rows     int
+	searched int
+	stale    string // the first projection that is wrong
 }
 
 func (a *audit) expect(right bool, projection string, args ...any) {
@@ -140,14 +139,6 @@ func (a *audit) check(id event.ID) (err error) {
 	if _, err := a.db.one(`SELECT version, indexed, data, damage FROM summaries JOIN tasks ON n = task WHERE task = ?`,
 		[]any{a.task.n}, &version, &a.indexed, &summary, &damage); err != nil && !errors.Is(err, errMalformed) {
 		return err
-	}
-	s, sharded, err := a.db.shardOf(a.task.n)
-	if err != nil {
-		return err
-	}
-	a.entrySize = `NULL`
-	if sharded {
-		a.entrySize = `(SELECT sz FROM ` + s.table() + `_docsize WHERE id = key)`
 	}
 	if err := a.checkEvents(); err != nil {
 		return err
@@ -223,30 +214,19 @@ func (a *audit) checkEvents() error {
 	return err
 }
 
-// checkRow compares a stored row with the fold's. The index keeps no text, so of its entry only the number of words can be compared.
 func (a *audit) checkRow(row settledRow) error {
-	var block, size []byte
-	var ms int64
-	_, err := a.db.one(`SELECT time, data, `+a.entrySize+` FROM timeline WHERE key = ?`, []any{key(a.task.n, row.ID)}, &ms, &block, &size)
-	if err != nil && !errors.Is(err, errMalformed) {
-		return err
-	}
-	stored, _ := decompress(block) // what does not decompress differs
-	a.expect(ms == row.time && encodesAs(row.Row, stored), "the timeline row at revision %d", row.ID)
-	a.rows++
-	words := 0
+	var wanted entry
 	if row.ID <= a.indexed {
-		words = strings.Count(projections.IndexText(row.Searchable()), " ")
+		wanted = entryOf(row.Row)
 	}
-	if words > 0 {
+	a.rows++
+	if wanted.words != "" {
 		a.searched++
 	}
-	indexed := 0
-	for _, b := range size { // SQLite's varint, most significant first
-		indexed = indexed<<7 | int(b&0x7f)
-	}
-	a.expect(indexed == words, "the search entry at revision %d", row.ID)
-	return nil
+	sameRow, sameEntry, err := a.db.compareRow(a.task.n, row, wanted)
+	a.expect(sameRow, "the timeline row at revision %d", row.ID)
+	a.expect(sameEntry, "the search entry at revision %d", row.ID)
+	return err
 }
 
 func encodesAs(v any, text []byte) bool { return bytes.Equal(mustEncode(v), text) }
