@@ -15,14 +15,14 @@ func (f fold) files() {
 	case *event.FolderUncovered:
 		f.add(Row{Type: RowNotice, Warning: true, Text: DescribeUncovered(d)})
 	case *event.FilesReverted:
-		f.add(Row{Type: RowNotice, Text: "Reverted " + listNames(d.Files, 10) + "."})
+		f.add(Row{Type: RowNotice, Text: "Reverted " + ListNames(d.Files) + "."})
 	}
 }
 
 // DescribeMove says what git did, and that a revert does not undo it.
 func DescribeMove(m *event.GitMoved) string {
 	if m.From == "" {
-		return "git " + m.Operation + " rewrote uncommitted work. The log has those files as they were."
+		return "git " + m.Operation + " changed the uncommitted work. A revert brings those files back, and leaves the stash as it is."
 	}
 	files := fmt.Sprintf("%d files", m.Files)
 	if m.Files == 1 {
@@ -36,6 +36,9 @@ func DescribeUncovered(u *event.FolderUncovered) string {
 	return "What commands change in " + u.Folder + " is not recorded and cannot be reverted: " + u.Reason + "."
 }
 
+// ListNames lists some files for a person, and counts the rest.
+func ListNames(files event.ChangedFiles) string { return listNames(files, 10) }
+
 // listNames lists at most limit names, and counts the rest.
 func listNames(files event.ChangedFiles, limit int) string {
 	shown := files.Names[:min(len(files.Names), limit)]
@@ -46,22 +49,29 @@ func listNames(files event.ChangedFiles, limit int) string {
 	return list
 }
 
-// MaxNamedFiles is how many files an [event.ChangedFiles] names.
-const MaxNamedFiles = 30
+// MayWrite reports whether a tool call of this name and category could change files.
+// What a delegate changes is in its own log.
+func MayWrite(name, category string) bool {
+	switch category {
+	case "read", "search", "think", "fetch":
+		return false
+	}
+	return name != "ask" && name != "delegate"
+}
 
 // changedNote tells a model which files a call changed.
 func changedNote(t *Tool) string {
 	if t.Changed == nil {
 		return ""
 	}
-	return "[Files changed: " + listNames(*t.Changed, MaxNamedFiles) + "]"
+	return "[Files changed: " + listNames(*t.Changed, len(t.Changed.Names)) + "]"
 }
 
 // RevertNote tells an engine that files are no longer as it left them. It is empty for an event that is no revert.
 func RevertNote(data event.Data) string {
 	switch d := data.(type) {
 	case *event.FilesReverted:
-		return "[The user reverted changes to " + listNames(d.Files, MaxNamedFiles) + ". Read such a file again before you rely on it.]"
+		return "[The user reverted changes to " + listNames(d.Files, len(d.Files.Names)) + ". Read such a file again before you rely on it.]"
 	case *event.FileChanged:
 		// A revert whose versions have no modes comes from a build that logged no [event.FilesReverted].
 		hasMode := d.Before != nil && d.Before.Mode != 0 || d.After != nil && d.After.Mode != 0

@@ -3,6 +3,7 @@ package event
 import (
 	"cmp"
 	"io/fs"
+	"strings"
 )
 
 // FileChanged records a change to a file, a link or a folder, with what it replaced.
@@ -26,6 +27,14 @@ type FileChanged struct {
 
 // ExactPath returns the path as the file system spells it.
 func (c *FileChanged) ExactPath() string { return cmp.Or(string(c.RawPath), c.Path) }
+
+// SetPath sets Path, and RawPath if it is needed.
+func (c *FileChanged) SetPath(path string) {
+	c.Path, c.RawPath = strings.ToValidUTF8(path, "\uFFFD"), nil
+	if c.Path != path {
+		c.RawPath = []byte(path)
+	}
+}
 
 // FileVersion is what a path held at one moment. A link's content is its target,
 // and a folder's is empty.
@@ -133,6 +142,16 @@ type ChangedFiles struct {
 	// Names holds the first of them, from the task's folder if they lie in it.
 	Names []string `json:"names"`
 	Count int      `json:"count"`
+}
+
+const maxChangedNames = 30
+
+// Add counts a file, and names it if it is one of the first.
+func (f *ChangedFiles) Add(name string) {
+	f.Count++
+	if len(f.Names) < maxChangedNames {
+		f.Names = append(f.Names, name)
+	}
 }
 
 // GitMoved records that git rewrote a task's files during a step, as a checkout,

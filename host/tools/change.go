@@ -13,13 +13,13 @@ import (
 	"taskhost/host/tools/search"
 	"taskhost/host/utf16text"
 	"taskhost/host/workspace/files"
+	"taskhost/projections"
 )
 
 const (
 	// wholeDiff is the size up to which a diff holds the whole file, and maxDiff bounds each side of an excerpt.
-	wholeDiff   = 16 << 10
-	maxDiff     = 512 << 10
-	diffContext = 3
+	wholeDiff = 16 << 10
+	maxDiff   = 512 << 10
 )
 
 // Read returns a text file with its keys masked, and remembers it as seen. The
@@ -210,9 +210,8 @@ func (b *Box) describeUnread(verb string, f *files.File, diff event.Diff) event.
 
 // ChangedLines returns the lines of after that differ from before, without those that the two share at either end.
 func ChangedLines(before, after string) string {
-	start, end := commonEnds(before, after)
-	start, end = widen(before, start, end, 0)
-	return after[start : len(after)-end]
+	_, lines := projections.Excerpt(before, after, 0)
+	return lines
 }
 
 func (b *Box) describeChange(verb string, f *files.File, was textVersion, data []byte) event.ToolDetail {
@@ -222,13 +221,13 @@ func (b *Box) describeChange(verb string, f *files.File, was textVersion, data [
 	}
 	mask := b.Mask()
 	before, after := mask.Text(string(was.Data)), mask.Text(string(data))
-	start, end := commonEnds(before, after)
 	if was.Exists() {
+		start, _ := projections.CommonEnds(before, after)
 		detail.Locations[0].Line = 1 + strings.Count(before[:start], "\n")
 	}
 	if max(len(before), len(after)) > wholeDiff {
-		start, end = widen(before, start, end, diffContext)
-		before, after = clip(before[start:len(before)-end], maxDiff), clip(after[start:len(after)-end], maxDiff)
+		before, after = projections.Excerpt(before, after, projections.DiffContext)
+		before, after = clip(before, maxDiff), clip(after, maxDiff)
 	}
 	detail.Diffs = []event.Diff{{Path: f.Path, New: after}}
 	if was.Exists() {
@@ -239,30 +238,4 @@ func (b *Box) describeChange(verb string, f *files.File, was textVersion, data [
 
 func describeFile(verb, category string, f *files.File) event.ToolDetail {
 	return event.ToolDetail{Title: verb + " " + f.Name, Category: category, Locations: []event.Location{{Path: f.Path}}}
-}
-
-// commonEnds returns how many bytes a and b share at the start, and how many more at the end.
-func commonEnds(a, b string) (start, end int) {
-	shorter := min(len(a), len(b))
-	for start < shorter && a[start] == b[start] {
-		start++
-	}
-	for end < shorter-start && a[len(a)-1-end] == b[len(b)-1-end] {
-		end++
-	}
-	return start, end
-}
-
-// widen gives back enough of the common ends for whole lines of context.
-func widen(text string, start, end, lines int) (int, int) {
-	stop := len(text) - end
-	for range lines + 1 {
-		start = max(0, strings.LastIndexByte(text[:start], '\n'))
-		line, _, _ := strings.Cut(text[stop:], "\n")
-		stop = min(len(text), stop+len(line)+1)
-	}
-	if start > 0 {
-		start++
-	}
-	return start, len(text) - stop
 }

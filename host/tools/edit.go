@@ -10,6 +10,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/tools/search"
 	"taskhost/host/workspace/files"
+	"taskhost/projections"
 )
 
 type editArgs struct {
@@ -89,7 +90,7 @@ func substitute(text, from, to string, all bool) (string, int, error) {
 		return "", 0, fmt.Errorf("the result would be over %d MiB", files.MaxSize>>20)
 	}
 
-	same, sameEnd := commonEnds(from, to)
+	same, sameEnd := projections.CommonEnds(from, to)
 	insert := to[same : len(to)-sameEnd]
 	var out strings.Builder
 	at := offsets{text: text, folded: len(view) != len(text)}

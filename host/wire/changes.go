@@ -26,8 +26,10 @@ type Changes struct {
 	LastRevert bool `json:"last_revert,omitempty"`
 	// Since selects what the task and its delegates did from this revision on, reverts included.
 	Since int64 `json:"since,omitempty"`
+	// Doubtful also selects the changes that are as likely to be someone else's.
+	Doubtful bool `json:"doubtful,omitempty"`
 	// Paths keeps only these files and folders: absolute, or from the task's folder.
-	// Naming a file itself also selects its changes that may be someone else's.
+	// Naming a file itself is like Doubtful for that file.
 	Paths []string `json:"paths,omitempty"`
 }
 
@@ -113,7 +115,7 @@ type RevertRequest struct {
 	Changes
 	// Hunk, unless zero, undoes only that hunk of the one file in Paths. It counts from 1 through the file's patches.
 	Hunk int `json:"hunk,omitempty"`
-	// Force undoes such files too, and those that may be someone else's. What they held is logged, like any change.
+	// Force undoes such files too. What they held is logged, like any change.
 	Force bool `json:"force,omitempty"`
 	// DryRun only says what would be done.
 	DryRun bool `json:"dry_run,omitempty"`

@@ -720,6 +720,7 @@ declare namespace wire {
     last_run?: boolean;
     last_revert?: boolean;
     since?: number;
+    doubtful?: boolean;
     paths?: string[];
   }
   interface ExcludeRequest {

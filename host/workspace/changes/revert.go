@@ -11,7 +11,6 @@ import (
 	"taskhost/host/secret"
 	"taskhost/host/wire"
 	"taskhost/host/workspace/files"
-	"taskhost/projections"
 )
 
 // undo is one file's part of a revert.
@@ -55,7 +54,10 @@ func Revert(log Log, caller config.Caller, req wire.RevertRequest, commit func(e
 			return wire.RevertResult{}, wire.Errorf(wire.Conflict, "%v\n%d of %d files were reverted; run the revert again for the rest", err, i, len(plan))
 		}
 	}
-	reverted := event.ChangedFiles{Names: names[:min(len(names), projections.MaxNamedFiles)], Count: len(names)}
+	var reverted event.ChangedFiles
+	for _, name := range names {
+		reverted.Add(name)
+	}
 	return result, commit(&event.FilesReverted{Revert: result.Revert, Files: reverted})
 }
 
