@@ -17,14 +17,15 @@ func init() { register("attach", groupTasks, attachCommand) }
 func attachCommand(a *app) *cobra.Command {
 	var w follow.Watching
 	cmd := &cobra.Command{
-		Use:   "attach TASK",
+		Use:   "attach [TASK]",
 		Short: "Follow a task and, on a terminal, talk to it",
 		Long: `Show a task's latest turns, follow it and, on a terminal, talk to it.
-Leaving only detaches. With --json it prints every event from the first.`,
+Leaving only detaches. With --json it prints every event from the first.
+On a terminal, leave out TASK to pick one from a list.`,
 		Example: `  taskhost attach 7W9YB2CD
   taskhost attach 7W9YB2CD --until-idle && notify-send done
   taskhost attach 7W9YB2CD --json --from 42:01JGXQ4E8N6Z3V5T7W9YB2CDKM`,
-		Args:              cobra.ExactArgs(1),
+		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeTask,
 	}
 	cmd.Flags().Func("from", "start after this `CURSOR`: an event's REVISION:RECEIPT, or 0 for the start", func(text string) error {
@@ -35,6 +36,17 @@ Leaving only detaches. With --json it prints every event from the first.`,
 	cmd.Flags().BoolVar(&w.UntilIdle, "until-idle", false, "only follow, and leave once the task has nothing left to run")
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 && (!a.interactive() || w.UntilIdle || w.From != nil) {
+			return usagef("give a TASK; only a conversation on a terminal offers a list of them")
+		}
+		if len(args) == 0 {
+			view, err := a.view(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer view.Client.Close()
+			return a.converse(cmd.Context(), view, follow.Conversation{PickTask: true})
+		}
 		view, task, err := a.viewTask(cmd.Context(), args[0])
 		if err != nil {
 			return err
@@ -42,7 +54,7 @@ Leaving only detaches. With --json it prints every event from the first.`,
 		defer view.Client.Close()
 		w.Task = task
 		if a.interactive() && !w.UntilIdle {
-			return view.Converse(cmd.Context(), follow.Conversation{Watching: w})
+			return a.converse(cmd.Context(), view, follow.Conversation{Watching: w})
 		}
 		if err = view.Watch(cmd.Context(), w); err == nil && w.UntilIdle && view.Interrupted {
 			return exitCancelled
@@ -50,6 +62,15 @@ Leaving only detaches. With --json it prints every event from the first.`,
 		return err
 	}
 	return cmd
+}
+
+// converse holds a conversation. A task that it starts works in this folder, unless told another.
+func (a *app) converse(ctx context.Context, view *follow.View, c follow.Conversation) error {
+	if c.New.Folder == "" {
+		c.New.Folder, _ = folderOf(".") // the host refuses a folder that has gone
+	}
+	c.Administer = func(ctx context.Context) (*client.Client, error) { return a.connect(ctx, wire.Administer) }
+	return view.Converse(ctx, c)
 }
 
 // interactive reports whether a person types at this command and reads its output.

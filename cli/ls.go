@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"taskhost/cli/term"
-	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
 	"taskhost/host/client"
 	"taskhost/host/rpc"
@@ -165,31 +164,6 @@ func (a *app) taskRow() func(projections.Summary) []term.Cell {
 		if t.Messages == 0 && t.Title == "" && t.Damage == "" {
 			t.Title = "(no message)"
 		}
-		return []term.Cell{{Text: id, Paint: cyan}, standing(style, t), {Text: term.Ago(t.Updated), Paint: dim}, {Text: folder, Paint: dim}, {Text: t.Title}}
+		return []term.Cell{{Text: id, Paint: cyan}, term.Standing(style, t), {Text: term.Ago(t.Updated), Paint: dim}, {Text: folder, Paint: dim}, {Text: term.Subject(t)}}
 	}
-}
-
-// standing says what a task is doing, or how its last run ended if that was badly.
-func standing(style term.Style, t projections.Summary) term.Cell {
-	cell := term.Cell{Text: string(t.State)}
-	switch {
-	case t.Damage != "":
-		cell = term.Cell{Text: "damaged", Paint: style.Red}
-	case t.State == projections.Waiting:
-		cell.Paint = style.Yellow
-	case t.State == projections.Running:
-		cell.Paint = style.Green
-	case cmp.Or(t.Outcome, event.Completed) != event.Completed:
-		cell.Text = string(t.Outcome)
-		if t.Outcome != event.Cancelled {
-			cell.Paint = style.Red
-		}
-	}
-	if t.Queued > t.Held {
-		cell.Text += fmt.Sprintf(", %d queued", t.Queued-t.Held)
-	}
-	if t.Held > 0 {
-		cell.Text += fmt.Sprintf(", %d held", t.Held)
-	}
-	return cell
 }

@@ -21,9 +21,11 @@ import (
 )
 
 const (
-	ctrlC, ctrlD, ctrlS = "\x03", "\x04", "\x13"
-	enter, esc, up      = "\r", "\x1b", "\x1b[A"
-	ready               = "Ask for something"
+	ctrlC, ctrlD, ctrlS        = "\x03", "\x04", "\x13"
+	enter, esc, up             = "\r", "\x1b", "\x1b[A"
+	ctrlG, ctrlO, ctrlT, ctrlV = "\x07", "\x0f", "\x14", "\x16"
+	shiftTab                   = "\x1b[Z"
+	ready                      = "Ask for something"
 )
 
 // terminal is a command on a pseudo-terminal, and what a person would see of it.
@@ -48,10 +50,16 @@ func onTerminal(t *testing.T, p *rig.Profile, args ...string) *terminal {
 // startOnTerminal gives a command the terminal for each stream that it has none for.
 func startOnTerminal(t *testing.T, cmd *exec.Cmd) *terminal {
 	t.Helper()
-	const columns, rows = 80, 60
+	return startAtWidth(t, cmd, 80)
+}
+
+const rows = 60
+
+func startAtWidth(t *testing.T, cmd *exec.Cmd, columns int) *terminal {
+	t.Helper()
 	blocking, tty, err := pty.Open()
 	check(t, err)
-	check(t, pty.Setsize(blocking, &pty.Winsize{Cols: columns, Rows: rows}))
+	check(t, pty.Setsize(blocking, &pty.Winsize{Cols: uint16(columns), Rows: rows}))
 	// Only a file that Go polls can be closed in the middle of a read, as a hang-up needs.
 	fd, err := unix.FcntlInt(blocking.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	check(t, err)
@@ -98,6 +106,19 @@ func (term *terminal) read() {
 		term.shown += taken
 		term.mu.Unlock()
 	}
+}
+
+func (term *terminal) resize(columns int) {
+	term.mu.Lock()
+	defer term.mu.Unlock()
+	term.screen.Resize(columns, rows)
+	check(term.t, pty.Setsize(term.tty, &pty.Winsize{Cols: uint16(columns), Rows: rows}))
+}
+
+// wrote waits until the command has written some bytes, such as an escape sequence.
+func (term *terminal) wrote(raw string) {
+	term.t.Helper()
+	term.until(fmt.Sprintf("the bytes %q", raw), func(string) bool { return strings.Contains(term.bytes(), raw) })
 }
 
 func (term *terminal) hangUp() { _ = term.pty.Close() }

@@ -10,10 +10,12 @@ import (
 	"context"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"taskhost/host/client"
+	"taskhost/host/wire"
 )
 
 // app is what the commands of one invocation share.
@@ -59,6 +61,9 @@ func Main(args []string) int {
 	a.caught = caught
 	defer stop()
 
+	if len(args) == 0 && a.interactive() {
+		args = []string{"run"}
+	}
 	root := a.root(args)
 	root.SetArgs(args)
 	accepted := false
@@ -88,8 +93,9 @@ func (a *app) root(args []string) *cobra.Command {
 		Long: `taskhost runs coding-agent tasks in one local host, which the terminal, editors
 and the desktop share. Whatever you saw is saved, and closing a window only detaches.
 
-TASK is a task's id, or a unique start or end of it.`,
-		Example: `  taskhost run                         # start a conversation in this folder
+TASK is a task's id, or a unique start or end of it. In a command that a task
+runs, such as "!taskhost diff", it is that task if it is left out.`,
+		Example: `  taskhost                             # start a conversation in this folder
   taskhost run 'fix the failing test'  # run one prompt
   taskhost ls                          # list tasks
   taskhost attach TASK                 # pick one up again`,
@@ -113,7 +119,25 @@ TASK is a task's id, or a unique start or end of it.`,
 	for _, c := range needed {
 		cmd := c.build(a)
 		cmd.GroupID = c.group
+		defaultToOwnTask(cmd)
 		root.AddCommand(cmd)
 	}
 	return root
+}
+
+// defaultToOwnTask lets a command that needs a TASK go without arguments inside a task.
+func defaultToOwnTask(cmd *cobra.Command) {
+	own := []string{os.Getenv(wire.TaskVariable)}
+	check, run := cmd.Args, cmd.RunE
+	if own[0] == "" || check == nil || !strings.HasPrefix(cmd.Use, cmd.Name()+" TASK") || check(cmd, nil) == nil || check(cmd, own) != nil {
+		return
+	}
+	orOwn := func(args []string) []string {
+		if len(args) == 0 {
+			return own
+		}
+		return args
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error { return check(cmd, orOwn(args)) }
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return run(cmd, orOwn(args)) }
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"taskhost/cli/follow"
+	"taskhost/cli/term"
 	"taskhost/eventlog/event"
 	"taskhost/host/client"
 	"taskhost/host/wire"
@@ -17,14 +18,16 @@ func init() { register("run", groupTasks, runCommand) }
 
 func runCommand(a *app) *cobra.Command {
 	var s sending
-	var latest bool
+	var latest, stay bool
 	var session string
 	cmd := &cobra.Command{
 		Use:   "run [PROMPT]",
 		Short: "Start a task and stream its run, or start a conversation",
-		Long: `Start a task in this folder and stream its run. With no prompt, start a conversation.
+		Long: `Start a task in this folder and stream its run. With no prompt, start a conversation,
+as plain "taskhost" does.
 
-A prompt of "-" reads standard input, and "!command" runs a command without a model.
+A prompt of "-" reads standard input, @path attaches a file, and "!command" runs a
+command without a model.
 The reply goes to standard output and progress to standard error. Ctrl-C cancels
 the run; closing the terminal only detaches from it.`,
 		Example: `  taskhost run
@@ -42,6 +45,7 @@ the run; closing the terminal only detaches from it.`,
 	flags.BoolVar(&s.New.Worktree, "worktree", false, "give the task its own git worktree and branch")
 	flags.BoolVarP(&latest, "continue", "c", false, "go on with this folder's latest task")
 	flags.StringVar(&session, "resume", "", "go on with the --agent's own session `ID`, importing its history")
+	flags.BoolVarP(&stay, "interactive", "i", false, "send the prompt, and stay in a conversation")
 	a.messageFlags(cmd, &s)
 	for _, name := range []string{"also", "title", "worktree", "resume"} {
 		cmd.MarkFlagsMutuallyExclusive("continue", name)
@@ -51,9 +55,14 @@ the run; closing the terminal only detaches from it.`,
 	cmd.MarkFlagsMutuallyExclusive("resume", "also")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		ctx := cmd.Context()
-		talk := len(args) == 0
-		if talk && (!a.interactive() || s.detach || s.final || !s.Receipt.IsZero()) {
+		talk := len(args) == 0 || stay
+		// With a prompt, standard input may be part of it, and the keys come from the terminal all the same.
+		onTerminal := a.interactive() || len(args) > 0 && !a.json && term.Is(a.stdout) && term.Is(a.stderr)
+		switch {
+		case talk && !onTerminal:
 			return usagef(`give a prompt, or "-" to read one from standard input; a conversation needs a terminal`)
+		case talk && (s.detach || s.final || !s.Receipt.IsZero()):
+			return usagef("--detach, --final and --receipt are for one prompt, not for a conversation")
 		}
 		if session != "" && s.Options.Engine == "" {
 			return usagef("--resume needs --agent, to say whose session it is")
@@ -88,7 +97,8 @@ the run; closing the terminal only detaches from it.`,
 			return err
 		}
 		if talk {
-			return view.Converse(ctx, follow.Conversation{Watching: follow.Watching{Task: s.Task}, New: s.New, Options: s.Options, Attachments: s.Blocks})
+			a.noteUnsentInput(&s)
+			return a.converse(ctx, view, follow.Conversation{Watching: follow.Watching{Task: s.Task}, New: s.New, Options: s.Options, First: s.SendRequest})
 		}
 		return a.send(ctx, view, &s)
 	}

@@ -66,6 +66,8 @@ type sending struct {
 	files  []string
 	detach bool
 	final  bool
+	// ignoresInput says that the prompt has no "-", and that the person has not been told.
+	ignoresInput bool
 }
 
 func (a *app) messageFlags(cmd *cobra.Command, s *sending) {
@@ -88,8 +90,9 @@ func (a *app) runFlags(cmd *cobra.Command, s *sending) {
 // input is always a prompt, whatever it starts with.
 func (a *app) compose(ctx context.Context, s *sending, words []string) error {
 	typ, text := projections.ParseTyped(strings.Join(words, " "))
-	s.Type = typ
+	s.Type, s.ignoresInput = typ, len(words) > 0
 	if i := slices.Index(words, "-"); i >= 0 && s.Type != event.MessageShell {
+		s.ignoresInput = false
 		input, err := a.readInput(ctx, wire.MaxMessageBytes)
 		if err != nil {
 			return err
@@ -117,10 +120,21 @@ func (a *app) compose(ctx context.Context, s *sending, words []string) error {
 	return nil
 }
 
+// noteUnsentInput says so if something was piped in and not asked for. It is not
+// read unasked, because a script may call us inside "while read".
+func (a *app) noteUnsentInput(s *sending) {
+	if s.ignoresInput && term.HoldsInput(a.stdin) {
+		s.ignoresInput = false
+		a.notef(`Standard input was not sent. To send it, add "-" to the prompt; to silence this, use </dev/null.`)
+	}
+}
+
 func (a *app) send(ctx context.Context, view *follow.View, s *sending) error {
 	if !s.Task.IsZero() {
 		s.New = wire.NewTask{}
 	}
+	a.noteUnsentInput(s)
+	defer a.noteUnsentInput(s) // the other end of a pipe may be slow
 	return a.startRun(ctx, view, s, func(ctx context.Context) (wire.Admission, error) {
 		return client.Admit(ctx, view.Client, wire.Send, s.SendRequest)
 	})

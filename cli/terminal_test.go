@@ -138,7 +138,7 @@ func TestPermissionIsAnsweredInline(t *testing.T) {
 	cmd.Stdin = strings.NewReader("write a note") // the keys come from the terminal all the same
 	term := startOnTerminal(t, cmd)
 	term.see("+a new line", "1. Allow once")
-	term.press("y")
+	term.press("y" + enter)
 	term.exits(0)
 	term.seeNo("Allow once")
 	if got := p.Read("note.txt"); got != "a new line\n" {
@@ -167,24 +167,10 @@ func TestKeysTypedAheadDoNotAnswer(t *testing.T) {
 	term.see("y\n")
 	model.Open("ask")
 	term.see("Allow once")
-	term.press("n")
+	term.press("n" + enter)
 	term.exits(0)
 	if _, err := os.Stat(p.Path("note.txt")); err == nil {
 		t.Error("the note was written")
-	}
-}
-
-func TestTypingDoesNotAnswer(t *testing.T) {
-	p, _ := withModel(t, writeNote())
-	term := onTerminal(t, p, "run")
-	term.see(ready)
-	term.press("write a note" + enter)
-	term.see("Allow once")
-	term.press("try another way" + enter)
-	term.see("Allow once")
-	rig.Eventually(t, "the message to be queued", func() bool { return onlyTask(t, p).Queued == 1 })
-	if got := onlyTask(t, p).State; got != projections.Waiting {
-		t.Errorf("the task is %s", got)
 	}
 }
 
@@ -289,8 +275,8 @@ func TestConversationCommands(t *testing.T) {
 	term := onTerminal(t, p, "run")
 	term.see(ready)
 	term.press("/att\tscr\t" + enter + "/title Named" + enter + "/mode" + enter)
-	term.see("3. edit")
-	term.press("3" + enter)
+	term.see("▸ ask")
+	term.press("edit before commands" + enter)
 	term.see("mode edit", "+ screenshot.png")
 	// Leaving waits for a message that is on its way.
 	term.press("look" + enter + ctrlD)
@@ -321,8 +307,13 @@ func TestDumbTerminal(t *testing.T) {
 	term.see("Type one of allow, always, deny")
 	term.press("allow" + enter)
 	term.see("completed")
-	term.press(ctrlD)
+	term.press("/mode" + enter)
+	term.see("3. edit")
+	term.press("3" + enter + ctrlD)
 	term.exits(0)
+	if got := p.Must("set", onlyTask(t, p).Task.String()); !strings.Contains(got, "mode edit") {
+		t.Errorf("the task is\n%s", got)
+	}
 	if p.Read("note.txt") == "" || strings.Contains(term.bytes(), "\x1b") {
 		t.Errorf("the terminal got %q", term.bytes())
 	}

@@ -29,6 +29,8 @@ type Summary struct {
 	// Work is what the task had to land when its last run ended.
 	Work  event.Work        `json:"work,omitzero"`
 	Check event.CheckResult `json:"check,omitempty"`
+	// Asking is the start of the oldest question that waits for an answer.
+	Asking string `json:"asking,omitempty"`
 	// Damage says why part of the task's log cannot be read. The log sets it, not the fold.
 	Damage string `json:"damage,omitempty"`
 }
@@ -46,6 +48,9 @@ func (s *State) Summary() Summary {
 	}
 	if s.Real != "" {
 		sum.Project = s.Real
+	}
+	if open := s.Questions(); len(open) > 0 {
+		sum.Asking = titleOf(event.MessagePrompt, event.Text(strings.ReplaceAll(open[0].Text, "\n", " ")))
 	}
 	for _, m := range s.Queue {
 		if m.Held {

@@ -3,12 +3,9 @@ package follow
 import (
 	"fmt"
 	"io"
-	"net/http"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
@@ -35,17 +32,7 @@ func Attachment(path string) (event.Block, error) {
 	case len(data) == 0:
 		return event.Block{}, fmt.Errorf("%s is empty", path)
 	}
-	b := event.Block{Type: event.BlockResource, Name: filepath.Base(path), MIME: http.DetectContentType(data)}
-	b.URI = (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/")}).String()
-	switch {
-	case utf8.Valid(data) && b.MIME != "application/pdf" && b.MIME != "application/octet-stream":
-		b.MIME, b.Text = "", strings.TrimPrefix(string(data), "\ufeff")
-	case strings.HasPrefix(b.MIME, "image/"):
-		b.Type, b.URI, b.Payload = event.BlockImage, "", event.NewPayload(data)
-	default:
-		b.Payload = event.NewPayload(data)
-	}
-	return b, nil
+	return wire.Attachment(absolute, data), nil
 }
 
 // Blocks returns a message of text, if there is any, and attachments.

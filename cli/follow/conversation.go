@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
@@ -17,38 +16,90 @@ import (
 // Conversation says what to talk to: a task, or with none, the task that the first message creates.
 type Conversation struct {
 	Watching
-	New         wire.NewTask
-	Options     event.Options
-	Attachments []event.Block // for the first message
+	New     wire.NewTask
+	Options event.Options
+	// First is sent at once. If it has only attachments, they wait for the first message instead.
+	First wire.SendRequest
+	// PickTask starts with the list of tasks.
+	PickTask bool
+	// Administer joins the host as a client that may revoke permissions.
+	Administer func(context.Context) (*client.Client, error)
 }
 
 // conversation is the mode in which the person talks to a task.
 type conversation struct {
 	*display
+	administer func(context.Context) (*client.Client, error)
+
+	next     wire.NewTask  // the task that the first message creates
+	chosen   event.Options // for that task
+	settings []event.Setting
+	offered  []event.Command // by the engine
+	tasks    map[event.ID]projections.Summary
+
 	editor      *term.Editor
-	next        wire.NewTask  // the task that the first message creates
-	chosen      event.Options // for that task
-	settings    []event.Setting
 	attachments []event.Block
-	candidates  []string          // of the last completion
-	mine        map[event.ID]bool // the messages sent from here
-	starting    event.ID          // sent to an idle task, and not yet seen to run
-	prompted    bool              // a terminal with no live region shows its prompt
+	menu        menu
+	candidates  []string // the paths that the last Tab could not choose between
+	escaped     bool     // the last key was an Esc that did nothing
+	prompted    bool     // a terminal with no live region shows its prompt
+
+	picker      *term.Picker // takes the editor's place while it is not nil
+	picked      func(value string)
+	pickingTask bool
+
+	unsent   []projections.Message // entered, and not yet admitted
+	mine     map[event.ID]bool     // the messages sent from here
+	starting event.ID              // sent to an idle task, and not yet seen to run
 }
 
 // Converse follows a task and sends it what the person types, until they leave.
 func (v *View) Converse(ctx context.Context, start Conversation) error {
-	c := &conversation{display: v.display(), editor: term.NewEditor(), next: start.New, attachments: start.Attachments, mine: map[event.ID]bool{}}
-	return c.run(ctx, c, func() {
-		if c.keyboard == nil {
-			c.fail(errors.New("a conversation needs a terminal in the foreground"))
-			return
-		}
-		if !start.Task.IsZero() {
-			c.watch(start.Watching)
-		}
-		c.change(wire.ChangeRequest{Title: start.New.Title, Options: start.Options})
+	c := &conversation{
+		display: v.display(), administer: start.Administer, next: start.New, editor: term.NewEditor(),
+		tasks: map[event.ID]projections.Summary{}, mine: map[event.ID]bool{},
+	}
+	return c.run(ctx, c, func() { c.begin(start) })
+}
+
+func (c *conversation) begin(start Conversation) {
+	if c.keyboard == nil {
+		c.fail(errors.New("a conversation needs a terminal in the foreground"))
+		return
+	}
+	if start.Task.IsZero() {
+		c.loadHistory()
+	} else {
+		c.watch(start.Watching)
+	}
+	c.workers.Go(c.watchTasks)
+	c.change(wire.ChangeRequest{Title: start.New.Title, Options: start.Options})
+	if first := (projections.Message{Type: start.First.Type, Blocks: start.First.Blocks}); first.Typed() == "" {
+		c.attachments = first.Blocks
+	} else {
+		c.editor.Remember(first.Typed())
+		c.send(start.First)
+	}
+	if start.PickTask {
+		call(c.display, wire.List, fixed(wire.ListRequest{WaitingFirst: true, Limit: listedTasks}), func(list wire.ListResult) {
+			c.tasksChanged(wire.Update{Reset: true, Tasks: list.Tasks})
+			c.pickTask("")
+		})
+	}
+}
+
+// loadHistory lets Up reach what was sent to the project's other tasks.
+func (c *conversation) loadHistory() {
+	aside(c.display, wire.Prompts, wire.PromptsRequest{Project: c.project(), Limit: 200}, func(result wire.PromptsResult, _ error) {
+		c.editor.RememberOlder(result.Prompts...)
 	})
+}
+
+func (c *conversation) folder() string  { return cmp.Or(c.state.Folder, c.next.Folder) }
+func (c *conversation) project() string { return cmp.Or(c.state.Project(), c.next.Folder) }
+
+func (c *conversation) place() wire.Place {
+	return wire.Place{Task: c.state.Task, Folder: c.next.Folder}
 }
 
 func (c *conversation) restore(timeline *projections.Timeline) {
@@ -60,6 +111,7 @@ func (c *conversation) restore(timeline *projections.Timeline) {
 		}
 	}
 	c.editor.Remember(typed...)
+	c.loadHistory()
 }
 
 func (c *conversation) apply(e event.Event) {
@@ -94,7 +146,7 @@ func (c *conversation) farewell() {
 	}
 }
 
-func (c *conversation) draft() string { return c.editor.Text() }
+func (c *conversation) occupied() bool { return c.picker != nil || c.editor.Text() != "" }
 
 // current names the run that is shown, or the message just sent whose run is about to be.
 func (c *conversation) current() event.ID { return cmp.Or(c.state.Run.ID(), c.starting) }
@@ -106,156 +158,4 @@ func (c *conversation) interrupt() {
 	} else {
 		c.leaving = true
 	}
-}
-
-func (c *conversation) folder() string { return cmp.Or(c.state.Folder, c.next.Folder) }
-
-// options returns what the next run would use.
-func (c *conversation) options() event.Options {
-	var defaults event.Options
-	for id, value := range fieldsOf(&defaults) {
-		*value = c.setting(id).Current
-	}
-	return defaults.With(c.state.Options).With(c.chosen)
-}
-
-// fieldsOf maps the ids of settings to the options that they set.
-func fieldsOf(o *event.Options) map[string]*string {
-	return map[string]*string{
-		wire.SettingEngine: &o.Engine, wire.SettingModel: &o.Model,
-		wire.SettingMode: (*string)(&o.Mode), wire.SettingReasoning: &o.Reasoning,
-	}
-}
-
-func (c *conversation) setting(id string) event.Setting {
-	for _, s := range c.settings {
-		if s.ID == id || s.Category == id && id != wire.SettingMode { // an external agent's own model or level
-			return s
-		}
-	}
-	return event.Setting{}
-}
-
-func (c *conversation) key(key term.Key) {
-	c.candidates = nil
-	switch key.Name {
-	case term.KeyLine:
-		c.prompted = false
-		c.submit(key.Text, false)
-	case "enter", "ctrl+s":
-		if strings.HasSuffix(c.editor.Before(), `\`) && key.Name == "enter" {
-			c.editor.Replace(`\`, "\n")
-			return
-		}
-		if c.dialog == nil { // the person now waits for what comes
-			c.lastTyped = time.Time{}
-		}
-		c.submit(c.editor.Take(), key.Name == "ctrl+s")
-	case "ctrl+c":
-		c.editor.Take() // which keeps it in the history
-	case "esc":
-		c.cancelRun("")
-	case "tab":
-		c.complete()
-	case "shift+tab":
-		// A mode applies at once, so the cycle must not pass through auto.
-		next := map[event.Mode]event.Mode{event.ModeAsk: event.ModeEdit, event.ModeEdit: event.ModeReadOnly}[c.options().Mode]
-		c.change(wire.ChangeRequest{Options: event.Options{Mode: cmp.Or(next, event.ModeAsk)}})
-	case "ctrl+l":
-		c.screen.Clear()
-	default:
-		c.editor.Key(key)
-	}
-}
-
-func (c *conversation) submit(text string, steer bool) {
-	if link, _ := c.Client.Link(); link.State == client.Lost {
-		request(c.display, func() func() (wire.None, error) {
-			return func() (wire.None, error) { return wire.None{}, c.Client.Reopen(c.ctx) }
-		}, func(_ wire.None, err error) {
-			if err != nil {
-				c.complain(err)
-			}
-		})
-	}
-	name, argument := projections.SplitCommand(text)
-	for _, own := range commands() {
-		if own.Name == name && own.run != nil {
-			own.run(c, argument)
-			return
-		}
-	}
-	typ, rest := projections.ParseTyped(text)
-	if steer && typ == event.MessagePrompt {
-		typ = event.MessageSteer
-	}
-	c.send(typ, rest, text)
-}
-
-// send admits a message. If that fails, what was typed goes back into the editor.
-func (c *conversation) send(typ event.MessageType, text, typed string) {
-	var attachments []event.Block
-	if typ == event.MessagePrompt || typ == event.MessageSteer {
-		attachments, c.attachments = c.attachments, nil
-	}
-	req := wire.SendRequest{Receipt: event.NewID(), Type: typ, Blocks: Blocks(text, attachments)}
-	if len(req.Blocks) == 0 && typ != event.MessageCompact {
-		return
-	}
-	c.mine[req.Receipt] = true
-	if c.current().IsZero() {
-		c.starting = req.Receipt
-	}
-	request(c.display, func() func() (wire.Admission, error) {
-		req.Task = c.state.Task
-		if req.Task.IsZero() {
-			req.New, req.Options = c.next, c.chosen
-		}
-		return func() (wire.Admission, error) { return client.Admit(c.ctx, c.Client, wire.Send, req) }
-	}, func(admitted wire.Admission, err error) {
-		switch {
-		case err != nil:
-			c.starting = event.ID{}
-			c.editor.Restore(typed)
-			c.attachments = append(attachments, c.attachments...)
-			c.complain(err)
-		case req.Task.IsZero():
-			c.chosen, c.next.Title = event.Options{}, ""
-			c.subscribe(wire.FollowRequest{Task: admitted.Task, From: &event.Cursor{}})
-		}
-	})
-}
-
-// change alters the task, or the one that the first message will create.
-func (c *conversation) change(req wire.ChangeRequest) {
-	request(c.display, func() func() (projections.State, error) {
-		req.Task = c.state.Task
-		if req.Task.IsZero() {
-			c.chosen, c.next.Title = c.chosen.With(req.Options), cmp.Or(req.Title, c.next.Title)
-		}
-		return func() (projections.State, error) {
-			if req.Task.IsZero() || req.IsEmpty() {
-				return projections.State{}, nil
-			}
-			return client.Call(c.ctx, c.Client, wire.Change, req)
-		}
-	}, func(_ projections.State, err error) {
-		if err != nil {
-			c.complain(err)
-		}
-	})
-	c.loadSettings(false, func(problem string) {
-		if problem != "" {
-			c.transcript.Say(c.screen.Yellow, problem)
-		}
-	})
-}
-
-func (c *conversation) loadSettings(refresh bool, then func(problem string)) {
-	call(c.display, wire.Settings, func() wire.SettingsRequest {
-		return wire.SettingsRequest{Task: c.state.Task, Options: c.chosen, Refresh: refresh}
-	}, func(result wire.SettingsResult) {
-		c.settings = result.Settings
-		then(result.Problem)
-	})
 }

@@ -31,8 +31,8 @@ type mode interface {
 	// key takes a key that no question wanted, and interrupt takes Ctrl-C.
 	key(term.Key)
 	interrupt()
-	// draft returns what the person has typed and not sent.
-	draft() string
+	// occupied reports whether the person is in the middle of typing or choosing something.
+	occupied() bool
 
 	// prepare is called before each frame.
 	prepare(client.Link)
@@ -64,6 +64,7 @@ type display struct {
 
 	live       bool     // the subscription has caught up
 	cancelling event.ID // the message that a cancel was sent for
+	inView     bool     // the terminal has said that its window is the one in use
 	leaving    bool
 	err        error
 }
@@ -92,6 +93,7 @@ func (d *display) run(signals context.Context, m mode, start func()) error {
 	d.closeDialog()
 	d.transcript.Close()
 	m.farewell()
+	d.screen.Title("")
 	err := d.screen.Draw(term.Frame{})
 	if d.err == nil && signals.Err() == nil {
 		return err
@@ -180,9 +182,11 @@ func (d *display) listen() {
 
 // press handles the keys that mean the same in every mode, and passes on the rest.
 func (d *display) press(key term.Key) {
-	empty := d.mode.draft() == ""
+	empty := !d.mode.occupied()
 	switch {
-	case key.Is(term.KeyResize, term.KeyFocus, term.KeyBlur):
+	case key.Name == term.KeyResize:
+	case key.Is(term.KeyFocus, term.KeyBlur):
+		d.inView = key.Name == term.KeyFocus
 	case key.Name == term.KeyClosed, key.Name == "ctrl+d" && empty:
 		d.leaving = true
 	case key.Name == "ctrl+z":
@@ -198,8 +202,26 @@ func (d *display) press(key term.Key) {
 	}
 }
 
-func (d *display) key(term.Key)  {}
-func (d *display) draft() string { return "" }
+func (d *display) key(key term.Key) {
+	switch {
+	case key.Name == "ctrl+l":
+		d.screen.Clear()
+	case key.Name == "ctrl+o":
+		d.transcript.Expand()
+	case key.Name == "shift+tab" && d.dialog != nil:
+		call(d, wire.Change, fixed(wire.ChangeRequest{Task: d.state.Task, Options: nextMode(d.permissionMode())}), nil)
+	}
+}
+
+func (d *display) occupied() bool { return false }
+
+// permissionMode returns the mode that the open run is in.
+func (d *display) permissionMode() event.Mode {
+	if d.state.Options.Mode == "" && d.state.Run != nil {
+		return d.state.Run.Options.Mode
+	}
+	return d.state.Options.Mode
+}
 
 func (d *display) signal(cause error) {
 	if !errors.Is(cause, ErrInterrupt) {
@@ -236,67 +258,4 @@ func (d *display) cancelOrLeave(message event.ID, done func(wire.CancelResult)) 
 func (d *display) cancel(message event.ID, done func(wire.CancelResult)) {
 	d.cancelling = message
 	call(d, wire.Cancel, func() wire.CancelRequest { return wire.CancelRequest{Task: d.state.Task, Message: message} }, done)
-}
-
-// draw replaces the live region.
-func (d *display) draw(link client.Link) {
-	var frame term.Frame
-	if d.hasLiveRegion() {
-		d.screen.Measure()
-		if d.mode.shows(d.state.Run.ID()) {
-			frame.Lines = d.transcript.Live(time.Now())
-		}
-		footer := d.mode.footer(link)
-		if d.dialog != nil {
-			frame.AddApart(d.dialog.Frame(d.screen.Height() - len(footer.Lines) - 1))
-		}
-		frame.AddApart(footer)
-	}
-	d.fail(d.screen.Draw(frame))
-}
-
-func (d *display) hasLiveRegion() bool {
-	return d.screen.Capable() && !d.JSON && (d.screen.Steady() || d.dialog != nil)
-}
-
-// moving reports whether the live region changes with time alone.
-func (d *display) moving(link client.Link) bool {
-	if d.dialog != nil {
-		return !d.answering()
-	}
-	return d.hasLiveRegion() && (d.state.Run != nil || link.State == client.Reconnecting)
-}
-
-func (d *display) footer(link client.Link) term.Frame {
-	return d.status(link, d.activity(), "ctrl+c detaches")
-}
-
-// status returns the line that says what goes on and which key stops it, if anything goes on.
-func (d *display) status(link client.Link, activity, hint string) term.Frame {
-	s, run := d.screen, d.state.Run
-	switch {
-	case link.State != client.Connected:
-		return term.Lines(s.Fit(s.Yellow("The connection to the host broke; reconnecting…")))
-	case run == nil, d.dialog != nil:
-		return term.Frame{}
-	case d.cancelling == run.ID():
-		activity, hint = "Cancelling", "ctrl+c leaves"
-	}
-	return term.Lines(s.Busy(activity, time.Since(run.Started), hint))
-}
-
-func (d *display) activity() string {
-	switch open := d.state.Open; {
-	case d.state.Run == nil:
-		return ""
-	case d.state.Run.Message.Type == event.MessageCompact:
-		return "Compacting"
-	case d.state.Run.Message.Type == event.MessageShell:
-		return "Running"
-	case len(d.state.Questions()) > 0:
-		return "Waiting for an answer"
-	case len(open) > 0 && open[len(open)-1].Type == projections.RowThought:
-		return "Thinking"
-	}
-	return "Working"
 }

@@ -156,9 +156,9 @@ func (m *oneMessage) footer(link client.Link) term.Frame {
 	case run != m.fate.Message:
 		return m.display.footer(link)
 	case m.keyboard.Keys() != nil:
-		return m.status(link, m.activity(), "ctrl+c cancels · ctrl+d detaches")
+		return m.status(link, m.activity(), term.Join(term.Spent(&m.state), "ctrl+c cancels", "ctrl+d detaches"))
 	}
-	return m.status(link, m.activity(), "ctrl+c cancels")
+	return m.status(link, m.activity(), term.Join(term.Spent(&m.state), "ctrl+c cancels"))
 }
 
 func (m *oneMessage) farewell() {

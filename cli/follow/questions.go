@@ -14,20 +14,14 @@ import (
 )
 
 // typingPause is how long the keyboard must have been still before a question
-// takes it, so that a key meant for something else cannot answer. Someone in
-// the middle of a message may only be thinking, and gets longer.
-const (
-	typingPause   = 600 * time.Millisecond
-	draftingPause = 3 * time.Second
-)
+// takes it, so that a key meant for something else cannot answer.
+const typingPause = 600 * time.Millisecond
 
 // questions is the part of a display that puts questions to the person.
 type questions struct {
 	dialog    *term.Dialog
-	picked    func(*event.Answer) // set if the dialog is the client's own and not the task's
-	focused   bool
+	focused   bool // keys go to the dialog
 	lastTyped time.Time
-	answered  time.Time
 	handled   []event.ID // open questions that were answered here, or whose commands were printed
 }
 
@@ -37,7 +31,7 @@ func (d *display) ask(open []projections.Question) {
 		return !slices.ContainsFunc(open, func(q projections.Question) bool { return q.ID == id })
 	}
 	d.handled = slices.DeleteFunc(d.handled, settled)
-	if d.dialog != nil && d.picked == nil && settled(d.dialog.Question.ID) {
+	if d.dialog != nil && settled(d.dialog.Question.ID) {
 		d.closeDialog()
 		d.lastTyped = time.Now() // the next key may be on its way to the question that has gone
 	}
@@ -48,61 +42,52 @@ func (d *display) ask(open []projections.Question) {
 			d.handled = append(d.handled, q.ID)
 			d.screen.Print(Instructions(d.screen, &d.state, q)...)
 		default:
-			d.openDialog(q)
+			d.dialog, d.focused = term.NewDialog(d.screen, &d.state, q), false
+			d.showPlainDialog()
 			d.screen.Bell()
 		}
 	}
 }
 
-func (d *display) openDialog(q projections.Question) {
-	d.dialog, d.focused = term.NewDialog(d.screen, &d.state, q), false
-	d.showPlainDialog()
-}
-
 // showPlainDialog prints the dialog where there is no live region to hold it.
 func (d *display) showPlainDialog() {
 	if !d.screen.Capable() {
-		d.screen.Print(d.dialog.Frame(0).Lines...)
+		d.screen.Print(d.dialog.Frame(0, d.dialog.Help()).Lines...)
 	}
 }
 
-func (d *display) closeDialog() {
-	d.dialog, d.picked = nil, nil
-}
+func (d *display) closeDialog() { d.dialog = nil }
 
-// answering reports whether keys go to the dialog.
+// answering reports whether keys go to the dialog. It never takes them by itself from
+// someone who is in the middle of a message, since they may only be thinking.
 func (d *display) answering() bool {
-	pause := typingPause
-	if d.dialog != nil && d.mode.draft() != "" {
-		pause = draftingPause
-	}
-	d.focused = d.dialog != nil && (d.focused || !d.screen.Capable() || time.Since(d.lastTyped) > pause)
+	still := !d.mode.occupied() && time.Since(d.lastTyped) > typingPause
+	d.focused = d.dialog != nil && (d.focused || still || !d.screen.Capable())
 	return d.focused
 }
 
-func (d *display) answer(key term.Key) {
-	if (key.Name == "enter" || key.Name == "ctrl+j") && time.Since(d.answered) < typingPause {
-		return // it followed a "y" out of habit, and is not meant for the next question
+func (d *display) dialogHelp() string {
+	switch {
+	case d.mode.occupied() && !d.answering():
+		return "tab answers this, and keeps your message"
+	case d.dialog.Question.IsForm():
+		return d.dialog.Help()
 	}
+	return term.Join(d.dialog.Help(), "shift+tab: "+string(nextMode(d.permissionMode()).Mode)+" mode")
+}
+
+func (d *display) answer(key term.Key) {
 	answer := d.dialog.Key(key)
-	d.answered = time.Time{}
 	if answer == nil {
 		d.showPlainDialog()
 		return
 	}
-	q, picked := d.dialog.Question, d.picked
+	q := d.dialog.Question
 	d.closeDialog()
-	if key.Name == "y" || key.Name == "n" {
-		d.answered = time.Now()
-	}
-	if picked != nil {
-		picked(answer)
-		return
-	}
 	d.handled = append(d.handled, q.ID)
 	req := wire.AnswerRequest{Task: d.state.Task, Question: q.ID, Answer: *answer}
-	admit(d, wire.Answer, req, func(err error) {
-		if !errors.Is(err, wire.Settled) { // the log says who was first
+	admit(d, wire.Answer, req, func(_ wire.Admission, err error) {
+		if err != nil && !errors.Is(err, wire.Settled) { // the log says who was first
 			d.transcript.Say(d.screen.Red, err.Error())
 			d.handled = slices.DeleteFunc(d.handled, func(id event.ID) bool { return id == q.ID })
 		}

@@ -13,13 +13,13 @@ func request[R any](d *display, prepare func() func() (R, error), done func(R, e
 		perform := prepare()
 		d.workers.Go(func() {
 			result, err := perform()
-			d.results <- func() {
+			d.post(func() {
 				done(result, err)
 				d.requests = d.requests[1:]
 				if len(d.requests) > 0 {
 					d.requests[0]()
 				}
-			}
+			})
 		})
 	})
 	if len(d.requests) == 1 {
@@ -49,12 +49,19 @@ func fixed[P any](params P) func() P { return func() P { return params } }
 func admit[P any, O interface {
 	*P
 	wire.Once
-}](d *display, m wire.Method[P, wire.Admission], params P, refused func(error)) {
+}](d *display, m wire.Method[P, wire.Admission], params P, done func(wire.Admission, error)) {
 	request(d, func() func() (wire.Admission, error) {
 		return func() (wire.Admission, error) { return client.Admit[P, O](d.ctx, d.Client, m, params) }
-	}, func(_ wire.Admission, err error) {
+	}, done)
+}
+
+// after queues work that has no result.
+func (d *display) after(work func() error) {
+	request(d, func() func() (wire.None, error) {
+		return func() (wire.None, error) { return wire.None{}, work() }
+	}, func(_ wire.None, err error) {
 		if err != nil {
-			refused(err)
+			d.mode.complain(err)
 		}
 	})
 }
@@ -68,4 +75,20 @@ func (d *display) inTurn(do func()) {
 	request(d, func() func() (wire.None, error) {
 		return func() (wire.None, error) { return wire.None{}, nil }
 	}, func(wire.None, error) { do() })
+}
+
+// post has the display's goroutine run do, unless it has finished.
+func (d *display) post(do func()) {
+	select {
+	case d.results <- do:
+	case <-d.ctx.Done():
+	}
+}
+
+// aside makes a call that waits for no other, and that leaving does not wait for.
+func aside[P, R any](d *display, m wire.Method[P, R], params P, done func(R, error)) {
+	d.workers.Go(func() {
+		result, err := client.Call(d.ctx, d.Client, m, params)
+		d.post(func() { done(result, err) })
+	})
 }

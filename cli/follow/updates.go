@@ -17,19 +17,23 @@ type delivery struct {
 	err error
 }
 
-// relay opens a subscription and delivers its steps until ctx ends.
-func (d *display) relay(ctx context.Context, open func() (*client.Subscription, error)) chan delivery {
-	deliveries := make(chan delivery, 8)
-	deliver := func(step client.Progress, err error) bool {
+// subscribe follows a task, in place of any other.
+func (d *display) subscribe(req wire.FollowRequest) {
+	d.unsubscribe()
+	ctx, cancel := context.WithCancel(d.ctx)
+	updates := make(chan delivery, 8)
+	req.Raw = d.JSON
+	d.state.Task, d.updates, d.unsubscribe, d.live = req.Task, updates, cancel, false
+	deliver := func(step client.Progress, err error) (more bool) {
 		select {
-		case deliveries <- delivery{step, err}:
+		case updates <- delivery{step, err}:
 			return err == nil
 		case <-ctx.Done():
 			return false
 		}
 	}
 	d.workers.Go(func() {
-		sub, err := open()
+		sub, err := d.Client.Follow(ctx, req)
 		if err != nil {
 			deliver(client.Progress{}, err)
 			return
@@ -38,16 +42,6 @@ func (d *display) relay(ctx context.Context, open func() (*client.Subscription, 
 		for deliver(sub.Advance(ctx)) {
 		}
 	})
-	return deliveries
-}
-
-// subscribe follows a task, in place of any other.
-func (d *display) subscribe(req wire.FollowRequest) {
-	d.unsubscribe()
-	ctx, cancel := context.WithCancel(d.ctx)
-	req.Raw = d.JSON
-	d.state.Task, d.unsubscribe, d.live = req.Task, cancel, false
-	d.updates = d.relay(ctx, func() (*client.Subscription, error) { return d.Client.Follow(ctx, req) })
 }
 
 func (d *display) update(u delivery) {
@@ -125,6 +119,11 @@ func (d *display) fold(e event.Event, changed func(projections.Row)) {
 	case *event.PlanUpdated:
 		if d.mode.shows(d.state.Run.ID()) {
 			d.transcript.Plan()
+		}
+	case *event.RunEnded:
+		finished := data.Outcome != event.Cancelled && d.state.Next() == nil && d.state.Last != nil && d.state.Last.Message.Type != event.MessageShell
+		if finished && d.live && !d.inView && d.mode.shows(data.Run) {
+			d.screen.Bell()
 		}
 	case *event.ToolStarted:
 		if row := d.state.Call(data.Call); row != nil && d.mode.shows(row.Run) {

@@ -96,21 +96,56 @@ func (d *Dialog) enter(field int) {
 	}
 }
 
-// Stray reports whether a key is text that a permission request has no use
-// for, which means that the person is typing something else.
+// Stray reports whether a key is not meant for the dialog, such as the start of a slash command.
 func (d *Dialog) Stray(key Key) bool {
-	typed := key.Text != "" && key.Name != KeyLine
-	return typed && !d.Question.IsForm() && (len(key.Text) > 1 || !strings.ContainsAny(key.Text, "yna123456789"))
+	if key.Is("ctrl+l", "ctrl+o", "ctrl+t") {
+		return true
+	}
+	return !d.Question.IsForm() && (key.Name == "shift+tab" || key.Is("/", "!") && d.editor.Text() == "")
+}
+
+// permissionKey handles a key at a permission request. Only Enter can allow, so
+// that someone who starts typing a sentence approves nothing. A word that names
+// a choice selects it, and any other text refuses, with that text as the reason.
+func (d *Dialog) permissionKey(key Key) *event.Answer {
+	choices := d.Question.Choices
+	switch typed := d.editor.Full(); {
+	case key.Name == KeyLine:
+		return d.accept(reply(choices, key.Text))
+	case key.Name == "esc":
+		return d.accept(reply(choices, ""))
+	case key.Is("enter", "ctrl+j") && typed != "":
+		return d.accept(reply(choices, typed))
+	case key.Is("enter", "ctrl+j"):
+		return &event.Answer{Choice: choices[d.option].ID}
+	case key.Is("up", "down", "ctrl+p", "ctrl+n"):
+		d.editor.Reset()
+		d.move(key)
+	default:
+		d.editor.Key(key)
+		if answer, err := reply(choices, d.editor.Full()); err == nil && d.editor.Text() != "" {
+			d.option = slices.IndexFunc(choices, func(c event.Choice) bool { return c.ID == answer.Choice })
+		}
+	}
+	return nil
+}
+
+// reply reads what a person typed at a permission request.
+func reply(choices []event.Choice, typed string) (*event.Answer, error) {
+	typed = strings.TrimSpace(typed)
+	if c, err := Choose(choices, typed); err == nil && typed != "" {
+		return &event.Answer{Choice: c.ID}, nil
+	}
+	c, err := Choose(choices, "deny")
+	return &event.Answer{Choice: c.ID, Reason: typed}, err
 }
 
 // Key handles input, and returns the answer once it is complete.
 func (d *Dialog) Key(key Key) *event.Answer {
-	f, choices := &d.fields[d.at], d.Question.Choices
-	enter := key.Name == "enter" || key.Name == "ctrl+j"
+	f, enter := &d.fields[d.at], key.Is("enter", "ctrl+j")
 	switch {
-	case len(choices) > 0 && (key.Name == KeyLine || key.Name == "y" || key.Name == "n" || key.Name == "esc"):
-		c, err := Choose(choices, cmp.Or(strings.TrimSpace(key.Text), "deny"))
-		return d.accept(&event.Answer{Choice: c.ID}, err)
+	case !d.Question.IsForm():
+		return d.permissionKey(key)
 	case key.Name == "esc", key.Name == KeyLine && key.Text == "/decline":
 		return &event.Answer{Declined: true}
 	case key.Name == KeyLine:
@@ -146,10 +181,6 @@ func (d *Dialog) move(key Key) {
 		d.option = (d.option + count - 1) % count
 	case key.Name == "down" || key.Name == "ctrl+n":
 		d.option = (d.option + 1) % count
-	case key.Name == "a":
-		if i := slices.IndexFunc(d.Question.Choices, func(c event.Choice) bool { return c.Type == event.AllowAlways }); i >= 0 {
-			d.option = i
-		}
 	case 1 <= number && number <= count:
 		d.option = number - 1
 		fallthrough
@@ -189,9 +220,10 @@ func (d *Dialog) accept(value any, err error) *event.Answer {
 
 // Frame draws the dialog in at most height rows. A question too long for that
 // moves to the transcript, so that all of it can be read before it is answered.
-func (d *Dialog) Frame(height int) Frame {
+func (d *Dialog) Frame(height int, help string) Frame {
 	s := d.screen
 	field := d.field(height)
+	field.Add(Lines(s.Fit(s.Dim("  " + help))))
 	rows := len(field.Lines)
 	for _, line := range d.body {
 		rows += 1 + Width(line)/max(s.Width(), 1)
@@ -234,7 +266,7 @@ func (d *Dialog) field(height int) Frame {
 		}
 		frame.Lines = append(frame.Lines, s.paragraph(paint(fmt.Sprintf("%s%d. %s", pointer, i+1, box)), paint, f.Options[i].Label())...)
 	}
-	if len(f.Options) == 0 && s.capable {
+	if (len(f.Options) == 0 || d.editor.Text() != "") && s.capable {
 		var placeholder string
 		if f.Default != nil {
 			placeholder = Line(fmt.Sprint(f.Default))
@@ -244,17 +276,17 @@ func (d *Dialog) field(height int) Frame {
 	if d.problem != "" {
 		frame.Lines = append(frame.Lines, s.paragraph("  ", s.Red, d.problem)...)
 	}
-	frame.Lines = append(frame.Lines, s.Fit(s.Dim("  "+d.help())))
 	return frame
 }
 
-func (d *Dialog) help() string {
+// Help says which keys do what.
+func (d *Dialog) Help() string {
 	f := &d.fields[d.at]
 	switch form := d.Question.IsForm(); {
 	case !form && d.screen.capable:
-		return Join("y allow", "n deny", "↑↓ and enter choose")
+		return Join("enter chooses", "esc denies", "type why to refuse")
 	case !form:
-		return "Type one of " + strings.Join(Words(d.Question.Choices), ", ")
+		return "Type one of " + strings.Join(Words(d.Question.Choices), ", ") + ", or why you refuse"
 	case !d.screen.capable:
 		return "Type the answer, or /decline"
 	}

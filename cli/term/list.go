@@ -3,6 +3,7 @@ package term
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -10,6 +11,7 @@ import (
 type Item struct {
 	Value string // what choosing it means; unique in its list
 	Cells []Cell
+	Also  string // what a filter matches besides the cells
 }
 
 // List is a few lines of which one is selected.
@@ -115,6 +117,7 @@ func (p *Picker) Offer(items []Item) {
 	words := strings.Fields(strings.ToLower(p.filter.Text()))
 	p.Set(slices.DeleteFunc(slices.Clone(items), func(item Item) bool {
 		var text strings.Builder
+		text.WriteString(strings.ToLower(item.Also) + " ")
 		for _, cell := range item.Cells {
 			text.WriteString(strings.ToLower(cell.Text) + " ")
 		}
@@ -122,13 +125,38 @@ func (p *Picker) Offer(items []Item) {
 	}))
 }
 
-// Key moves the selection or edits the filter.
-func (p *Picker) Key(key Key) {
-	if !p.Move(key) {
+// Key moves the selection or edits the filter. When the person is done, it
+// returns their choice, or nil if they went back.
+func (p *Picker) Key(key Key) (choice *Item, done bool) {
+	switch item, found := p.Selected(); {
+	case key.Is("esc", "ctrl+c"):
+		return nil, true
+	case key.Name == KeyLine:
+		if n, err := strconv.Atoi(strings.TrimSpace(key.Text)); err == nil && 1 <= n && n <= len(p.items) {
+			return &p.items[n-1], true
+		}
+		return nil, true
+	case key.Name == "enter":
+		return &item, found
+	case !p.Move(key):
 		p.filter.Key(key)
 		p.moved = false
 		p.Offer(p.all)
 	}
+	return nil, false
+}
+
+// Numbered lists the first items, for a terminal that has no live region.
+func (p *Picker) Numbered(s *Screen) []string {
+	lines := s.paragraph("", plain, p.title)
+	for i, item := range p.items[:min(len(p.items), 30)] {
+		var texts []string
+		for _, cell := range item.Cells {
+			texts = append(texts, Line(cell.Text))
+		}
+		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, Join(texts...)))
+	}
+	return append(lines, "Type a number, or nothing to go back")
 }
 
 // Frame draws the picker.

@@ -42,3 +42,16 @@ func Interruptible[T any](ctx context.Context, read func() (T, error)) (T, error
 		return zero, ctx.Err()
 	}
 }
+
+// HoldsInput reports whether f is a pipe or a file with something left to read. It reads none of it.
+func HoldsInput(f *os.File) bool {
+	info, err := f.Stat()
+	if err != nil {
+		return false
+	}
+	if info.Mode().IsRegular() {
+		at, err := f.Seek(0, io.SeekCurrent)
+		return err == nil && at < info.Size()
+	}
+	return info.Mode()&os.ModeNamedPipe != 0 && pipeHoldsData(f)
+}

@@ -3,6 +3,7 @@ package term
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 
@@ -214,6 +215,9 @@ func (s *Screen) erase() {
 	}
 	s.Measure()
 	columns := max(s.columns, 1)
+	if os.Getenv("XTERM_VERSION") != "" && strings.HasPrefix(os.Getenv("TERM"), "xterm") {
+		columns = math.MaxInt // xterm itself cuts rows off, and does not fold them
+	}
 	up := s.column / columns
 	for _, width := range s.above {
 		up += 1 + max(width-1, 0)/columns

@@ -253,11 +253,20 @@ func TestDialog(t *testing.T) {
 	permission := event.QuestionAsked{Choices: []event.Choice{
 		{ID: "2", Type: event.AllowAlways}, {ID: "3", Type: event.AllowOnce}, {ID: "1", Type: event.RejectOnce},
 	}}
-	for keys, want := range map[string]string{"enter": "3", "'y": "3", "'n": "1", "esc": "1", "'a enter": "2", "down enter": "1", "'wait": ""} {
-		if got := answer(permission, strings.Fields(keys)...); (got == nil) != (want == "") || got != nil && got.Choice != want {
-			t.Errorf("%s gives %+v, want %q", keys, got, want)
+	for keys, want := range map[string]event.Answer{
+		"enter": {Choice: "3"}, "'y,enter": {Choice: "3"}, "'no,enter": {Choice: "1"}, "esc": {Choice: "1"},
+		"'a,enter": {Choice: "2"}, "'1,enter": {Choice: "2"}, "down,enter": {Choice: "1"},
+		"'yes but later,enter": {Choice: "1", Reason: "yes but later"},
+	} {
+		if got := answer(permission, strings.Split(keys, ",")...); got == nil || !reflect.DeepEqual(*got, want) {
+			t.Errorf("%s gives %+v, want %+v", keys, got, want)
 		}
 	}
+	rapid.Check(t, func(t *rapid.T) {
+		if typed := rapid.StringMatching(`[ynaYNA1-3 a-z]{1,12}`).Draw(t, "typed"); answer(permission, "'"+typed) != nil {
+			t.Fatal("typing alone gave an answer")
+		}
+	})
 }
 
 // The word that is printed for a choice picks that choice, whatever ids an agent gives.

@@ -31,6 +31,9 @@ type Transcript struct {
 	prose   prose
 	midLine bool
 	last    projections.RowType
+
+	steps    []projections.Row // the latest tool calls that have more to show
+	expanded int               // how many of them Expand has gone back through
 }
 
 // NewTranscript returns a transcript of the task that state keeps describing.
@@ -49,7 +52,7 @@ func (t *Transcript) Skip() {
 }
 
 // Forget prepares for rows whose ids start over.
-func (t *Transcript) Forget() { t.textRow = 0 }
+func (t *Transcript) Forget() { t.textRow, t.steps = 0, nil }
 
 // Started says that a command is running, where no live region shows that.
 func (t *Transcript) Started(row projections.Row) {
@@ -73,6 +76,7 @@ func (t *Transcript) Row(row projections.Row) {
 	case row.Tool != nil && (t.inShell(row) || row.Tool.Step().Redundant):
 	case row.Tool != nil:
 		t.print(row.Type, t.tool(row))
+		t.keep(row)
 	case row.Question != nil:
 		if q := row.Question; q.IsForm() {
 			t.print(projections.RowTool, s.paragraph(s.Yellow("? "), s.Dim, q.Text+"\n"+answerOf(q, client)))
@@ -185,11 +189,15 @@ func (t *Transcript) tool(row projections.Row) []string {
 		if len(tool.Diffs) == 1 {
 			diff = diff[1:] // the title names the file
 		}
-		lines = append(lines, s.margined(plain, s.abridged(diff, diffLines))...)
+		if len(diff) > diffLines {
+			diff = s.abridged(diff, diffLines)
+			diff[diffLines-1] += s.Dim(t.expandHint())
+		}
+		lines = append(lines, s.margined(plain, diff)...)
 	case projections.DetailOutput:
 		output, more := lastLines(row.Text, outputLines)
 		if more {
-			output[0] = "…"
+			output[0] = "…" + t.expandHint()
 		}
 		lines = append(lines, s.margined(s.Dim, output)...)
 	}
@@ -284,10 +292,15 @@ func (t *Transcript) Queue() []string {
 			return append(lines, t.screen.Dim(fmt.Sprintf("  and %d more", len(t.state.Queue)-i)))
 		}
 		m := &t.state.Queue[i]
-		text := Message(m)
-		lines = append(lines, t.screen.Fit(t.screen.Dim("↳ "+QueueState(m)+": "+Line(text[:min(len(text), 1000)]))))
+		lines = append(lines, t.Waiting(QueueState(m), m))
 	}
 	return lines
+}
+
+// Waiting returns the line of a message that has not run yet.
+func (t *Transcript) Waiting(why string, m *projections.Message) string {
+	text := Message(m)
+	return t.screen.Fit(t.screen.Dim("↳ " + why + ": " + Line(text[:min(len(text), 1000)])))
 }
 
 // QueueState says why a message waits.

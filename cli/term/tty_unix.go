@@ -21,6 +21,12 @@ func foreground(f *os.File) bool {
 	return err != nil || int32(group) == int32(unix.Getpgrp()) // the ioctl fills in a C int
 }
 
+// pipeHoldsData reports whether a read of the pipe f would return something at once.
+func pipeHoldsData(f *os.File) bool {
+	n, err := unix.IoctlGetInt(int(f.Fd()), inputWaiting)
+	return err == nil && n != 0
+}
+
 func discardInput(f *os.File) {
 	if state, err := unix.IoctlGetTermios(int(f.Fd()), getTermios); err == nil {
 		_ = unix.IoctlSetTermios(int(f.Fd()), setTermiosFlushing, state)

@@ -19,6 +19,9 @@ const terminalDevice = "CONIN$"
 
 func foreground(*os.File) bool { return true }
 
+// pipeHoldsData cannot look into a pipe here, so it assumes that the pipe was made to carry something.
+func pipeHoldsData(*os.File) bool { return true }
+
 func discardInput(f *os.File) { _ = windows.FlushConsoleInputBuffer(windows.Handle(f.Fd())) }
 
 // watchSize has nothing to do: a console reports its size among the keys.

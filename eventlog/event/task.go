@@ -37,6 +37,10 @@ type Options struct {
 	Computer *bool `json:"computer,omitempty"`
 	// Agent holds values for an external agent's own options, by id.
 	Agent map[string]string `json:"agent,omitempty"`
+	// Instructions are added to the system prompt.
+	Instructions string `json:"instructions,omitempty"`
+	// TimeoutMS bounds the run of the message that has it. Unlike the rest, it does not stay with the task.
+	TimeoutMS int64 `json:"timeout_ms,omitempty"`
 	// Check is a command that has to succeed before a run counts as completed. An empty one turns that off.
 	Check *string `json:"check,omitempty"`
 	// CheckRetries is how many times in one run a failed check goes back to the engine.
@@ -54,6 +58,7 @@ func (o Options) With(change Options) Options {
 	o.Mode = cmp.Or(change.Mode, o.Mode)
 	o.Reasoning = cmp.Or(change.Reasoning, o.Reasoning)
 	o.Unattended = cmp.Or(change.Unattended, o.Unattended)
+	o.Instructions = cmp.Or(change.Instructions, o.Instructions)
 	o.Computer = cmp.Or(change.Computer, o.Computer)
 	o.Check = cmp.Or(change.Check, o.Check)
 	o.CheckRetries = cmp.Or(change.CheckRetries, o.CheckRetries)
@@ -194,6 +199,7 @@ const (
 	ReasonMaxTokens    Reason = "max_tokens"
 	ReasonMaxSteps     Reason = "max_steps"
 	ReasonNoProgress   Reason = "no_progress"
+	ReasonTimeout      Reason = "timeout"
 	ReasonRefusal      Reason = "refusal"
 	ReasonAuthRequired Reason = "auth_required"
 	ReasonHostStopped  Reason = "host_stopped"

@@ -17,6 +17,9 @@ var (
 	Prompts   = Method[PromptsRequest, PromptsResult]{"history.prompts", Observe}
 )
 
+// TaskVariable holds the id of a task in the environment of the commands that it runs.
+const TaskVariable = "TASKHOST_TASK"
+
 // Place is a task's folder or, with no Task, a folder in which a task could start.
 type Place struct {
 	Task   event.ID `json:"task,omitzero"`

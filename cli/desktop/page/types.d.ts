@@ -317,6 +317,8 @@ declare namespace event {
     unattended?: boolean;
     computer?: boolean;
     agent?: Record<string, string>;
+    instructions?: string;
+    timeout_ms?: number;
     check?: string;
     check_retries?: number;
   }
@@ -351,6 +353,7 @@ declare namespace event {
     | "max_tokens"
     | "max_steps"
     | "no_progress"
+    | "timeout"
     | "refusal"
     | "auth_required"
     | "host_stopped"
@@ -591,6 +594,7 @@ declare namespace projections {
     worktree?: string;
     work?: event.Work;
     check?: event.CheckResult;
+    asking?: string;
     damage?: string;
   }
   interface Tool {

@@ -1,0 +1,195 @@
+//go:build unix
+
+package cli_test
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"taskhost/fixtures/rig"
+	"taskhost/fixtures/scripted"
+	"taskhost/projections"
+)
+
+// converse starts plain "taskhost", or the given command, and waits for the editor.
+func converse(t *testing.T, p *rig.Profile, args ...string) *terminal {
+	t.Helper()
+	term := onTerminal(t, p, args...)
+	term.see(ready)
+	return term
+}
+
+func write(name, content string) scripted.Step {
+	return scripted.Call("write", map[string]string{"path": name, "content": content})
+}
+
+func exists(p *rig.Profile, name string) bool {
+	_, err := os.Stat(p.Path(name))
+	return err == nil
+}
+
+func TestASentenceAtAQuestionRefusesWithAReason(t *testing.T) {
+	p, model := withModel(t, writeNote())
+	term := onTerminal(t, p, "run", "-i", "write a note")
+	term.see("Allow once", "enter chooses")
+	term.seeNo("enter queues")
+	term.press("you should not")
+	term.see("› you should not")
+	if got := onlyTask(t, p).State; got != projections.Waiting {
+		t.Fatalf("after typing, the task is %s", got)
+	}
+	term.press(enter)
+	term.see("completed", ready)
+	if got := model.Await(t, 2).Last().Text; !strings.Contains(got, "you should not") || exists(p, "note.txt") {
+		t.Errorf("the model was told %q", got)
+	}
+}
+
+func TestAQuestionLeavesADraftAlone(t *testing.T) {
+	p, model := withModel(t, append(scripted.Reply{scripted.Gate("ask")}, writeNote()...))
+	term := converse(t, p)
+	term.press("write a note" + enter + "and then")
+	term.see("› and then")
+	model.Open("ask")
+	term.see("Allow once", "tab answers this")
+	term.press(" rest" + enter + "next")
+	term.see("queued: and then rest", "› next")
+	term.press("\t" + enter)
+	term.see("You said: and then rest", "› next")
+	if !exists(p, "note.txt") {
+		t.Error("the note was not written")
+	}
+}
+
+func TestOneEnterIsEnoughAfterTheHostIsKilled(t *testing.T) {
+	p, _ := withModel(t)
+	term := converse(t, p)
+	for _, message := range []string{"first", "second", "third"} {
+		p.KillHost()
+		term.press(message + enter)
+		term.see("You said: "+message, ready)
+	}
+	p.KillHost()
+	term.see("The host has gone")
+}
+
+func TestReviewAndUndoOneFile(t *testing.T) {
+	p, _ := withModel(t, scripted.Reply{write("keep.txt", "kept\n"), write("drop.txt", "one\ntwo\n")})
+	term := converse(t, p, "run", "--mode", "edit")
+	term.press("go" + enter)
+	term.see("completed")
+	term.press("/diff" + enter)
+	term.see("drop.txt  added · +2 -0", "2 +two")
+	term.press("/undo" + enter)
+	term.see("The last run's changes")
+	term.press("drop" + enter)
+	term.see("Changed 1 file")
+	if exists(p, "drop.txt") || !exists(p, "keep.txt") {
+		t.Fatal("the wrong file was undone")
+	}
+	term.press("/redo" + enter)
+	term.see("restore drop.txt", "Change 1 file?")
+	term.press(enter)
+	rig.Eventually(t, "the file to be back", func() bool { return exists(p, "drop.txt") })
+}
+
+func TestTasksAreSwitchedInPlace(t *testing.T) {
+	p, _ := withModel(t, scripted.Say("about apples"), writeNote())
+	p.Must("run", "an older task")
+	term := converse(t, p)
+	p.Must("run", "--detach", "--title", "Notes", "write a note")
+	term.see("Another task needs you · ctrl+t · Notes")
+	if listed := p.Must("ls"); !strings.Contains(listed, "Notes · ") || !strings.Contains(listed, "note.txt") {
+		t.Errorf("ls does not say what is asked:\n%s", listed)
+	}
+	term.press(ctrlT)
+	term.see("▸ waiting", "an older task")
+	term.press(enter)
+	term.see("Allow once")
+	term.seeNo("enter queues")
+	term.press(enter)
+	term.see("completed")
+	term.press("/search apples" + enter)
+	term.see("Found: apples")
+	term.press(enter)
+	term.see("› an older task")
+	term.press("/fork" + enter)
+	term.see("Forked")
+	term.press("in the fork" + enter)
+	term.see("You said: in the fork")
+
+	picking := onTerminal(t, p, "attach")
+	picking.see("Tasks", "Notes")
+	picking.press("notes" + enter)
+	picking.see("› write a note", ready)
+	if got := rig.Lines[projections.Summary](t, p.Must("ls", "--json")); len(got) != 3 || got[0].Origin.IsZero() {
+		t.Errorf("the tasks are %+v", got)
+	}
+}
+
+func TestPermissionsAreRevoked(t *testing.T) {
+	p, _ := withModel(t)
+	p.Must("permissions", "allow", "make test")
+	term := converse(t, p)
+	term.press("/perm" + enter)
+	term.see("make test", "enter revokes it")
+	term.press(enter)
+	term.see("no standing permissions")
+}
+
+func TestLongWorkShowsItsProgress(t *testing.T) {
+	plan := `{"entries":[{"text":"Count","status":"completed"},{"text":"Report back","status":"in_progress"}]}`
+	p, model := withModel(t, scripted.Reply{scripted.Bash("seq 101 130"), scripted.Call("plan", plan)}, halfway())
+	term := onTerminal(t, p, "run", "--mode", "auto", "-i", "count")
+	term.see("Step 2 of 2: Report back", "context", "ctrl+o shows all", "130")
+	term.seeNo("101\n")
+	term.wrote("\x1b]2;Working · count")
+	term.press(ctrlO + ctrlO)
+	term.see("101\n102\n")
+	model.Open("rest")
+	term.wrote("\a")
+	term.wrote("\x1b]2;Done · count")
+	term.press(ctrlD)
+	term.exits(0)
+	term.wrote("\x1b[23;2t")
+}
+
+// The emulator gives every character one cell, so widths are checked on the bytes that position the cursor.
+func TestWideTextAtAnyWidthAndAfterAResize(t *testing.T) {
+	table := "| Name | Note |\n|---|---|\n| 漢字 | " + strings.Repeat("word ", 25) + "end |\n"
+	for _, columns := range []int{80, 200} {
+		t.Run(fmt.Sprint(columns), func(t *testing.T) {
+			p, model := withModel(t, scripted.Say(table))
+			p.Env = append(p.Env, "XTERM_VERSION=XTerm") // like xterm, the emulator does not fold rows on a resize
+			term := startAtWidth(t, p.Command(), columns)
+			term.see(ready)
+			term.press("漢字é")
+			term.wrote("› \x1b[39m漢字é")
+			term.wrote("\x1b[8G")
+			term.press(enter)
+			term.see("Name │ Note", "─┼─", "completed")
+			rows := slices.DeleteFunc(strings.Split(term.text(), "\n"), func(line string) bool { return !strings.Contains(line, "│ word") })
+			if want := map[int]int{80: 2, 200: 1}[columns]; len(rows) != want {
+				t.Errorf("the cell takes %d rows, want %d:\n%s", len(rows), want, term.text())
+			}
+
+			draft := strings.Repeat("宽 wide ", 8) + "END"
+			term.press(draft)
+			term.see("› " + draft)
+			term.resize(120)
+			term.press("!")
+			term.see("› " + draft + "!")
+			term.resize(70)
+			term.until("the draft to wrap, once", func(screen string) bool {
+				return strings.Contains(screen, "\n  END!") && strings.Count(screen, "END") == 1 && strings.Contains(screen, "completed")
+			})
+			term.press(enter)
+			if got := model.Await(t, 2).Last().Text; got != draft+"!" {
+				t.Errorf("the model got %q", got)
+			}
+		})
+	}
+}

@@ -1,0 +1,133 @@
+package follow
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"taskhost/cli/term"
+	"taskhost/eventlog/event"
+	"taskhost/host/wire"
+)
+
+// changes selects the task's changes: all of them, or those of one path.
+func (c *conversation) changes(path string) wire.Changes {
+	changes := wire.Changes{Task: c.state.Task}
+	if path != "" {
+		changes.Paths = []string{c.path(strings.Trim(path, `@"`))}
+	}
+	return changes
+}
+
+// diff prints what the task changed.
+func (c *conversation) diff(path string) {
+	call(c.display, wire.Diff, fixed(wire.DiffRequest{Changes: c.changes(path)}), func(diff wire.DiffResult) {
+		for _, file := range diff.Files {
+			c.transcript.Patch(file.Name, term.Join(describe(file), file.Omitted, file.Doubt), file.Patch)
+		}
+		if len(diff.Files) == 0 {
+			c.sayf("No changes.")
+		}
+		c.sayGaps(diff.Gaps)
+	})
+}
+
+func describe(file wire.FileDiff) string {
+	status := strings.TrimPrefix(file.Status, wire.FileModified)
+	if file.From != "" {
+		status += " from " + file.From
+	}
+	if file.Binary {
+		return term.Join(status, "binary")
+	}
+	return term.Join(status, fmt.Sprintf("+%d -%d", file.Added, file.Removed))
+}
+
+func (c *conversation) sayGaps(gaps wire.Gaps) {
+	notes := slices.Clone(gaps.Notes)
+	for _, file := range gaps.Left {
+		notes = append(notes, "Left out: "+file.Name+" ("+file.Why+")")
+	}
+	if len(gaps.Unrecorded) > 0 {
+		notes = append(notes, "Not recorded: whatever "+term.Count(len(gaps.Unrecorded), "step")+" changed, such as "+gaps.Unrecorded[0].Title)
+	}
+	if len(notes) > 0 {
+		c.transcript.Say(c.screen.Yellow, strings.Join(notes, "\n"))
+	}
+}
+
+// undo offers the last run, the whole task and each changed file. With a path it offers only that.
+func (c *conversation) undo(path string) {
+	all := c.changes(path)
+	if path != "" {
+		c.previewRevert(all)
+		return
+	}
+	call(c.display, wire.Diff, fixed(wire.DiffRequest{Changes: all}), func(diff wire.DiffResult) {
+		if len(diff.Files) == 0 {
+			c.sayf("There are no changes to undo.")
+			c.sayGaps(diff.Gaps)
+			return
+		}
+		items := []term.Item{
+			{Value: "last", Cells: term.Cells("The last run's changes")},
+			{Value: "all", Cells: term.Cells("All of the task's changes")},
+		}
+		choices := map[string]wire.Changes{"last": {Task: all.Task, LastRun: true}, "all": all}
+		for _, file := range diff.Files {
+			if _, listed := choices[file.Path]; !listed {
+				choices[file.Path] = wire.Changes{Task: all.Task, Paths: slices.Compact([]string{file.Path, cmp.Or(file.FromPath, file.Path)})}
+				items = append(items, term.Item{Value: file.Path, Cells: []term.Cell{{Text: file.Name}, {Text: describe(file), Paint: c.screen.Dim}}})
+			}
+		}
+		c.pick("Undo", "undoes it", items, func(value string) {
+			if chosen := choices[value]; chosen.Paths != nil {
+				c.revert(wire.RevertRequest{Changes: chosen, At: diff.Revision}) // the list has shown just this
+			} else {
+				c.previewRevert(chosen)
+			}
+		})
+	})
+}
+
+func (c *conversation) redo(string) {
+	c.previewRevert(wire.Changes{Task: c.state.Task, LastRevert: true})
+}
+
+// previewRevert says what a revert would do, and does just that if the person agrees.
+func (c *conversation) previewRevert(changes wire.Changes) {
+	call(c.display, wire.Revert, fixed(wire.RevertRequest{Changes: changes, DryRun: true}), func(plan wire.RevertResult) {
+		c.sayPlan(plan)
+		if len(plan.Files) == 0 {
+			c.sayf("There are no changes to undo.")
+			return
+		}
+		c.confirm("Change "+term.Count(len(plan.Files), "file")+"?", "go ahead", func() {
+			c.revert(wire.RevertRequest{Changes: changes, At: plan.Revision, Plan: plan.Plan})
+		})
+	})
+}
+
+func (c *conversation) sayPlan(plan wire.RevertResult) {
+	for _, file := range plan.Files {
+		c.sayf("%s", term.Join(map[bool]string{true: "remove  ", false: "restore "}[file.Removed]+file.Name, file.Doubt))
+	}
+	c.sayGaps(plan.Gaps)
+}
+
+func (c *conversation) revert(req wire.RevertRequest) {
+	req.Receipt = event.NewID()
+	call(c.display, wire.Revert, fixed(req), func(done wire.RevertResult) {
+		c.sayf("Changed %s. /redo takes that back.", term.Count(len(done.Files), "file"))
+	})
+}
+
+// editLast takes the last message back into the editor.
+func (c *conversation) editLast() {
+	if len(c.state.Queue) > 0 {
+		c.drop("")
+	} else if c.state.Last != nil {
+		c.takeBack(c.state.Task, c.state.Last.Message)
+	}
+}
