@@ -42,7 +42,7 @@ const (
 
 // Step returns how the call is presented.
 func (t *Tool) Step() Step {
-	step := Step{Title: cmp.Or(t.Title, t.Name, "Tool call"), Command: t.Category == "execute", Sandboxed: t.Sandboxed}
+	step := Step{Title: cmp.Or(Title(t.ToolDetail), t.Name, "Tool call"), Command: t.Category == "execute", Sandboxed: t.Sandboxed}
 	switch {
 	case step.Command:
 		step.Shows = DetailOutput
@@ -71,6 +71,19 @@ func (t *Tool) Step() Step {
 	}
 	step.Trouble = strings.ReplaceAll(string(t.Status), "_", " ")
 	return step
+}
+
+// Title returns a call's title. Some agents give only a file's name, whether
+// they read it or change it, and then the call's category supplies the verb.
+func Title(d event.ToolDetail) string {
+	if d.Title == "" || !slices.Contains([]string{"read", "edit", "delete", "move"}, d.Category) {
+		return d.Title
+	}
+	located := slices.ContainsFunc(d.Locations, func(l event.Location) bool { return strings.HasSuffix(l.Path, d.Title) })
+	if located || !strings.Contains(d.Title, " ") && strings.ContainsAny(d.Title, "./") {
+		return strings.ToUpper(d.Category[:1]) + d.Category[1:] + " " + d.Title
+	}
+	return d.Title
 }
 
 // Argument is one input of a tool call, as text.

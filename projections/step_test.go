@@ -68,3 +68,16 @@ func TestAnOutlineHasEveryToolRow(t *testing.T) {
 		}
 	})
 }
+
+func TestATitleThatIsOnlyAPathGetsAVerb(t *testing.T) {
+	for want, detail := range map[string]event.ToolDetail{
+		"Read a.go":     {Title: "a.go", Category: "read"},
+		"Edit my notes": {Title: "my notes", Category: "edit", Locations: []event.Location{{Path: "/work/my notes"}}},
+		"Write a.go":    {Title: "Write a.go", Category: "edit", Locations: []event.Location{{Path: "/work/a.go"}}},
+		"./build.sh":    {Title: "./build.sh", Category: "execute"},
+	} {
+		if got := (&projections.Tool{ToolDetail: detail}).Step().Title; got != want {
+			t.Errorf("%+v is called %q, want %q", detail, got, want)
+		}
+	}
+}

@@ -1,6 +1,10 @@
 package acpv1
 
 import (
+	"cmp"
+	"slices"
+	"strings"
+
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
 )
@@ -43,8 +47,14 @@ func FromChoices(choices []event.Choice) []PermissionOption {
 
 // Choices converts the request's options.
 func (r *PermissionRequest) Choices() []event.Choice {
+	calls := map[string]string{"read": "read", "edit": "edit", "execute": "command"}
 	return convert(r.Options, func(o PermissionOption) event.Choice {
-		return event.Choice{ID: o.ID, Label: o.Name, Type: choiceType(o.Kind)}
+		choice := event.Choice{ID: o.ID, Label: o.Name, Type: choiceType(o.Kind)}
+		// ACP gives "always" no scope. If the label names none either, the person is told the widest that is usual.
+		if choice.Type == event.AllowAlways && slices.Contains([]string{"always", "always allow", "allow always"}, strings.ToLower(o.Name)) {
+			choice.Label += " (the agent sets the scope: it may be every " + cmp.Or(calls[r.ToolCall.Kind], "call of this tool") + ")"
+		}
+		return choice
 	})
 }
 
