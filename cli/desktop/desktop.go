@@ -32,8 +32,11 @@ type Desktop struct {
 	secret   string
 	host     *link
 	images   attachments
-	drafting sync.Mutex // held while a draft's files are used
-	sending  admissions
+
+	drafting         sync.Mutex // held while a draft's files are used
+	draftsChanged    changeSignal
+	launch, previous launch
+	sending          admissions
 
 	quit     context.CancelFunc
 	handlers sync.WaitGroup
@@ -46,7 +49,7 @@ type Desktop struct {
 // Listen joins the host, starting one if there is none, and takes a port. An
 // incompatible host is no failure: the page explains it. Call [Desktop.Serve] next.
 func Listen(ctx context.Context, opts Options) (*Desktop, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(opts.Port)))
+	listener, err := listenOnLoopback(ctx, opts.Port)
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve the desktop: %w", err)
 	}
@@ -54,7 +57,13 @@ func Listen(ctx context.Context, opts Options) (*Desktop, error) {
 	if err := d.host.reopen(ctx); err != nil && !errors.Is(err, wire.Incompatible) {
 		return nil, errors.Join(err, listener.Close())
 	}
+	// On a full disk the desktop still works. Only the next one cannot take over this one's windows.
+	_ = d.succeed()
 	return d, nil
+}
+
+func listenOnLoopback(ctx context.Context, port int) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
 }
 
 // URL returns the page's address. Whoever has it can do all that its owner can.
@@ -67,6 +76,12 @@ func (d *Desktop) Serve(ctx context.Context) error {
 		Handler:           d.guard(d.routes()),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second,
+	}
+	// If the previous launch's port is taken, that desktop is still running or this one has the port.
+	if d.previous.Port != 0 {
+		if old, err := listenOnLoopback(ctx, d.previous.Port); err == nil {
+			d.handlers.Go(func() { _ = server.Serve(old) }) // it ends with the server
+		}
 	}
 	d.handlers.Go(func() {
 		<-ctx.Done()

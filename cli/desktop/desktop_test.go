@@ -24,7 +24,6 @@ import (
 	"taskhost/host/client"
 	"taskhost/host/config"
 	"taskhost/host/ipc"
-	"taskhost/host/wire"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -195,26 +194,6 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 	p.Write("café menu/x", "")
 	if got := s.post("folder", folderRequest{Path: p.Path("caf"), Complete: true}).Get("result.folders.0").Str; got != p.Path("café menu") {
 		t.Errorf("completed to %q", got)
-	}
-}
-
-func TestADraftBelongsToItsAccount(t *testing.T) {
-	p := rig.New(t)
-	s := serve(t, p, 0)
-	s.post("draft/keep", draftRequest{Key: "task", Draft: &draft{Text: "mine"}})
-	for _, c := range []struct{ account, want string }{{"Default", ""}, {"default", "mine"}} {
-		host, _ := s.host.get()
-		if _, err := client.Call(t.Context(), host, wire.SwitchAccount, wire.SwitchRequest{Account: c.account, Create: true}); err != nil {
-			t.Fatal(err)
-		}
-		rig.Eventually(t, "the desktop joins "+c.account, func() bool {
-			s.post("reopen", nil)
-			link, _ := host.Link()
-			return link.Host.Account == c.account
-		})
-		if got := s.post("draft/kept", draftRequest{Key: "task"}); got.Get("result.text").Str != c.want {
-			t.Errorf("%s has the draft %s", c.account, got)
-		}
 	}
 }
 

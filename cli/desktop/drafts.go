@@ -25,48 +25,101 @@ const draftFile = "draft.json"
 
 // draft is what a composer holds.
 type draft struct {
-	Text   string        `json:"text"`
-	Blocks []event.Block `json:"blocks"`
-	// The page's record of its last attempt to send.
+	writing
+	// Sends is the page's record of its last attempt to send. While that is Unsettled, it may have arrived.
 	Sends     json.RawMessage `json:"sends"`
 	Unsettled bool            `json:"unsettled"`
+	// Next is what was written after that attempt began.
+	Next    *writing     `json:"next,omitempty"`
+	Version draftVersion `json:"version,omitzero"`
+}
+
+type writing struct {
+	Text   string        `json:"text"`
+	Blocks []event.Block `json:"blocks"`
+}
+
+// draftVersion names a draft by the window that wrote it, and by a count of that window's changes.
+type draftVersion struct {
+	Writer string `json:"writer"`
+	Count  int    `json:"count"`
 }
 
 type draftRequest struct {
-	Key   string `json:"key"`   // a task, or a view that starts one
-	Draft *draft `json:"draft"` // to keep; nil discards it
+	Key     string `json:"key"`     // a task, or a view that starts one
+	Account string `json:"account"` // the one that the window shows, which may no longer be active
+	Draft   *draft `json:"draft"`   // to keep; nil discards it
+	// Base is the stored version that the window last saw, and Version is the one that it writes.
+	Base    draftVersion `json:"base"`
+	Version draftVersion `json:"version"`
+	// A closing window can send only 64 KiB. So the text may leave out this many bytes
+	// at its start and its end, which are as in the stored text.
+	SameStart int `json:"same_start,omitzero"`
+	SameEnd   int `json:"same_end,omitzero"`
 }
 
-func draftFolder(c *client.Client, key string) (string, error) {
-	if slices.Contains([]string{"task", "debug", "compare"}, key) {
-		link, _ := c.Link()
+// draftReply holds the stored draft. After a request to keep one, that means that
+// another window has changed it, and that nothing was written.
+type draftReply struct {
+	Stored *draft `json:"stored,omitempty"`
+}
+
+func draftFolder(c *client.Client, request draftRequest) (string, error) {
+	if slices.Contains([]string{"task", "debug", "compare"}, request.Key) {
 		// Two accounts' names may differ only in case, which some file systems ignore.
-		return c.Profile().Draft(fmt.Sprintf("%s-%x", key, link.Host.Account)), nil
+		return c.Profile().Draft(fmt.Sprintf("%s-%x", request.Key, request.Account)), nil
 	}
-	task, err := taskIn(key)
+	task, err := taskIn(request.Key)
 	return c.Profile().Draft(task.String()), err
 }
 
-// keepDraft works with the host gone, too.
-func (d *Desktop) keepDraft(_ context.Context, c *client.Client, request draftRequest) (none wire.None, err error) {
-	folder, err := draftFolder(c, request.Key)
+// keepDraft stores a draft, unless that would overwrite another window's. It works with the host gone, too.
+func (d *Desktop) keepDraft(_ context.Context, c *client.Client, request draftRequest) (draftReply, error) {
+	folder, err := draftFolder(c, request)
 	if err != nil {
-		return none, err
+		return draftReply{}, err
 	}
 	d.drafting.Lock()
 	defer d.drafting.Unlock()
-	if request.Draft == nil {
-		return none, os.RemoveAll(folder)
+	stored, err := d.readDraft(folder)
+	if err != nil {
+		return draftReply{}, err
+	}
+	storedText := ""
+	if stored != nil {
+		ownWindow := stored.Version.Writer == request.Version.Writer
+		if ownWindow && stored.Version.Count > request.Version.Count {
+			return draftReply{}, nil // a later request overtook this one
+		}
+		if !ownWindow && stored.Version != request.Base {
+			return draftReply{stored}, nil
+		}
+		storedText = stored.Text
+	}
+	if min(request.SameStart, request.SameEnd) < 0 || request.SameStart+request.SameEnd > len(storedText) {
+		return draftReply{}, wire.Errorf(wire.Conflict, "the stored draft is shorter than the text that was left out")
+	}
+	if kept := request.Draft; kept != nil {
+		kept.Text = storedText[:request.SameStart] + kept.Text + storedText[len(storedText)-request.SameEnd:]
+		kept.Version = request.Version
+	}
+	defer d.draftsChanged.signal()
+	return draftReply{}, d.writeDraft(folder, request.Draft)
+}
+
+func (d *Desktop) writeDraft(folder string, kept *draft) error {
+	if kept == nil {
+		return os.RemoveAll(folder)
 	}
 	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return none, err
+		return err
 	}
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		return none, err
+		return err
 	}
 	wanted := map[string]bool{draftFile: true}
-	for _, block := range request.Draft.Blocks {
+	for _, block := range kept.attachments() {
 		if block.Payload == nil {
 			continue
 		}
@@ -75,51 +128,68 @@ func (d *Desktop) keepDraft(_ context.Context, c *client.Client, request draftRe
 		image := d.images.get(block.Payload.Hash)
 		if image != nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == image.Hash }) {
 			if err := atomic.WriteFile(filepath.Join(folder, image.Hash), bytes.NewReader(image.Data)); err != nil {
-				return none, err
+				return err
 			}
 		}
 	}
 	var text bytes.Buffer
-	if err := encode(&text, request.Draft); err != nil {
-		return none, err
+	if err := encode(&text, kept); err != nil {
+		return err
 	}
 	if err := atomic.WriteFile(filepath.Join(folder, draftFile), &text); err != nil {
-		return none, err
+		return err
 	}
 	for _, entry := range entries {
 		if !wanted[entry.Name()] {
 			err = errors.Join(err, os.Remove(filepath.Join(folder, entry.Name())))
 		}
 	}
-	return none, err
+	return err
 }
 
-// keptDraft returns a draft, or nil, and holds its images again.
-func (d *Desktop) keptDraft(_ context.Context, c *client.Client, request draftRequest) (kept *draft, err error) {
-	folder, err := draftFolder(c, request.Key)
+func (d *draft) attachments() []event.Block {
+	if d.Next == nil {
+		return d.Blocks
+	}
+	return slices.Concat(d.Blocks, d.Next.Blocks)
+}
+
+func (d *Desktop) keptDraft(_ context.Context, c *client.Client, request draftRequest) (draftReply, error) {
+	folder, err := draftFolder(c, request)
 	if err != nil {
-		return nil, err
+		return draftReply{}, err
 	}
 	d.drafting.Lock()
 	defer d.drafting.Unlock()
+	stored, err := d.readDraft(folder)
+	return draftReply{stored}, err
+}
+
+// readDraft returns a draft, or nil, and holds its images again.
+func (d *Desktop) readDraft(folder string) (*draft, error) {
 	path := filepath.Join(folder, draftFile)
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return kept, nil
-	} else if err != nil {
+		return nil, nil
+	}
+	if err != nil {
 		return nil, err
-	} else if err := json.Unmarshal(text, &kept); err != nil {
+	}
+	// The first release wrote no version. Such a draft must still differ from none.
+	stored := &draft{Version: draftVersion{Writer: "unknown"}}
+	if err := json.Unmarshal(text, stored); err != nil {
 		return nil, fmt.Errorf("cannot read the draft %s: %w", path, err)
 	}
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
-		if entry.Name() != draftFile {
-			data, err := os.ReadFile(filepath.Join(folder, entry.Name()))
-			if err != nil {
-				return nil, err
-			}
-			d.images.put(event.NewPayload(data))
+		if entry.Name() == draftFile || d.images.get(entry.Name()) != nil {
+			continue
 		}
+		data, err := os.ReadFile(filepath.Join(folder, entry.Name()))
+		if err != nil {
+			return nil, err
+		}
+		d.images.put(event.NewPayload(data))
 	}
-	return kept, err
+	return stored, err
 }

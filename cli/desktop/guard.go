@@ -30,6 +30,8 @@ func (d *Desktop) guard(next http.Handler) http.Handler {
 		// The launcher, which is a file, reaches the page itself from another site.
 		foreign := site != "" && site != "none" && site != "same-origin" && (rest != "" || r.Header.Get("Sec-Fetch-Dest") != "document")
 		switch {
+		case r.Method == http.MethodPost && r.URL.Path == rescuePath:
+			d.rescue(w, r) // it has a key of its own
 		case r.Host != own || origin != "" && origin != "http://"+own || foreign:
 			http.Error(w, "taskhost serves only its own page.", http.StatusForbidden)
 		case subtle.ConstantTimeCompare([]byte(secret), []byte(d.secret)) != 1 || !within:

@@ -21,6 +21,8 @@ type homeFrame struct {
 	progress
 	Place   *place                `json:"place,omitempty"`
 	Link    *linkView             `json:"link,omitempty"`
+	Drafts  bool                  `json:"drafts,omitempty"`  // some window has changed a draft
+	Account string                `json:"account,omitempty"` // with Reset
 	Reset   bool                  `json:"reset,omitempty"`
 	Tasks   []projections.Summary `json:"tasks,omitempty"`
 	Removed []event.ID            `json:"removed,omitempty"`
@@ -30,6 +32,8 @@ type homeFrame struct {
 type place struct {
 	Folder string `json:"folder"`
 	Home   string `json:"home"`
+	// RescueKey encrypts the drafts that the page offers to the next launch.
+	RescueKey []byte `json:"rescue_key"`
 }
 
 // taskList gathers the changes to the list of tasks for the next frame.
@@ -44,7 +48,8 @@ func (l *taskList) take(ctx context.Context, u wire.Update) error {
 		if err != nil {
 			return err
 		}
-		l.homeFrame = homeFrame{Reset: true, Tasks: page.Tasks, Next: page.Next}
+		link, _ := l.client.Link()
+		l.homeFrame = homeFrame{Reset: true, Account: link.Host.Account, Tasks: page.Tasks, Next: page.Next}
 	}
 	// The page removes after it adds, and an import can bring a task back.
 	for _, task := range u.Tasks {
@@ -67,7 +72,7 @@ func (d *Desktop) home(ctx context.Context, _ *http.Request, send sender) error 
 	defer d.countPages(-1)
 	folder, _ := os.Getwd()
 	home, _ := os.UserHomeDir()
-	if err := send(homeFrame{Place: &place{folder, home}}); err != nil {
+	if err := send(homeFrame{Place: &place{folder, home, d.launch.Key}}); err != nil {
 		return err
 	}
 
@@ -78,6 +83,18 @@ func (d *Desktop) home(ctx context.Context, _ *http.Request, send sender) error 
 	watcher.Go(func() {
 		// It fails only with the socket, which ends the list too.
 		_ = d.host.watch(ctx, func(view linkView) error { return send(homeFrame{Link: &view}) })
+	})
+	changed := d.draftsChanged.next()
+	watcher.Go(func() {
+		for {
+			select {
+			case <-changed:
+				changed = d.draftsChanged.next()
+				_ = send(homeFrame{Drafts: true})
+			case <-ctx.Done():
+				return
+			}
+		}
 	})
 
 	c, err := d.host.await(ctx)

@@ -18,12 +18,12 @@ type link struct {
 	mu      sync.Mutex
 	client  *client.Client
 	refusal error
-	storage wire.Notice   // the host's latest notice about whether it can write its log
-	changed chan struct{} // closed when one of the fields above changes
+	storage wire.Notice  // the host's latest notice about whether it can write its log
+	changed changeSignal // of the fields above
 }
 
 func newLink(opts client.Options) *link {
-	l := &link{changed: make(chan struct{})}
+	l := new(link)
 	opts.Name, opts.Start = "desktop", true
 	opts.Scopes = []wire.Scope{wire.Observe, wire.Drive, wire.Administer}
 	opts.Answers = wire.Answers{Permissions: true, Forms: true}
@@ -40,8 +40,7 @@ func (l *link) set(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	change()
-	close(l.changed)
-	l.changed = make(chan struct{})
+	l.changed.signal()
 }
 
 // get returns the client, or why there is none.
@@ -96,7 +95,7 @@ type linkView struct {
 func (l *link) watch(ctx context.Context, show func(linkView) error) error {
 	for {
 		l.mu.Lock()
-		c, refusal, storage, changed := l.client, l.refusal, l.storage, l.changed
+		c, refusal, storage, changed := l.client, l.refusal, l.storage, l.changed.next()
 		l.mu.Unlock()
 		state, moved := client.Link{State: client.Lost}, (<-chan struct{})(nil)
 		if c != nil {

@@ -20,7 +20,7 @@ func (d *Desktop) requests() []request {
 		call(d, wire.Change),
 		call(d, wire.Exclude),
 		call(d, wire.Fork),
-		call(d, wire.Delete),
+		call(d, wire.DeleteMany),
 
 		call(d, wire.Status),
 		call(d, wire.Accounts),

@@ -129,7 +129,7 @@ export class Feed {
       this.#receive(frame);
       if (frame.end) this.#close();
       else if (frame.live) this.#set("live");
-      else if (this.#status !== "opening" && !("link" in frame && this.#status === "live")) this.#set("behind");
+      else if (this.#status !== "opening" && !(("link" in frame || "drafts" in frame) && this.#status === "live")) this.#set("behind");
     });
     socket.addEventListener("close", () => {
       if (!Feed.#all.has(this)) return;

@@ -2,8 +2,8 @@
 
 import { admit, codeOf, newReceipt, post, settle } from "./api.js";
 import { problem } from "./dialog.js";
-import { button, fill, h, icon, iconButton, reason } from "./dom.js";
-import { blank, fetchDraft, keepDraft, ownDraft, saveDrafts } from "./drafts.js";
+import { button, fill, h, icon, iconButton, Kept, reason } from "./dom.js";
+import { blank, DraftStore, inBox, isEmpty } from "./drafts.js";
 import { onLink, ready } from "./home.js";
 
 /**
@@ -13,24 +13,27 @@ import { onLink, ready } from "./home.js";
  * @property {(message: {type: event.MessageType, typed: string, blocks: Block[]}) => object[]} requests
  * @property {(admissions: Admission[]) => void} sent
  * @property {Child[]} controls
- * @property {string} [task] holds the attachments of messages taken back from the queue
+ * @property {string} [task]
  * @property {() => unknown} [stop]
  */
 
 /** Whether to label the draft as a command. What it is gets decided in Go, by ParseTyped. @param {string} text */
 export const isCommand = (text) => /^!(?!\[)/.test(text);
 
-/** @param {...string} texts */
-const paragraphs = (...texts) => texts.filter(Boolean).join("\n\n");
+/** How long a send may take before the composer shows it, and before a window that did not make it asks what became of it. */
+const [slowSend, abandonedSend] = [400, 5000];
 
 export class Composer {
   #hooks;
-  #draft = blank();
+  #store;
   #signal;
   /** @type {State | undefined} */ #state;
   #uploads = 0;
+  #slow = false;
+  #kept = new Kept();
   #input = h("textarea", { rows: 1, "aria-label": "Message" });
   #files = h("input", { type: "file", accept: "image/*", multiple: true, hidden: true });
+  #earlier = h("div", "earlier-message");
   #attachments = h("div", "attachments");
   #commands = h("div", "commands");
   #problem = problem();
@@ -43,9 +46,10 @@ export class Composer {
   constructor(hooks, signal) {
     this.#hooks = hooks;
     this.#signal = signal;
+    this.#store = DraftStore.of(hooks.key);
     this.#steer.title = "Join the running turn (Ctrl+Enter)";
     this.#stop.classList.add("stop");
-    fill(this.el, this.#commands, this.#attachments, this.#input, this.#problem, h("div", "controls",
+    fill(this.el, this.#earlier, this.#commands, this.#attachments, this.#input, this.#problem, h("div", "controls",
       h("div", "choices", iconButton("image", "Attach images", () => this.#files.click()), this.#files, ...hooks.controls),
       this.#steer, this.#stop, this.#send));
     this.#input.addEventListener("input", (event) => this.#edited(event));
@@ -54,10 +58,9 @@ export class Composer {
     this.#files.addEventListener("change", (event) => this.#attach(this.#files.files, event));
     this.el.addEventListener("dragover", (event) => event.preventDefault());
     this.el.addEventListener("drop", (event) => this.#attach(event.dataTransfer?.files, event));
+    this.#store.watch(() => this.#changed(), signal);
     onLink(() => this.#draw(), signal);
-    const own = ownDraft(hooks.key);
-    if (own) this.#restore(own);
-    else fetchDraft(hooks.key, (kept) => this.#merge(kept));
+    this.#changed();
   }
 
   focus() {
@@ -76,30 +79,26 @@ export class Composer {
 
   /** Adds a message to the draft. @param {Message} message */
   take(message) {
-    const { text, blocks } = this.#draft;
-    this.#change({ text: paragraphs(text, message.typed), blocks: [...blocks, ...message.blocks.filter((block) => block.type !== "text")] });
+    const { text, blocks } = inBox(this.#store.draft);
+    this.#store.write({ text: [text, message.typed].filter(Boolean).join("\n\n"), blocks: [...blocks, ...message.blocks.filter((block) => block.type !== "text")] });
     this.focus();
   }
 
-  /** Hands the draft to another composer. @param {string} key */
+  /** Hands what has been written to another composer. @param {string} key */
   moveTo(key) {
-    keepDraft(key, { ...this.#draft, sends: [] });
-    this.#change(blank());
+    if (isEmpty(this.#store.draft)) return;
+    DraftStore.of(key).write(this.#store.draft);
+    this.#store.set(blank());
   }
 
-  /** @param {Draft} kept */
-  #merge(kept) {
-    if (this.#signal.aborted || this.#draft.unsettled) return;
-    // The person may have begun to write meanwhile.
-    const { text, blocks } = this.#draft;
-    if (text || blocks.length) this.#change({ text: paragraphs(kept.text, text), blocks: [...kept.blocks, ...blocks] });
-    else this.#restore(kept);
-  }
-
-  /** @param {Draft} draft */
-  #restore(draft) {
-    this.#change(draft);
-    if (draft.unsettled) void this.#deliver(draft.sends.map(({ receipt }) => settle(receipt)));
+  /** A stored draft may be one whose window closed while it was being sent. */
+  #changed() {
+    const store = this.#store;
+    const { draft } = store;
+    this.#draw();
+    if (!draft.unsettled || store.delivering) return;
+    const resume = () => store.draft === draft && !store.delivering && this.#deliver(() => draft.sends.map(({ receipt }) => settle(receipt)));
+    setTimeout(resume, store.followed ? abandonedSend : 0);
   }
 
   /** @param {Event} event */
@@ -107,39 +106,42 @@ export class Composer {
     const pasted = event instanceof InputEvent && event.inputType.startsWith("insertFrom") ? (event.data ?? "") : "";
     // Only a "!" that was typed may make a shell command, so a pasted one gets a space before it.
     if (pasted.startsWith("!") && this.#input.selectionEnd <= pasted.length) this.#input.setRangeText(" ", 0, 0);
-    this.clearProblem();
-    this.#change({ text: this.#input.value });
-  }
-
-  /** @param {Partial<Draft>} change */
-  #change(change) {
-    const draft = (this.#draft = { ...this.#draft, ...change });
-    if (this.#input.value !== draft.text) this.#input.value = draft.text;
-    if (change.blocks) fill(this.#attachments, ...draft.blocks.map((block) => this.#thumbnail(block)));
-    this.#draw();
-    keepDraft(this.#hooks.key, draft);
+    if (!this.#store.draft.next) this.clearProblem();
+    this.#store.write({ text: this.#input.value });
   }
 
   #draw() {
-    const { text, blocks, unsettled } = this.#draft;
+    const { draft } = this.#store;
+    const { text, blocks } = inBox(draft);
     const running = Boolean(this.#state?.run);
     const shell = isCommand(text);
     const empty = !text.trim() && !blocks.length;
     const verb = running ? "Queue" : shell ? "Run" : "Send";
-    this.#send.disabled = this.#steer.disabled = empty || unsettled || this.#uploads > 0 || !ready();
+    if (this.#input.value !== text) this.#input.value = text;
+    this.#send.disabled = this.#steer.disabled = empty || draft.unsettled || Boolean(draft.next) || this.#uploads > 0 || !ready();
     this.#send.ariaLabel = verb;
-    fill(this.#send, unsettled ? h("span", "spinner") : verb === "Send" ? icon("up") : verb);
-    this.#send.classList.toggle("bare", unsettled || verb === "Send");
+    fill(this.#send, draft.unsettled ? h("span", "spinner") : verb === "Send" ? icon("up") : verb);
+    this.#send.classList.toggle("bare", draft.unsettled || verb === "Send");
     this.#send.hidden = running && empty;
     this.#steer.hidden = !running || empty || shell;
     this.#stop.hidden = !running;
-    this.#input.readOnly = unsettled;
     this.#input.rows = text.split("\n", 12).length; // for browsers that cannot size it to its content
     this.#input.classList.toggle("mono", shell);
     this.#input.placeholder = !ready() ? "Keep writing: sending is held until the connection is back" : running ? "Queue a message, or steer this run" : this.#hooks.placeholder;
+    this.#kept.begin();
+    fill(this.#attachments, ...blocks.map((block, i) => this.#kept.get([i, block], () => this.#thumbnail(block, i))));
+    const showsEarlier = draft.unsettled ? this.#slow || !this.#store.delivering : Boolean(draft.next);
+    fill(this.#earlier, showsEarlier && this.#kept.get([draft.unsettled, draft.sends], () => this.#earlierMessage(draft)));
     const commands = /^\/\S*$/.test(text) ? (this.#state?.commands ?? []).filter(({ name }) => name.startsWith(text.slice(1))) : [];
-    fill(this.#commands, ...commands.slice(0, 8).map(({ name, description }) =>
-      button("quiet", () => (this.#change({ text: `/${name} ` }), this.focus()), h("span", "mono", `/${name}`), h("span", "name muted", description))));
+    fill(this.#commands, ...commands.slice(0, 8).map(({ name, description }) => this.#kept.get(name, () =>
+      button("quiet", () => (this.#store.write({ text: `/${name} ` }), this.focus()), h("span", "mono", `/${name}`), h("span", "name muted", description)))));
+  }
+
+  /** The message before the one in the box, while it is on its way or after it was refused. @param {Draft} draft */
+  #earlierMessage({ text, unsettled }) {
+    const discard = () => (this.clearProblem(), this.#moveOn(), this.focus());
+    return h("div", "line wrap", h("span", unsettled ? "badge" : "badge bad", unsettled ? "Sending" : "Not sent"), h("span", "words", text || "Attachment"),
+      !unsettled && button("small", () => this.#submit(false), "Send again"), !unsettled && button("small", discard, "Discard"));
   }
 
   /** @param {KeyboardEvent} event */
@@ -153,11 +155,11 @@ export class Composer {
     target.click();
   }
 
-  /** @param {Block} block */
-  #thumbnail(block) {
+  /** @param {Block} block @param {number} index */
+  #thumbnail(block, index) {
     const source = block.type === "image" && `payload/${this.#hooks.task ?? "draft"}/${block.payload?.hash}`;
     return h("figure", "", source ? h("img", { src: source, alt: block.name ?? "Attached image" }) : h("span", "chip", block.name ?? block.uri),
-      iconButton("close", "Remove attachment", () => this.#change({ blocks: this.#draft.blocks.filter((other) => other !== block) })));
+      iconButton("close", "Remove attachment", () => this.#store.write({ blocks: inBox(this.#store.draft).blocks.toSpliced(index, 1) })));
   }
 
   /** @param {FileList | null | undefined} list @param {Event} event */
@@ -166,7 +168,6 @@ export class Composer {
     if (!files.length) return;
     event.preventDefault();
     this.#files.value = "";
-    if (this.#draft.unsettled) return;
     this.#uploads++;
     this.#draw();
     void this.#upload(files).then(() => (this.#uploads--, this.#draw()));
@@ -178,7 +179,7 @@ export class Composer {
     for (const file of files) {
       try {
         const block = await post("attachments", file);
-        this.#change({ blocks: [...this.#draft.blocks, { ...block, name: file.name }] });
+        this.#store.write({ blocks: [...inBox(this.#store.draft).blocks, { ...block, name: file.name }] });
       } catch (error) {
         refusals.push(`${file.name} was not attached: ${reason(error)}`);
       }
@@ -188,29 +189,44 @@ export class Composer {
 
   /** @param {boolean} steer */
   async #submit(steer) {
-    this.#problem.textContent = "";
-    const requests = this.#hooks.requests({ type: steer ? "steer" : "prompt", typed: this.#draft.text, blocks: this.#draft.blocks });
+    const { draft } = this.#store;
+    this.clearProblem();
+    const requests = this.#hooks.requests({ type: steer ? "steer" : "prompt", typed: draft.text, blocks: draft.blocks });
     const sends = requests.map((each, i) => {
-      const [request, earlier] = [JSON.stringify(each), this.#draft.sends[i]];
+      const [request, earlier] = [JSON.stringify(each), draft.sends[i]];
       return earlier?.request === request ? earlier : { request, receipt: newReceipt() };
     });
-    this.#change({ sends, unsettled: true });
+    this.#store.delivering = true;
+    this.#store.set({ ...draft, sends, unsettled: true });
     this.focus();
     // With its receipts saved, a later window can tell whether this draft was sent. A failure to save is reported anyway.
-    await saveDrafts().catch(() => {});
-    await this.#deliver(requests.map((request, i) => admit("task.send", request, sends[i]?.receipt)));
+    const saved = DraftStore.sync().catch(() => {});
+    await this.#deliver(() => requests.map((request, i) => saved.then(() => admit("task.send", request, sends[i]?.receipt))));
   }
 
-  /** @param {Promise<Admission>[]} attempts */
-  async #deliver(attempts) {
+  /** @param {() => Promise<Admission>[]} attempt */
+  async #deliver(attempt) {
+    const store = this.#store;
+    store.delivering = true;
+    const timer = setTimeout(() => ((this.#slow = true), this.#draw()), slowSend);
+    const attempts = attempt();
     await Promise.allSettled(attempts);
+    clearTimeout(timer);
+    store.delivering = this.#slow = false;
     try {
       const admissions = await Promise.all(attempts);
-      this.#change(blank());
+      this.#moveOn();
       if (!this.#signal.aborted) this.#hooks.sent(admissions);
     } catch (error) {
-      this.#change({ unsettled: false, ...(codeOf(error) === "deleted" && { sends: [] }) });
+      // The message goes back into the box, unless the next one is there already.
+      const { next, sends } = store.draft;
+      store.set({ ...store.draft, unsettled: false, next: next && !isEmpty(next) ? next : undefined, sends: codeOf(error) === "deleted" ? [] : sends });
       this.#problem.textContent = reason(error);
     }
+  }
+
+  /** Drops the earlier message, and keeps what was written after it. */
+  #moveOn() {
+    this.#store.set({ ...blank(), ...this.#store.draft.next });
   }
 }

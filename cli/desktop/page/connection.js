@@ -3,7 +3,7 @@
 import { Feed, post } from "./api.js";
 import { dialog } from "./dialog.js";
 import { attempt, button, fill, h, icon, Kept } from "./dom.js";
-import { saveDrafts } from "./drafts.js";
+import { DraftStore } from "./drafts.js";
 import { count } from "./format.js";
 import { home, onLink, ready } from "./home.js";
 import { steadily } from "./steady.js";
@@ -11,7 +11,7 @@ import { steadily } from "./steady.js";
 /** @returns {[title: string, detail?: string, verb?: string, action?: () => unknown] | undefined} */
 function trouble() {
   const [page, { state, message, storage }] = [Feed.worst(), home.link];
-  if (page === "lost") return ["The desktop is not answering.", "Your tasks are safe. If it has quit, run taskhost desktop again.", "Reopen", () => Feed.reopen()];
+  if (page === "lost") return ["The desktop is not answering.", "Your tasks are safe. If it has quit, run taskhost desktop again; this window then hands over what you wrote here.", "Reopen", () => Feed.reopen()];
   if (page === "cut") return ["Reconnecting to the desktop…"];
   if (state === "incompatible") return ["Another version of taskhost is running.", message, "Stop the other host", () => post("replace")];
   if (state === "lost") return ["Disconnected from the host.", message ?? "Everything you saw is saved.", "Reopen", () => post("reopen")];
@@ -46,7 +46,7 @@ export async function quit() {
 
 /** @param {boolean} stop */
 async function leave(stop) {
-  await attempt(saveDrafts);
+  await attempt(() => DraftStore.sync());
   await post("quit", { stop });
   Feed.closeAll();
   document.body.replaceChildren(h("main", "empty", h("h1", "", "The desktop has quit"), h("p", "", "You can close this window.")));

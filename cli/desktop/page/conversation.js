@@ -3,8 +3,8 @@
 import { Feed, post } from "./api.js";
 import { Composer } from "./composer.js";
 import { attempt, fill, h } from "./dom.js";
-import { blank, keepDraft } from "./drafts.js";
-import { amount, dotted, duration, usage } from "./format.js";
+import { blank, DraftStore } from "./drafts.js";
+import { amount, dotted, duration, span, usage } from "./format.js";
 import { Pickers } from "./pickers.js";
 import { steadily } from "./steady.js";
 import { Transcript } from "./transcript.js";
@@ -33,7 +33,12 @@ export function conversation(task, { label = "Conversation", compose = true, rev
   const dock = h("div", "dock", tray.el, composer?.el);
   const el = h("div", "conversation", transcript.el, dock);
 
-  const tick = () => (elapsed.textContent = state?.run ? duration(state.run.started) : "");
+  function tick() {
+    const run = state?.run;
+    const wait = Date.parse(run?.retry_at ?? "") - Date.now();
+    elapsed.textContent = run ? dotted(duration(run.started), wait > 0 && `the provider refused; retrying in ${span(wait + 999, false)}`) : "";
+  }
+
   const timer = setInterval(() => state?.run && tick(), 1000);
   signal.addEventListener("abort", () => clearInterval(timer));
 
@@ -56,7 +61,7 @@ export function conversation(task, { label = "Conversation", compose = true, rev
   }
 
   Feed.follow(() => `task/${task}?from=${cursor}`, (/** @type {TaskFrame} */ frame) => {
-    if (frame.end?.code === "deleted") keepDraft(task, blank());
+    if (frame.end?.code === "deleted") DraftStore.of(task).set(blank());
     if (frame.end) return fill(el, h("div", "empty", h("h2", "", "This task cannot be shown"), h("p", "", frame.end.message)));
     const first = !state;
     cursor = frame.cursor ?? cursor;

@@ -6,7 +6,8 @@ export const home = {
   /** @type {Map<string, Summary>} */ tasks: new Map(),
   /** @type {Link} */ link: { state: "connected" },
   /** Where the list goes on, if there are older tasks. */ next: "",
-  place: { folder: "", home: "" },
+  place: { folder: "", home: "", rescue_key: "" },
+  account: "",
   loaded: false,
 };
 
@@ -24,6 +25,9 @@ export function onLink(listener, signal) {
   Feed.events.addEventListener("change", listener, { signal });
   listener();
 }
+
+/** Calls listener whenever a stored draft may have changed. @param {() => void} listener */
+export const onDrafts = (listener) => events.addEventListener("drafts", listener);
 
 /** Whether both hops are up, and all that the page shows is current. */
 export const ready = () => home.link.state === "connected" && Feed.worst() === "live";
@@ -50,7 +54,7 @@ export function watchHome(changed) {
     home.place = frame.place ?? home.place;
     home.link = frame.link ?? home.link;
     const known = home.tasks;
-    if (frame.reset) Object.assign(home, { tasks: new Map(), next: frame.next ?? "" });
+    if (frame.reset) Object.assign(home, { tasks: new Map(), next: frame.next ?? "", account: frame.account });
     for (const task of frame.tasks ?? []) {
       if (home.loaded) changed(known.get(task.task), task);
       home.tasks.set(task.task, task);
@@ -58,6 +62,7 @@ export function watchHome(changed) {
     for (const task of frame.removed ?? []) home.tasks.delete(task);
     home.loaded ||= Boolean(frame.reset);
     if (frame.reset || frame.tasks || frame.removed) events.dispatchEvent(new Event("tasks"));
+    if (frame.drafts || frame.reset) events.dispatchEvent(new Event("drafts"));
     if (frame.link) events.dispatchEvent(new Event("link"));
   });
 }

@@ -14,6 +14,7 @@ const banner = connectionBanner();
 const main = h("main", "", banner);
 /** @type {AbortController | undefined} ends what the current view started */
 let shown;
+let shownAccount = "";
 
 /** @param {AbortSignal} signal */
 function view(signal) {
@@ -28,6 +29,7 @@ function view(signal) {
 function route() {
   shown?.abort();
   shown = new AbortController();
+  shownAccount = home.account;
   const { el, focus } = view(shown.signal);
   fill(main, banner, el);
   focus();
@@ -49,6 +51,6 @@ addEventListener("keydown", (event) => {
 });
 
 addEventListener("hashchange", () => home.loaded && route());
-onTasks(() => home.loaded && !shown && route());
+onTasks(() => home.loaded && home.account !== shownAccount && route());
 document.body.append(sidebar(), main, toasts);
 watchHome(announce);

@@ -37,10 +37,11 @@ interface Field {
   enum?: string[]; oneOf?: Choice[]; items?: { enum?: string[]; anyOf?: Choice[] };
   minimum?: number; maximum?: number; minLength?: number; maxLength?: number;
 }
-type Answer = Pick<wire.AnswerRequest, "choice" | "values" | "declined">;
+type Answer = Pick<wire.AnswerRequest, "choice" | "reason" | "values" | "declined">;
 
-/** Its sends are the last attempt: the same request keeps its receipt. While that is unsettled it may have arrived. */
-interface Draft { text: string; blocks: Block[]; sends: { request: string; receipt: string }[]; unsettled: boolean }
+/** Its sends are the last attempt: the same request keeps its receipt. */
+type Draft = Omit<desktop.Draft, "sends"> & { sends: { request: string; receipt: string }[] };
+type Writing = desktop.Writing;
 
 type Child = Node | string | false | null | undefined;
 declare const trustedTypes: undefined | { createPolicy(name: string, rules: { createHTML(html: string): string }): { createHTML(html: string): string } };

@@ -76,8 +76,7 @@ export class Pickers {
     const select = h("select", { "aria-label": name, title: name },
       ...values.map((choice) => h("option", { value: choice.value, title: choice.description }, id === "thought_level" ? `Reasoning: ${choice.name}` : choice.name || choice.value)));
     select.addEventListener("change", async () => {
-      const field = fields[id];
-      const change = field ? { [field]: select.value } : { agent: { [id.replace("agent:", "")]: select.value } };
+      const change = changeOf(id, select.value);
       this.pending = changed(this.pending, change);
       this.#choosing++;
       await attempt(() => this.#hooks.choose(change));
@@ -89,9 +88,16 @@ export class Pickers {
   }
 }
 
+/** The options that give a setting a value. @param {string} id @param {string} value @returns {Options} */
+function changeOf(id, value) {
+  if (id === "unattended") return { unattended: value === "true" };
+  const field = fields[id];
+  return field ? { [field]: value } : { agent: { [id.replace("agent:", "")]: value } };
+}
+
 /** Options with a change. What belongs to one engine does not follow to another. @param {Options} options @param {Options} change @returns {Options} */
 const changed = (options, change) =>
-  change.engine ? { mode: options.mode, ...change } : { ...options, ...change, agent: { ...options.agent, ...change.agent } };
+  change.engine ? { mode: options.mode, unattended: options.unattended, ...change } : { ...options, ...change, agent: { ...options.agent, ...change.agent } };
 
 /** The options of a task that is yet to start. Each engine keeps its own while another is picked. @typedef {{options: Options, engines: Record<string, Options>}} Choices */
 
@@ -99,5 +105,5 @@ const changed = (options, change) =>
 export function chosen({ options, engines }, engine, change) {
   if (!change.engine) return { options: changed(options, change), engines };
   const remembered = { ...engines, [engine]: options };
-  return { options: { ...remembered[change.engine], mode: options.mode, ...change }, engines: remembered };
+  return { options: { ...remembered[change.engine], mode: options.mode, unattended: options.unattended, ...change }, engines: remembered };
 }

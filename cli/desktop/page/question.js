@@ -2,7 +2,7 @@
 
 import { admit, codeOf } from "./api.js";
 import { fileDiff } from "./changes.js";
-import { field, form } from "./dialog.js";
+import { ask, field, form } from "./dialog.js";
 import { button, h, icon, sentence } from "./dom.js";
 import { argumentsOf } from "./rows.js";
 
@@ -24,9 +24,20 @@ export function questionCard(task, question, own) {
       choices && tool?.command && !text.includes(tool.title) && h("p", "words mono", tool.title),
       choices && tool && argumentsOf(tool, text),
       ...files.map((file) => fileDiff(file, files.length > 1))),
-    choices
-      ? h("div", "buttons start", ...choices.map(({ id, label, type }) => button(type === "allow_once" ? "primary" : "", () => answer({ choice: id }), sentence(label, own))))
-      : questionForm(question, answer));
+    ...(choices ? permissionButtons(question, own, answer) : [questionForm(question, answer)]));
+}
+
+/** The answers for this once come first. A standing grant quotes what it covers, which may be long. @param {Question} question @param {boolean} own @param {(reply: Answer) => Promise<void>} answer */
+function permissionButtons({ choices = [] }, own, answer) {
+  const choose = (/** @type {event.Choice} */ { id, label, type }) =>
+    Object.assign(button(type === "allow_once" ? "primary" : "", () => answer({ choice: id }), h("span", "name", sentence(label, own))), { title: label });
+  const refusal = choices.find(({ type }) => type === "reject_once");
+  const explain = () => {
+    const why = h("input", { required: true });
+    ask("Reject and say why", "Reject", () => answer({ choice: refusal?.id, reason: why.value }), [field("What to tell the agent", why)]);
+  };
+  const { once = [], always = [] } = Object.groupBy(choices, ({ type }) => (type.endsWith("once") ? "once" : "always"));
+  return [h("div", "buttons start", ...once.map(choose), refusal && button("quiet", explain, "Say why…")), h("div", "standing", ...always.map(choose))];
 }
 
 /** @param {Question} question @param {(reply: Answer) => Promise<void>} answer */

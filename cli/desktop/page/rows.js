@@ -106,6 +106,7 @@ export class RowView {
         h("span", tool.command ? "name mono" : "name", tool.title),
         tool.files && diffStat(tool.files),
         troubleBadge(tool),
+        tool.sandboxed && h("span", "badge muted", "Sandboxed"),
         h("span", "when", tool.status === "completed" && span((tool.took ?? 0) / 1e6)));
     } else {
       fill(this.#summary, icon(type === "summary" ? "history" : "think"),
@@ -198,7 +199,7 @@ export function argumentsOf(tool, shown = "") {
 function answered({ text, answer, choices }, underItsCall) {
   const chosen = choices?.find((choice) => choice.id === answer?.choice)?.label;
   const said = answer && (chosen ?? (answer.declined ? "Declined" : Object.values(answer.values ?? {}).join(", ")));
-  return h("p", "aside", icon("shield"), sentence(dotted(!(underItsCall && chosen) && text, said ?? "No longer asked", answer && `answered in ${answer.by.client}`)));
+  return h("p", "aside", icon("shield"), sentence(dotted(!(underItsCall && chosen) && text, said ?? "No longer asked", answer?.reason && `“${answer.reason}”`, answer && `answered in ${answer.by.client}`)));
 }
 
 /** @param {string} text */

@@ -62,7 +62,10 @@ export function startView(destination, signal) {
   const composer = new Composer({
     key: destination, placeholder: "Describe a task, or ! to run a command", controls: [pickers.el],
     requests: (message) => [{ ...message, options: choices.options, new: { folder: project.folder.path, worktree: inWorktree() } }],
-    sent: ([admission]) => open(admission?.task),
+    sent([admission]) {
+      composer.moveTo(admission?.task ?? "");
+      open(admission?.task);
+    },
   }, signal);
   pickers.load(false);
 

@@ -6,7 +6,7 @@ import { siblingsOf } from "./compare.js";
 import { conversation } from "./conversation.js";
 import { ask, dialog, field, menu } from "./dialog.js";
 import { button, fill, h, icon } from "./dom.js";
-import { blank, keepDraft } from "./drafts.js";
+import { blank, DraftStore } from "./drafts.js";
 import { chooseFolder } from "./folder.js";
 import { count, dayAndTime, dotted } from "./format.js";
 import { home, projectName, shortPath } from "./home.js";
@@ -55,11 +55,13 @@ function rename(task, title) {
 }
 
 /** @param {State} state */
-function remove({ task, title = "", origin, run, messages = 0, folder, worktree, created }) {
+function remove({ task, title = "", origin, run, questions, updated, messages = 0, folder, worktree, created }) {
   const which = dotted(origin && "A fork of another task", projectName(worktree?.repository ?? folder), count(messages, "message"), `begun ${dayAndTime(created)}`);
   ask("Delete this task?", "Delete", async () => {
-    const { tasks = [], backups = [], worktrees = [] } = await post("call/task.delete", { task });
-    keepDraft(task, blank());
+    /** @type {wire.SeenTask} */ const seen = { task, state: questions ? "waiting" : run ? "running" : "idle", messages, updated };
+    const { kept, tasks = [], backups = [], worktrees = [] } = await post("call/task.delete_many", { tasks: [task], seen: [seen] });
+    if (kept) throw new Error("The task has changed since this was opened, so it was kept. Look at it, and then delete it again.");
+    DraftStore.of(task).set(blank());
     location.hash = "#/";
     const left = [...tasks.map((id) => `The task “${home.tasks.get(id)?.title ?? id}”`), ...backups.map((path) => `The backup ${path}`), ...worktrees.map((path) => `The worktree ${path}`)];
     if (left.length) dialog("Deleted", h("p", "", "These may still hold some of it:"), h("ul", "prose", ...left.map((what) => h("li", "", what))));

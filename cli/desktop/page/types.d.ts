@@ -12,7 +12,7 @@ interface Requests {
   "call/task.change": [wire.ChangeRequest, projections.State];
   "call/task.exclude": [wire.ExcludeRequest, wire.None];
   "call/task.fork": [wire.ForkRequest, wire.Admission];
-  "call/task.delete": [wire.TaskRequest, wire.DeleteResult];
+  "call/task.delete_many": [wire.DeleteRequest, wire.DeleteResult];
   "call/host.status": [wire.None, wire.HostStatus];
   "call/account.list": [wire.None, wire.AccountList];
   "call/account.login": [wire.LoginRequest, wire.LoginResult];
@@ -30,8 +30,8 @@ interface Requests {
   "changes": [wire.DiffRequest, desktop.ChangesView];
   "folder": [desktop.FolderRequest, desktop.FolderView];
   "settle": [wire.LookupRequest, wire.LookupResult];
-  "draft/keep": [desktop.DraftRequest, wire.None];
-  "draft/kept": [desktop.DraftRequest, desktop.Draft];
+  "draft/keep": [desktop.DraftRequest, desktop.DraftReply];
+  "draft/kept": [desktop.DraftRequest, desktop.DraftReply];
   "reopen": [wire.None, wire.None];
   "replace": [wire.None, wire.None];
   "quit": [desktop.QuitRequest, wire.None];
@@ -50,14 +50,28 @@ declare namespace desktop {
     unrecorded?: number;
   }
   interface Draft {
-    text: string;
-    blocks: event.Block[];
     sends: any;
     unsettled: boolean;
+    next?: desktop.Writing;
+    version?: desktop.DraftVersion;
+    text: string;
+    blocks: event.Block[];
+  }
+  interface DraftReply {
+    stored?: desktop.Draft;
   }
   interface DraftRequest {
     key: string;
+    account: string;
     draft: desktop.Draft | null;
+    base: desktop.DraftVersion;
+    version: desktop.DraftVersion;
+    same_start?: number;
+    same_end?: number;
+  }
+  interface DraftVersion {
+    writer: string;
+    count: number;
   }
   interface FolderRequest {
     path: string;
@@ -73,6 +87,8 @@ declare namespace desktop {
   interface HomeFrame {
     place?: desktop.Place;
     link?: desktop.LinkView;
+    drafts?: boolean;
+    account?: string;
     reset?: boolean;
     tasks?: projections.Summary[];
     removed?: string[];
@@ -119,6 +135,7 @@ declare namespace desktop {
   interface Place {
     folder: string;
     home: string;
+    rescue_key: string;
   }
   interface QuestionView {
     tool?: desktop.ToolView;
@@ -227,6 +244,10 @@ declare namespace desktop {
     took?: number;
     shows?: projections.Detail;
     redundant?: boolean;
+  }
+  interface Writing {
+    text: string;
+    blocks: event.Block[];
   }
 }
 
@@ -712,6 +733,10 @@ declare namespace wire {
     | "storage"
     | "damaged"
     | "internal";
+  interface DeleteRequest {
+    tasks: string[];
+    seen?: wire.SeenTask[];
+  }
   interface DeleteResult {
     kept?: string[];
     tasks?: string[];
@@ -864,6 +889,12 @@ declare namespace wire {
   interface SearchResult {
     hits: wire.Hit[];
     more?: boolean;
+  }
+  interface SeenTask {
+    task: string;
+    state: projections.Activity;
+    messages: number;
+    updated: string;
   }
   interface SessionPage {
     sessions: wire.AgentSession[];
