@@ -17,6 +17,7 @@ func (s *State) Apply(e event.Event, changed func(Row)) {
 	}
 	f := fold{s, e, changed}
 	s.Task, s.Cursor = e.Task, e.Cursor()
+	f.noteAlive()
 	switch d := e.Data.(type) {
 	case *event.TextDelta:
 		f.stream(RowText, d.Text)
@@ -28,6 +29,7 @@ func (s *State) Apply(e event.Event, changed func(Row)) {
 	default:
 		f.task()
 		f.queue()
+		f.exclusions()
 		f.engine()
 		f.tools()
 		f.files()
@@ -61,28 +63,18 @@ func (f fold) task() {
 		f.choose(d.Options)
 	case *event.TaskCopied:
 		f.settleAll(event.ToolUnknown)
-		f.Queue, f.Run, f.Agent, f.Settings, f.Parent = nil, nil, nil, nil, event.ID{}
+		f.forgetSessions()
+		f.Queue, f.Run, f.Settings, f.Comparison, f.Parent = nil, nil, nil, nil, event.ID{}
 		f.choose(d.Options)
+		f.OtherEngines = nil
 		if d.Imported {
 			f.dropPermissions()
 		} else {
 			f.Origin, f.Updated = d.From, f.e.Time
 			f.add(Row{Type: RowNotice, Text: fmt.Sprintf("Forked from %s at revision %d.", d.From, d.Revision)})
 		}
-	case *event.ContextExcluded:
-		f.Excluded = without(f.Excluded, func(p event.Part) bool { return p == d.Part })
-		if d.Excluded {
-			f.Excluded = append(f.Excluded, d.Part)
-		}
-	}
-}
-
-// choose applies options. A change of engine drops what the old one said about itself.
-func (f fold) choose(change event.Options) {
-	before := f.Options.Engine
-	f.Options = f.Options.With(change)
-	if before != "" && f.Options.Engine != before {
-		f.Agent, f.Settings, f.Commands, f.Window = nil, nil, nil, event.WindowMeasured{}
+	case *event.ComparisonStarted:
+		f.Comparison = d
 	}
 }
 
@@ -102,6 +94,11 @@ func (f fold) queue() {
 	case *event.MessageImported:
 		f.count(event.MessagePrompt, d.Blocks)
 		f.add(Row{Type: RowMessage, Message: &Message{ID: f.e.Receipt, Type: event.MessagePrompt, Blocks: d.Blocks}})
+	case *event.MessageEdited:
+		f.Queue = slices.Clone(f.Queue)
+		if m := f.Queued(d.Message); m != nil {
+			m.Blocks = event.WithText(m.Blocks, d.Text)
+		}
 	case *event.MessageWithdrawn:
 		f.take(d.Message)
 	case *event.SteerDelivered:
@@ -167,7 +164,12 @@ func (f fold) end(d *event.RunEnded) {
 	}
 	f.settleAll(event.ToolUnknown)
 	run := *f.Run
-	f.add(Row{Type: RowEnd, End: &End{RunEnded: *d, Started: run.Started, Usage: run.Usage}})
+	end := &End{RunEnded: *d, Started: run.Started, Usage: run.Usage}
+	if d.Outcome == event.Interrupted {
+		end.LastAlive = f.Alive
+	}
+	f.add(Row{Type: RowEnd, End: end})
+	run.Ended = end.EndedAt(f.e.Time)
 	run.End = d
 	if d.Outcome == event.Completed {
 		run.Message.Blocks = nil // needed only for a retry

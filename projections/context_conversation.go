@@ -61,6 +61,8 @@ type Piece struct {
 	MIME  string
 	Image *event.Payload
 	Part  event.Part // where an image comes from
+
+	sent bool // it is part of a person's message, and not a note about what happened
 }
 
 // IsImage reports whether p is an image and not text.

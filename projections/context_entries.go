@@ -167,6 +167,9 @@ func (v *view) other(it item) {
 		v.note("<shell run-by=\"the user\">\n" + event.PlainText(it.Message.Blocks) + "\n</shell>")
 	case it.Type == RowMessage:
 		if pieces := v.pieces(it.ID, it.Message.Blocks); len(pieces) > 0 {
+			for i := range pieces {
+				pieces[i].sent = true
+			}
 			v.show(pieces...)
 		} else {
 			v.note("[An empty message.]")

@@ -2,6 +2,7 @@ package projections
 
 import (
 	"fmt"
+	"slices"
 	"sort"
 	"strings"
 	"unicode/utf8"
@@ -11,8 +12,7 @@ import (
 const minPassage = 400
 
 // Transcript returns the context up to a revision as plain text of at most
-// limit bytes, for a summary or for another agent. If it is too long, the
-// longest passages lose their middles, and then the oldest but the first go.
+// limit bytes, for a summary.
 func (c *Context) Transcript(through int64, limit int) string {
 	var passages []string
 	v := c.newView()
@@ -31,6 +31,62 @@ func (c *Context) Transcript(through int64, limit int) string {
 			passages = append(passages, "User: "+p.Text)
 		}
 	}
+	return fit(passages, limit)
+}
+
+// maxHandedImages is how many images a hand-over carries: the newest ones.
+const maxHandedImages = 8
+
+// HandOver words the rows that an external agent has not seen as plain text of
+// at most limit bytes. The text refers to the images by number, from 1.
+func (c *Context) HandOver(unseen func(Row) bool, limit int, takesImages bool) (text string, images []Piece) {
+	part := Context{State: c.State}
+	if unseen(c.summary) {
+		part.summary = c.summary
+	}
+	v := part.newView()
+	v.extend(slices.DeleteFunc(slices.Clone(c.items), func(it item) bool { return !unseen(it.Row) }))
+
+	tooOld := -maxHandedImages
+	for _, e := range v.entries {
+		tooOld += len(e.Images())
+	}
+	word := func(p Piece) string {
+		if !p.IsImage() {
+			return p.Text
+		}
+		tooOld--
+		if tooOld >= 0 || !takesImages {
+			return "[An image, which is not attached.]"
+		}
+		images = append(images, p)
+		return fmt.Sprintf("[Image %d, attached after the transcript.]", len(images))
+	}
+	var passages []string
+	for _, e := range v.entries {
+		if e.Text != "" {
+			passages = append(passages, "Assistant: "+e.Text)
+		}
+		for _, call := range e.Calls {
+			passages = append(passages, "Tool call: "+call.Name+" "+call.Input)
+			for _, p := range call.Result() {
+				passages = append(passages, "Tool result: "+word(p))
+			}
+		}
+		for _, p := range e.Pieces {
+			speaker := "" // A note says what it is.
+			if p.sent {
+				speaker = "User: "
+			}
+			passages = append(passages, speaker+word(p))
+		}
+	}
+	return fit(passages, limit), images
+}
+
+// fit joins passages in at most limit bytes. If they are too long, the longest
+// lose their middles, and then the oldest but the first go.
+func fit(passages []string, limit int) string {
 	const gap, omission = "\n\n", "[Part of the conversation is left out here.]"
 	size := func(each int) (total int) {
 		for _, p := range passages {

@@ -79,6 +79,7 @@ func (f fold) tools() {
 			t.Status, t.Images, t.Ended = d.Status, d.Images, f.e.Time
 			t.Changed = d.Changed
 			t.revise(event.ToolDetail{Diffs: d.Diffs})
+			f.noteUnfinished(r.ID, t)
 		})
 	case *event.QuestionAsked:
 		f.add(Row{Type: RowQuestion, Open: true, Question: &Question{ID: f.e.Receipt, QuestionAsked: *d}})

@@ -47,6 +47,9 @@ func (o *Outline) Apply(e event.Event, changed func(Interval)) {
 	end := func(open *Interval, status string) {
 		if open.Start != 0 && open.End == 0 {
 			open.End, open.Ended, open.Status = e.Revision, e.Time, status
+			if status == string(event.Interrupted) || leavesUnfinished(event.ToolStatus(status)) {
+				open.Ended = o.state.Alive
+			}
 			changed(*open)
 		}
 	}

@@ -23,7 +23,8 @@ func (f fold) rewind() {
 	}
 	if d.Conversation {
 		f.Rewound, f.Plan = nonEmpty(d.Hidden), nonEmpty(d.Plan)
-		f.Agent, f.Last, f.Window = nil, nil, event.WindowMeasured{}
+		f.Last, f.Window = nil, event.WindowMeasured{}
+		f.forgetSessions()
 	}
 	f.Updated = f.e.Time
 	f.add(Row{Type: RowNotice, Text: DescribeRewind(d)})

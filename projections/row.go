@@ -85,6 +85,8 @@ type End struct {
 	event.RunEnded
 	Started time.Time   `json:"started"`
 	Usage   event.Usage `json:"usage,omitzero"`
+	// LastAlive is the time of an interrupted run's last event. See [End.EndedAt].
+	LastAlive time.Time `json:"last_alive,omitzero"`
 }
 
 func (r *Row) grow(text string) {

@@ -191,6 +191,21 @@ func (q Query) Snippet(text string) []Span {
 	return spans
 }
 
+// Matches reports whether text holds every phrase of the query.
+func (q Query) Matches(text string) bool {
+	missing := slices.Clone(q)
+	var seen []word
+	words(text, func(w word) bool {
+		seen = append(seen, w)
+		missing = slices.DeleteFunc(missing, func(p Phrase) bool {
+			_, found := Query{p}.endsAt(seen)
+			return found
+		})
+		return len(missing) > 0
+	})
+	return len(missing) == 0
+}
+
 // endsAt reports where a phrase starts that ends with the last of seen.
 func (q Query) endsAt(seen []word) (int, bool) {
 next:

@@ -9,7 +9,7 @@ import (
 
 // Version identifies the shape and meaning of [State] and [Row]. Stored
 // projections of another version are rebuilt from the log.
-const Version = 1
+const Version = 2
 
 // State is a task as of one revision, without its settled rows.
 //
@@ -53,17 +53,27 @@ type State struct {
 	Excluded []event.Part          `json:"excluded,omitempty"`
 	Agent    *event.AgentConnected `json:"agent,omitempty"`
 	Settings []event.Setting       `json:"settings,omitempty"` // the external agent's own
+	// OtherEngines holds the engines that the task has left, by name.
+	OtherEngines map[string]EngineState `json:"other_engines,omitempty"`
+
+	Compaction Compaction               `json:"compaction,omitzero"`
+	Lingering  []Lingering              `json:"lingering,omitempty"` // of the parts in Excluded
+	Comparison *event.ComparisonStarted `json:"comparison,omitempty"`
+	// Alive is the time of the last event that shows the task at work.
+	Alive time.Time `json:"alive,omitzero"`
 }
 
 // Run is one execution of a message. Its id is the message's.
 type Run struct {
-	Message Message         `json:"message"`
-	Start   event.Cursor    `json:"start"` // the run.started event
-	Started time.Time       `json:"started"`
-	Options event.Options   `json:"options"`
-	Profile string          `json:"profile,omitempty"`
-	Usage   event.Usage     `json:"usage,omitzero"`
-	End     *event.RunEnded `json:"end,omitempty"`
+	Message    Message          `json:"message"`
+	Start      event.Cursor     `json:"start"` // the run.started event
+	Started    time.Time        `json:"started"`
+	Options    event.Options    `json:"options"`
+	Profile    string           `json:"profile,omitempty"`
+	Usage      event.Usage      `json:"usage,omitzero"`
+	End        *event.RunEnded  `json:"end,omitempty"`
+	Ended      time.Time        `json:"ended,omitzero"` // as [End.EndedAt] gives it
+	Unfinished []UnfinishedCall `json:"unfinished,omitempty"`
 	// RetryAt is when the run will next try a provider that has refused it. The run
 	// is waiting for as long as this lies in the future.
 	RetryAt time.Time `json:"retry_at,omitzero"`
@@ -96,6 +106,19 @@ func (s *State) Activity() Activity {
 		return Running
 	}
 	return Idle
+}
+
+// CurrentStep says in a few words what a running task is doing.
+func (s *State) CurrentStep() string {
+	for _, row := range s.Open {
+		if row.Tool != nil {
+			return row.Tool.Step().Title // calls run in order, so the oldest is under way
+		}
+	}
+	if i := slices.IndexFunc(s.Plan, func(e event.PlanEntry) bool { return e.Status == "in_progress" }); i >= 0 {
+		return s.Plan[i].Text
+	}
+	return "Replying"
 }
 
 // Questions lists the questions that wait for an answer, oldest first.

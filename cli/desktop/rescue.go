@@ -2,6 +2,7 @@ package desktop
 
 import (
 	"bytes"
+	"context"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/rand"
@@ -52,26 +53,25 @@ func (d *Desktop) succeed() error {
 	return atomic.WriteFile(path, bytes.NewReader(text))
 }
 
-// rescue keeps a draft for a window of the previous launch.
+// rescue keeps a draft for a window that has lost its desktop.
 func (d *Desktop) rescue(w http.ResponseWriter, r *http.Request) {
-	reply, err := d.keepSealed(w, r)
-	if err != nil {
-		http.Error(w, "taskhost serves only its own page.", http.StatusForbidden)
-		return
+	sealed, _ := io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxMessageBytes)) // a part of one does not decrypt
+	// A window whose connection is being mended cannot tell that its own desktop is still there.
+	for _, key := range [][]byte{d.previous.Key, d.launch.Key} {
+		if reply, err := d.keepSealed(r.Context(), key, sealed); err == nil {
+			_, _ = w.Write(reply)
+			return
+		}
 	}
-	_, _ = w.Write(reply)
+	http.Error(w, "taskhost serves only its own page.", http.StatusForbidden)
 }
 
-func (d *Desktop) keepSealed(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	block, err := aes.NewCipher(d.previous.Key)
+func (d *Desktop) keepSealed(ctx context.Context, key, sealed []byte) ([]byte, error) {
+	block, err := aes.NewCipher(key)
 	if err != nil {
 		return nil, err
 	}
 	box, err := cipher.NewGCMWithRandomNonce(block)
-	if err != nil {
-		return nil, err
-	}
-	sealed, err := io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxMessageBytes))
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func (d *Desktop) keepSealed(w http.ResponseWriter, r *http.Request) ([]byte, er
 	if err := errors.Join(err, json.Unmarshal(text, &request)); err != nil {
 		return nil, err
 	}
-	reply, err := d.keepDraft(r.Context(), c, request)
+	reply, err := d.keepDraft(ctx, c, request)
 	if err != nil {
 		return nil, err
 	}

@@ -28,8 +28,10 @@ type taskFrame struct {
 // stateView is a task's state without its open rows, which travel as rows.
 type stateView struct {
 	projections.State
-	Questions []questionView `json:"questions,omitempty"`
-	Queue     []messageView  `json:"queue,omitempty"`
+	Questions []questionView  `json:"questions,omitempty"`
+	Excluded  []exclusionView `json:"excluded,omitempty"`
+	Step      string          `json:"step,omitempty"` // what a run is doing
+	Queue     []messageView   `json:"queue,omitempty"`
 }
 
 // questionView is a question with the call that it is about, if any.
@@ -38,9 +40,20 @@ type questionView struct {
 	Tool *toolView `json:"tool,omitempty"`
 }
 
+type exclusionView struct {
+	event.Part
+	Note string `json:"note"`
+}
+
 func viewState(state projections.State) *stateView {
 	view := &stateView{State: state}
-	view.Open = nil
+	view.Open, view.OtherEngines, view.Lingering = nil, nil, nil
+	if state.Run != nil {
+		view.Step = state.CurrentStep()
+	}
+	for _, part := range state.Excluded {
+		view.Excluded = append(view.Excluded, exclusionView{part, state.DescribeExclusion(part)})
+	}
 	view.Run, view.Last = withoutText(state.Run), withoutText(state.Last)
 	for _, question := range state.Questions() {
 		asked := questionView{Question: question}

@@ -12,6 +12,8 @@ func (*TaskCopied) Kind() Kind        { return "task.copied" }
 func (*MessageAdmitted) Kind() Kind   { return "message.admitted" }
 func (*MessageRetried) Kind() Kind    { return "message.retried" }
 func (*MessageWithdrawn) Kind() Kind  { return "message.withdrawn" }
+func (*MessageEdited) Kind() Kind     { return "message.edited" }
+func (*ComparisonStarted) Kind() Kind { return "comparison.started" }
 func (*MessageImported) Kind() Kind   { return "message.imported" }
 func (*SteerDelivered) Kind() Kind    { return "steer.delivered" }
 func (*QueueContinued) Kind() Kind    { return "queue.continued" }
@@ -69,6 +71,8 @@ func init() {
 	declare[MessageAdmitted](durable)
 	declare[MessageRetried](durable)
 	declare[MessageWithdrawn](durable)
+	declare[MessageEdited](durable)
+	declare[ComparisonStarted](durable)
 	declare[MessageImported](plain)
 	declare[SteerDelivered](durable)
 	declare[QueueContinued](durable)

@@ -19,17 +19,23 @@ func isCommand(m projections.Message) bool {
 	return name != "" || m.Type == event.MessageCompact
 }
 
-// afterReverts puts a line ahead of a prompt for each revert since the agent
-// last answered a message that could carry such lines.
-func (s *session) afterReverts(prompt []acpv1.Content) ([]acpv1.Content, error) {
+// catchUp tells the agent what it has missed since it last answered a message that could
+// carry such news: reverts, shell turns and the turns of other engines.
+func (s *session) catchUp(prompt []acpv1.Content) ([]acpv1.Content, error) {
 	var notes []string
+	missed := map[event.ID]bool{}
 	var past projections.State // only a read from the start finds such answers
 	err := s.task.Read(s.informed, func(e event.Event) error {
 		past.Apply(e, nil)
 		switch d := e.Data.(type) {
+		case *event.RunStarted:
+			if d.Options.Engine != s.name {
+				missed[d.Run] = true
+			}
 		case *event.StepEnded:
-			if past.Run != nil && !isCommand(past.Run.Message) {
+			if run := past.Run; run != nil && run.Options.Engine == s.name && !isCommand(run.Message) {
 				notes = nil
+				clear(missed)
 			}
 		default:
 			if note := cmp.Or(projections.RevertNote(d), projections.WorktreeNote(d)); note != "" {
@@ -41,7 +47,37 @@ func (s *session) afterReverts(prompt []acpv1.Content) ([]acpv1.Content, error) 
 	if len(notes) > 0 {
 		prompt = slices.Insert(prompt, 0, acpv1.Text(strings.Join(notes, "\n")+"\n\n"))
 	}
-	return prompt, err
+	if err != nil || len(missed) == 0 {
+		return prompt, err
+	}
+	var history projections.Context
+	if err := history.CatchUp(s.task.Read); err != nil {
+		return nil, err
+	}
+	transcript, err := s.transcript(&history, "This happened in the conversation since your last turn", func(row projections.Row) bool { return missed[row.Run] })
+	return append(transcript, prompt...), err
+}
+
+// transcript returns the rows that the agent has not seen, with their images, to go ahead of a prompt.
+func (s *session) transcript(history *projections.Context, introduction string, unseen func(projections.Row) bool) ([]acpv1.Content, error) {
+	text, images := history.HandOver(unseen, maxTranscript, s.agent.Capabilities.Prompt.Image)
+	if text == "" {
+		return nil, nil
+	}
+	const closing = "The user's next message follows.\n\n"
+	text = introduction + "; the actions in it have already happened.\n\n<transcript>\n" + text + "\n</transcript>\n\n"
+	if len(images) == 0 {
+		return []acpv1.Content{acpv1.Text(text + closing)}, nil
+	}
+	contents := []acpv1.Content{acpv1.Text(text)}
+	for _, image := range images {
+		content, err := acpv1.FromBlock(event.Block{Type: event.BlockImage, MIME: image.MIME, Payload: image.Image}, s.task.Payload)
+		if err != nil {
+			return nil, err
+		}
+		contents = append(contents, content)
+	}
+	return append(contents, acpv1.Text(closing)), nil
 }
 
 // handOver puts what the task held before this run, if anything, ahead of a new session's first prompt.
@@ -63,8 +99,12 @@ func (s *session) handOver(prompt []acpv1.Content) ([]acpv1.Content, error) {
 			return apply(e)
 		})
 	})
-	transcript := history.Transcript(attempt-1, maxTranscript)
-	if err != nil || transcript == "" {
+	if err != nil {
+		return nil, err
+	}
+	earlier := func(row projections.Row) bool { return row.ID < attempt || row.Type == projections.RowSummary }
+	transcript, err := s.transcript(&history, "You are taking over a conversation. This is its transcript so far", earlier)
+	if err != nil || transcript == nil {
 		return prompt, err
 	}
 	s.mu.Lock()
@@ -75,6 +115,5 @@ func (s *session) handOver(prompt []acpv1.Content) ([]acpv1.Content, error) {
 		why = s.name + " goes on in a new session"
 	}
 	s.emit(&event.Notice{Text: cmp.Or(s.lost, why) + ", so it was given the transcript."})
-	return slices.Insert(prompt, 0, acpv1.Text("You are taking over a conversation. This is its transcript so far; "+
-		"the actions in it have already happened.\n\n<transcript>\n"+transcript+"\n</transcript>\n\nThe user's next message follows.\n\n")), nil
+	return append(transcript, prompt...), nil
 }

@@ -46,7 +46,7 @@ func (s *session) prompt(ctx context.Context, m projections.Message) error {
 	if wasFresh {
 		request.Prompt, err = s.handOver(request.Prompt)
 	} else if !isCommand(m) {
-		request.Prompt, err = s.afterReverts(request.Prompt)
+		request.Prompt, err = s.catchUp(request.Prompt)
 	}
 	if err != nil {
 		return err

@@ -49,7 +49,7 @@ export function conversation(task, { label = "Conversation", compose = true, rev
     state = next;
     steadily(dock, () => {
       dock.classList.toggle("asking", Boolean(next.questions));
-      tray.show(next, () => Array.from(transcript.views.values(), (view) => view.row));
+      tray.show(next);
       composer?.show(next);
     });
     const doing = next.questions ? "Waiting for you" : next.run ? "Working" : "";

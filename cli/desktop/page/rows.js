@@ -18,7 +18,7 @@ export class RowView {
   /** @type {HTMLDetailsElement | undefined} */ #fold;
   #summary = h("summary");
   #touched = false;
-  /** @type {Set<number>} the parts that the model is not shown; 0 is the whole row */ #excluded = new Set();
+  /** @type {Map<number, string>} what to say of each excluded part; 0 is the whole row */ #excluded = new Map();
   /** @type {Question[]} the settled questions about this row's tool call */ #answers = [];
   #task;
   #current;
@@ -53,9 +53,9 @@ export class RowView {
     if (atEnd) queueMicrotask(() => (pane.scrollTop = pane.scrollHeight));
   }
 
-  /** @param {number[]} blocks */
-  exclude(blocks) {
-    this.#excluded = new Set(blocks);
+  /** @param {Exclusion[]} parts */
+  exclude(parts) {
+    this.#excluded = new Map(parts.map(({ block = 0, note }) => [block, note]));
     this.el.classList.toggle("excluded", this.#excluded.has(0));
     const label = this.el.querySelector(":focus")?.getAttribute("data-block");
     this.#draw();
@@ -156,7 +156,8 @@ export class RowView {
   }
 
   #exclusion() {
-    return this.#excluded.has(0) && "Excluded from context";
+    const [ofAttachment] = this.#excluded.values();
+    return this.#excluded.get(0) ?? (ofAttachment && `Attachment: ${ofAttachment}`);
   }
 
   #exclusionNote() {
@@ -180,7 +181,7 @@ export class RowView {
     return h("div", end.outcome,
       end.error && h("p", "problem", sentence(end.error)),
       h("div", "byline",
-        dotted(outcomes[end.outcome] ?? end.outcome, reasons[end.reason ?? ""], by !== "desktop" && by !== "host" && by && `by ${by}`, duration(end.started, this.row.time), usage(end.usage)),
+        dotted(outcomes[end.outcome] ?? end.outcome, reasons[end.reason ?? ""], by !== "desktop" && by !== "host" && by && `by ${by}`, duration(end.started, end.last_alive ?? this.row.time), usage(end.usage)),
         h("span", "actions", iconButton("branch", "Fork from here", () => fork(this.#task, this.row.id)))));
   }
 }

@@ -19,7 +19,7 @@ export class Transcript {
   /** @type {Set<RowView>} the settled questions whose tool calls are not loaded */ #strays = new Set();
   #older = 0;
   /** @type {Promise<void> | undefined} */ #loading;
-  /** @type {Part[]} */ #excluded = [];
+  /** @type {Exclusion[]} */ #excluded = [];
   #pinned = true;
   #top = 0;
   #groups = h("div");
@@ -193,7 +193,7 @@ export class Transcript {
     groups.forEach(rest);
   }
 
-  /** @param {Part[]} parts */
+  /** @param {Exclusion[]} parts */
   #exclude(parts) {
     if (JSON.stringify(parts) === JSON.stringify(this.#excluded)) return;
     const touched = new Set([...parts, ...this.#excluded].map((part) => part.row));
@@ -203,7 +203,7 @@ export class Transcript {
 
   /** @param {number} id */
   #mark(id) {
-    this.views.get(id)?.exclude(this.#excluded.flatMap((part) => (part.row === id ? (part.block ?? 0) : [])));
+    this.views.get(id)?.exclude(this.#excluded.filter((part) => part.row === id));
   }
 }
 

@@ -20,8 +20,8 @@ export class Tray {
     this.#edit = edit;
   }
 
-  /** @param {State} state @param {() => Row[]} rows */
-  show(state, rows) {
+  /** @param {State} state */
+  show(state) {
     const { task, run, last, queue, plan, questions = [] } = state;
     const trouble = !run && ["failed", "interrupted"].includes(last?.end?.outcome ?? "") && last;
     this.#kept.begin();
@@ -29,7 +29,7 @@ export class Tray {
       ...questions.map((question) => this.#kept.get([question.id, question.choices && question.tool], () => questionCard(task, question, !isAgent(run?.options.engine)))),
       plan && (run || plan.some((entry) => entry.status !== "completed")) && this.#showPlan(plan),
       queue && this.#kept.get([queue, Boolean(run)], () => this.#queue(state, queue)),
-      trouble && this.#kept.get(trouble.message.id, () => recovery(state, trouble, rows())));
+      trouble && this.#kept.get(trouble.message.id, () => recovery(state, trouble)));
   }
 
   /** @param {NonNullable<State["plan"]>} plan */
@@ -65,8 +65,8 @@ export class Tray {
   }
 }
 
-/** Offers the way on from a run that failed or was cut short. @param {State} state @param {Run} run @param {Row[]} rows */
-function recovery({ task, folder }, { end, options, message }, rows) {
+/** Offers the way on from a run that failed or was cut short. @param {State} state @param {Run} run */
+function recovery({ task, folder }, { end, options, message, unfinished }) {
   const retry = () => admit("call/task.retry", { task });
   const login = async () => {
     if (await (isAgent(options.engine) ? agentLogin(options.engine ?? "", folder) : providerLogin())) await retry();
@@ -74,11 +74,10 @@ function recovery({ task, folder }, { end, options, message }, rows) {
   const needsLogin = end?.reason === "auth_required";
   const interrupted = end?.outcome === "interrupted";
   const resume = () => admit("task.send", { task, typed: "Continue from where you were interrupted." });
-  const open = rows.flatMap(({ run, tool }) => (run === message.id && tool && ["never_started", "outcome_unknown"].includes(tool.status) ? tool : []));
   return h("section", { class: "card", role: "group", "aria-label": "Unfinished run" },
     h("div", "line wrap",
       h("span", "line heading name", icon("warning"), needsLogin ? "A login is needed" : interrupted ? "This run was interrupted. Nothing was run again." : "This run failed"),
       needsLogin && button("small primary", login, "Log in and retry"),
       interrupted && message.type !== "shell" ? button("small primary", resume, "Continue") : button("small", retry, "Retry")),
-    open.length > 0 && h("ul", "", ...open.map((tool) => h("li", "line", h("span", "name mono", tool.title), troubleBadge(tool)))));
+    unfinished && h("ul", "", ...unfinished.map((tool) => h("li", "line", h("span", "name mono", tool.title), troubleBadge(tool)))));
 }

@@ -73,6 +73,11 @@ declare namespace desktop {
     writer: string;
     count: number;
   }
+  interface ExclusionView {
+    note: string;
+    row: number;
+    block?: number;
+  }
   interface FolderRequest {
     path: string;
     complete: boolean;
@@ -189,6 +194,8 @@ declare namespace desktop {
   }
   interface StateView {
     questions?: desktop.QuestionView[];
+    excluded?: desktop.ExclusionView[];
+    step?: string;
     queue?: desktop.MessageView[];
     task: string;
     cursor: string;
@@ -216,9 +223,13 @@ declare namespace desktop {
     plan?: event.PlanEntry[];
     commands?: event.Command[];
     rewound?: event.Span[];
-    excluded?: event.Part[];
     agent?: event.AgentConnected;
     settings?: event.Setting[];
+    other_engines?: Record<string, projections.EngineState>;
+    compaction?: projections.Compaction;
+    lingering?: projections.Lingering[];
+    comparison?: event.ComparisonStarted;
+    alive?: string;
   }
   interface TaskFrame {
     reset?: boolean;
@@ -299,6 +310,10 @@ declare namespace event {
     name: string;
     description?: string;
     hint?: string;
+  }
+  interface ComparisonStarted {
+    comparison: string;
+    lanes: string[];
   }
   interface DelegateStarted {
     task: string;
@@ -472,18 +487,30 @@ declare namespace projections {
     name: string;
     value: string;
   }
+  interface Compaction {
+    row: number;
+    through: number;
+  }
   type Detail =
     | "diffs"
     | "output";
   interface End {
     started: string;
     usage?: event.Usage;
+    last_alive?: string;
     run: string;
     outcome: event.Outcome;
     reason?: event.Reason;
     error?: string;
     hold?: boolean;
     by?: event.Actor;
+  }
+  interface EngineState {
+    options?: event.Options;
+    agent?: event.AgentConnected;
+    settings?: event.Setting[];
+    commands?: event.Command[];
+    window?: event.WindowMeasured;
   }
   interface FormerWorktree {
     worktree: event.Worktree;
@@ -507,6 +534,11 @@ declare namespace projections {
     | "run"
     | "step"
     | "tool";
+  interface Lingering {
+    engine?: string;
+    row: number;
+    block?: number;
+  }
   interface Message {
     id: string;
     type: event.MessageType;
@@ -558,6 +590,8 @@ declare namespace projections {
     profile?: string;
     usage?: event.Usage;
     end?: event.RunEnded;
+    ended?: string;
+    unfinished?: projections.UnfinishedCall[];
     retry_at?: string;
   }
   interface Span {
@@ -595,6 +629,11 @@ declare namespace projections {
     excluded?: event.Part[];
     agent?: event.AgentConnected;
     settings?: event.Setting[];
+    other_engines?: Record<string, projections.EngineState>;
+    compaction?: projections.Compaction;
+    lingering?: projections.Lingering[];
+    comparison?: event.ComparisonStarted;
+    alive?: string;
   }
   interface Summary {
     task: string;
@@ -633,6 +672,11 @@ declare namespace projections {
     locations?: event.Location[];
     diffs?: event.Diff[];
     input?: string;
+  }
+  interface UnfinishedCall {
+    row: number;
+    title: string;
+    trouble: string;
   }
 }
 
