@@ -39,15 +39,19 @@ type place struct {
 // taskList gathers the changes to the list of tasks for the next frame.
 type taskList struct {
 	client *client.Client
+	// unlisted says that a reset is still to be answered. It can arrive before the link is up.
+	unlisted bool
 	homeFrame
 }
 
 func (l *taskList) take(ctx context.Context, u wire.Update) error {
-	if u.Reset {
+	l.unlisted = l.unlisted || u.Reset
+	if l.unlisted {
 		page, err := client.Call(ctx, l.client, wire.List, wire.ListRequest{WaitingFirst: true, Limit: firstTasks})
 		if err != nil {
 			return err
 		}
+		l.unlisted = false
 		link, _ := l.client.Link()
 		l.homeFrame = homeFrame{Reset: true, Account: link.Host.Account, Tasks: page.Tasks, Next: page.Next}
 	}
