@@ -51,7 +51,7 @@ cross:
 
 # Runs taskhost against programs that others wrote, with no network but loopback.
 interop:
-	$(RIGS) offline acp agent aimock llama objc peers trained wine
+	$(RIGS) offline acp agent aimock llama objc ollama peers trained wine
 	go mod download
 	$(OFFLINE) go test -tags interop -count 1 -timeout 60m -run '$(RUN)' ./fixtures/interop
 
@@ -85,10 +85,11 @@ SEED  ?= 1
 KILLS ?= 1000
 CUTS  ?= 100
 FILLS ?= 20
+SOAK  ?= 2000
 torture:
 	$(RIGS) disks
 	PATH="$$PATH:/usr/sbin:/sbin" go test -count 1 -timeout 0 -v -run '$(RUN)' ./fixtures/torture \
-		-seed $(SEED) -kills $(KILLS) -cuts $(CUTS) -fills $(FILLS) -orphans 5s -mutants
+		-seed $(SEED) -kills $(KILLS) -cuts $(CUTS) -fills $(FILLS) -soak $(SOAK) -orphans 5s -mutants
 
 # Runs every fuzz test in turn.
 FUZZTIME ?= 20s
