@@ -40,6 +40,7 @@ You rarely need this: any command starts a host, which exits when it is idle.`,
 			if !onDemand {
 				return a.serve(cmd.Context(), false, func(p ipc.Profile) { a.notef("Serving %s (pid %d). Ctrl-C stops.", p.Data, os.Getpid()) })
 			}
+			config.LiftSoftLimits()
 			err := a.serve(cmd.Context(), true, func(ipc.Profile) { ipc.Ready(nil) })
 			ipc.Ready(err)
 			if errors.Is(err, ipc.ErrOwned) {

@@ -66,3 +66,15 @@ func (i *Inherited) Apply() {
 	}
 	_ = syscall.Setpriority(syscall.PRIO_PROCESS, 0, i.Nice) // see [Inherited.Shortfall]
 }
+
+// LiftSoftLimits frees this process from the soft limits that would make it
+// fail or be killed. A host that a client started serves other clients too.
+func LiftSoftLimits() {
+	for _, resource := range []int{unix.RLIMIT_AS, unix.RLIMIT_CPU, unix.RLIMIT_DATA, unix.RLIMIT_FSIZE, unix.RLIMIT_NPROC} {
+		var limit syscall.Rlimit
+		if syscall.Getrlimit(resource, &limit) == nil && limit.Cur < limit.Max {
+			limit.Cur = limit.Max
+			_ = syscall.Setrlimit(resource, &limit) // it may always rise as far as the hard limit
+		}
+	}
+}

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"taskhost/eventlog/event"
-	"taskhost/host/engine"
 	"taskhost/host/external/trace"
 	"taskhost/host/rpc"
+	"taskhost/host/tools"
 )
 
 const chunkFrame = `{"jsonrpc":"2.0","method":"session/update","params":{"sessionId":"3caeb7ad-8f37-404d-a788-38c4da854b6c","update":` +
@@ -69,7 +69,7 @@ func TestOnlyAFloodIsBatchedAndNoneHeldUp(t *testing.T) {
 }
 
 type counting struct {
-	engine.Task
+	memoryTask
 	events int
 }
 
@@ -81,7 +81,7 @@ func (c *counting) Emit(event.Data) error {
 // BenchmarkChunk is all that a text chunk costs between the pipe and the log.
 func BenchmarkChunk(b *testing.B) {
 	task, c := new(counting), &connection{trace: new(trace.Recorder)}
-	c.session.Store(&session{connection: c, task: task, ctx: context.Background()})
+	c.session.Store(&session{connection: c, task: task, tools: tools.Open(task), ctx: context.Background()})
 	c.rpc = rpc.NewConn(&lineReader{in: bufio.NewReaderSize(bytes.NewReader(bytes.Repeat([]byte(chunkFrame), b.N)), 64<<10)}, io.Discard)
 	c.rpc.Tap = c.tap
 	b.ReportAllocs()
