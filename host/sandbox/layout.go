@@ -75,7 +75,8 @@ func (l layout) existing() layout {
 // resolve returns the layout of a policy. It adds own, which holds the rules
 // for the temporary folder and the caches, and protects the paths in nested.
 func (p Policy) resolve(own layout, nested []string) layout {
-	rules := append(p.readRules(followIfPresent), own...)
+	rules := slices.DeleteFunc(p.readRules(followIfPresent), func(r rule) bool { return r.Path == "" })
+	rules = append(rules, own...)
 	folders := p.trusted(p.Folders)
 	for _, path := range p.trusted(p.expand(p.Writable, p.Agent.State)) {
 		if !slices.ContainsFunc(folders, func(folder string) bool { return within(folder, path) }) {
@@ -97,11 +98,11 @@ func (p Policy) resolve(own layout, nested []string) layout {
 	return rules.pinParents()
 }
 
-// followIfPresent resolves the links in a path that exists. Most credential
-// stores do not, and one look is enough for those.
+// followIfPresent resolves the links in a path. Linux cannot hide a path that
+// does not exist, as most credential stores do not, so there it returns "" for those.
 func followIfPresent(path string) string {
 	if _, err := os.Lstat(path); err != nil && runtime.GOOS == "linux" {
-		return path
+		return ""
 	}
 	return files.RealPath(path)
 }
