@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
 	"taskhost/host/client"
+	"taskhost/host/config"
 	"taskhost/host/wire"
 )
 
@@ -117,7 +120,8 @@ func agentLoginCommand(a *app) *cobra.Command {
 		Use:   "login AGENT [METHOD]",
 		Short: "Have an agent log you in",
 		Long: `Have an agent log you in, by one of its own methods. Without METHOD they are
-listed. The agent keeps the login; taskhost takes no credentials.`,
+listed. One that needs a terminal runs in this one. The agent keeps the login;
+taskhost takes no credentials.`,
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: a.completeAgent,
 	}
@@ -126,9 +130,7 @@ listed. The agent keeps the login; taskhost takes no credentials.`,
 		if len(args) == 1 {
 			return a.printAuthMethods(p)
 		}
-		progress := term.StartProgress(a.stderr, "Waiting for "+term.Line(p.Agent)+" to log you in")
-		_, err := client.Call(ctx, c, wire.Authenticate, wire.AuthenticateRequest{Handle: p.Handle, Method: args[1]})
-		progress.Stop()
+		err := a.logInToAgent(ctx, c, p, args[1])
 		if err == nil {
 			a.notef("Logged in to %s. Run a message that failed again with `taskhost retry TASK`.", term.Line(p.Agent))
 		}
@@ -137,13 +139,36 @@ listed. The agent keeps the login; taskhost takes no credentials.`,
 	return cmd
 }
 
+func (a *app) logInToAgent(ctx context.Context, c *client.Client, p wire.Preparation, method string) error {
+	i := slices.IndexFunc(p.AuthMethods, func(m wire.AuthMethod) bool { return m.ID == method && len(m.Command) > 0 })
+	if i < 0 {
+		defer term.StartProgress(a.stderr, "Waiting for "+term.Line(p.Agent)+" to log you in").Stop()
+		_, err := client.Call(ctx, c, wire.Authenticate, wire.AuthenticateRequest{Handle: p.Handle, Method: method})
+		return err
+	}
+	conf, err := config.Load(c.Profile().ConfigFile())
+	if err != nil {
+		return err
+	}
+	m := p.AuthMethods[i]
+	login := exec.Command(m.Command[0], m.Command[1:]...) // Ctrl-C reaches it from the terminal
+	login.Env = config.Env(os.Environ()).With(conf.Agents[p.Agent].Env).With(m.Env)
+	login.Stdin, login.Stdout, login.Stderr = a.stdin, a.stdout, a.stderr
+	if err := login.Run(); err != nil {
+		return fmt.Errorf("%s did not log you in: %w", p.Agent, err)
+	}
+	return nil
+}
+
+func canLogIn(m wire.AuthMethod) bool { return m.Type == wire.AuthByAgent || len(m.Command) > 0 }
+
 func (a *app) printAuthMethods(p wire.Preparation) (err error) {
 	var rows [][]term.Cell
 	for _, m := range p.AuthMethods {
 		if a.json {
 			err = errors.Join(err, a.printJSON(m))
 		}
-		if m.Type != wire.AuthByAgent {
+		if !canLogIn(m) {
 			m.Name += " (not through taskhost)"
 		}
 		rows = append(rows, term.Cells(m.ID, term.Join(m.Name, m.Description)))
@@ -151,7 +176,7 @@ func (a *app) printAuthMethods(p wire.Preparation) (err error) {
 	if a.json {
 		return err
 	}
-	if slices.ContainsFunc(p.AuthMethods, func(m wire.AuthMethod) bool { return m.Type == wire.AuthByAgent }) {
+	if slices.ContainsFunc(p.AuthMethods, canLogIn) {
 		defer a.notef("Pick one: taskhost agents login %s METHOD", term.Line(p.Agent))
 	} else {
 		err = fmt.Errorf("%s offers no login that taskhost can start; log in with its own command", p.Agent)

@@ -67,7 +67,7 @@ func (e *Engine) connect(ctx context.Context, caller config.Caller, t target, re
 	hello := acpv1.InitializeRequest{ProtocolVersion: acpv1.Version, Info: acpv1.Implementation{Name: "taskhost", Version: e.Build}}
 	offer := &hello.Capabilities
 	offer.FS.Read, offer.FS.Write, offer.Terminal, offer.Elicitation.Form, offer.Session.Notices = true, true, true, true, true
-	offer.Meta.OutputDeltas = true
+	offer.Meta.OutputDeltas, offer.Auth.Terminal = true, true
 	agent, err := call[acpv1.InitializeResult](ctx, c, acpv1.MethodInitialize, hello, func(acpv1.InitializeResult) { c.initialized = true })
 	if err == nil && agent.ProtocolVersion != acpv1.Version {
 		err = wire.Errorf(wire.AgentFailed, "%s speaks ACP version %d, and taskhost version %d", t.name, agent.ProtocolVersion, acpv1.Version)

@@ -12,28 +12,34 @@ import (
 // The task's mode governs only what an agent asks about, and left to itself an
 // agent may ask about little. This file makes the well-known ones ask.
 
+// copilotModes starts each of Copilot's mode ids.
+const copilotModes = "https://agentclientprotocol.com/protocol/session-modes#"
+
 // counterparts lists, best first, the ids of agents' own modes that leave the decisions of a mode to taskhost.
 func counterparts(mode event.Mode) []string {
 	switch mode {
 	case event.ModeReadOnly:
-		return []string{"read-only", "plan"}
+		return []string{"read-only", "plan", copilotModes + "plan", "approve"}
 	case event.ModeAuto:
-		return []string{"default", "workspace-write", "auto"}
+		return []string{"default", "workspace-write", "auto", copilotModes + "agent"}
 	default:
-		return []string{"default", "read-only"}
+		return []string{"default", "read-only", "approve", copilotModes + "agent"}
 	}
 }
+
+const opencodeVariable = "OPENCODE_PERMISSION"
+
+func (t target) isOpencode() bool { return strings.HasPrefix(filepath.Base(t.Command[0]), "opencode") }
 
 // inMode makes opencode ask, which takes a variable. That overrides the
 // person's own rules, so it covers only what a person will then be asked.
 func (t target) inMode(mode event.Mode) target {
-	const variable = "OPENCODE_PERMISSION"
-	if strings.HasPrefix(filepath.Base(t.Command[0]), "opencode") && mode != event.ModeAuto && t.Env.Get(variable) == "" {
+	if t.isOpencode() && mode != event.ModeAuto && t.Env.Get(opencodeVariable) == "" {
 		rules := `{"bash":"ask","edit":"ask"}`
 		if mode == event.ModeEdit {
 			rules = `{"bash":"ask"}`
 		}
-		t.Env = t.Env.With(map[string]string{variable: rules})
+		t.Env = t.Env.With(map[string]string{opencodeVariable: rules})
 	}
 	return t
 }
@@ -52,6 +58,7 @@ func (s *session) matchMode(ctx context.Context, options event.Options) error {
 		offered = append(offered, v.Value)
 	}
 	wanted := slices.DeleteFunc(counterparts(options.Mode), func(id string) bool { return !slices.Contains(offered, id) })
+	asks := len(wanted) > 0 || s.isOpencode()
 	harmless := func(id string) bool { return slices.Contains(counterparts(event.ModeReadOnly), id) }
 	if last := s.task.State().Last; !readOnly && last != nil && last.Options.Mode == event.ModeReadOnly && harmless(setting.Current) {
 		// Agents list their ordinary mode first.
@@ -63,6 +70,10 @@ func (s *session) matchMode(ctx context.Context, options event.Options) error {
 		}
 	} else if readOnly && changed {
 		s.emit(warning("%s has no read-only mode. What it asks to change is refused, but what it does without asking is up to it.", s.name))
+	}
+	if !asks && !readOnly && options.Mode != event.ModeAuto && s.fresh {
+		s.emit(warning("%s has no mode that is known to make it ask first, so it may change files and run commands without a question. "+
+			"With --unattended it runs in the sandbox.", s.name))
 	}
 	s.matched = options.Mode
 	return nil

@@ -13,6 +13,7 @@ import (
 	"taskhost/host/engine"
 	"taskhost/host/external/trace"
 	"taskhost/host/rpc/acpv1"
+	"taskhost/host/sandbox/proc"
 	"taskhost/host/wire"
 )
 
@@ -45,7 +46,12 @@ func (p *preparation) Describe() wire.Preparation {
 		CanList: bool(can.Session.List), CanRestore: can.Load || bool(can.Session.Resume), AuthMethods: []wire.AuthMethod{},
 	}
 	for _, m := range p.agent.AuthMethods {
-		d.AuthMethods = append(d.AuthMethods, wire.AuthMethod{ID: m.ID, Name: m.Name, Description: m.Description, Type: cmp.Or(m.Type, wire.AuthByAgent)})
+		method := wire.AuthMethod{ID: m.ID, Name: m.Name, Description: m.Description, Type: cmp.Or(m.Type, wire.AuthByAgent)}
+		if m.Type == wire.AuthInTerminal {
+			program, _ := proc.LookPath(p.Command[0], p.Folder, p.Env) // it has just been started
+			method.Command, method.Env = slices.Concat([]string{program}, p.Command[1:], m.Args), m.Env
+		}
+		d.AuthMethods = append(d.AuthMethods, method)
 	}
 	return d
 }
@@ -106,6 +112,8 @@ func (p *preparation) Authenticate(ctx context.Context, method string) error {
 	switch i := slices.IndexFunc(methods, func(m wire.AuthMethod) bool { return m.ID == method }); {
 	case i < 0:
 		return wire.Errorf(wire.Invalid, "%s offers no login method %.80q", p.name, method)
+	case methods[i].Type == wire.AuthInTerminal:
+		return wire.Errorf(wire.Unsupported, "this login needs a terminal; run `taskhost agents login %s %s` in one", p.name, method)
 	case methods[i].Type != wire.AuthByAgent:
 		return wire.Errorf(wire.Unsupported, "the login method %q is of type %.40q, which taskhost does not run; log in with %s's own command",
 			method, methods[i].Type, p.name)

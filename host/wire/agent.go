@@ -84,12 +84,19 @@ type AuthMethod struct {
 	ID          string `json:"id"`
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`
-	// Type is [AuthByAgent], the only one that Authenticate accepts, or another such as "terminal".
+	// Type is [AuthByAgent], the only one that Authenticate accepts, [AuthInTerminal] or another.
 	Type string `json:"type"`
+	// Command is what a client runs in the person's terminal, for [AuthInTerminal]. It
+	// adds the agent's env from the config to its own environment, and then Env.
+	Command []string          `json:"command,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
 }
 
-// AuthByAgent is the type of login that the agent carries out itself.
-const AuthByAgent = "agent"
+// The types of login.
+const (
+	AuthByAgent    = "agent"    // the agent carries it out itself
+	AuthInTerminal = "terminal" // a client runs it, and exit status 0 means success
+)
 
 // HandleRequest names a preparation.
 type HandleRequest struct {

@@ -71,9 +71,10 @@ class Panel {
       if (done) await this.#loggedIn();
     };
     const methods = agent.auth_methods ?? [];
-    const elsewhere = methods.filter(({ type }) => type !== "agent").map(({ name }) => name);
+    const elsewhere = methods.filter(({ type, command }) => type !== "agent" && !command).map(({ name }) => name);
     fill(this.#logins,
       ...methods.map(({ id, name, description = "", type }) => type === "agent" && Object.assign(button("small", () => login(id), icon("key"), name), { title: description })),
+      ...methods.map(({ id, name, command }) => !!command && h("small", "muted", `${name}: run taskhost agents login ${agent.agent} ${id} in a terminal.`)),
       elsewhere.length > 0 && h("small", "muted", `Only in the agent's own program: ${elsewhere.join(", ")}.`));
   }
 

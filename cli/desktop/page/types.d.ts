@@ -726,6 +726,8 @@ declare namespace wire {
     name: string;
     description?: string;
     type: string;
+    command?: string[];
+    env?: Record<string, string>;
   }
   interface AuthenticateRequest {
     handle: string;

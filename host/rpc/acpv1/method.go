@@ -128,13 +128,14 @@ type AgentMeta struct {
 }
 
 // AuthMethod is a way to log in. With no Type, or "agent", it goes to
-// [MethodAuthenticate]; with "terminal" the client reruns the agent's command with Args appended.
+// [MethodAuthenticate]; with "terminal" the client reruns the agent's command with Args appended and Env set.
 type AuthMethod struct {
 	ID          string          `json:"id"`
 	Name        string          `json:"name"`
 	Description string          `json:"description,omitempty"`
 	Type        string          `json:"type,omitempty"`
 	Args        []string        `json:"args,omitempty"`
+	Env         Pairs           `json:"env,omitempty"` // only read: ACP wants an object here, and Pairs writes a list
 	Meta        json.RawMessage `json:"_meta,omitempty"`
 }
 
