@@ -13,13 +13,14 @@ import (
 	"taskhost/host/wire"
 )
 
-// optionFlags gives cmd --agent, --model and --mode, which fill in o. An option
+// optionFlags gives cmd --agent, --model, --mode and --unattended, which fill in o. An option
 // that is not given stays empty, so that the task's or the config's applies.
 func (a *app) optionFlags(cmd *cobra.Command, o *event.Options) {
 	flags := cmd.Flags()
 	flags.StringVar(&o.Engine, "agent", "", "run on the external agent `NAME`, or on \"builtin\"")
 	flags.StringVar(&o.Model, "model", "", "use this `PROVIDER/MODEL`")
 	choiceFlag(cmd, &o.Mode, "mode", "what needs no asking", event.Modes...)
+	switchFlag(cmd, &o.Unattended, "unattended", "work alone in the sandbox, and refuse whatever would be a question")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("agent", a.completeSetting(wire.SettingEngine)))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("model", a.completeSetting(wire.SettingModel)))
 }
@@ -27,11 +28,7 @@ func (a *app) optionFlags(cmd *cobra.Command, o *event.Options) {
 // tuningFlags gives cmd --reasoning, --computer and --option, which fill in o.
 func (a *app) tuningFlags(cmd *cobra.Command, o *event.Options) {
 	cmd.Flags().StringVar(&o.Reasoning, "reasoning", "", "how hard the model thinks: a `LEVEL` such as off, low, medium or high")
-	cmd.Flags().BoolFunc("computer", "let the agent see and use the screen (--computer=false to stop)", func(text string) error {
-		on, err := strconv.ParseBool(text)
-		o.Computer = &on
-		return err
-	})
+	switchFlag(cmd, &o.Computer, "computer", "let the agent see and use the screen")
 	cmd.Flags().Func("option", "set an external agent's own option, as `ID=VALUE`", func(text string) error {
 		id, value, ok := strings.Cut(text, "=")
 		if !ok || id == "" {
@@ -41,6 +38,15 @@ func (a *app) tuningFlags(cmd *cobra.Command, o *event.Options) {
 		return nil
 	})
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("reasoning", a.completeSetting(wire.SettingReasoning)))
+}
+
+// switchFlag adds a flag that turns an option on or off. The option stays nil if the flag is not given.
+func switchFlag(cmd *cobra.Command, value **bool, name, usage string) {
+	cmd.Flags().BoolFunc(name, fmt.Sprintf("%s (--%s=false to stop)", usage, name), func(text string) error {
+		on, err := strconv.ParseBool(text)
+		*value = &on
+		return err
+	})
 }
 
 // choiceFlag adds a flag that takes, and completes to, one of a few words.

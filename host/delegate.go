@@ -54,6 +54,7 @@ func (s *workerSlot) Delegate(a engine.Assignment) (engine.Delegation, error) {
 	} else if child, err = h.open(a.Task); err != nil {
 		return engine.Delegation{}, err
 	}
+	m.Options.Unattended = t.state().Options.Unattended
 	options := child.state().Options.With(m.Options)
 	m.Options.Mode = leastMode(cmp.Or(options.Mode, s.Mode()), s.Mode())
 	var d *delegation

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"cmp"
 	"slices"
 
 	"taskhost/eventlog/event"
@@ -29,9 +28,9 @@ func (t *task) mode() event.Mode {
 // modeOf returns the mode that was chosen for a task, or else the default that its run started with.
 func modeOf(state *projections.State) event.Mode {
 	if state.Run == nil {
-		return cmp.Or(state.Options.Mode, event.ModeAsk)
+		return state.Options.ModeOr(event.ModeAsk)
 	}
-	return cmp.Or(state.Options.Mode, state.Run.Options.Mode)
+	return state.Options.ModeOr(state.Run.Options.Mode)
 }
 
 // leastMode returns the mode that allows less. An unknown mode counts as the one that allows least.

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"slices"
+
 	"taskhost/eventlog/json"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -10,9 +11,12 @@ import (
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/engine"
+	"taskhost/host/permission"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
+
+func (s *workerSlot) PermissionChanges() *permission.Changes { return &s.task.host.tasks.permissions }
 
 func (s *workerSlot) Ask(ctx context.Context, q *event.QuestionAsked) (event.Answer, error) {
 	answered, err := s.ask(ctx, q)
@@ -22,6 +26,10 @@ func (s *workerSlot) Ask(ctx context.Context, q *event.QuestionAsked) (event.Ans
 func (s *workerSlot) ask(ctx context.Context, q *event.QuestionAsked) (event.QuestionAnswered, error) {
 	t := s.task
 	r := t.running.Load()
+	changed := s.PermissionChanges().Next()
+	if t.isUnattended() {
+		return event.QuestionAnswered{}, r.refuse(q)
+	}
 	if q.IsForm() && r != nil && r.sender.unattended && !t.hasFormClient() {
 		return event.QuestionAnswered{}, engine.ErrNobodyToAsk
 	}
@@ -42,18 +50,43 @@ func (s *workerSlot) ask(ctx context.Context, q *event.QuestionAsked) (event.Que
 		t.host.notify(r.sender, t.state(), notification{Event: "waiting", Question: q.Text})
 	}
 
-	select {
-	case answer := <-answered:
-		return answer, nil
-	case <-ctx.Done():
+	var runEnded <-chan struct{}
+	if r != nil {
+		runEnded = r.done // A background job's question may outlast the run, whose end withdraws it.
 	}
+	for err == nil {
+		select {
+		case answer := <-answered:
+			return answer, nil
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-runEnded:
+			err = context.Canceled
+		case <-changed:
+			changed = s.PermissionChanges().Next()
+			if t.isUnattended() {
+				err = r.refuse(q)
+			}
+		}
+	}
+	return s.withdraw(id, answered, err)
+}
+
+// withdraw closes a question and returns why. If a person has answered it in the meantime, their answer holds.
+func (s *workerSlot) withdraw(id event.ID, answered <-chan event.QuestionAnswered, why error) (event.QuestionAnswered, error) {
+	t := s.task
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	delete(t.asked, id)
+	select {
+	case answer := <-answered:
+		return answer, nil
+	default:
+	}
 	if openQuestion(t.state(), id) != nil {
 		_, _ = s.Commit(&event.QuestionWithdrawn{Question: id}) // failing that, the run's end withdraws it
 	}
-	return event.QuestionAnswered{}, ctx.Err()
+	return event.QuestionAnswered{}, why
 }
 
 // hasFormClient reports whether a client that can show a form has the task, or the list of tasks, open.
@@ -114,9 +147,18 @@ func (t *task) answer(receipt event.ID, answered *event.QuestionAnswered) (event
 	return events[0], nil
 }
 
-const maxAnswerBytes = 1 << 20
+const (
+	maxAnswerBytes = 1 << 20
+	maxReasonBytes = 16 << 10
+)
 
 func checkAnswer(q *event.QuestionAsked, a event.Answer) error {
+	refuses := slices.ContainsFunc(q.Choices, func(c event.Choice) bool { return c.ID == a.Choice && !c.Type.Allows() })
+	if len(a.Reason) > maxReasonBytes {
+		return wire.Errorf(wire.TooLarge, "the reason is %d bytes; the limit is %d", len(a.Reason), maxReasonBytes)
+	} else if a.Reason != "" && !refuses {
+		return wire.Errorf(wire.Invalid, "only a refusal of permission can carry a reason")
+	}
 	if !q.IsForm() {
 		var ids []string
 		for _, choice := range q.Choices {

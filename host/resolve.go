@@ -30,7 +30,7 @@ func (s *sender) resolve(chosen event.Options, typ event.MessageType) (event.Opt
 // resolve fills in what was not chosen, or says why a message could not run.
 func (h *Host) resolve(caller config.Caller, o event.Options, typ event.MessageType) (event.Options, error) {
 	conf, envModel := caller.Config, caller.Env.Get("TASKHOST_MODEL")
-	o.Mode = cmp.Or(o.Mode, conf.Mode, event.ModeAsk)
+	o.Mode = o.ModeOr(conf.Mode)
 	if typ == event.MessageShell {
 		return event.Options{Engine: event.EngineShell, Mode: o.Mode}, nil
 	}

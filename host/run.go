@@ -30,6 +30,8 @@ type run struct {
 	finish sync.Once
 	done   chan struct{} // closed once its end is recorded, or owed
 
+	refused refusals
+
 	stopCounting func() // lets the host go idle
 }
 
@@ -115,7 +117,8 @@ func (t *task) end(r *run, err error) {
 		defer t.release()
 		defer r.stopCounting()
 		defer close(r.done)
-		_, _ = r.stream.Append() // waits for what the engine emitted; a failure cancels the run
+		// This waits for what the engine emitted. A failure cancels the run.
+		_, _ = r.stream.Append(eventlog.Entries(r.refused.report()...)...)
 		ended := t.recordEnd(r, err)
 		t.host.logger.Debug("run ended", "task", t.log.ID(), "run", ended.Run, "outcome", ended.Outcome, "reason", ended.Reason)
 		t.host.notify(r.sender, t.state(), notification{Event: "ended", Outcome: ended.Outcome, Error: ended.Error})

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -121,7 +122,15 @@ func (t *task) decide(entries ...eventlog.Entry) ([]event.Event, error) {
 		t.launch(next)
 	}
 	t.forgetSenders()
+	if slices.ContainsFunc(entries, changesOptions) {
+		t.host.tasks.permissions.Announce()
+	}
 	return events, err
+}
+
+func changesOptions(entry eventlog.Entry) bool {
+	_, changes := entry.Data.(*event.TaskChanged)
+	return changes
 }
 
 // forgetSenders drops the senders of messages that have started or are held.

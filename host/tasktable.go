@@ -7,11 +7,15 @@ import (
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
+	"taskhost/host/permission"
 )
 
 // taskTable holds the tasks that are in use, so that all their users share one
 // [task] and its lock. A task leaves memory with its last use.
 type taskTable struct {
+	// permissions wakes the tasks that wait for an answer.
+	permissions permission.Changes
+
 	host *Host
 
 	mu   sync.Mutex

@@ -24,7 +24,7 @@ func (e *encoder) tool(row *projections.Row, before *projections.Tool) {
 		if call.Content == nil {
 			call.Content = []acpv1.ToolContent{} // takes away the text of a permission request
 		}
-		if reflect.DeepEqual(t.ToolDetail, before.ToolDetail) {
+		if reflect.DeepEqual(t.ToolDetail, before.ToolDetail) && t.Sandboxed == before.Sandboxed {
 			call.Title, call.Kind, call.Locations, call.RawInput = "", "", nil, nil
 			onlyOutput = t.Status == before.Status
 		}
@@ -95,6 +95,10 @@ func (e *encoder) terminal(call *acpv1.ToolCall, row *projections.Row, onlyOutpu
 // describe returns the call in a row, without its status and output.
 func describe(row *projections.Row) *acpv1.ToolCall {
 	call := acpv1.FromDetail(rowID(row.ID), row.Tool.ToolDetail)
-	call.Name, call.Title = row.Tool.Name, row.Tool.Step().Title
+	step := row.Tool.Step()
+	call.Name, call.Title = row.Tool.Name, step.Title
+	if step.Sandboxed {
+		call.Title += " # sandboxed" // Editors show the title as a command, and ACP has no other place for this.
+	}
 	return call
 }

@@ -42,12 +42,18 @@ type briefing struct {
 type promptInputs struct {
 	guide         *guide.Guide
 	date, folders string
+	powers        tools.Powers
 }
 
 // toolInputs is what the list of tools depends on.
 type toolInputs struct {
 	skills, delegates bool
+	powers            tools.Powers
 	remote            []*mcp.Tool
+}
+
+func (a toolInputs) equal(b toolInputs) bool {
+	return a.skills == b.skills && a.delegates == b.delegates && a.powers == b.powers && slices.Equal(a.remote, b.remote)
 }
 
 func (b *briefing) size() int {
@@ -87,15 +93,18 @@ func (r *run) readGuide() error {
 			return err
 		}
 	}
-	now := promptInputs{r.guide, time.Now().Format(time.DateOnly), strings.Join(state.Folders, ", ")}
-	if now != r.briefing.promptInputs {
-		r.briefing.promptInputs, r.briefing.system = now, r.box.Mask().Text(now.prompt())
-		r.briefing.systemPayload = newPayload([]byte(r.briefing.system))
-	}
+	r.updatePrompt(promptInputs{r.guide, time.Now().Format(time.DateOnly), strings.Join(state.Folders, ", "), r.box.Powers()})
 	if commands := commandsOf(r.guide); !slices.Equal(commands, state.Commands) {
 		return r.task.Emit(&event.CommandsUpdated{Commands: commands})
 	}
 	return nil
+}
+
+func (r *run) updatePrompt(now promptInputs) {
+	if now != r.briefing.promptInputs {
+		r.briefing.promptInputs, r.briefing.system = now, r.box.Mask().Text(now.prompt())
+		r.briefing.systemPayload = newPayload([]byte(r.briefing.system))
+	}
 }
 
 func (s promptInputs) prompt() string {
@@ -105,6 +114,7 @@ func (s promptInputs) prompt() string {
 		fmt.Fprintf(&text, "Further folders: %s\n", s.folders)
 	}
 	fmt.Fprintf(&text, "System: %s/%s\nDate: %s\n", runtime.GOOS, runtime.GOARCH, s.date)
+	text.WriteString("\n# Permissions\n\n" + s.powers.Prompt())
 	if len(s.guide.Skills) > 0 {
 		text.WriteString("\n# Skills\n\nWhen one of these fits the work, load it with `skill` before you begin.\n\n")
 	}
@@ -120,14 +130,18 @@ func (s promptInputs) prompt() string {
 	return text.String()
 }
 
-// updateTools brings the tools up to date. It runs before each step, since servers come and go.
+// updateTools brings the tools up to date. It runs before each step, since servers come and go and the mode can change.
 func (r *run) updateTools(ctx context.Context) error {
 	remote, problems := r.remoteTools(ctx)
 	if err := cmp.Or(r.warn(problems...), ctx.Err()); err != nil {
 		return err
 	}
-	b, now := &r.briefing, toolInputs{skills: len(r.guide.Skills) > 0, delegates: r.delegator() != nil, remote: remote}
-	if b.byName != nil && now.skills == b.toolInputs.skills && now.delegates == b.toolInputs.delegates && slices.Equal(now.remote, b.toolInputs.remote) {
+	b := &r.briefing
+	inputs := b.promptInputs
+	inputs.powers = r.box.Powers()
+	r.updatePrompt(inputs)
+	now := toolInputs{skills: len(r.guide.Skills) > 0, delegates: r.delegator() != nil, powers: inputs.powers, remote: remote}
+	if b.byName != nil && now.equal(b.toolInputs) {
 		return nil
 	}
 	all := r.box.Builtins()
@@ -140,9 +154,14 @@ func (r *run) updateTools(ctx context.Context) error {
 	for _, tool := range remote {
 		all = append(all, remoteTool(tool))
 	}
-	byName, described := map[string]*tools.Tool{}, make([]model.Tool, len(all))
-	for i, tool := range all {
-		byName[tool.Name], described[i] = tool, model.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema}
+	// A tool that is withheld can still be called, and the model is then told why it is refused.
+	byName := map[string]*tools.Tool{}
+	var described []model.Tool
+	for _, tool := range all {
+		byName[tool.Name] = tool
+		if now.powers.Offers(tool) {
+			described = append(described, model.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
+		}
 	}
 	logged, err := json.Marshal(described)
 	if err != nil {

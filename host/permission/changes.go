@@ -2,25 +2,31 @@ package permission
 
 import "sync"
 
-// changes is shared by the whole process, like the grants. A needless wake-up costs one decision.
-var changes = struct {
-	sync.Mutex
+// Changes tells those who wait for an answer that a grant or a task's options
+// have changed, so that they decide again. A host has one for all its tasks.
+// The zero value is ready, and safe for concurrent use.
+type Changes struct {
+	mu   sync.Mutex
 	next chan struct{}
-}{next: make(chan struct{})}
-
-// NextChange returns a channel that is closed when a grant or a task's options
-// next change. Whoever waits for an answer should then decide again. Get the
-// channel before gathering the [Situation], so that no change is missed.
-func NextChange() <-chan struct{} {
-	changes.Lock()
-	defer changes.Unlock()
-	return changes.next
 }
 
-// Changed announces that a grant or a task's options have changed.
-func Changed() {
-	changes.Lock()
-	defer changes.Unlock()
-	close(changes.next)
-	changes.next = make(chan struct{})
+// Next returns a channel that is closed at the next change. Get it before
+// gathering the [Situation], so that no change is missed.
+func (c *Changes) Next() <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.next == nil {
+		c.next = make(chan struct{})
+	}
+	return c.next
+}
+
+// Announce reports a change.
+func (c *Changes) Announce() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.next != nil {
+		close(c.next)
+		c.next = nil
+	}
 }

@@ -76,6 +76,5 @@ func (s Store) update(change func([]Grant) ([]Grant, error)) error {
 	if err != nil {
 		return err
 	}
-	defer Changed()
 	return f.Replace(was, append(text, '\n'), 0o600, func() error { return nil })
 }

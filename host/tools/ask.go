@@ -11,6 +11,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
 	"taskhost/host/engine"
+	"taskhost/host/permission"
 )
 
 const (
@@ -47,6 +48,8 @@ func (b *Box) ask(args askArgs) (Action, error) {
 		switch {
 		case errors.Is(err, engine.ErrNobodyToAsk):
 			return Result{Output: "The user cannot be shown a form. Ask in plain words and end your turn."}, nil
+		case errors.Is(err, engine.ErrUnattended):
+			return Result{}, fmt.Errorf("%w: %w; decide by yourself, and say so in your report", permission.ErrDenied, err)
 		case answer.Declined:
 			return Result{Output: "The user declined to answer."}, nil
 		}

@@ -68,7 +68,7 @@ func (b *Box) Permit(ctx context.Context, call string, need permission.Need) (pe
 // the matter first.
 func (b *Box) Settle(ctx context.Context, r Request) (Ruling, error) {
 	for {
-		changed := permission.NextChange()
+		changed := b.task.PermissionChanges().Next()
 		situation, decision, err := b.decide(r)
 		if decision.Verdict != permission.Ask {
 			return Ruling{Verdict: decision.Verdict}, decision.Err()
@@ -100,7 +100,7 @@ func (b *Box) withdrawOnceSettled(asking context.Context, withdraw context.Cance
 			return
 		case <-changed:
 		}
-		changed = permission.NextChange()
+		changed = b.task.PermissionChanges().Next()
 		if _, decision, _ := b.decide(r); decision.Verdict != permission.Ask {
 			withdraw(errSettled)
 			return
@@ -140,6 +140,8 @@ func (b *Box) situation() (permission.Situation, error) {
 	return s, err
 }
 
+func withSandbox(s permission.Situation) permission.Situation { return s }
+
 func (b *Box) hides(string) bool { return true }
 
 func (b *Box) grants() permission.Store { return permission.Store(b.currentCaller().DataDir) }
@@ -164,6 +166,7 @@ func (b *Box) askPerson(ctx context.Context, r Request, situation permission.Sit
 		if problem := b.grants().Add(offer.Grant); problem != nil {
 			err = b.task.Emit(&event.Notice{Warning: true, Text: "Allowed only this once: " + problem.Error()})
 		}
+		b.task.PermissionChanges().Announce()
 		return Ruling{Verdict: offer.Verdict}, err
 	}
 	if slices.ContainsFunc(choices, func(c event.Choice) bool { return c.ID == answer.Choice && c.Type.Allows() }) {

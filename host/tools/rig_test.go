@@ -19,6 +19,7 @@ import (
 	_ "taskhost/fixtures/seeded"
 	"taskhost/host/config"
 	"taskhost/host/engine"
+	"taskhost/host/permission"
 	"taskhost/host/sandbox/proc"
 	"taskhost/projections"
 )
@@ -45,6 +46,7 @@ type rig struct {
 	answer func(*event.QuestionAsked) (event.Answer, error)
 	// logging sees each event before it is logged, and may refuse it.
 	logging func(event.Data) error
+	changes permission.Changes
 	holds   atomic.Int32
 
 	mu     sync.Mutex
@@ -79,6 +81,8 @@ func (r *rig) State() *projections.State { return &r.state }
 func (r *rig) Mode() event.Mode          { return r.mode }
 
 func (r *rig) MCP() (map[string]config.MCPServer, <-chan struct{}) { return nil, nil }
+
+func (r *rig) PermissionChanges() *permission.Changes { return &r.changes }
 
 func (r *rig) Hold() func() {
 	r.holds.Add(1)
