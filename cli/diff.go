@@ -26,8 +26,7 @@ func diffCommand(a *app) *cobra.Command {
 For a task with a worktree it shows everything that differs from the commit
 that the worktree began at, whatever made the change.`,
 		Example: `  taskhost diff 7W9YB2CD
-  taskhost diff 7W9YB2CD --last --stat
-  taskhost diff 7W9YB2CD | git apply`,
+  taskhost diff 7W9YB2CD --last --stat`,
 	}
 	a.changesFlags(cmd, &which)
 	cmd.Flags().BoolVar(&stat, "stat", false, "list the files, without their patches")

@@ -34,7 +34,7 @@ the run; closing the terminal only detaches from it.`,
   taskhost run 'why does make test fail?'
   git diff | taskhost run --mode read-only 'review this change:' -
   taskhost run --continue 'now add a test for it'
-  taskhost run --worktree --mode auto --detach 'upgrade the dependencies'
+  taskhost run --worktree --check 'make test' --detach 'upgrade the dependencies'
   taskhost run --attach screenshot.png 'why is this button cut off?'`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
@@ -43,6 +43,7 @@ the run; closing the terminal only detaches from it.`,
 	flags.StringArrayVar(&s.New.Folders, "also", nil, "let tools use this `FOLDER` too")
 	flags.StringVar(&s.New.Title, "title", "", "call the task `TITLE`")
 	flags.BoolVar(&s.New.Worktree, "worktree", false, "give the task its own git worktree and branch")
+	flags.BoolVar(&s.New.WithChanges, "with-changes", false, "start the --worktree with your uncommitted changes")
 	flags.BoolVarP(&latest, "continue", "c", false, "go on with this folder's latest task")
 	flags.StringVar(&session, "resume", "", "go on with the --agent's own session `ID`, importing its history")
 	flags.BoolVarP(&stay, "interactive", "i", false, "send the prompt, and stay in a conversation")
@@ -53,6 +54,7 @@ the run; closing the terminal only detaches from it.`,
 	// Choosing a session is not one admission with the message, so it cannot be repeated safely.
 	cmd.MarkFlagsMutuallyExclusive("resume", "receipt")
 	cmd.MarkFlagsMutuallyExclusive("resume", "also")
+	cmd.MarkFlagsMutuallyExclusive("resume", "with-changes")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		ctx := cmd.Context()
 		talk := len(args) == 0 || stay
@@ -63,6 +65,9 @@ the run; closing the terminal only detaches from it.`,
 			return usagef(`give a prompt, or "-" to read one from standard input; a conversation needs a terminal`)
 		case talk && (s.detach || s.final || !s.Receipt.IsZero()):
 			return usagef("--detach, --final and --receipt are for one prompt, not for a conversation")
+		}
+		if s.New.WithChanges && !s.New.Worktree {
+			return usagef("--with-changes needs --worktree")
 		}
 		if session != "" && s.Options.Engine == "" {
 			return usagef("--resume needs --agent, to say whose session it is")

@@ -59,6 +59,9 @@ func (t *task) withAgent(from *sender, name string, use func(engine.Configurable
 	if err != nil {
 		return err
 	}
+	if w := t.state().Worktree; w != nil && w.Pending {
+		return nil // The agent has no folder to start in until the first run makes it.
+	}
 	s := t.host.workers.acquire(t, from.epoch, name)
 	if s == nil {
 		return nil // the agent starts with its own first run

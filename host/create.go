@@ -54,13 +54,17 @@ func (c *Client) createTask(n wire.NewTask, commit func(*task, *event.TaskCreate
 	if err := c.sender.checkPowers(event.Options{}, append([]string{folder}, n.Folders...)...); err != nil {
 		return err
 	}
+	if n.WithChanges && !n.Worktree {
+		return wire.Errorf(wire.Invalid, "only a task with a worktree can be given the uncommitted changes")
+	}
 	t := c.host.create(c.epoch.account)
 	defer t.release()
 	created := &event.TaskCreated{Folder: filepath.Clean(folder), Folders: n.Folders, Title: n.Title, By: c.sender.by}
-	if n.Worktree {
-		return c.createInWorktree(t, created, commit)
+	if !n.Worktree {
+		created.Real = behindLinks(folder)
+	} else if err := c.planWorktree(t.log.ID(), created, n.WithChanges); err != nil {
+		return err
 	}
-	created.Real = behindLinks(folder)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return commit(t, created)

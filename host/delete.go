@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/sandbox"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -64,9 +65,7 @@ func (h *Host) remove(id event.ID, seen *wire.SeenTask, by *sender) error {
 			r.cancel(cancelledBy(by.by))
 			<-r.done
 		}
-		for _, s := range h.workers.ofTask(t) {
-			s.close()
-		}
+		t.closeWorkers()
 	}
 	if err := h.log.Delete(id); err != nil {
 		if openErr == nil {
@@ -75,7 +74,7 @@ func (h *Host) remove(id event.ID, seen *wire.SeenTask, by *sender) error {
 		return err
 	}
 	h.listChanged(by.epoch.account, id, nil)
-	return os.RemoveAll(h.opts.Profile.Draft(id.String()))
+	return errors.Join(os.RemoveAll(h.opts.Profile.Draft(id.String())), h.worktrees.Forget(id), sandbox.Forget(h.opts.Profile.Data, id))
 }
 
 var errUsedSince = errors.New("the task was used after its deletion was confirmed")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"taskhost/eventlog"
+	"taskhost/eventlog/event"
 	"taskhost/host/account"
 	"taskhost/host/config"
 	"taskhost/host/engine"
@@ -15,6 +16,7 @@ import (
 	"taskhost/host/ipc"
 	"taskhost/host/loginpath"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/worktree"
 )
 
 // Options wire a host to its profile and its engines.
@@ -60,7 +62,7 @@ type Host struct {
 
 	config     config.Watched
 	loginPaths loginpath.Cache
-	receipts   receiptLocks
+	receipts   keyedLocks[event.ID]
 	accounts   *accountBook
 	lifetime   *lifetime
 	clients    set[*Client]
@@ -68,6 +70,10 @@ type Host struct {
 	tasks      *taskTable
 	workers    *workerPool
 	storage    *storageAlarm
+
+	worktrees     worktree.Store
+	worktreeLocks keyedLocks[string] // by path; held while a worktree is made, landed or removed
+	finishing     sync.Mutex         // held while a landing changes a checkout
 }
 
 // New opens a profile's log and ends the runs that its last host left open.
@@ -86,6 +92,7 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 		config:   config.Watched{Path: opts.Profile.ConfigFile()},
 		accounts: newAccountBook(book, opts.Profile.Data),
 	}
+	h.worktrees = worktree.Store{Data: opts.Profile.Data}
 	h.lifetime = newLifetime(h)
 	h.tasks = newTaskTable(h)
 	h.workers = newWorkerPool(h)
@@ -98,6 +105,7 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 	if err != nil {
 		return nil, errors.Join(err, h.Close())
 	}
+	h.recoverLandings(ctx)
 	for _, id := range pending {
 		// Opening a task recovers it. One that is damaged is listed as such.
 		if t, err := h.open(id); err == nil {

@@ -23,6 +23,9 @@ type notification struct {
 	Question string        `json:"question,omitempty"`
 	Outcome  event.Outcome `json:"outcome,omitempty"`
 	Error    string        `json:"error,omitempty"`
+
+	Check event.CheckResult `json:"check,omitempty"`
+	Work  event.Work        `json:"work,omitzero"` // what there is to land
 }
 
 // notify runs the config's notify command, if there is one, in the sender's environment.
@@ -32,6 +35,7 @@ func (h *Host) notify(s *sender, state *projections.State, n notification) {
 		return
 	}
 	n.Task, n.Title, n.Folder = state.Task, state.Title, state.Folder
+	n.Check, n.Work = state.Check, state.Work
 	h.spawn(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), notifyLimit)
 		defer cancel()

@@ -10,30 +10,30 @@ import (
 	"taskhost/host/wire"
 )
 
-// receiptLocks lets one request at a time deal with a receipt.
-type receiptLocks struct {
+// keyedLocks has a lock for each key, such as a receipt.
+type keyedLocks[K comparable] struct {
 	mu   sync.Mutex
-	held map[event.ID]chan struct{}
+	held map[K]chan struct{}
 }
 
-func (l *receiptLocks) lock(receipt event.ID) (unlock func()) {
+func (l *keyedLocks[K]) lock(key K) (unlock func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for l.held[receipt] != nil {
-		released := l.held[receipt]
+	for l.held[key] != nil {
+		released := l.held[key]
 		l.mu.Unlock()
 		<-released
 		l.mu.Lock()
 	}
 	if l.held == nil {
-		l.held = map[event.ID]chan struct{}{}
+		l.held = map[K]chan struct{}{}
 	}
 	released := make(chan struct{})
-	l.held[receipt] = released
+	l.held[key] = released
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		delete(l.held, receipt)
+		delete(l.held, key)
 		close(released)
 	}
 }

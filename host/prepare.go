@@ -78,7 +78,14 @@ func (c Preparations) Choose(_ context.Context, r wire.ChooseRequest) (state pro
 			return err
 		}
 		defer s.release()
-		if err := p.agent.HandTo(p.ctx, s.worker, r.Session); err != nil {
+		caller, err := c.sender.caller()
+		if err == nil {
+			err = s.makeWorktree(p.ctx, caller)
+		}
+		if err == nil {
+			err = p.agent.HandTo(p.ctx, s.worker, r.Session)
+		}
+		if err != nil {
 			_, cleanup := Tasks(c).Delete(context.WithoutCancel(p.ctx), wire.TaskRequest{Task: s.ID()})
 			return errors.Join(err, cleanup)
 		}

@@ -60,6 +60,7 @@ func (t *task) sameSend(data event.Data, m *event.MessageAdmitted, r wire.SendRe
 	e, _ := t.log.Event(1) // a task that has no readable start matches nothing
 	created, ok := e.Data.(*event.TaskCreated)
 	return ok && created.Title == r.New.Title && slices.Equal(created.Folders, r.New.Folders) && (created.Worktree != nil) == r.New.Worktree &&
+		(created.Worktree == nil || created.Worktree.WithChanges == r.New.WithChanges) &&
 		(r.New.Folder == "" || r.New.Worktree || filepath.Clean(r.New.Folder) == created.Folder)
 }
 

@@ -1,13 +1,16 @@
 package host
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/engine"
+	"taskhost/host/fault"
 	"taskhost/projections"
 )
 
@@ -97,4 +100,14 @@ func (s *workerSlot) Hold() func() {
 		s.release()
 		endJob()
 	})
+}
+
+// run performs one turn. A panic fails it.
+func (s *workerSlot) run(ctx context.Context, turn *engine.Turn) error {
+	err := fault.Catch(func() error { return s.worker.Run(ctx, turn) })
+	if _, panicked := errors.AsType[*fault.Panic](err); panicked {
+		s.abandon() // Its state can no longer be trusted.
+		return fmt.Errorf("the %s engine failed: %w", s.engine, err)
+	}
+	return err
 }

@@ -94,7 +94,14 @@ func checkOptions(o event.Options) error {
 	for id, value := range o.Agent {
 		size += len(id) + len(value)
 	}
+	if o.Check != nil {
+		size += len(*o.Check)
+	}
 	switch {
+	case o.Check != nil && *o.Check != "" && (strings.TrimSpace(*o.Check) == "" || strings.ContainsRune(*o.Check, 0)):
+		return wire.Errorf(wire.Invalid, "the check %.40q is not a command", *o.Check)
+	case o.CheckRetries != nil && (*o.CheckRetries < 0 || *o.CheckRetries > maxCheckRetries):
+		return wire.Errorf(wire.Invalid, "a check can be retried 0 to %d times, not %d", maxCheckRetries, *o.CheckRetries)
 	case size > maxOptionBytes:
 		return wire.Errorf(wire.TooLarge, "the options are %d bytes; the limit is %d", size, maxOptionBytes)
 	case o.Mode != "" && !slices.Contains(event.Modes, o.Mode):
@@ -132,6 +139,9 @@ func checkFolders(folders ...string) error {
 }
 
 func checkTaskFolder(state *projections.State) error {
+	if state.Worktree != nil && state.Worktree.Pending {
+		return nil // The run makes it.
+	}
 	if checkFolders(state.Folder) != nil {
 		return wire.Errorf(wire.Invalid, "the task's folder %s has gone; point the task elsewhere with `taskhost set %s --cwd FOLDER`", state.Folder, state.Task)
 	}

@@ -6,15 +6,18 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
+	"taskhost/host/config"
+	"taskhost/host/tools"
 	"taskhost/host/wire"
 	"taskhost/host/workspace/files"
 	"taskhost/host/workspace/worktree"
+	"taskhost/projections"
 )
-
-func (h *Host) worktrees() string { return filepath.Join(h.opts.Profile.Data, "worktrees") }
 
 // InspectFolder says whether a task in a folder could have a worktree.
 func (c Files) InspectFolder(ctx context.Context, r wire.FolderRequest) (wire.FolderInfo, error) {
@@ -30,51 +33,127 @@ func (c Files) InspectFolder(ctx context.Context, r wire.FolderRequest) (wire.Fo
 	return wire.FolderInfo{Repository: true, Uncommitted: uncommitted}, nil
 }
 
-// createInWorktree is the end of [Client.createTask] for a task that gets a worktree.
-func (c *Client) createInWorktree(t *task, created *event.TaskCreated, commit func(*task, *event.TaskCreated) error) error {
+// planWorktree gives a task that is about to be created a worktree. Its first run makes it.
+func (c *Client) planWorktree(task event.ID, created *event.TaskCreated, withChanges bool) error {
 	caller, err := c.sender.caller()
 	if err != nil {
 		return err
 	}
 	// Like the rest of an admission, this goes on if the connection breaks.
-	uncommitted, err := worktree.Inspect(c.epoch.ctx, caller.ToolEnv(), created.Folder)
-	if err == nil {
-		created.Worktree, created.Folder, err = worktree.Create(c.epoch.ctx, caller.ToolEnv(), created.Folder, c.host.worktrees(), t.log.ID())
-	}
+	w, folder, err := worktree.Plan(c.epoch.ctx, caller.ToolEnv(), created.Folder, c.host.worktrees.Folder(), task)
 	if err != nil {
 		return cmp.Or(c.epoch.err(), invalid(err))
 	}
-	notice := &event.Notice{Text: fmt.Sprintf("Working in %s, on the branch %s.", created.Folder, created.Worktree.Branch)}
-	if uncommitted {
-		notice.Text += " The uncommitted changes in " + created.Worktree.Repository + " are not in it."
-	}
-	err = t.locked(func() error {
-		err := commit(t, created)
-		if err == nil {
-			_, _ = t.log.Append(eventlog.Entry{Data: notice}) // the task exists, whatever becomes of this
-		}
-		return err
-	})
+	w.WithChanges = withChanges
+	quiet := func(string) {}
+	w, err = worktree.Make(c.epoch.ctx, w, worktree.Making{Env: caller.ToolEnv(), Folder: folder, Report: quiet, Tell: quiet})
 	if err != nil {
-		c.dropWorktrees(created.Worktree)
+		return cmp.Or(c.epoch.err(), invalid(err))
 	}
-	return err
+	created.Worktree, created.Folder = w, folder
+	return nil
 }
 
-// dropWorktrees removes the worktrees of tasks that are gone, and returns the
-// paths of those that it kept: for their unsaved work, or for another task in them.
+// ownsWorktree reports whether the host may change a worktree. An imported task may name any folder as its own.
+func (h *Host) ownsWorktree(w *event.Worktree) bool {
+	return w != nil && filepath.Dir(w.Path) == h.worktrees.Folder()
+}
+
+// worktreePath returns the path of the worktree that a task has or could get back, or "".
+func worktreePath(state *projections.State) string {
+	switch {
+	case state.Worktree != nil:
+		return state.Worktree.Path
+	case state.Former != nil:
+		return state.Former.Worktree.Path
+	}
+	return ""
+}
+
+// enterFolder returns a worker for the task once its folder is ready, making its
+// worktree if need be. The caller releases the worker, even after an error.
+func (t *task) enterFolder(r *run, caller config.Caller) (*workerSlot, error) {
+	// A landing that is under way moves the task and closes its workers, so it has to finish first.
+	if path := worktreePath(t.state()); path != "" {
+		defer t.host.worktreeLocks.lock(path)()
+	}
+	s := t.host.workers.acquire(t, r.sender.epoch, r.start.Options.Engine)
+	s.stream.Store(r.stream)
+	return s, s.makeWorktree(r.ctx, caller)
+}
+
+// makeWorktree makes the task's worktree if that is pending, as a step that clients can see.
+func (s *workerSlot) makeWorktree(ctx context.Context, caller config.Caller) error {
+	state := s.State()
+	if !s.task.host.ownsWorktree(state.Worktree) || !state.Worktree.Pending {
+		return nil
+	}
+	step, err := tools.StartHostStep(s, "worktree", event.ToolDetail{Title: "Make the worktree", Category: "other"})
+	if err != nil {
+		return err
+	}
+	making := worktree.Making{
+		Env: caller.ToolEnv(), Folder: state.Folder,
+		Report: func(text string) { step.Show(text + "\n") },
+		Tell:   func(text string) { _ = s.Emit(&event.Notice{Text: text}) }, // If this fails so does the step's end.
+	}
+	if script, up := caller.Config.SetUpFor(state.Worktree.Repository, caller.Env); script != "" {
+		making.SetUp = func(checkout string) error {
+			folder := filepath.Join(state.Folder, up)
+			if _, inside := files.Below(state.Worktree.Path, folder); !inside {
+				folder = state.Worktree.Path // The config names a folder that holds several repositories.
+			}
+			caller.Env = caller.Env.With(map[string]string{"TASKHOST_CHECKOUT": checkout})
+			_, err := tools.RunHostScript(ctx, s, caller, tools.HostScript{Name: "setup", Title: "Set up", Script: script, Folder: folder})
+			if err != nil {
+				return fmt.Errorf("the project's set-up command failed: %w", err)
+			}
+			return nil
+		}
+	}
+	made, err := worktree.Make(ctx, state.Worktree, making)
+	if err == nil {
+		_, err = s.Commit(&event.WorktreeUpdated{Worktree: *made})
+	}
+	if err := step.End(ctx, err); err != nil {
+		return fmt.Errorf("the worktree was not made: %w", err)
+	}
+	return nil
+}
+
+// measureLimit is how long the end of a cancelled run waits for the size of its work.
+const measureLimit = 2 * time.Second
+
+// measureWork logs the size of what the task has to land. A delegate's work counts as its parent's.
+func (t *task) measureWork(r *run, caller config.Caller) {
+	state := t.state()
+	if !state.HasWorktree() || !state.Parent.IsZero() {
+		return
+	}
+	ctx, cancel := context.WithCancel(r.sender.epoch.ctx)
+	defer cancel()
+	defer context.AfterFunc(r.ctx, func() { time.AfterFunc(measureLimit, cancel) })()
+	size, err := worktree.Measure(ctx, caller.ToolEnv(), state.Worktree)
+	if err != nil {
+		t.host.logger.Warn("a worktree was not measured", "task", state.Task, "error", err)
+	} else if size != state.Work {
+		_ = r.stream.Emit(&event.WorktreeMeasured{Work: size}) // A failure is in the run's ending.
+	}
+}
+
+// dropWorktrees removes the worktrees of tasks that are gone. It returns the
+// paths of those that it kept, because they hold unsaved work or another task.
 func (c *Client) dropWorktrees(all ...*event.Worktree) (kept []string) {
-	// An imported task may name any folder as its worktree.
-	all = slices.DeleteFunc(all, func(w *event.Worktree) bool { return w == nil || filepath.Dir(w.Path) != c.host.worktrees() })
+	all = slices.DeleteFunc(all, func(w *event.Worktree) bool { return !c.host.ownsWorktree(w) })
 	if len(all) == 0 {
 		return nil
 	}
-	used, err := c.worktreesInUse()
+	inside, listErr := c.tasksInWorktrees()
 	caller, callerErr := c.sender.caller()
 	for _, w := range all {
-		keep, err := true, cmp.Or(err, callerErr)
-		if err == nil && !used[w.Path] {
-			keep, err = worktree.Remove(c.epoch.ctx, caller.ToolEnv(), w)
+		keep, err := checkFolders(w.Path) == nil, cmp.Or(listErr, callerErr)
+		if err == nil && len(inside[w.Path]) == 0 {
+			keep, err = c.removeWorktree(caller, w)
 		}
 		if err != nil {
 			c.host.logger.Warn("a worktree was not removed", "path", w.Path, "error", err)
@@ -86,22 +165,28 @@ func (c *Client) dropWorktrees(all ...*event.Worktree) (kept []string) {
 	return kept
 }
 
-// worktreesInUse finds the worktrees that hold a task's folder. Forks and delegates share their origin's.
-func (c *Client) worktreesInUse() (map[string]bool, error) {
-	used, parent := map[string]bool{}, c.host.worktrees()
+func (c *Client) removeWorktree(caller config.Caller, w *event.Worktree) (kept bool, err error) {
+	defer c.host.worktreeLocks.lock(w.Path)()
+	return worktree.Remove(c.epoch.ctx, caller.ToolEnv(), w)
+}
+
+// tasksInWorktrees lists the tasks whose folder is in a worktree, by that worktree's path.
+func (c *Client) tasksInWorktrees() (map[string][]projections.Summary, error) {
+	inside, parent := map[string][]projections.Summary{}, c.host.worktrees.Folder()
 	for filter := (eventlog.Filter{Account: c.epoch.account, Limit: wire.MaxPage}); ; {
 		tasks, next, err := c.host.log.List(filter)
 		for _, t := range tasks {
 			if rest, ok := files.Below(parent, t.Folder); ok {
-				for filepath.Dir(rest) != "." {
-					rest = filepath.Dir(rest)
-				}
-				used[filepath.Join(parent, rest)] = true
+				name, _, _ := strings.Cut(filepath.ToSlash(rest), "/")
+				path := filepath.Join(parent, name)
+				inside[path] = append(inside[path], t)
 			}
 		}
 		filter.After = next
 		if next == "" || err != nil {
-			return used, err
+			return inside, err
 		}
 	}
 }
+
+const maxCheckRetries = 100

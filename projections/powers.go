@@ -11,7 +11,8 @@ import (
 func (s *State) HasPowers() bool {
 	queued := s.Run != nil || len(s.Queue) > 0 || len(s.Closing(event.ToolUnknown)) > 0
 	return queued || s.Agent != nil || !s.Parent.IsZero() || s.Worktree != nil || len(s.Folders) > 0 ||
-		permits(s.Options.Mode) || s.Options.IsUnattended() || s.Options.Computer != nil || len(s.Options.Agent) > 0 || s.keepsCommand()
+		permits(s.Options.Mode) || s.Options.IsUnattended() || s.Options.Computer != nil || len(s.Options.Agent) > 0 || s.keepsCommand() ||
+		s.Options.Check != nil || s.Former != nil
 }
 
 // keepsCommand reports whether a retry would run a shell command, which asks no permission.
@@ -27,6 +28,7 @@ func permits(mode event.Mode) bool {
 func (s *State) dropPermissions() {
 	s.Folders, s.Worktree, s.Options.Computer, s.Options.Agent = nil, nil, nil, nil
 	s.Options.Unattended = nil
+	s.Options.Check, s.Work = nil, event.Work{}
 	if permits(s.Options.Mode) {
 		s.Options.Mode = ""
 	}

@@ -41,7 +41,10 @@ func Actor(by event.Actor) string {
 
 // About describes a task, a row for each fact.
 func About(s *projections.State) [][]Cell {
-	var worktree, origin, parent string
+	var worktree, origin, parent, check string
+	if s.Options.Check != nil {
+		check = *s.Options.Check
+	}
 	if w := s.Worktree; w != nil {
 		worktree = "branch " + w.Branch + " of " + w.Repository
 	}
@@ -55,6 +58,7 @@ func About(s *projections.State) [][]Cell {
 		Cells("Task", s.Task.String()), Cells("Title", s.Title), Cells("Folder", s.Folder),
 		Cells("Also", strings.Join(s.Folders, ", ")), Cells("Worktree", worktree),
 		Cells("Fork of", origin), Cells("Parent", parent),
+		Cells("Check", check),
 		Cells("Options", Options(s.Options)), Cells("Usage", Usage(s.Usage)),
 	}, func(row []Cell) bool { return row[1].Text == "" })
 }

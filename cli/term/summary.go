@@ -46,6 +46,14 @@ func Standing(style Style, t projections.Summary) Cell {
 			cell.Paint = style.Red
 		}
 	}
+	if t.Check == event.CheckFailed && cell.Text == string(event.Failed) {
+		cell.Text = "check failed"
+	} else if t.Check != "" {
+		cell.Text += ", check " + string(t.Check)
+	}
+	if t.Work.Files > 0 {
+		cell.Text += ", " + projections.DescribeWork(t.Work) + " to land"
+	}
 	if t.Queued > t.Held {
 		cell.Text += fmt.Sprintf(", %d queued", t.Queued-t.Held)
 	}

@@ -24,7 +24,8 @@ type Config struct {
 	Limits    Limits               `toml:"limits"`
 	Sandbox   Sandbox              `toml:"sandbox"`
 	Providers map[string]Provider  `toml:"providers"`
-	Models    map[string]Model     `toml:"models"` // by PROVIDER/MODEL
+	Models    map[string]Model     `toml:"models"`   // by PROVIDER/MODEL
+	Projects  map[string]Project   `toml:"projects"` // by path
 	Agents    map[string]Agent     `toml:"agents"`
 	MCP       map[string]MCPServer `toml:"mcp"`
 }

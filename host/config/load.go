@@ -100,6 +100,9 @@ func (c *Config) check() error {
 	for name, p := range c.Providers {
 		problems = append(problems, p.check(name))
 	}
+	for path := range c.Projects {
+		problems = append(problems, checkProjectPath(path))
+	}
 	for name, a := range c.Agents {
 		if name == event.EngineBuiltin || name == event.EngineShell {
 			problems = append(problems, fmt.Errorf("agents.%s: that name is reserved", name))

@@ -23,8 +23,9 @@ type PreviewRequest struct {
 type Landing struct {
 	Checkout string `json:"checkout"` // the folder that the work would land in
 	// Version identifies the work as it is now, for [LandRequest.Version].
-	Version string     `json:"version"`
-	Work    event.Work `json:"work"`
+	Version string            `json:"version"`
+	Work    event.Work        `json:"work"`
+	Check   event.CheckResult `json:"check,omitempty"` // of the task's last run
 	// Files are the changed files, without patches.
 	Files []FileDiff `json:"files"`
 	// Conflicts names the files that cannot be merged.

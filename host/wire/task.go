@@ -65,6 +65,8 @@ type NewTask struct {
 	Folders  []string `json:"folders,omitempty"`
 	Title    string   `json:"title,omitempty"`
 	Worktree bool     `json:"worktree,omitempty"` // give the task its own git worktree
+	// WithChanges starts the worktree with the checkout's uncommitted changes.
+	WithChanges bool `json:"with_changes,omitempty"`
 }
 
 // SendRequest admits a message. With no Task it creates one, as New describes.

@@ -883,6 +883,7 @@ declare namespace wire {
     folders?: string[];
     title?: string;
     worktree?: boolean;
+    with_changes?: boolean;
   }
   interface None {
   }

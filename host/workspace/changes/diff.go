@@ -19,7 +19,7 @@ import (
 
 // Diff answers a [wire.DiffRequest] about a task.
 func Diff(ctx context.Context, log Log, task *projections.State, caller config.Caller, which wire.Changes) (wire.DiffResult, error) {
-	if task.Worktree != nil && which.Run == "" && !which.LastRun && !which.LastRevert {
+	if task.HasWorktree() && which.Run == "" && !which.LastRun && !which.LastRevert {
 		return diffWorktree(ctx, task, caller, which.Paths)
 	}
 	s, err := newSelection(log, which)

@@ -3,13 +3,11 @@ package worktree
 import (
 	"context"
 	"errors"
-	"os"
-	"path/filepath"
+	"strconv"
 	"strings"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
-	"taskhost/host/safefile"
 )
 
 // Change is one file's difference from the worktree's base.
@@ -17,72 +15,116 @@ type Change struct {
 	Name           string // from the top of the worktree, with slashes
 	Added, Deleted bool
 	Patch          string // empty if the whole diff was too long to reach it
+
+	LinesAdded, LinesRemoved int // set in a [Preview], which has no patches
+}
+
+// The modes of tree entries that matter here.
+const (
+	modeAbsent    = "000000"
+	modeFile      = "100644"
+	modeProgram   = "100755"
+	modeSubmodule = "160000"
+)
+
+// treeChange is an entry that differs between two trees.
+type treeChange struct {
+	name             string
+	oldMode, newMode string
+	oldID, newID     string
+	status           string
+}
+
+func (c treeChange) isSubmodule() bool {
+	return c.oldMode == modeSubmodule || c.newMode == modeSubmodule
+}
+
+func (c treeChange) public() Change {
+	return Change{Name: c.name, Added: c.oldMode == modeAbsent, Deleted: c.newMode == modeAbsent}
+}
+
+// diffTrees compares two trees. After the changes, it returns whatever else the flags made git print.
+func (g git) diffTrees(from, to string, flags ...string) (changes []treeChange, rest string, err error) {
+	args := []string{"diff-tree", "-r", "--raw", "-z", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}
+	rest, err = g.output(append(append(args, flags...), from, to, "--")...)
+	// Each change is ":OLDMODE NEWMODE OLDID NEWID STATUS\0NAME\0".
+	for strings.HasPrefix(rest, ":") {
+		var record, name string
+		record, rest, _ = strings.Cut(rest[1:], "\x00")
+		name, rest, _ = strings.Cut(rest, "\x00")
+		if f := strings.Fields(record); len(f) == 5 {
+			changes = append(changes, treeChange{name, f[0], f[1], f[2], f[3], f[4]})
+		}
+	}
+	return changes, strings.TrimPrefix(rest, "\x00"), err
 }
 
 // Diff compares a worktree with its base: commits, edits and new files alike.
 // It leaves the worktree's index as it is.
 func Diff(ctx context.Context, env config.Env, w *event.Worktree) ([]Change, error) {
+	const patchStart = "\ndiff --git "
 	g, err := open(ctx, env, w)
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := os.MkdirTemp("", "taskhost-index-")
+	tree, _, err := g.snapshotWork()
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.RemoveAll(scratch) }()
-	g, err = g.withIndexCopy(filepath.Join(scratch, "index"))
-	if err != nil {
-		return nil, err
-	}
-	if _, err := g.run("add", "--intent-to-add", "--all"); err != nil {
-		return nil, err
-	}
-	out, err := g.run("diff", "--raw", "-z", "--patch", "--binary", "--unified=3", "--no-renames", "--no-color", "--no-ext-diff", "--no-textconv",
-		"--submodule=short", "--src-prefix=a/", "--dst-prefix=b/", w.Base, "--")
+	entries, text, err := g.diffTrees(w.Base, tree, "--patch", "--binary", "--unified=3")
+	patches := strings.Split("\n"+strings.TrimSuffix(text, "\n"), patchStart)[1:]
 	if errors.Is(err, errTooLong) {
-		return parseDiff(out[:max(0, strings.LastIndex(out, "\n"+patchStart))]), nil
+		patches = patches[:max(0, len(patches)-1)]
+	} else if err != nil {
+		return nil, err
 	}
-	return parseDiff(out), err
-}
-
-func (g git) withIndexCopy(path string) (git, error) {
-	index, err := g.run("rev-parse", "--path-format=absolute", "--git-path", "index")
-	if err != nil {
-		return g, err
-	}
-	info, err := os.Stat(index)
-	if err != nil {
-		return g, err
-	}
-	data, err := safefile.ReadFile(index)
-	g.env = g.env.With(map[string]string{"GIT_INDEX_FILE": path})
-	// Git trusts a file's size and time only if the index is newer, so the copy must be as old.
-	return g, errors.Join(err, os.WriteFile(path, data, 0o600), os.Chtimes(path, info.ModTime(), info.ModTime()))
-}
-
-const patchStart = "diff --git "
-
-// parseDiff reads a record ":MODES HASHES STATUS\0NAME\0" for each file, a NUL, and their patches in the same order.
-func parseDiff(out string) []Change {
-	var changes []Change
-	var retyped []bool
-	for strings.HasPrefix(out, ":") {
-		var record, name string
-		record, out, _ = strings.Cut(out, "\x00")
-		name, out, _ = strings.Cut(out, "\x00")
-		changes = append(changes, Change{Name: name, Added: strings.HasSuffix(record, "A"), Deleted: strings.HasSuffix(record, "D")})
-		retyped = append(retyped, strings.HasSuffix(record, "T"))
-	}
-	patches := strings.Split("\n"+strings.TrimPrefix(out, "\x00"), "\n"+patchStart)[1:]
-	for i := range changes {
+	changes := make([]Change, len(entries))
+	for i, entry := range entries {
+		changes[i] = entry.public()
 		parts := 1
-		if retyped[i] {
-			parts = 2 // a file that became a link, or the reverse, is a deletion and an addition
+		if entry.status == "T" {
+			parts = 2 // A file that became a link, or the reverse, is a deletion and an addition.
 		}
-		for ; parts > 0 && len(patches) > 0; parts-- {
-			changes[i].Patch, patches = changes[i].Patch+patchStart+patches[0]+"\n", patches[1:]
+		parts = min(parts, len(patches))
+		for _, patch := range patches[:parts] {
+			changes[i].Patch += patchStart[1:] + patch + "\n"
 		}
+		patches = patches[parts:]
 	}
-	return changes
+	return changes, nil
+}
+
+// Measure returns the size of a worktree's difference from its base.
+func Measure(ctx context.Context, env config.Env, w *event.Worktree) (event.Work, error) {
+	g, err := open(ctx, env, w)
+	if err != nil {
+		return event.Work{}, err
+	}
+	tree, _, err := g.snapshotWork()
+	if err != nil {
+		return event.Work{}, err
+	}
+	_, size, err := g.count(w.Base, tree)
+	return size, err
+}
+
+// count lists the changes between two trees with their numbers of lines.
+func (g git) count(from, to string) ([]Change, event.Work, error) {
+	entries, text, err := g.diffTrees(from, to, "--numstat")
+	changes := make([]Change, len(entries))
+	size := event.Work{Files: len(entries)}
+	for i, entry := range entries {
+		// Each record is "ADDED\tREMOVED\tNAME\0". A binary file has dashes, which count as 0.
+		var record string
+		record, text, _ = strings.Cut(text, "\x00")
+		added, record, _ := strings.Cut(record, "\t")
+		removed, _, _ := strings.Cut(record, "\t")
+		change := entry.public()
+		change.LinesAdded, _ = strconv.Atoi(added)
+		change.LinesRemoved, _ = strconv.Atoi(removed)
+		size.Added += change.LinesAdded
+		size.Removed += change.LinesRemoved
+		changes[i] = change
+	}
+	return changes, size, err
 }

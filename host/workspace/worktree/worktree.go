@@ -1,5 +1,15 @@
-// Package worktree gives a task a git worktree and branch of its own, shows
-// what has changed there, and removes it only when that loses nothing.
+// Package worktree gives a task a git worktree and branch of its own, shows what
+// has changed there, and lands that work in the checkout or discards it.
+//
+// Invariants:
+//
+//   - A worktree is planned, and logged as its task's, before any of it exists.
+//     So whatever a crash leaves behind has an owner.
+//   - A worktree is complete once the ref refs/taskhost-base/NAME points at its base.
+//     Without that ref a pending worktree holds nothing of value.
+//   - Files are compared and merged as git trees, built in temporary indexes. The
+//     person's own index and branch change only when they ask for a commit.
+//   - A landing happens entirely or not at all. See [Transaction].
 package worktree
 
 import (
@@ -16,6 +26,8 @@ import (
 	"taskhost/host/config"
 )
 
+const branchPrefix = "taskhost/"
+
 // administering serializes our changes to lists of worktrees. Git reads its
 // whole list while adding one, and fails on an entry that is half written.
 var administering sync.Mutex
@@ -31,94 +43,148 @@ func Inspect(ctx context.Context, env config.Env, folder string) (uncommitted bo
 	return status != "", err
 }
 
-// position returns the checkout's top folder, the way from there to g's, and its commit.
+// position returns the checkout's top folder, the way from there to g's folder, and its commit.
 func (g git) position() (top, prefix, commit string, err error) {
 	out, err := g.run("rev-parse", "--show-toplevel", "--show-prefix")
 	if err != nil {
 		return "", "", "", fmt.Errorf("a worktree needs a git repository, and %s is not in one (%w)", g.dir, err)
 	}
 	top, prefix, _ = strings.Cut(out, "\n")
-	commit, err = g.run("rev-parse", "--verify", "--quiet", "HEAD^{commit}")
-	if err != nil {
-		return "", "", "", fmt.Errorf("a worktree starts from a commit, and %s has none yet", top)
+	commit, err = g.resolve("HEAD^{commit}")
+	if err == nil && commit == "" {
+		err = fmt.Errorf("a worktree starts from a commit, and %s has none yet", top)
 	}
-	return top, prefix, commit, nil
+	return filepath.FromSlash(top), prefix, commit, err
 }
 
-// Create checks out folder's current commit below parent, on a new branch. It
-// also returns the task's folder: the same place in the worktree as folder is
-// in its own checkout.
-func Create(ctx context.Context, env config.Env, folder, parent string, task event.ID) (*event.Worktree, string, error) {
-	g := gitIn(ctx, folder, env)
-	top, prefix, commit, err := g.position()
-	if err != nil {
-		return nil, "", err
+// checkoutOf returns git at the top of the checkout that a worktree is made from, and the commit that it is at.
+func checkoutOf(ctx context.Context, env config.Env, w *event.Worktree) (g git, head string, err error) {
+	if err := checkRecord(w); err != nil {
+		return git{}, "", err
 	}
-	if err := os.MkdirAll(parent, 0o700); err != nil {
+	// The task may have begun in a subfolder that the checkout no longer has.
+	folder := w.Repository
+	for !isFolder(folder) && folder != filepath.Dir(folder) {
+		folder = filepath.Dir(folder)
+	}
+	top, _, head, err := gitIn(ctx, folder, env).position()
+	if err == nil && filepath.Base(top)+"-"+nameOf(w) != filepath.Base(w.Path) && folder != w.Repository {
+		err = fmt.Errorf("the checkout %s no longer exists", w.Repository)
+	}
+	return gitIn(ctx, top, env), head, err
+}
+
+// Plan chooses a worktree below parent for a task in folder, at the checkout's
+// current commit. It also returns the task's folder, which is the same place in
+// the worktree as folder is in the checkout. It creates nothing: see [Make].
+func Plan(ctx context.Context, env config.Env, folder, parent string, task event.ID) (*event.Worktree, string, error) {
+	top, prefix, commit, err := gitIn(ctx, folder, env).position()
+	if err != nil {
 		return nil, "", err
 	}
 	name := strings.ToLower(task.String()[18:])
-	w := &event.Worktree{Repository: folder, Path: filepath.Join(parent, filepath.Base(top)+"-"+name), Branch: "taskhost/" + name, Base: commit}
-
-	administering.Lock()
-	_, err = g.run("worktree", "add", "--quiet", "--no-checkout", "--no-track", "-b", w.Branch, w.Path, commit)
-	administering.Unlock()
-	if err != nil {
-		return nil, "", err
+	w := &event.Worktree{
+		Repository: folder, Path: filepath.Join(parent, filepath.Base(top)+"-"+name),
+		Branch: branchPrefix + name, Base: commit, Pending: true,
 	}
-	inside := filepath.Join(w.Path, prefix)
-	if _, err = gitIn(ctx, w.Path, env).run("reset", "--quiet", "--hard", "--no-recurse-submodules"); err == nil {
-		err = os.MkdirAll(inside, 0o777) // git has no record of a folder without tracked files
-	}
-	if err != nil {
-		return nil, "", errors.Join(err, gitIn(context.WithoutCancel(ctx), folder, env).discard(w, "--force"))
-	}
-	return w, inside, nil
+	return w, filepath.Join(w.Path, prefix), nil
 }
 
-// Remove deletes a worktree and its branch, unless they hold anything that
-// exists nowhere else: a change, a file that git ignores, or a commit that no
-// other branch or tag has. When in doubt, as after an error, it is kept.
-func Remove(ctx context.Context, env config.Env, w *event.Worktree) (kept bool, err error) {
-	if _, err := os.Lstat(w.Path); errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+func nameOf(w *event.Worktree) string { return strings.TrimPrefix(w.Branch, branchPrefix) }
+
+// baseRef keeps a worktree's base from git's garbage collection, and marks the worktree as complete.
+func baseRef(w *event.Worktree) string { return "refs/taskhost-base/" + nameOf(w) }
+
+// checkRecord checks a worktree's record before any of it reaches a command
+// line or is removed, because an imported task brings its own.
+func checkRecord(w *event.Worktree) error {
+	name := nameOf(w)
+	isHex := strings.Trim(w.Base+w.Start, "0123456789abcdef") == ""
+	isName := name != w.Branch && name != "" && strings.Trim(name, "0123456789abcdefghijklmnopqrstuvwxyz") == ""
+	if !isHex || !isName || !strings.HasSuffix(w.Path, "-"+name) || w.Base == "" && !w.Pending {
+		return fmt.Errorf("%s is not a worktree that taskhost made", w.Path)
 	}
-	g, err := open(ctx, env, w)
-	if err != nil {
-		return true, err
-	}
-	status, err := g.run("status", "--porcelain", "--ignored", "--untracked-files=normal", "--ignore-submodules=none")
-	if err != nil || status != "" {
-		return true, err
-	}
-	own, err := g.run("rev-list", "-n1", "HEAD", "refs/heads/"+w.Branch,
-		"--not", w.Base, "--exclude="+w.Branch, "--branches", "--remotes", "--tags", "--")
-	if err != nil || own != "" {
-		return true, err
-	}
-	err = gitIn(ctx, w.Repository, env).discard(w)
-	_, statErr := os.Lstat(w.Path)
-	return statErr == nil, err
+	return nil
 }
 
-func (g git) discard(w *event.Worktree, flags ...string) error {
-	administering.Lock()
-	defer administering.Unlock()
-	_, err := g.run(append(append([]string{"worktree", "remove"}, flags...), "--", w.Path)...)
-	if err == nil {
-		_, err = g.run("branch", "--quiet", "-D", "--", w.Branch)
-	}
-	return err
-}
-
-// open checks a worktree's record before any of it reaches a command line: an imported task brings its own.
+// open returns git at the top of a worktree.
 func open(ctx context.Context, env config.Env, w *event.Worktree) (git, error) {
-	if w.Base == "" || strings.Trim(w.Base, "0123456789abcdef") != "" || !strings.HasPrefix(w.Branch, "taskhost/") {
-		return git{}, fmt.Errorf("%s is not a worktree that taskhost made", w.Path)
+	if err := checkRecord(w); err != nil {
+		return git{}, err
 	}
 	// Without its .git file, git would take it for part of an enclosing repository.
 	if info, err := os.Lstat(filepath.Join(w.Path, ".git")); err != nil || !info.Mode().IsRegular() {
 		return git{}, fmt.Errorf("the task's worktree %s no longer exists", w.Path)
 	}
 	return gitIn(ctx, w.Path, env), nil
+}
+
+// Remove deletes a worktree and its branch, unless they hold anything that
+// exists nowhere else: a change that the checkout lacks, a file that git ignores,
+// or a commit that no other branch or tag has. After an error it keeps them.
+func Remove(ctx context.Context, env config.Env, w *event.Worktree) (kept bool, err error) {
+	checkout, head, err := checkoutOf(ctx, env, w)
+	if err != nil {
+		return exists(w.Path), err
+	}
+	complete, err := checkout.asCompleted(w)
+	if err != nil {
+		return exists(w.Path), err
+	}
+	switch {
+	case complete == nil:
+	case !exists(w.Path):
+		return false, nil // The branch may be all that is left of the work.
+	default:
+		work, err := readWork(checkout, head, complete)
+		if err != nil {
+			return true, err
+		}
+		if disposable, err := work.isDisposable(); !disposable {
+			return true, err
+		}
+	}
+	err = checkout.destroy(w)
+	return exists(w.Path), err
+}
+
+// destroy removes a worktree, its branch and its base ref, or whatever exists of them.
+func (g git) destroy(w *event.Worktree) error {
+	g = g.uncancellable()
+	// The ref goes first, so that a worktree that is half removed never counts as complete.
+	if err := g.do("update-ref", "-d", baseRef(w)); err != nil {
+		return err
+	}
+	if err := removeAll(w.Path); err != nil {
+		return err
+	}
+	list, err := g.gitPath("worktrees")
+	if err != nil {
+		return err
+	}
+	administering.Lock()
+	defer administering.Unlock()
+	// `git worktree remove` fails on an entry that is half written, and `prune`
+	// would also drop other people's worktrees that are on an unplugged disk.
+	entries, _ := os.ReadDir(list)
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), "-"+nameOf(w)) {
+			err = errors.Join(err, removeAll(filepath.Join(list, entry.Name())))
+		}
+	}
+	return errors.Join(err, g.do("update-ref", "-d", "refs/heads/"+w.Branch))
+}
+
+// removeAll also removes read-only folders, which some package managers leave.
+func removeAll(path string) error {
+	if os.RemoveAll(path) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // RemoveAll reports what still cannot go.
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
 }

@@ -24,8 +24,9 @@ func TestMain(m *testing.M) {
 
 type repository struct {
 	*testing.T
-	top string
-	env config.Env
+	top   string
+	env   config.Env
+	store Store
 }
 
 func newRepository(t *testing.T) repository {
@@ -33,11 +34,34 @@ func newRepository(t *testing.T) repository {
 		t.Skip("needs git and sh")
 	}
 	t.Parallel()
-	r := repository{t, t.TempDir(), config.Env{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"}}
-	r.sh(r.top, `git init -q; git config user.name a; git config user.email a@example.com
-		mkdir sub; echo one >sub/a; echo x >gone; echo x >link; echo built >.gitignore; git add .; git commit -qm first
+	r := repository{t, t.TempDir(), config.Env{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"}, Store{t.TempDir()}}
+	r.sh(r.top, `git config --global user.name a; git config --global user.email a@example.com
+		git config --global init.defaultBranch main; git config --global protocol.file.allow always; git init -q
+		mkdir sub; echo one >sub/a; echo x >gone; echo x >link; seq 9 >lines; echo built >.gitignore; git add .; git commit -qm first
 		printf '#!/bin/sh\ntouch "$HOME/hooked"' >.git/hooks/post-checkout; chmod +x .git/hooks/post-checkout`)
 	return r
+}
+
+func (r repository) check(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+// expect runs a script and compares what it prints.
+func (r repository) expect(dir, script, want string) {
+	r.Helper()
+	if got := r.sh(dir, script); got != want {
+		r.Errorf("%s printed\n%s\nwant\n%s", script, got, want)
+	}
+}
+
+// expectNoWorktrees checks that nothing is left of any task's worktree, or of a transaction.
+func (r repository) expectNoWorktrees() {
+	r.Helper()
+	r.expect(r.top, `git for-each-ref | grep taskhost || true; git worktree list | wc -l | tr -d ' '; find . -name '.taskhost-*'`, "1\n")
+	r.expect(r.store.Data, `find . -path './worktrees/*' -o -path './landings/open/*'`, "")
 }
 
 func (r repository) sh(dir, script string) string {
@@ -51,12 +75,33 @@ func (r repository) sh(dir, script string) string {
 	return string(out)
 }
 
-func (r repository) create() *event.Worktree {
-	w, folder, err := Create(r.Context(), r.env, filepath.Join(r.top, "sub"), r.TempDir(), event.NewID())
+func (r repository) plan() (*event.Worktree, Making) {
+	w, folder, err := Plan(r.Context(), r.env, filepath.Join(r.top, "sub"), r.store.Folder(), event.NewID())
 	if err != nil || folder != filepath.Join(w.Path, "sub") {
-		r.Errorf("made %q, %v", folder, err)
+		r.Errorf("planned %q, %v", folder, err)
+	}
+	return w, Making{Env: r.env, Folder: folder, Report: func(string) {}, Tell: func(string) {}}
+}
+
+func (r repository) create() *event.Worktree {
+	pending, making := r.plan()
+	w, err := Make(r.Context(), pending, making)
+	if err != nil {
+		r.Error(err)
 	}
 	return w
+}
+
+// changed returns the names in a worktree's diff.
+func (r repository) changed(w *event.Worktree) string {
+	r.Helper()
+	changes, err := Diff(r.Context(), r.env, w)
+	r.check(err)
+	var names []string
+	for _, c := range changes {
+		names = append(names, c.Name)
+	}
+	return strings.Join(names, " ")
 }
 
 func TestCreateSeveralAtOnce(t *testing.T) {
@@ -108,11 +153,12 @@ func TestDiff(t *testing.T) {
 
 func TestRemoveKeepsWhatExistsNowhereElse(t *testing.T) {
 	r := newRepository(t)
-	r.sh(r.top, "git config status.showUntrackedFiles no")
+	r.sh(r.top, "git config status.showUntrackedFiles no; echo x >taken")
 	for script, keep := range map[string]bool{
 		"true":                                  false,
 		"echo 2 >sub/a":                         true,
 		"echo new >new":                         true,
+		"echo x >taken":                         false,
 		"echo x >built":                         true,
 		"git commit -qm unmerged --allow-empty": true,
 		"git checkout -q --detach; git commit -qm loose --allow-empty": true,
