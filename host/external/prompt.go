@@ -38,31 +38,39 @@ func (r promptResult) usage() event.Usage {
 
 // prompt runs one turn.
 func (s *session) prompt(ctx context.Context, m projections.Message) error {
+	if err := s.checkCommand(ctx, m); err != nil {
+		return err
+	}
 	request, err := s.promptRequest(m)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
-	wasFresh := s.fresh
-	if wasFresh {
-		request.Prompt, err = s.handOver(request.Prompt)
-	} else if !isCommand(m) {
-		request.Prompt, err = s.catchUp(request.Prompt)
+	// A command must go alone, so any history waits for the next prompt, and the session counts as new until then.
+	wasFresh, historyWaits := s.fresh, s.fresh && isCommand(m) && s.task.State().Last != nil
+	if !isCommand(m) {
+		introduce := s.catchUp
+		if wasFresh {
+			introduce = s.handOver
+		}
+		request.Prompt, err = introduce(request.Prompt)
+		if err != nil {
+			return err
+		}
+		request.Prompt = s.instruct(request.Prompt)
 	}
-	if err != nil {
-		return err
-	}
-	if !s.announced {
+	if !s.announced && !historyWaits {
 		s.announce(request.SessionID)
 		// Were the host to die with the session unrecorded, the agent would lose its own account of this turn.
 		if _, err := s.task.Commit(); err != nil {
 			return err
 		}
 	}
-	s.fresh = false
+	s.fresh = historyWaits
 
 	steers := &steering{session: s}
 	err = s.exchange(ctx, request, steers)
 	if errors.Is(err, wire.AuthRequired) && wasFresh {
+		s.instructed = ""
 		s.announce("") // the agent never got the transcript, so this session must not be restored
 	} else if _, answered := errors.AsType[*engine.Stop](err); (answered || err == nil) && !isCommand(m) {
 		s.informed = s.task.State().Cursor.Revision

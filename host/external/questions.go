@@ -35,7 +35,7 @@ func (s *session) permission(r acpv1.PermissionRequest) (work, error) {
 	r.ToolCall.Content = slices.DeleteFunc(r.ToolCall.Content, func(c acpv1.ToolContent) bool { return c.Content != nil })
 	c := s.toolUpdate(&r.ToolCall)
 	detail := c.detail
-	text := "Allow " + cmp.Or(detail.Title, "this tool") + "?\n" + s.tools.Mask().Text(reason)
+	text := "Allow " + cmp.Or(projections.Title(detail), "this tool") + "?\n" + s.tools.Mask().Text(reason)
 	request := tools.Request{
 		Call: c.id, Text: projections.Clip(strings.TrimSpace(text), maxDetail), Agent: &tools.AgentRequest{Choices: r.Choices()},
 	}

@@ -43,13 +43,14 @@ type session struct {
 	requests sync.WaitGroup
 
 	// Only the worker uses these, one turn at a time.
-	fresh     bool   // the agent knows nothing of the task yet
-	lost      string // why it could not restore the session that it had
-	announced bool
-	rewound   []event.Span // the task's, when the session began; another rewind ends it
-	unwatched bool         // its watcher has returned, so it must be closed when its turn ends
-	informed  int64        // the revision up to which the agent knows of reverts
-	matched   event.Mode   // the task's mode, when the agent's was last matched to it
+	fresh      bool   // the agent knows nothing of the task yet
+	lost       string // why it could not restore the session that it had
+	announced  bool
+	instructed string       // the task's instructions, as the agent last got them
+	rewound    []event.Span // the task's, when the session began; another rewind ends it
+	unwatched  bool         // its watcher has returned, so it must be closed when its turn ends
+	informed   int64        // the revision up to which the agent knows of reverts
+	matched    event.Mode   // the task's mode, when the agent's was last matched to it
 
 	mu         sync.Mutex
 	id         string
