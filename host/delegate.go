@@ -55,7 +55,7 @@ func (s *workerSlot) Delegate(a engine.Assignment) (engine.Delegation, error) {
 		return engine.Delegation{}, err
 	}
 	m.Options.Unattended = t.state().Options.Unattended
-	options := child.state().Options.With(m.Options)
+	options := child.state().OptionsWith(m.Options)
 	m.Options.Mode = leastMode(cmp.Or(options.Mode, s.Mode()), s.Mode())
 	var d *delegation
 	options, err = from.resolve(options, m.Type)

@@ -104,7 +104,7 @@ func (s *sender) checkMayRun(state *projections.State, chosen event.Options, typ
 	if typ == event.MessageShell {
 		return s.origin.refuse("send a !command")
 	}
-	resolved, err := s.resolve(state.Options.With(chosen), typ)
+	resolved, err := s.resolve(state.OptionsWith(chosen), typ)
 	if err != nil {
 		return err
 	}

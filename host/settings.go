@@ -30,7 +30,7 @@ func (c Tasks) Settings(ctx context.Context, r wire.SettingsRequest) (result wir
 			return result, err
 		}
 	}
-	o, problem := c.sender.resolve(state.Options.With(r.Options), event.MessagePrompt)
+	o, problem := c.sender.resolve(state.OptionsWith(r.Options), event.MessagePrompt)
 	if problem != nil {
 		result.Problem = problem.Error()
 	}

@@ -108,15 +108,7 @@ func (t *task) Payload(hash string) ([]byte, error) { return t.host.log.Payload(
 // decide commits entries. If they leave the task idle with a message to run,
 // that run's start is in the same commit. It is called with t.mu held.
 func (t *task) decide(entries ...eventlog.Entry) ([]event.Event, error) {
-	after := *t.state()
-	for _, entry := range entries {
-		after.Apply(event.Event{Receipt: entry.Receipt, Data: entry.Data}, nil)
-	}
-	var next *run
-	if m := after.Next(); m != nil && after.Run == nil && t.senders[m.ID] != nil {
-		next = t.plan(&after, *m)
-		entries = append(entries, eventlog.Entry{Data: next.start})
-	}
+	entries, next := t.withNextRun(entries)
 	events, err := t.log.Append(entries...)
 	if err == nil && next != nil {
 		t.launch(next)
@@ -131,6 +123,21 @@ func (t *task) decide(entries ...eventlog.Entry) ([]event.Event, error) {
 func changesOptions(entry eventlog.Entry) bool {
 	_, changes := entry.Data.(*event.TaskChanged)
 	return changes
+}
+
+// withNextRun adds the start of a run to entries that leave the task idle with a
+// message to run. It also returns that run, to be launched once they are committed.
+func (t *task) withNextRun(entries []eventlog.Entry) ([]eventlog.Entry, *run) {
+	after := *t.state()
+	for _, entry := range entries {
+		after.Apply(event.Event{Receipt: entry.Receipt, Data: entry.Data}, nil)
+	}
+	m := after.Next()
+	if m == nil || after.Run != nil || t.senders[m.ID] == nil {
+		return entries, nil
+	}
+	next := t.plan(&after, *m)
+	return append(entries, eventlog.Entry{Data: next.start}), next
 }
 
 // forgetSenders drops the senders of messages that have started or are held.

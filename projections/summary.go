@@ -30,7 +30,9 @@ type Summary struct {
 	Work  event.Work        `json:"work,omitzero"`
 	Check event.CheckResult `json:"check,omitempty"`
 	// Asking is the start of the oldest question that waits for an answer.
-	Asking string `json:"asking,omitempty"`
+	Asking     string   `json:"asking,omitempty"`
+	Comparison event.ID `json:"comparison,omitzero"` // if the task is a lane of one
+	Session    string   `json:"session,omitempty"`   // the external agent's own id for the task
 	// Damage says why part of the task's log cannot be read. The log sets it, not the fold.
 	Damage string `json:"damage,omitempty"`
 }
@@ -56,6 +58,12 @@ func (s *State) Summary() Summary {
 		if m.Held {
 			sum.Held++
 		}
+	}
+	if s.Comparison != nil {
+		sum.Comparison = s.Comparison.Comparison
+	}
+	if s.Agent != nil {
+		sum.Session = s.Agent.Session
 	}
 	if s.Last != nil {
 		sum.Outcome = s.Last.End.Outcome

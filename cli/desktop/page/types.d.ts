@@ -655,6 +655,8 @@ declare namespace projections {
     work?: event.Work;
     check?: event.CheckResult;
     asking?: string;
+    comparison?: string;
+    session?: string;
     damage?: string;
   }
   interface Tool {
