@@ -139,6 +139,8 @@ linters:
             - "!**/cli/taskhost/main.go"
             - "!**/cli/replay*.go"
             - "!**/cli/verify*.go"
+            # An OAuth login has to be made by the process that the browser can come back to.
+            - "!**/cli/mcp.go"
           allow:
             - taskhost/cli
             - taskhost/eventlog/event

@@ -19,7 +19,13 @@ import (
 // The file is removed when ctx ends; the function returns then, or when the
 // browser fails.
 func OpenWindow(ctx context.Context, address string) error {
-	program := appBrowser()
+	return openWith(ctx, appBrowser(), address)
+}
+
+// OpenPage is like [OpenWindow], but always uses the default browser.
+func OpenPage(ctx context.Context, address string) error { return openWith(ctx, "", address) }
+
+func openWith(ctx context.Context, program, address string) error {
 	launcher, err := os.CreateTemp(launcherFolder(program), "taskhost-*.html")
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"taskhost/eventlog/event"
@@ -202,9 +203,6 @@ func TestATokenAndHeadersReachAGatewayForClaude(t *testing.T) {
 
 func TestALocalServerIsAskedHowItIsSetUp(t *testing.T) {
 	t.Parallel()
-	says := func(text string) http.HandlerFunc {
-		return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, text) }
-	}
 	for _, c := range []struct {
 		owner, notice string
 		window        int64
@@ -215,6 +213,13 @@ func TestALocalServerIsAskedHowItIsSetUp(t *testing.T) {
 	} {
 		t.Run(c.owner, func(t *testing.T) {
 			d := chat(t, "")
+			var restarted atomic.Bool
+			says := func(text string) http.HandlerFunc {
+				better := strings.NewReplacer("4096", "64000", "false", "true").Replace(text)
+				return func(w http.ResponseWriter, _ *http.Request) {
+					fmt.Fprint(w, map[bool]string{false: text, true: better}[restarted.Load()])
+				}
+			}
 			d.Env = append(d.Env, "OPENAI_BASE_URL="+gateway(t, d.model, map[string]http.HandlerFunc{
 				"/v1/models":    says(`{"data":[{"id":"m:latest","owned_by":"` + c.owner + `"}]}`),
 				"/api/generate": says("{}"),
@@ -225,6 +230,11 @@ func TestALocalServerIsAskedHowItIsSetUp(t *testing.T) {
 			d.must("two")
 			if size := logged[*event.WindowMeasured](d)[0].Size; size != c.window || strings.Count(d.notices(), c.notice) != 1 || c.tools != (len(d.last().Tools) > 0) {
 				t.Errorf("the window is %d, the tools are %q, and the notices are %q", size, d.last().Tools, d.notices())
+			}
+			restarted.Store(true)
+			d.must("three")
+			if size := logged[*event.WindowMeasured](d)[2].Size; size == 4096 || len(d.last().Tools) == 0 {
+				t.Errorf("after the server was restarted, the window is %d and the tools are %q", size, d.last().Tools)
 			}
 		})
 	}

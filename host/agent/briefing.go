@@ -42,6 +42,7 @@ type briefing struct {
 type promptInputs struct {
 	guide         *guide.Guide
 	date, folders string
+	servers       string // the instructions of MCP servers
 	powers        tools.Powers
 }
 
@@ -93,10 +94,10 @@ func (r *run) readGuide() error {
 			return err
 		}
 	}
-	r.updatePrompt(promptInputs{r.guide, time.Now().Format(time.DateOnly), strings.Join(state.Folders, ", "), r.box.Powers()})
-	if commands := commandsOf(r.guide); !slices.Equal(commands, state.Commands) {
-		return r.task.Emit(&event.CommandsUpdated{Commands: commands})
-	}
+	inputs := r.briefing.promptInputs
+	inputs.guide, inputs.date, inputs.folders = r.guide, time.Now().Format(time.DateOnly), strings.Join(state.Folders, ", ")
+	inputs.powers = r.box.Powers()
+	r.updatePrompt(inputs)
 	return nil
 }
 
@@ -115,17 +116,21 @@ func (s promptInputs) prompt() string {
 	}
 	fmt.Fprintf(&text, "System: %s/%s\nDate: %s\n", runtime.GOOS, runtime.GOARCH, s.date)
 	text.WriteString("\n# Permissions\n\n" + s.powers.Prompt())
-	if len(s.guide.Skills) > 0 {
+	skills := s.guide.ModelSkills()
+	if len(skills) > 0 {
 		text.WriteString("\n# Skills\n\nWhen one of these fits the work, load it with `skill` before you begin.\n\n")
 	}
-	for _, skill := range s.guide.Skills {
+	for _, skill := range skills {
 		fmt.Fprintf(&text, "- %s: %s\n", skill.Name, skill.Description)
 	}
+	if s.servers != "" {
+		text.WriteString("\n# MCP servers\n\nEach server says this about using its own tools.\n" + s.servers)
+	}
 	if len(s.guide.Instructions) > 0 {
-		text.WriteString("\n# Instructions\n\nFollow these. Where they disagree, a later file wins. A subfolder may have an AGENTS.md of its own: read it before you work there.\n")
+		text.WriteString("\n# Instructions\n\nFollow these. Where they disagree, a later file wins.\n")
 	}
 	for _, file := range s.guide.Instructions {
-		fmt.Fprintf(&text, "\n<file path=%q>\n%s\n</file>\n", file.Path, file.Text)
+		text.WriteString(quoteFile(file))
 	}
 	return text.String()
 }
@@ -138,12 +143,24 @@ func (r *run) updateTools(ctx context.Context) error {
 	}
 	b := &r.briefing
 	inputs := b.promptInputs
-	inputs.powers = r.box.Powers()
+	inputs.powers, inputs.servers = r.box.Powers(), r.pool.Instructions()
 	r.updatePrompt(inputs)
-	now := toolInputs{skills: len(r.guide.Skills) > 0, delegates: r.delegator() != nil, powers: inputs.powers, remote: remote}
+	if commands := commandsOf(r.guide, r.pool.Prompts()); !slices.Equal(commands, r.task.State().Commands) {
+		if err := r.task.Emit(&event.CommandsUpdated{Commands: commands}); err != nil {
+			return err
+		}
+	}
+	now := toolInputs{skills: slices.ContainsFunc(r.guide.Skills, guide.Skill.HasFolder), delegates: r.delegator() != nil, powers: inputs.powers, remote: remote}
 	if b.byName != nil && now.equal(b.toolInputs) {
 		return nil
 	}
+	b.toolInputs = now
+	return r.describeTools()
+}
+
+// describeTools makes the list of tools from its inputs, less what the provider has refused.
+func (r *run) describeTools() error {
+	b, now := &r.briefing, r.briefing.toolInputs
 	all := r.box.Builtins()
 	if now.skills {
 		all = append(all, r.skillTool())
@@ -151,8 +168,14 @@ func (r *run) updateTools(ctx context.Context) error {
 	if now.delegates {
 		all = append(all, r.delegateTool())
 	}
-	for _, tool := range remote {
-		all = append(all, remoteTool(tool))
+	for _, tool := range now.remote {
+		switch r.learned.offers[tool.Name] {
+		case wholeSchema:
+			all = append(all, remoteTool(tool, tool.Schema))
+		case plainSchema:
+			all = append(all, remoteTool(tool, tool.PlainSchema))
+		case withheld:
+		}
 	}
 	// A tool that is withheld can still be called, and the model is then told why it is refused.
 	byName := map[string]*tools.Tool{}
@@ -168,6 +191,6 @@ func (r *run) updateTools(ctx context.Context) error {
 		return err
 	}
 	// Requests take the schemas from the logged bytes, as a rebuilt one will.
-	b.toolInputs, b.byName, b.tools, b.toolsPayload = now, byName, nil, newPayload(logged)
+	b.byName, b.tools, b.toolsPayload = byName, nil, newPayload(logged)
 	return json.Unmarshal(logged, &b.tools)
 }

@@ -15,10 +15,11 @@ import (
 
 // learned is what a worker has found out about the model that it last used.
 type learned struct {
-	model, url string
-	traits     model.Traits
-	answered   bool // The server has replied at least once, so its URL is right.
-	inspected  bool // A local server has been asked how it is set up.
+	model, url   string
+	traits       model.Traits
+	offers       map[string]offer // by the name of an MCP tool
+	answered     bool             // The server has replied at least once, so its URL is right.
+	setupWarning string           // the last one given about a local server
 
 	window int64 // the window's size in tokens, if the server has shown it
 	used   int64 // the provider's count of the last request and its reply, in tokens
@@ -41,6 +42,7 @@ func (r *run) chooseModel(ctx context.Context) (err error) {
 	}
 	r.model = providerName + "/" + r.info.Name
 	if r.learned.model != r.model || r.learned.url != r.endpoint.URL {
+		r.briefing.byName = nil // Another model may accept the tools that this one refused.
 		r.learned = learned{model: r.model, url: r.endpoint.URL, traits: provider.Traits(r.endpoint, r.info.Name)}
 	}
 	r.traits = r.learned.traits
@@ -52,26 +54,26 @@ func (r *run) chooseModel(ctx context.Context) (err error) {
 }
 
 // updateModel takes in the provider's list, which the first run with a model does not wait for,
-// and asks a local server how it is set up. It runs before each step.
+// and asks a local server how it is set up. Each run asks again, since the person may have restarted it as a warning advised.
 func (r *run) updateModel(ctx context.Context) (err error) {
 	if r.steps > 0 && !r.info.Listed {
 		r.info, err = r.Models.Resolve(ctx, r.Env, r.endpoint, r.info.Name)
 	}
-	if err != nil || r.info.Server == "" || r.learned.inspected {
+	if err != nil || r.info.Server == "" || r.inspected {
 		return err
 	}
 	setup, err := r.Models.Inspect(ctx, r.Env, r.endpoint, r.info)
 	if err != nil {
 		return ctx.Err() // The request that follows reports a server that is down, and the next step asks again.
 	}
-	r.learned.inspected, r.learned.window = true, cmp.Or(setup.Context, r.learned.window)
-	for _, traits := range []*model.Traits{&r.traits, &r.learned.traits} {
-		traits.NoTools, traits.NoImages = traits.NoTools || setup.NoTools, traits.NoImages || setup.NoImages
+	r.inspected, r.learned.window = true, cmp.Or(setup.Context, r.learned.window)
+	r.traits.NoTools, r.traits.NoImages = r.traits.NoTools || setup.NoTools, r.traits.NoImages || setup.NoImages
+	previous := r.learned.setupWarning
+	r.learned.setupWarning = setup.Warning
+	if setup.Warning == "" || setup.Warning == previous {
+		return nil
 	}
-	if setup.Warning != "" {
-		return r.warn(setup.Warning)
-	}
-	return nil
+	return r.warn(setup.Warning)
 }
 
 // endpointFor returns the endpoint with the format that suits the model, where the config leaves that open.

@@ -58,6 +58,13 @@ func TestOnlyARequestWithoutOutputIsSentAgain(t *testing.T) {
 func TestALongWaitIsShownAndCanBeCancelled(t *testing.T) {
 	limited := scripted.Reply{scripted.Fail(429, "Rate limit reached. Please try again in 2h30m0s.")}
 	d := chat(t, "", limited, limited)
+	editor := d.Editor(`{}`)
+	session := editor.New()
+	prompt := editor.Send("session/prompt", rig.Prompt(session, "go"))
+	editor.Await("session/update", "retrying in 2h30m0s")
+	editor.Notify("session/cancel", rig.Object{"sessionId": session})
+	d.has(editor.Result(prompt).Raw, "cancelled")
+
 	terminal := d.Start("run", "go")
 	terminal.Stderr.Await("retrying in 2h30m0s")
 	if err := terminal.Cmd.Process.Signal(os.Interrupt); err != nil {
@@ -66,7 +73,7 @@ func TestALongWaitIsShownAndCanBeCancelled(t *testing.T) {
 	if result := terminal.Wait(); result.Code != 130 {
 		t.Errorf("the terminal ended as %+v", result)
 	}
-	d.requests(1)
+	d.requests(2)
 }
 
 func TestACutReplyIsContinuedByANewRequest(t *testing.T) {

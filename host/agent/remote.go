@@ -39,7 +39,7 @@ func (r *run) servers() map[string]mcp.Spec {
 	env := r.ToolEnv().Without("_", "PWD", "OLDPWD", "SHLVL")
 	slices.Sort(env)
 	for name, spec := range specs {
-		spec.Folder, spec.Base = r.guide.Folder, env
+		spec.Folder, spec.Base, spec.Logins = r.guide.Folder, env, r.DataDir
 		specs[name] = spec
 	}
 	return specs
@@ -75,9 +75,9 @@ func (w *worker) stopWithdrawn() <-chan struct{} {
 
 // remoteTool puts an MCP tool behind the permission rules. A server's claim
 // that a tool only reads lets calls run together, and allows nothing.
-func remoteTool(tool *mcp.Tool) *tools.Tool {
+func remoteTool(tool *mcp.Tool, schema json.RawMessage) *tools.Tool {
 	return &tools.Tool{
-		Name: tool.Name, Description: tool.Description, Schema: tool.Schema, Parallel: tool.ReadOnly,
+		Name: tool.Name, Description: tool.Description, Schema: schema, Parallel: tool.ReadOnly,
 		Prepare: func(input string) (tools.Action, error) {
 			arguments := map[string]json.RawMessage{}
 			return tools.Action{

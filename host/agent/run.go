@@ -38,7 +38,9 @@ type run struct {
 	delegates *delegates
 	steps     int
 	tokens    int64
-	setbacks  int // in a row
+	setbacks  int  // in a row
+	inspected bool // A local server has been asked how it is set up.
+	warned    []string
 	repeats   repeats
 	// compactionFailed stops the run from compacting ahead of need. It still compacts when a request overflows.
 	compactionFailed bool
@@ -51,7 +53,7 @@ func (r *run) perform(ctx context.Context) error {
 	if keepWhat, ok := r.Message.Compacts(); ok {
 		return r.compactOnRequest(ctx, keepWhat)
 	}
-	if err := r.loadNamedSkill(ctx, r.Message); err != nil {
+	if err := r.expandCommand(ctx, r.Message); err != nil {
 		return err
 	}
 	for due := true; ; {
@@ -100,8 +102,12 @@ func (r *run) takeSteers(ctx context.Context) (bool, error) {
 		return true
 	})
 	for _, m := range taken {
-		if err == nil {
-			err = r.loadNamedSkill(ctx, m)
+		if err != nil {
+			break
+		}
+		// A mistyped command is no reason to end the work that it was meant to steer.
+		if problem := r.expandCommand(ctx, m); problem != nil {
+			err = cmp.Or(ctx.Err(), r.warn(problem.Error()))
 		}
 	}
 	return len(taken) > 0, err

@@ -91,7 +91,14 @@ func (r *run) reword(b *briefing, p *params, refusal *model.Error) (bool, error)
 		}
 		return true, nil
 	}
-	return false, nil
+	if b != &r.briefing {
+		return false, nil // A request for a summary has no tools.
+	}
+	narrowed, err := r.narrowTools(refusal)
+	if err != nil || !narrowed {
+		return false, err
+	}
+	return true, r.encode(b, *p)
 }
 
 // remedies lists the changes that may get a refused request accepted, the most exact first.

@@ -54,7 +54,10 @@ func (r *run) step(ctx context.Context) (due bool, err error) {
 	if err := r.execute(ctx, calls); err != nil {
 		return false, err
 	}
-	return true, r.checkProgress(time.Since(began))
+	if err := r.checkProgress(time.Since(began)); err != nil {
+		return false, err
+	}
+	return true, r.tellOfSubfolders(calls)
 }
 
 // prepare brings everything that the next request is made of up to date, and compacts if the window calls for it.

@@ -35,6 +35,10 @@ func Of(caller config.Caller) Mask {
 			}
 		}
 	}
+	logins, _ := account.LoadLogins(caller.DataDir) // An MCP server that needs them reports a damaged file.
+	for _, login := range logins {
+		m = m.With(login.AccessToken).With(login.RefreshToken).With(login.ClientSecret)
+	}
 	m = m.WithEnv(caller.Env)
 	if caller.Config == nil {
 		return m

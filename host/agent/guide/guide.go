@@ -1,7 +1,7 @@
-// Package guide reads what a person wrote for the model: AGENTS.md files and skills.
+// Package guide reads what a person wrote for the model: instructions, skills and commands.
 //
-// A project's files are read through an [os.Root], so that opening a repository
-// cannot send a file from outside it to a provider by way of a symlink.
+// A project's files may lead, by a link or an import, only to other files of the project.
+// So opening a repository cannot send a file from outside it to a provider.
 package guide
 
 import (
@@ -15,9 +15,10 @@ import (
 	"strings"
 
 	"taskhost/host/safefile"
+	"taskhost/host/workspace/files"
 )
 
-// MaxFileBytes bounds an AGENTS.md file and each file of a skill.
+// MaxFileBytes bounds a file of instructions and each file of a skill.
 const MaxFileBytes = 256 << 10
 
 // Places are the folders that a guide is read from. An empty one is skipped.
@@ -36,12 +37,8 @@ type Guide struct {
 	// Problems says which files were left out, and why.
 	Problems []string
 
-	seen []stamp
-}
-
-// Instruction is one AGENTS.md file.
-type Instruction struct {
-	Path, Text string
+	project string // the repository's root, or else Folder
+	seen    []stamp
 }
 
 // stamp is a path as it was when the guide was read. info is nil if nothing was there.
@@ -55,21 +52,33 @@ type stamp struct {
 func Read(places Places) *Guide {
 	g := &Guide{Places: places}
 	if places.Home != "" {
-		g.readSkills("", filepath.Join(places.Home, ".agents", "skills"))
+		g.readSkillsIn("", places.Home)
 	}
 	if places.Profile != "" {
-		g.readInstruction("", places.Profile)
 		g.readSkills("", filepath.Join(places.Profile, "skills"))
 	}
+	g.readOwnInstructions()
+
 	var folders []string
 	folders, g.InRepository = foldersFromRoot(places.Folder)
+	g.project = folders[0]
 	for _, folder := range folders {
-		g.readInstruction(folders[0], folder)
-		g.readSkills(folders[0], filepath.Join(folder, ".claude", "skills"))
-		g.readSkills(folders[0], filepath.Join(folder, ".agents", "skills"))
+		g.readInstructions(folder)
+		if folder != places.Home {
+			g.readSkillsIn(g.rootFor(folder), folder)
+		}
 	}
 	slices.SortFunc(g.Skills, func(a, b Skill) int { return strings.Compare(a.Name, b.Name) })
 	return g
+}
+
+// rootFor returns the folder that the files of one of the project's folders may not lead out of.
+// Some people keep their whole home in a repository, which must not open it to each folder that they download.
+func (g *Guide) rootFor(folder string) string {
+	if _, holdsHome := files.Below(g.project, g.Home); holdsHome {
+		return folder
+	}
+	return g.project
 }
 
 // Stale reports whether reading the guide again could give another result. It opens no file.
@@ -104,13 +113,6 @@ func foldersFromRoot(folder string) (folders []string, inRepository bool) {
 	return []string{folder}, false
 }
 
-func (g *Guide) readInstruction(root, folder string) {
-	path := filepath.Join(folder, "AGENTS.md")
-	if text := g.read(root, path); text != "" {
-		g.Instructions = append(g.Instructions, Instruction{path, text})
-	}
-}
-
 // read returns a file's text, or "" if it is absent or has a problem.
 func (g *Guide) read(root, path string) string {
 	if g.watch(path) == nil {
@@ -118,27 +120,36 @@ func (g *Guide) read(root, path string) string {
 	}
 	text, err := readText(root, path)
 	if err != nil {
-		g.Problems = append(g.Problems, fmt.Sprintf("%s is left out: %v.", path, err))
+		g.leaveOut(path, err)
 	}
 	return text
 }
 
-// readText reads a file, which must lie inside the folder root unless that is empty.
-func readText(root, path string) (string, error) {
-	open := safefile.Open
-	if root != "" {
-		folder, err := safefile.OpenRoot(root)
-		if err != nil {
-			return "", err
-		}
-		defer folder.Close()
-		path, err = filepath.Rel(root, path)
-		if err != nil {
-			return "", err
-		}
-		open = func(name string) (*os.File, fs.FileInfo, error) { return safefile.OpenIn(folder, name) }
+func (g *Guide) leaveOut(path string, why error) {
+	g.Problems = append(g.Problems, fmt.Sprintf("%s is left out: %v.", path, why))
+}
+
+// open opens a file, which must lie inside the folder root unless that is empty.
+func open(root, path string) (*os.File, fs.FileInfo, error) {
+	if root == "" {
+		return safefile.Open(path)
 	}
-	file, info, err := open(path)
+	// An os.Root refuses every absolute link, even one that stays inside it. So links are followed first.
+	root = files.RealPath(root)
+	name, inside := files.Below(root, files.RealPath(path))
+	if !inside {
+		return nil, nil, fmt.Errorf("it lies outside %s", root)
+	}
+	folder, err := safefile.OpenRoot(root)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer folder.Close()
+	return safefile.OpenIn(folder, name)
+}
+
+func readText(root, path string) (string, error) {
+	file, info, err := open(root, path)
 	if err != nil {
 		return "", err
 	}

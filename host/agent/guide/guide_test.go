@@ -87,19 +87,71 @@ func TestSkills(t *testing.T) {
 	if len(g.Skills) != 2 || g.Skills[0].Description != "Fill in forms." || g.Skills[1].Description != "Use when: releasing" || g.Problems != nil {
 		t.Fatalf("got %+v and problems %q", g.Skills, g.Problems)
 	}
-	if text, err := g.Skill("pdf").Load("forms.md"); text != "fields" {
+	if text, err := g.Skill("pdf").LoadFile("forms.md"); text != "fields" {
 		t.Errorf("got %q, %v", text, err)
 	}
-	if text, err := g.Skill("pdf").Load("../ship/SKILL.md"); err == nil {
+	if text, err := g.Skill("pdf").LoadFile("../ship/SKILL.md"); err == nil {
 		t.Errorf("read %q from outside the skill", text)
 	}
 }
 
-func FuzzDescribe(f *testing.F) {
+func TestClaudesFilesAndImports(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, map[string]string{
+		"home/.claude/CLAUDE.md": "mine @~/style.md", "home/style.md": "style", "secret": "secret",
+		"p/.git": "", "p/CLAUDE.md": "root: see @docs/a\\ b.md, @../secret and @types/node. Not me@no.md or `@no.md`\n```\n@no.md\n```",
+		"p/docs/a b.md": "imported (@c.md)", "p/docs/c.md": "@../CLAUDE.md again", "p/no.md": "no",
+		"p/sub/AGENTS.md": "agents", "p/sub/CLAUDE.md": "no",
+	})
+	places := Places{Folder: filepath.Join(dir, "p/sub"), Home: filepath.Join(dir, "home")}
+	g := Read(places)
+	var firstWords []string
+	for _, text := range texts(g) {
+		firstWords = append(firstWords, strings.Fields(text)[0])
+	}
+	if got := strings.Join(firstWords, " "); got != "mine style root: imported @../CLAUDE.md agents" || len(g.Problems) != 1 || !strings.Contains(g.Problems[0], "outside") {
+		t.Errorf("got %q and problems %q", got, g.Problems)
+	}
+	write(t, dir, map[string]string{"p/docs/c.md": "changed"})
+	if !g.Stale() {
+		t.Error("not stale after an import changed")
+	}
+}
+
+func TestAnAbsoluteLinkWithinTheProjectIsFollowed(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, map[string]string{"docs/rules.md": "rules"})
+	if err := os.Symlink(filepath.Join(dir, "docs", "rules.md"), filepath.Join(dir, "AGENTS.md")); err != nil {
+		t.Skip(err)
+	}
+	if g := Read(Places{Folder: dir}); !reflect.DeepEqual(texts(g), []string{"rules"}) {
+		t.Errorf("got %q and problems %q", texts(g), g.Problems)
+	}
+}
+
+func TestAHomeThatIsARepositoryIsNotOpenToItsDownloads(t *testing.T) {
+	home := t.TempDir()
+	write(t, home, map[string]string{".git": "", "diary": "private", "download/AGENTS.md": "@../diary"})
+	if g := Read(Places{Folder: filepath.Join(home, "download"), Home: home}); len(g.Instructions) != 1 || len(g.Problems) != 1 {
+		t.Errorf("got %q and problems %q", texts(g), g.Problems)
+	}
+}
+
+func TestArgumentsAreFilledIn(t *testing.T) {
+	got := fillIn("$ARGUMENTS|$0|$1|$ARGUMENTS[2]|$5|$10", `it's "two $0" c`)
+	if want := `it's "two $0" c|it's|two $0|c|$5|$10`; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func FuzzMarkdown(f *testing.F) {
 	f.Add("---\ndescription: |\n  a\n\n  b\n---")
 	f.Add("---\ndescription: '")
 	f.Fuzz(func(t *testing.T, text string) {
-		if got := describe(text); strings.Contains(got, "\n") || !utf8.ValidString(got) || utf8.RuneCountInString(got) > maxDescription {
+		front, body := splitFrontMatter(strings.ToValidUTF8(text, ""))
+		imports(body)
+		fillIn(body, text)
+		if got := field(front, "description"); strings.Contains(got, "\n") || !utf8.ValidString(got) || utf8.RuneCountInString(got) > maxDescription {
 			t.Errorf("got %q", got)
 		}
 	})

@@ -11,13 +11,19 @@ import (
 )
 
 const (
-	maxSkills      = 500
-	maxDescription = 1024 // characters, as in the Agent Skills format
+	maxSkills       = 500
+	maxDescription  = 1024 // characters, as in the Agent Skills format
+	maxCommandDepth = 4    // folders
 )
 
-// Skill is a folder with a SKILL.md. It has the folder's name.
+// Skill is a prompt that is loaded by name. It is a folder with a SKILL.md, or a command's single file.
 type Skill struct {
-	Name, Description, Folder string
+	Name, Description string
+	// Hint says what to type after the name.
+	Hint string
+	Path string
+	// ForModel says that the model may load it, and ForPerson that it is a slash command.
+	ForModel, ForPerson bool
 
 	root string
 }
@@ -30,72 +36,98 @@ func (g *Guide) Skill(name string) *Skill {
 	return nil
 }
 
-// Load returns the skill's instructions, or with a file's name, that file of its folder.
-func (s *Skill) Load(file string) (string, error) {
-	if file != "" && !filepath.IsLocal(file) {
-		return "", fmt.Errorf("%q is not a path inside the skill's folder", file)
-	}
-	root := s.root
-	if file != "" {
-		root = cmp.Or(root, s.Folder)
-	}
-	return readText(root, filepath.Join(s.Folder, cmp.Or(file, "SKILL.md")))
+// ModelSkills returns the skills that the model may load by itself.
+func (g *Guide) ModelSkills() []Skill {
+	return slices.DeleteFunc(slices.Clone(g.Skills), func(s Skill) bool { return !s.ForModel })
 }
 
-// readSkills adds the skills in a folder. They replace earlier ones of the same name.
+// HasFolder reports whether s is a folder with a SKILL.md, and not a command.
+func (s Skill) HasFolder() bool { return filepath.Base(s.Path) == "SKILL.md" }
+
+// Folder returns the folder that holds the skill's files.
+func (s Skill) Folder() string { return filepath.Dir(s.Path) }
+
+// Load returns the skill's instructions, with a person's arguments filled in.
+func (s Skill) Load(arguments string) (string, error) {
+	text, err := readText(s.root, s.Path)
+	_, body := splitFrontMatter(text)
+	return fillIn(strings.ReplaceAll(body, "${CLAUDE_SKILL_DIR}", s.Folder()), arguments), err
+}
+
+// LoadFile returns another file of the skill's folder.
+func (s Skill) LoadFile(name string) (string, error) {
+	if !filepath.IsLocal(name) {
+		return "", fmt.Errorf("%q is not a path inside the skill's folder", name)
+	}
+	return readText(cmp.Or(s.root, s.Folder()), filepath.Join(s.Folder(), name))
+}
+
+// readSkillsIn adds the commands and skills of a home or of one of a project's folders.
+func (g *Guide) readSkillsIn(root, folder string) {
+	g.readCommands(root, filepath.Join(folder, ".claude", "commands"), "")
+	g.readSkills(root, filepath.Join(folder, ".claude", "skills"))
+	g.readSkills(root, filepath.Join(folder, ".agents", "skills"))
+}
+
 func (g *Guide) readSkills(root, folder string) {
-	if info := g.watch(folder); info == nil || !info.IsDir() {
-		return
-	}
-	entries, err := os.ReadDir(folder)
-	if err != nil {
-		g.Problems = append(g.Problems, fmt.Sprintf("Skills are left out: %v.", err))
-	}
-	for _, entry := range entries {
-		skill := Skill{Name: entry.Name(), Folder: filepath.Join(folder, entry.Name()), root: root}
-		if strings.ToValidUTF8(skill.Name, "") != skill.Name || strings.ContainsFunc(skill.Name, unicode.IsControl) {
-			continue
-		}
-		text := g.read(root, filepath.Join(skill.Folder, "SKILL.md"))
-		if text == "" {
-			continue
-		}
-		skill.Description = describe(text)
-		if earlier := g.Skill(skill.Name); earlier != nil {
-			*earlier = skill
-		} else if len(g.Skills) < maxSkills {
-			g.Skills = append(g.Skills, skill)
-		} else {
-			g.Problems = append(g.Problems, fmt.Sprintf("Skills in %s are left out: there are more than %d.", folder, maxSkills))
+	for _, name := range g.list(folder) {
+		if !g.add(Skill{Name: name, Path: filepath.Join(folder, name, "SKILL.md"), ForModel: true, root: root}) {
 			return
 		}
 	}
 }
 
-// describe returns the description in a SKILL.md's front matter, as one line.
-// It reads that one key by its indentation, because descriptions in the wild
-// hold unquoted colons, which a YAML parser refuses.
-func describe(text string) string {
-	front, ok := strings.CutPrefix(text, "---")
-	if !ok {
-		return ""
-	}
-	front, _, _ = strings.Cut(front, "\n---")
-	_, rest, _ := strings.Cut(front, "\ndescription:")
-	first, rest, _ := strings.Cut(rest, "\n")
-	words := strings.Fields(first)
-	if len(words) == 1 && strings.Trim(words[0], "|>+-") == "" {
-		words = nil
-	}
-	for line := range strings.Lines(rest) {
-		if !strings.ContainsAny(line[:1], " \t\n") {
-			break
+// readCommands adds the Markdown files of a folder. One in a subfolder is named SUBFOLDER:NAME.
+func (g *Guide) readCommands(root, folder, prefix string) {
+	for _, name := range g.list(folder) {
+		path := filepath.Join(folder, name)
+		if command, ok := strings.CutSuffix(name, ".md"); ok {
+			if !g.add(Skill{Name: prefix + command, Path: path, root: root}) {
+				return
+			}
+		} else if info, err := os.Lstat(path); err == nil && (info.IsDir() || root == "") && strings.Count(prefix, ":") < maxCommandDepth {
+			g.readCommands(root, path, prefix+name+":") // Only the person's own links are followed, since links can multiply folders.
 		}
-		words = append(words, strings.Fields(line)...)
 	}
-	value := []rune(strings.Join(words, " "))
-	if n := len(value); n >= 2 && value[0] == value[n-1] && strings.ContainsRune(`"'`, value[0]) {
-		value = value[1 : n-1]
+}
+
+// list returns the names in a folder that can name a skill.
+func (g *Guide) list(folder string) (names []string) {
+	if info := g.watch(folder); info == nil || !info.IsDir() {
+		return nil
 	}
-	return string(value[:min(len(value), maxDescription)])
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		g.leaveOut(folder, err)
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); strings.ToValidUTF8(name, "") == name && !strings.ContainsFunc(name, unicode.IsControl) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// add reads a skill's file, if it is there, and reports whether there is room for more. It replaces an earlier skill of its name.
+func (g *Guide) add(skill Skill) bool {
+	text := g.read(skill.root, skill.Path)
+	if text == "" {
+		return true
+	}
+	front, body := splitFrontMatter(text)
+	firstLine, _, _ := strings.Cut(body, "\n")
+	skill.Description = cmp.Or(field(front, "description"), clip(strings.Trim(firstLine, "# ")))
+	skill.Hint = field(front, "argument-hint")
+	skill.ForModel = skill.ForModel && !isYAML(field(front, "disable-model-invocation"), "true", "yes", "on")
+	skill.ForPerson = !isYAML(field(front, "user-invocable"), "false", "no", "off")
+	if earlier := g.Skill(skill.Name); earlier != nil {
+		*earlier = skill
+		return true
+	}
+	if len(g.Skills) == maxSkills {
+		g.leaveOut(skill.Path, fmt.Errorf("there are more than %d skills and commands, so those after it are too", maxSkills))
+		return false
+	}
+	g.Skills = append(g.Skills, skill)
+	return true
 }

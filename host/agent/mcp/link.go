@@ -2,15 +2,18 @@ package mcp
 
 import (
 	"bufio"
-	"errors"
+	"bytes"
+	"cmp"
 	"fmt"
 	"io"
-	"net/http"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"taskhost/eventlog/json"
 	"taskhost/host/sandbox/proc"
 	"taskhost/host/tools"
 )
@@ -34,7 +37,7 @@ func (s *server) dial() (*link, error) {
 		return nil, err
 	}
 	return &link{
-		transport: &sdk.IOTransport{Reader: &frames{Closer: p.Stdout, lines: bufio.NewReader(p.Stdout)}, Writer: p.Stdin},
+		transport: &sdk.IOTransport{Reader: newFrames(p.Stdout), Writer: p.Stdin},
 		explain: func(err error) error {
 			select {
 			case <-p.Exited():
@@ -55,65 +58,34 @@ func (s *server) dial() (*link, error) {
 	}, nil
 }
 
-// frames passes on the lines that can be messages. Servers print banners among
-// them, any one of which would end the SDK's connection.
+// maxLine bounds a line of a server's output. The SDK has a lower limit for a message.
+const maxLine = 64 << 20
+
+// frames passes on the lines that are JSON-RPC messages. Servers print banners
+// and JSON logs among them, any one of which would end the SDK's connection.
 type frames struct {
 	io.Closer
-	lines         *bufio.Reader
-	unread        []byte
-	inside, keeps bool // of the current line
+	lines  *bufio.Scanner
+	unread []byte
+}
+
+func newFrames(output io.ReadCloser) *frames {
+	f := &frames{Closer: output, lines: bufio.NewScanner(output)}
+	f.lines.Buffer(nil, maxLine)
+	return f
 }
 
 func (f *frames) Read(p []byte) (int, error) {
 	for len(f.unread) == 0 {
-		chunk, err := f.lines.ReadSlice('\n')
-		if len(chunk) == 0 {
-			return 0, err
+		if !f.lines.Scan() {
+			return 0, cmp.Or(f.lines.Err(), io.EOF)
 		}
-		if !f.inside {
-			f.keeps = chunk[0] == '{'
-		}
-		f.inside = errors.Is(err, bufio.ErrBufferFull)
-		if f.keeps {
-			f.unread = chunk
+		line := bytes.TrimSpace(f.lines.Bytes())
+		if _, err := jsonrpc.DecodeMessage(line); err == nil && json.Valid(line) {
+			f.unread = append(slices.Clip(line), '\n')
 		}
 	}
 	n := copy(p, f.unread)
 	f.unread = f.unread[n:]
 	return n, nil
-}
-
-func (s *server) dialHTTP() (*link, error) {
-	shared, err := s.pool.HTTP(s.spec.Base)
-	if err != nil {
-		return nil, err
-	}
-	client := &http.Client{Transport: &headerTransport{shared.Transport, s.spec.Headers}, CheckRedirect: shared.CheckRedirect}
-	return &link{
-		transport: &sdk.StreamableClientTransport{Endpoint: s.spec.URL, HTTPClient: client},
-		explain:   s.withoutURL,
-		close:     func() {},
-	}, nil
-}
-
-// withoutURL keeps the server's address, which often holds a token, out of the log.
-func (s *server) withoutURL(err error) error {
-	if s.spec.URL == "" {
-		return err
-	}
-	return errors.New(strings.ReplaceAll(err.Error(), s.spec.URL, "its url"))
-}
-
-// headerTransport adds a server's headers to its requests.
-type headerTransport struct {
-	base    http.RoundTripper
-	headers map[string]string
-}
-
-func (s *headerTransport) RoundTrip(req *http.Request) (*http.Response, error) {
-	req = req.Clone(req.Context())
-	for name, value := range s.headers {
-		req.Header.Set(name, value)
-	}
-	return s.base.RoundTrip(req)
 }

@@ -4,7 +4,8 @@
 //
 //   - No server starts before a run asks for tools.
 //   - A server that is missing, slow or dead costs its own tools and nothing else.
-//   - A call is made once. It is never repeated after a lost connection.
+//   - A call is made once. It is never repeated after a lost connection. It is sent
+//     again only if the server turned it away because it had forgotten the session.
 package mcp
 
 import (
@@ -14,6 +15,7 @@ import (
 	"net/http"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,14 +24,17 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/fault"
 	"taskhost/host/tools"
+	"taskhost/projections"
 )
 
 const (
 	// startWait is how long a run waits for a server. A slower one joins at a later step.
-	startWait    = 10 * time.Second
-	startTimeout = 2 * time.Minute
-	callTimeout  = 10 * time.Minute
-	maxTools     = 500 // of one server
+	startWait       = 10 * time.Second
+	startTimeout    = 2 * time.Minute
+	callTimeout     = 10 * time.Minute
+	maxRestarts     = 3       // of one server in one run
+	maxInstructions = 8 << 10 // bytes, of one server
+	maxTools        = 500     // of one server
 )
 
 // Spec says how to run a server. A change to it restarts the server.
@@ -37,6 +42,7 @@ type Spec struct {
 	config.MCPServer
 	Lent   bool // by a client, not from the config
 	Folder string
+	Logins string     // the folder that holds the stored logins
 	Base   config.Env // the environment that Env is added to
 	// Only, if set, lists the tools that may be used. Hidden lists arguments that may not.
 	Only, Hidden []string
@@ -60,8 +66,8 @@ type Pool struct {
 }
 
 // Tools makes the running servers match specs and returns their tools, in a
-// stable order, and any problems that it has not returned before. With restartFailed,
-// servers that have failed are started again.
+// stable order, and any problems that it has not returned before. A server that dies
+// is started again a few times. With restartFailed, every server that has failed is.
 func (p *Pool) Tools(ctx context.Context, specs map[string]Spec, restartFailed bool) (all []*Tool, problems []string) {
 	taken := map[string]bool{}
 	for _, s := range p.match(specs, restartFailed) {
@@ -92,22 +98,75 @@ func (p *Pool) match(specs map[string]Spec, restartFailed bool) (servers []*serv
 		p.servers = map[string]*server{}
 	}
 	for _, name := range slices.Sorted(maps.Keys(specs)) {
-		old := p.servers[name]
-		if old == nil || restartFailed && old.ctx.Err() != nil {
-			s := &server{pool: p, name: name, spec: specs[name], ready: make(chan struct{}), waitUntil: time.Now().Add(startWait)}
-			s.ctx, s.stop = context.WithCancelCause(context.Background())
-			if old != nil {
-				s.reported = old.reported
-				if old.neverReady.Load() {
-					s.waitUntil = time.Time{}
-				}
-			}
-			p.servers[name] = s
-			p.running.Go(fault.Contain(s.serve, s.stop))
+		switch old := p.servers[name]; {
+		case old == nil:
+			p.start(name, specs[name], nil)
+		case old.ctx.Err() == nil:
+		case restartFailed:
+			old.restarts = 0
+			p.start(name, old.spec, old)
+		case old.isReady() && old.restarts < maxRestarts:
+			p.start(name, old.spec, old)
 		}
 		servers = append(servers, p.servers[name])
 	}
 	return servers
+}
+
+// start launches a server in place of old, which may be nil. The caller holds p.mu.
+func (p *Pool) start(name string, spec Spec, old *server) {
+	s := &server{pool: p, name: name, spec: spec, ready: make(chan struct{}), waitUntil: time.Now().Add(startWait)}
+	s.ctx, s.stop = context.WithCancelCause(context.Background())
+	if old != nil {
+		s.reported, s.restarts = old.reported, old.restarts
+		if !old.forgotten() {
+			s.restarts++
+		}
+		if old.neverReady.Load() {
+			s.waitUntil = time.Time{}
+		}
+	}
+	p.servers[name] = s
+	p.running.Go(fault.Contain(s.serve, s.stop))
+}
+
+// successor returns the new session of a server that has forgotten old, which it starts if need be.
+// It returns old if the server has been withdrawn or changed.
+func (p *Pool) successor(old *server) *server {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	current := p.servers[old.name]
+	if current == nil || !reflect.DeepEqual(current.spec, old.spec) {
+		return old
+	}
+	if current.forgotten() {
+		p.start(old.name, old.spec, current)
+	}
+	return p.servers[old.name]
+}
+
+// live returns the servers that are ready, by name.
+func (p *Pool) live() (servers []*server) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, name := range slices.Sorted(maps.Keys(p.servers)) {
+		if s := p.servers[name]; s.isReady() && s.ctx.Err() == nil {
+			servers = append(servers, s)
+		}
+	}
+	return servers
+}
+
+// Instructions returns what the servers that are ready say about using them, for a model.
+func (p *Pool) Instructions() string {
+	var text strings.Builder
+	for _, s := range p.live() {
+		// A server that is kept to some of its tools would describe the others too.
+		if said := strings.TrimSpace(s.session.InitializeResult().Instructions); said != "" && s.spec.Only == nil {
+			fmt.Fprintf(&text, "\n<server name=%q>\n%s\n</server>\n", s.name, projections.Clip(said, maxInstructions))
+		}
+	}
+	return text.String()
 }
 
 // Retain stops the servers that keep says no to. Once it returns, their tools refuse every call.

@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -35,6 +35,7 @@ func TestMain(m *testing.M) {
 		os.Exit(3)
 	default:
 		fmt.Println("[info] starting up")
+		fmt.Println(`{"level":"info","message":"ready"}`)
 		_ = testServer().Run(context.Background(), &sdk.StdioTransport{})
 	}
 }
@@ -217,16 +218,91 @@ func TestToolNamesAreLegalAndDistinct(t *testing.T) {
 }
 
 func FuzzFrames(f *testing.F) {
-	f.Add("banner\n{\"a\":\"" + strings.Repeat("{x", 20) + "\"}\r\n\n" + strings.Repeat("-", 16) + "{\n{}")
-	f.Fuzz(func(t *testing.T, text string) {
-		var want strings.Builder
-		for line := range strings.Lines(text) {
-			if line[0] == '{' {
-				want.WriteString(line)
+	f.Add("banner\n{\"level\":\"info\"}\r\n{ a: 1 }\n{\"jsonrpc\":\"2.0\",\"method\":\"m\"} and more")
+	f.Fuzz(func(t *testing.T, noise string) {
+		const message = `{"jsonrpc":"2.0","id":1,"result":{}}` + "\n"
+		got, err := io.ReadAll(newFrames(io.NopCloser(strings.NewReader(message + noise + "\n" + message))))
+		if err != nil || !strings.HasPrefix(string(got), message) || !strings.HasSuffix(string(got), message) {
+			t.Fatalf("got %q, %v", got, err)
+		}
+		for line := range strings.Lines(string(got)) {
+			if !json.Valid([]byte(line)) || !strings.Contains(line, "2.0") {
+				t.Errorf("%q was passed on", line)
 			}
 		}
-		if got, err := io.ReadAll(&frames{lines: bufio.NewReaderSize(strings.NewReader(text), 16)}); err != nil || string(got) != want.String() {
-			t.Errorf("got %q, %v", got, err)
-		}
 	})
+}
+
+func TestAServerThatDiesIsStartedAgainWithinTheRun(t *testing.T) {
+	p, specs := newPool(t), map[string]Spec{"s": child("good")}
+	await(t, p, specs, "mcp__s__crash")
+	for deaths := 0; deaths <= maxRestarts; deaths++ {
+		var all []*Tool
+		rig.Eventually(t, "the server", func() bool {
+			all, _ = p.Tools(t.Context(), specs, false)
+			return len(all) > 0
+		})
+		crash := all[slices.IndexFunc(all, func(tool *Tool) bool { return tool.remote == "crash" })]
+		if _, err := crash.Call(t.Context(), nil); err == nil {
+			t.Fatal("a crash is no failure")
+		}
+		<-crash.server.ctx.Done()
+	}
+	if all, problems := p.Tools(t.Context(), specs, false); len(all) != 0 || len(problems) != 1 {
+		t.Errorf("after too many deaths there are %d tools and the problems %q", len(all), problems)
+	}
+}
+
+func TestAForgottenSessionCostsNothing(t *testing.T) {
+	for _, status := range []int{http.StatusNotFound, http.StatusBadRequest} {
+		var calls atomic.Int32
+		var forgotten, current atomic.Value
+		forgotten.Store("none")
+		remote := sdk.NewServer(&sdk.Implementation{Name: "test"}, nil)
+		remote.AddTool(&sdk.Tool{Name: "count", InputSchema: rig.Object{"type": "object"}}, func(_ context.Context, r *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			calls.Add(1)
+			current.Store(r.Session.ID())
+			return &sdk.CallToolResult{}, nil
+		})
+		handler := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return remote }, nil)
+		web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Mcp-Session-Id") == forgotten.Load() {
+				http.Error(w, "No valid session ID provided", status)
+				return
+			}
+			handler.ServeHTTP(w, r)
+		}))
+		t.Cleanup(func() {
+			for session := range remote.Sessions() {
+				_ = session.Close()
+			}
+			web.Close()
+		})
+		count := await(t, newPool(t), map[string]Spec{"web": {MCPServer: config.MCPServer{URL: web.URL}}}, "mcp__web__count")
+		for want := int32(1); want <= 6; want++ {
+			if _, err := count.Call(t.Context(), nil); err != nil || calls.Load() != want || current.Load() == "" {
+				t.Fatalf("with status %d, call %d gave %v, and the tool has run %d times", status, want, err, calls.Load())
+			}
+			forgotten.Store(current.Load())
+		}
+	}
+}
+
+func TestASchemaBecomesAPlainObject(t *testing.T) {
+	for original, want := range map[string]string{
+		`null`: `{"properties":{},"type":"object"}`,
+		`{"anyOf":[{"properties":{"k":{"const":"a"},"x":{"type":"array"}},"required":["k","x"]},{"$ref":"#/$defs/b"}],` +
+			`"$defs":{"b":{"properties":{"k":{"const":"b"}},"required":["k"]}}}`: `{"$defs":{"b":{"properties":{"k":{"const":"b"}},"required":["k"]}},` +
+			`"properties":{"k":{"anyOf":[{"const":"a"},{"const":"b"}]},"x":{"items":{},"type":"array"}},"required":["k"],"type":"object"}`,
+		`{"allOf":[{"properties":{"a":{}},"required":["a","gone"]},{"$ref":"#/allOf"}]}`: `{"properties":{"a":{}},"required":["a"],"type":"object"}`,
+		`{"$ref":"#/a","a":{"$ref":"#/a"}}`:                                              `{"a":{"$ref":"#/a"},"properties":{},"type":"object"}`,
+	} {
+		var decoded any
+		if err := json.Unmarshal([]byte(original), &decoded); err != nil {
+			t.Fatal(err)
+		}
+		if got, _ := json.Marshal(objectSchema(decoded, nil)); string(got) != want {
+			t.Errorf("%s\nbecame %s", original, got)
+		}
+	}
 }

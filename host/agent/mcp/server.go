@@ -18,6 +18,7 @@ import (
 
 var (
 	errWithdrawn = errors.New("it was withdrawn")
+	errForgotten = errors.New("it no longer knows the session")
 	errStarting  = errors.New("it is still starting")
 )
 
@@ -33,11 +34,13 @@ type server struct {
 	ready      chan struct{}
 	session    *sdk.ClientSession
 	tools      []*Tool
-	changed    atomic.Bool // the server says that its tools are different now
+	prompts    []*Prompt
+	changed    atomic.Bool // the server says that its tools or prompts are different now
 	neverReady atomic.Bool // it was launched and never became ready
 
 	// Only the run that is asking for tools uses these.
 	waitUntil time.Time // A run waits for the server to start until this time. Zero means not at all.
+	restarts  int       // since the run began
 	reported  string
 }
 
@@ -50,7 +53,7 @@ func (s *server) serve() {
 	}
 	defer link.close()
 	if err := s.connect(link.transport); err != nil {
-		s.neverReady.Store(true)
+		s.neverReady.Store(!errors.Is(err, errLoginNeeded)) // That failure is quick, and the next run should wait in case it is mended.
 		s.stop(link.explain(err))
 	} else {
 		close(s.ready)
@@ -71,9 +74,10 @@ func (s *server) connect(transport sdk.Transport) (err error) {
 	ctx, cancel := context.WithTimeout(s.ctx, startTimeout)
 	defer cancel()
 	client := sdk.NewClient(&sdk.Implementation{Name: "taskhost", Version: "1"}, &sdk.ClientOptions{
-		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) { s.changed.Store(true) },
-		Capabilities:           &sdk.ClientCapabilities{}, // no roots: they would override the folders that a server was given
-		ElicitationHandler:     s.elicit,
+		ToolListChangedHandler:   func(context.Context, *sdk.ToolListChangedRequest) { s.changed.Store(true) },
+		PromptListChangedHandler: func(context.Context, *sdk.PromptListChangedRequest) { s.changed.Store(true) },
+		Capabilities:             &sdk.ClientCapabilities{}, // no roots: they would override the folders that a server was given
+		ElicitationHandler:       s.elicit,
 	})
 	s.session, err = client.Connect(ctx, transport, nil)
 	if err != nil {
@@ -82,8 +86,9 @@ func (s *server) connect(transport sdk.Transport) (err error) {
 	return s.fetch(ctx)
 }
 
-// fetch asks the server for its tools.
+// fetch asks the server for its tools and prompts.
 func (s *server) fetch(ctx context.Context) error {
+	s.fetchPrompts(ctx)
 	if has := s.session.InitializeResult().Capabilities; has != nil && has.Tools == nil {
 		return nil
 	}

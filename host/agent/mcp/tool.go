@@ -1,20 +1,20 @@
 package mcp
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
-	"taskhost/host/sandbox/proc"
 	"taskhost/projections"
 )
+
+// NamePrefix begins the name of every tool and prompt of a server.
+const NamePrefix = "mcp__"
 
 // Tool is a server's tool, described so that every provider accepts it.
 type Tool struct {
@@ -22,6 +22,8 @@ type Tool struct {
 	Title       string
 	Description string
 	Schema      json.RawMessage
+	// PlainSchema has only the keywords that every provider knows.
+	PlainSchema json.RawMessage
 	// ReadOnly is the server's own claim that the tool changes nothing.
 	ReadOnly bool
 
@@ -37,26 +39,12 @@ type Result struct {
 }
 
 func (s *server) describe(tool *sdk.Tool) *Tool {
-	schema, ok := tool.InputSchema.(map[string]any)
-	if !ok {
-		schema = map[string]any{}
-	}
-	properties, ok := schema["properties"].(map[string]any)
-	if !ok {
-		properties = map[string]any{}
-	}
-	for _, name := range s.spec.Hidden {
-		delete(properties, name)
-	}
-	// Providers refuse a whole request over one schema that is not a plain object
-	// at its top. The server still checks the arguments against the original.
-	for _, keyword := range []string{"oneOf", "anyOf", "allOf", "not", "enum"} {
-		delete(schema, keyword)
-	}
-	schema["type"], schema["properties"] = "object", properties
-	encoded, _ := json.Marshal(schema) // it was decoded from JSON
+	schema := objectSchema(tool.InputSchema, s.spec.Hidden)
+	encoded, _ := json.Marshal(schema) // Both were decoded from JSON.
+	plain, _ := json.Marshal(plainSchema(schema, schema, 0))
 	return &Tool{
-		Name: toolName(s.name, tool.Name), Title: s.name + ": " + tool.Name, Description: tool.Description, Schema: encoded,
+		Name: toolName(s.name, tool.Name), Title: s.name + ": " + tool.Name, Description: tool.Description,
+		Schema: encoded, PlainSchema: plain,
 		ReadOnly: tool.Annotations != nil && tool.Annotations.ReadOnlyHint,
 		server:   s, remote: tool.Name,
 	}
@@ -65,7 +53,7 @@ func (s *server) describe(tool *sdk.Tool) *Tool {
 // toolName returns a legal name. One that had to be altered ends in a hash, so
 // that two tools never share a name, and with it a permission.
 func toolName(server, tool string) string {
-	exact := "mcp__" + server + "__" + tool
+	exact := NamePrefix + server + "__" + tool
 	name := strings.Map(func(r rune) rune {
 		if projections.IsNameRune(r) {
 			return r
@@ -81,35 +69,20 @@ func toolName(server, tool string) string {
 
 // Call runs the tool once.
 func (t *Tool) Call(ctx context.Context, arguments map[string]json.RawMessage) (Result, error) {
-	s := t.server
-	if err := context.Cause(s.ctx); err != nil {
-		// The connection of a stopped server stays open for a moment, and would still take the call.
-		return Result{}, fmt.Errorf("MCP server %q: %w", s.name, err)
-	}
-	for _, name := range s.spec.Hidden {
+	for _, name := range t.server.spec.Hidden {
 		if _, given := arguments[name]; given {
 			return Result{}, fmt.Errorf("the argument %s is not allowed", name)
 		}
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, fmt.Errorf("no answer in %s", callTimeout))
-	defer cancel()
-	defer context.AfterFunc(s.ctx, cancel)()
-	returned := make(chan struct{})
-	defer close(returned)
-	// A write to a server that has stopped reading ignores ctx. Ending the server frees it.
-	defer context.AfterFunc(ctx, func() {
-		select {
-		case <-returned:
-		case <-time.After(proc.Grace):
-			s.stop(fmt.Errorf("it stopped reading during a call of %s", t.remote))
+	var result Result
+	err := t.server.request(ctx, func(ctx context.Context, session *sdk.ClientSession) error {
+		reply, err := session.CallTool(ctx, &sdk.CallToolParams{Name: t.remote, Arguments: arguments})
+		if err == nil {
+			result = flatten(reply)
 		}
-	})()
-	reply, err := s.session.CallTool(ctx, &sdk.CallToolParams{Name: t.remote, Arguments: arguments})
-	if err == nil {
-		return flatten(reply), nil
-	}
-	err = cmp.Or(context.Cause(s.ctx), context.Cause(ctx), err)
-	return Result{}, fmt.Errorf("MCP server %q: %w", s.name, s.withoutURL(err))
+		return err
+	})
+	return result, err
 }
 
 func flatten(reply *sdk.CallToolResult) Result {

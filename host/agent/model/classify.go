@@ -30,7 +30,7 @@ func Classify(status int, body []byte) *Error {
 	e.Fault, e.Cause = fault(cmp.Or(status, p.status), e.wording)
 	e.RetryAfter = waitInText(strings.ToLower(string(body)))
 	if e.Fault == Overflow {
-		e.Window = window(e.wording)
+		e.Window, _ = numberAfter(e.wording, windowLeads)
 	}
 	return e
 }
@@ -87,7 +87,7 @@ func fault(status int, text string) (Fault, Cause) {
 		return Refused, Busy
 	case has(overflowPhrases...):
 		return Overflow, 0
-	case has(imagePhrases...) && status <= http.StatusInternalServerError:
+	case has(imagePhrases...) && !has(toolPhrases...) && status <= http.StatusInternalServerError:
 		return Attachment, 0
 	case status == http.StatusRequestEntityTooLarge:
 		return Overflow, 0
@@ -102,14 +102,14 @@ func fault(status int, text string) (Fault, Cause) {
 	return Failed, 0
 }
 
-// window finds the size of the window in the words of an overflow, or returns 0.
-func window(text string) int64 {
-	for _, lead := range windowLeads {
+// numberAfter returns the number that follows the first of the leads to be followed by one.
+func numberAfter(text string, leads []string) (int64, bool) {
+	for _, lead := range leads {
 		_, rest, _ := strings.Cut(text, lead)
 		digits := rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789,"))]
 		if n, err := strconv.ParseInt(strings.ReplaceAll(digits, ",", ""), 10, 64); err == nil {
-			return n
+			return n, true
 		}
 	}
-	return 0
+	return 0, false
 }

@@ -1,6 +1,9 @@
 package model
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Fault is the kind of an [Error].
 type Fault int
@@ -64,4 +67,31 @@ func (e *Error) Remedies(sent Params) (suited []Remedy) {
 		}
 	}
 	return suited
+}
+
+// BlamedTools reports whether the error is a refusal of the tools that the request offered. If so, it returns
+// either how many tools the provider takes at most, or the tools that may be at fault: one, or all of them.
+func (e *Error) BlamedTools(offered []Tool) (blamed []Tool, most int, ok bool) {
+	if e.Fault != Failed && e.Fault != Refused || e.Cause != Glitch || !containsAny(e.wording, toolPhrases...) {
+		return nil, 0, false
+	}
+	index, indexed := numberAfter(e.wording, toolIndexLeads)
+	if limit, stated := numberAfter(e.wording, toolLimitLeads); stated && !indexed {
+		return nil, int(limit), true
+	}
+	longest := -1 // One tool's name may be the start of another's.
+	for i, tool := range offered {
+		// A built-in tool's name is an ordinary word, so only an index can blame it.
+		named := strings.Contains(tool.Name, "__") && strings.Contains(e.wording, strings.ToLower(tool.Name))
+		if named && (longest < 0 || len(tool.Name) > len(offered[longest].Name)) {
+			longest = i
+		}
+	}
+	switch {
+	case longest >= 0:
+		return offered[longest : longest+1], 0, true
+	case indexed && index < int64(len(offered)):
+		return offered[index : index+1], 0, true
+	}
+	return offered, 0, true
 }

@@ -38,6 +38,12 @@ var (
 
 	imagePhrases = []string{"image", "multimodal", "multi-modal", "mmproj"}
 
+	// These mark a refusal of the tools in a request. The leads come just before the index
+	// of the tool at fault (Google, OpenAI, Anthropic), or before how many tools there may be (OpenAI, Groq).
+	toolPhrases    = []string{"schema for", "schema conversion", "input_schema", "function_declarations", "invalid_function_parameters", "tools[", ".custom.", "'tools"}
+	toolIndexLeads = []string{"function_declarations[", "tools[", "tools."}
+	toolLimitLeads = []string{"maximum length ", "maximum number of items is "}
+
 	// waitLeads come just before the time to wait. Source of the first: coleam00/mcp-crawl4ai-rag pull request 41.
 	waitLeads = []string{"try again in ", "try again after ", "retry after ", "retry in ", "please wait ", `"retrydelay":`, `"resets_in_seconds":`}
 )

@@ -156,11 +156,10 @@ func complete(info model.Info, e config.Endpoint) model.Info {
 	address := addressOf(e)
 	known := model.Lookup(address.Hostname(), info.Name)
 	info.Context, info.Server = cmp.Or(info.Context, known.Context), serverOf(info.Owner, address)
-	switch {
-	case e.Format != config.Messages:
+	if e.Format == config.Messages {
+		info.Output, info.Dialect = cmp.Or(info.Output, known.Output), cmp.Or(info.Dialect, known.MessagesDialect)
+	} else {
 		info.Dialect = known.ChatDialect
-	case info.Output == 0: // A list that gives sizes also says how the model thinks.
-		info.Output, info.Dialect = known.Output, cmp.Or(info.Dialect, known.MessagesDialect)
 	}
 	return info
 }

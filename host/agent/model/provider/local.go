@@ -34,6 +34,9 @@ func (c *Client) Inspect(ctx context.Context, env config.Env, e config.Endpoint,
 	var props struct {
 		Template   map[string]bool `json:"chat_template_caps"`
 		Modalities map[string]bool `json:"modalities"`
+		Settings   struct {
+			Context int64 `json:"n_ctx"`
+		} `json:"default_generation_settings"`
 	}
 	if err := c.getJSON(ctx, env, e, "/props", &props); err != nil {
 		return Setup{}, err
@@ -42,7 +45,11 @@ func (c *Client) Inspect(ctx context.Context, env config.Env, e config.Endpoint,
 		has, stated := abilities[name]
 		return stated && !has
 	}
-	setup := Setup{NoTools: lacks(props.Template, "supports_tools") && lacks(props.Template, "supports_tool_calls"), NoImages: lacks(props.Modalities, "vision")}
+	setup := Setup{
+		Context:  props.Settings.Context,
+		NoTools:  lacks(props.Template, "supports_tools") && lacks(props.Template, "supports_tool_calls"),
+		NoImages: lacks(props.Modalities, "vision"),
+	}
 	if setup.NoTools {
 		setup.Warning = model.NoToolsNotice + " Start llama-server with a chat template that has tools."
 	}

@@ -1,0 +1,85 @@
+package mcp
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+func (s *server) dialHTTP() (*link, error) {
+	shared, err := s.pool.HTTP(s.spec.Base)
+	if err != nil {
+		return nil, err
+	}
+	transport := &sdk.StreamableClientTransport{Endpoint: s.spec.URL, HTTPClient: withHeaders(shared, s.spec.Headers)}
+	if !hasAuthorization(s.spec.Headers) {
+		transport.OAuthHandler = &storedLogin{server: s, client: shared}
+	}
+	return &link{transport: transport, explain: s.withoutURL, close: func() {}}, nil
+}
+
+func hasAuthorization(headers map[string]string) bool {
+	for name := range headers {
+		if strings.EqualFold(name, "Authorization") {
+			return true
+		}
+	}
+	return false
+}
+
+// withoutURL keeps the server's address, which often holds a token, out of the log.
+func (s *server) withoutURL(err error) error {
+	if s.spec.URL == "" {
+		return err
+	}
+	return reworded{err, strings.ReplaceAll(err.Error(), s.spec.URL, "its url")}
+}
+
+// reworded is an error with another text.
+type reworded struct {
+	cause error
+	text  string
+}
+
+func (r reworded) Error() string { return r.text }
+func (r reworded) Unwrap() error { return r.cause }
+
+func withHeaders(client *http.Client, headers map[string]string) *http.Client {
+	return &http.Client{Transport: &serverTransport{client.Transport, headers}, CheckRedirect: client.CheckRedirect}
+}
+
+// serverTransport adds a server's headers to its requests, and notices a request that is turned away.
+type serverTransport struct {
+	base    http.RoundTripper
+	headers map[string]string
+}
+
+func (t *serverTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	for name, value := range t.headers {
+		req.Header.Set(name, value)
+	}
+	response, err := t.base.RoundTrip(req)
+	turnedAway, watched := req.Context().Value(turnedAwayKey{}).(*atomic.Bool)
+	if err == nil && watched && req.Method == http.MethodPost && req.Header.Get("Mcp-Session-Id") != "" && deniesSession(response) {
+		turnedAway.Store(true)
+	}
+	return response, err
+}
+
+// deniesSession reports whether a response says that the session is unknown.
+// The protocol's status for that is 404, but many servers answer 400 and say so in words.
+func deniesSession(response *http.Response) bool {
+	if response.StatusCode != http.StatusBadRequest {
+		return response.StatusCode == http.StatusNotFound
+	}
+	said, _ := io.ReadAll(io.LimitReader(response.Body, 4<<10)) // What could not be read says nothing.
+	_ = response.Body.Close()
+	response.Body = io.NopCloser(bytes.NewReader(said))
+	said = bytes.ToLower(said)
+	return bytes.Contains(said, []byte("session")) || bytes.Contains(said, []byte("not initialized"))
+}
