@@ -89,8 +89,8 @@ func Open(ctx context.Context, path string, opts Options) (*Log, error) {
 	return l, nil
 }
 
-// syncLeftovers makes durable any commit whose owner died between writing and
-// syncing it, before this one shows it. A clean close leaves no such file.
+// syncLeftovers syncs the WAL that a crash left behind. The last owner may have
+// died between writing a commit and syncing it, and this one is about to show it.
 func syncLeftovers(path string) error {
 	wal, err := os.OpenFile(path+"-wal", os.O_WRONLY, 0)
 	if errors.Is(err, os.ErrNotExist) {
@@ -102,19 +102,25 @@ func syncLeftovers(path string) error {
 }
 
 func (l *Log) open(ctx context.Context, path string) (err error) {
-	if err := upgrade(ctx, l.pool, path); err != nil {
-		return err
+	upgradeErr := upgrade(ctx, l.pool, l.w.files)
+	if upgradeErr != nil && !errors.Is(upgradeErr, errDamagedMigration) {
+		return upgradeErr
 	}
 	l.w.conn, err = l.pool.Conn(ctx)
 	if err != nil {
 		return err
 	}
 	l.w.on = l.w.conn
+	if upgradeErr != nil {
+		if err := l.migrateDamaged(ctx); err != nil {
+			return errors.Join(upgradeErr, err)
+		}
+	}
 	// A backup made by VACUUM INTO comes back in another journal mode.
 	if _, err := l.w.conn.ExecContext(ctx, `PRAGMA journal_mode = WAL; `+writerSettings); err != nil {
 		return fmt.Errorf("open %s: %w", path, err)
 	}
-	if err := errors.Join(l.w.files.remember(&l.w), l.w.finishRepair()); err != nil {
+	if err := errors.Join(l.w.files.remember(&l.w), l.finishRepair()); err != nil {
 		return fmt.Errorf("open %s: %w", path, err)
 	}
 	// Whatever was being staged when the last owner went will never be finished.
@@ -146,7 +152,7 @@ func (l *Log) Close() error {
 	return l.close()
 }
 
-// close ends with the writer, which as the last connection folds the WAL into the database.
+// close closes the writer last, because the last connection copies the WAL into the database.
 func (l *Log) close() error {
 	var errs []error
 	if l.Reader != nil {

@@ -3,8 +3,11 @@ package eventlog
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,8 +34,12 @@ func format(ctx context.Context, pool *sql.DB, path string, latest int64) (int64
 
 const backupInfix = ".backup-"
 
-// migrate brings the database up to date, backing up one that has content first.
-func migrate(ctx context.Context, pool *sql.DB, path string, files fs.FS, latest int64) error {
+// errDamagedMigration says that the backup was made, and a damaged page then stopped the migration.
+var errDamagedMigration = errors.New("the database has a damaged page")
+
+// migrate brings the database up to date. It first backs up one that has content.
+func migrate(ctx context.Context, pool *sql.DB, database *files, steps fs.FS, latest int64) error {
+	path := database.path
 	version, err := format(ctx, pool, path, latest)
 	if err != nil || version == latest {
 		return err
@@ -42,39 +49,58 @@ func migrate(ctx context.Context, pool *sql.DB, path string, files fs.FS, latest
 		// delta's commit writes one page, so half the usual page is half the bytes.
 		_, err = pool.ExecContext(ctx, `PRAGMA page_size = 2048; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`)
 	} else {
-		err = backUp(ctx, pool, fmt.Sprint(path, backupInfix, version))
+		err = backUp(ctx, pool, database.main, fmt.Sprint(path, backupInfix, version))
 	}
 	if err != nil {
 		return fmt.Errorf("prepare %s: %w", path, err)
 	}
-	if err := applyMigrations(ctx, pool, files); err != nil {
+	err = applyMigrations(ctx, pool, steps)
+	if isCorrupt(err) {
+		err = errors.Join(errDamagedMigration, err)
+	}
+	if err != nil {
 		return fmt.Errorf("migrate %s from format %d: %w", path, version, err)
 	}
 	return nil
 }
 
-func applyMigrations(ctx context.Context, pool *sql.DB, files fs.FS) error {
-	provider, err := goose.NewProvider(goose.DialectSQLite3, pool, files)
+func applyMigrations(ctx context.Context, pool *sql.DB, steps fs.FS) error {
+	provider, err := goose.NewProvider(goose.DialectSQLite3, pool, steps)
 	if err == nil {
 		_, err = provider.Up(ctx)
 	}
 	return err
 }
 
-func backUp(ctx context.Context, pool *sql.DB, path string) error {
-	partial := path + ".partial"
-	if err := os.WriteFile(partial, nil, 0o600); err != nil {
+// backUp copies the file as it is, which works whatever damage it has. Only if a
+// reader keeps commits in the WAL does SQLite have to write the copy.
+func backUp(ctx context.Context, pool *sql.DB, database *os.File, path string) error {
+	var busy bool
+	if err := pool.QueryRowContext(ctx, `PRAGMA wal_checkpoint(FULL)`).Scan(&busy, new(int), new(int)); err != nil {
 		return err
 	}
-	if _, err := pool.ExecContext(ctx, `VACUUM INTO ?`, partial); err != nil {
+	partial, err := os.OpenFile(path+".partial", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
 		return err
 	}
-	return os.Rename(partial, path)
+	if busy {
+		_, err = pool.ExecContext(ctx, `VACUUM INTO ?`, partial.Name())
+	} else {
+		_, err = io.Copy(partial, io.NewSectionReader(database, 0, math.MaxInt64))
+	}
+	if err := errors.Join(err, partial.Sync(), partial.Close()); err != nil {
+		return errors.Join(err, os.Remove(partial.Name()))
+	}
+	return os.Rename(partial.Name(), path)
 }
 
 // Backups lists the copies of the database that were made before migrations.
 func (r *Reader) Backups() ([]string, error) {
-	folder, name := filepath.Split(r.path)
+	path, err := filepath.EvalSymlinks(r.path)
+	if err != nil {
+		return nil, err
+	}
+	folder, name := filepath.Split(path)
 	entries, err := os.ReadDir(folder)
 	var backups []string
 	for _, entry := range entries {
@@ -85,6 +111,6 @@ func (r *Reader) Backups() ([]string, error) {
 	return backups, err
 }
 
-func upgrade(ctx context.Context, pool *sql.DB, path string) error {
-	return migrate(ctx, pool, path, migrations.Files, migrations.Latest)
+func upgrade(ctx context.Context, pool *sql.DB, database *files) error {
+	return migrate(ctx, pool, database, migrations.Files, migrations.Latest)
 }

@@ -36,7 +36,8 @@ func TestAMigrationBacksUpFirstAndAnOlderBuildKeepsOut(t *testing.T) {
 		future[name] = &fstest.MapFile{Data: must(fs.ReadFile(migrations.Files, name))}
 	}
 	pool := must(openPool(path, "rw"))
-	ok(t, errors.Join(migrate(t.Context(), pool, path, future, 99999), pool.Close()))
+	database := must(openFiles(path))
+	ok(t, errors.Join(migrate(t.Context(), pool, database, future, 99999), pool.Close(), database.main.Close()))
 
 	backups := must(f.Backups())
 	if len(backups) != 1 {
@@ -53,5 +54,31 @@ func TestAMigrationBacksUpFirstAndAnOlderBuildKeepsOut(t *testing.T) {
 	_, readErr := OpenReader(path)
 	if !errors.Is(err, ErrNewer) || !errors.Is(readErr, ErrNewer) || !bytes.Equal(before, must(os.ReadFile(path))) {
 		t.Errorf("a newer database gave %v and %v, or was changed", err, readErr)
+	}
+}
+
+func TestAReleasedDatabaseWithADamagedPageIsStillMigrated(t *testing.T) {
+	for table, unreadable := range map[string]int{"search_data": 0, "summaries": 0, "events": 1} {
+		t.Run(table, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "log.db")
+			ok(t, os.WriteFile(path, must(os.ReadFile("../fixtures/golden/format-1/taskhost.db")), 0o600))
+			damagePage(t, path, table)
+			f := &fixture{must(Open(t.Context(), path, Options{})), t}
+			defer func() { ok(t, f.Close()) }()
+			failed := 0
+			tasks := must(f.Tasks(""))
+			for _, id := range tasks {
+				if _, err := f.events(id, 0); err != nil {
+					failed++
+				}
+			}
+			if len(tasks) != 4 || failed != unreadable || len(must(f.Backups())) != 1 {
+				t.Errorf("%d of %d tasks cannot be read", failed, len(tasks))
+			}
+			f.turn("new", "ok")
+			if problems := f.problems(); unreadable == 0 && problems != nil {
+				t.Error(problems)
+			}
+		})
 	}
 }

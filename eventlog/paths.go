@@ -10,7 +10,7 @@ import (
 // changedPath and changesByPath repeat the definition of the index events_by_path, or SQLite would not use it.
 const (
 	changedPath   = `iif(json_valid(data), data ->> 'path', NULL)`
-	changesByPath = `events INDEXED BY events_by_path CROSS JOIN tasks ON n = key >> 32 WHERE kind = 'file.changed' AND status = 0`
+	changesByPath = `events CROSS JOIN tasks ON n = key >> 32 WHERE kind = 'file.changed' AND status = 0`
 )
 
 // FileChanges returns the changes to a path by all of an account's tasks, oldest

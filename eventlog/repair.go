@@ -2,7 +2,7 @@ package eventlog
 
 import (
 	"context"
-	"database/sql"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"sync"
@@ -11,12 +11,18 @@ import (
 	"taskhost/migrations"
 )
 
-// A table with a damaged page can be neither emptied nor dropped. So the
-// projections are taken out of the schema, the database is rewritten without
-// their pages, and they are created and folded again.
+// A table with a damaged page can be neither emptied nor dropped. So the first
+// page of each projection is overwritten with an empty one, the database is
+// rewritten without the pages that this cuts off, and every task is folded again.
 
-// isProjection selects, in sqlite_schema, everything that can be rebuilt from the events.
-const isProjection = `(tbl_name IN ('summaries', 'states', 'timeline') OR tbl_name GLOB 'search_*' OR name = 'events_by_path')`
+// These select, in sqlite_schema, the tables of the search index, and everything that can be rebuilt from the events.
+const (
+	isSearch     = `(tbl_name GLOB 'search*' AND tbl_name != 'search_shards')`
+	isProjection = `(tbl_name IN ('summaries', 'states', 'timeline', 'search_shards') OR name = 'events_by_path' OR ` + isSearch + `)`
+)
+
+// repairMark is the name of an empty payload that exists while the projections are being reset.
+const repairMark = "repairing"
 
 type repairState struct {
 	sync.Mutex              // one repair at a time
@@ -58,7 +64,7 @@ func (l *Log) repairing(ctx context.Context, fn func() error) error {
 func (l *Log) Repair(ctx context.Context) error {
 	l.repair.Lock()
 	defer l.repair.Unlock()
-	damaged, err := l.projectionsDamaged(ctx)
+	damaged, err := projectionsDamaged(ctx, l.path)
 	if err != nil {
 		return err
 	}
@@ -68,8 +74,11 @@ func (l *Log) Repair(ctx context.Context) error {
 		return nil
 	}
 	l.opts.Logger.Warn("rebuilding every projection, because one has a damaged page")
-	failures := []error{l.replaceProjections()}
+	if err := l.resetProjections(); err != nil {
+		return err
+	}
 	l.repair.done.Add(1)
+	var failures []error
 	tasks, err := l.Tasks("")
 	for _, id := range tasks {
 		// This is not cancelled, because a task that is in memory would stay without its timeline.
@@ -80,9 +89,9 @@ func (l *Log) Repair(ctx context.Context) error {
 	return errors.Join(append(failures, err)...)
 }
 
-func (r *Reader) projectionsDamaged(ctx context.Context) (bool, error) {
+func projectionsDamaged(ctx context.Context, path string) (bool, error) {
 	// A connection that has used the search index checks it against a stale cache.
-	fresh, err := newReader(r.path)
+	fresh, err := newReader(path)
 	if err != nil {
 		return false, err
 	}
@@ -105,60 +114,83 @@ func (r *Reader) projectionsDamaged(ctx context.Context) (bool, error) {
 	return isCorrupt(err), nil
 }
 
-func (l *Log) replaceProjections() error {
+// finishRepair completes a reset that a crash cut short.
+func (l *Log) finishRepair() error {
+	begun, err := l.w.exists(`SELECT 1 FROM payloads WHERE hash = ?`, repairMark)
+	if isCorrupt(err) {
+		return nil // The damaged page fails only the tasks that need it.
+	} else if !begun {
+		return err
+	}
+	return l.resetProjections()
+}
+
+// resetProjections leaves each task with only a summary of no version, which
+// has it folded again when it is next opened.
+func (l *Log) resetProjections() error {
 	l.writing.lock()
 	defer l.writing.unlock()
-	err := l.w.transact(true, func() error {
-		var version int
-		if _, err := l.w.one(`PRAGMA schema_version`, nil, &version); err != nil {
+	w := &l.w
+	err := w.transact(true, func() error {
+		return errors.Join(w.exec(`INSERT OR IGNORE INTO payloads VALUES (?, x'')`, repairMark), w.emptyProjections())
+	})
+	// The connection must forget what it has cached of the schema and of those pages.
+	if err := errors.Join(err, w.script(`PRAGMA writable_schema = RESET; PRAGMA shrink_memory`)); err != nil {
+		return err
+	}
+	// If the events have a damaged page too these fail, but the projections are needed all the same.
+	if err := errors.Join(w.script(`PRAGMA temp_store = FILE; VACUUM`), w.script(`PRAGMA temp_store = MEMORY`)); err != nil {
+		l.opts.Logger.Error("the pages of the old projections stay in the file", "error", err)
+	}
+	if w.script(`REINDEX events_by_path`) != nil {
+		err = w.script(`DROP INDEX IF EXISTS events_by_path`) // Queries work without it.
+	}
+	return errors.Join(err, w.transact(true, func() error {
+		return errors.Join(
+			w.script(`INSERT INTO summaries (task, version, pending, account, listed, waiting, updated, project, sum, data)
+				SELECT n, 0, 1, account, 1, 0, 0, '', 0, '' FROM tasks WHERE status = 0`),
+			w.exec(`DELETE FROM payloads WHERE hash = ?`, repairMark),
+		)
+	}))
+}
+
+// emptyProjections takes the search index out of the schema, and gives the other
+// projections empty root pages, by the layout in https://sqlite.org/fileformat.html.
+func (w *writer) emptyProjections() error {
+	var size, version int
+	if _, err := w.one(`SELECT * FROM pragma_page_size, pragma_schema_version`, nil, &size, &version); err != nil {
+		return err
+	}
+	for kind, leaf := range map[string]byte{"table": 13, "index": 10} {
+		roots, err := column[int](&w.db, `SELECT rootpage FROM sqlite_schema WHERE type = ? AND `+isProjection+` AND NOT `+isSearch, kind)
+		page := make([]byte, size)
+		page[0] = leaf
+		binary.BigEndian.PutUint16(page[5:], uint16(size)) // Its cells begin at its end.
+		for _, root := range roots {
+			err = errors.Join(err, w.exec(`UPDATE sqlite_dbpage SET data = ? WHERE pgno = ?`, page, root))
+		}
+		if err != nil {
 			return err
 		}
-		return l.w.script(fmt.Sprintf(`PRAGMA writable_schema = ON; DELETE FROM sqlite_schema WHERE %s; PRAGMA schema_version = %d`, isProjection, version+1))
-	})
-	if err := errors.Join(err, l.w.script(`PRAGMA writable_schema = RESET`)); err != nil {
-		return err
 	}
-	return l.w.finishRepair()
+	return w.script(fmt.Sprintf(`PRAGMA writable_schema = ON; DELETE FROM sqlite_schema WHERE %s; PRAGMA schema_version = %d`, isSearch, version+1))
 }
 
-// finishRepair creates the projections if they are missing, also after a crash
-// in mid-repair. Each task gets a summary of no version, which has it folded
-// again when it is next opened.
-func (w *writer) finishRepair() error {
-	if present, err := w.exists(`SELECT 1 FROM sqlite_schema WHERE name = 'summaries'`); present || err != nil {
+// migrateDamaged migrates a database in which a damaged page has stopped the migration.
+func (l *Log) migrateDamaged(ctx context.Context) error {
+	damaged, err := projectionsDamaged(ctx, l.w.files.path)
+	if err == nil && damaged {
+		err = l.resetProjections()
+	}
+	if err == nil {
+		err = applyMigrations(ctx, l.pool, migrations.Files)
+	}
+	if !isCorrupt(err) {
 		return err
 	}
-	tables, pathIndex, err := projectionSchema()
-	if err != nil {
+	// The page is one of events, so they cannot be indexed. An empty index takes that one's name.
+	if err := l.w.script(`DROP TABLE IF EXISTS search; CREATE INDEX IF NOT EXISTS events_by_path ON tasks (n) WHERE 0`); err != nil {
 		return err
 	}
-	// If the log's own pages are damaged too this fails, but the projections are needed all the same.
-	vacuumErr := w.script(`PRAGMA temp_store = FILE; VACUUM`)
-	if vacuumErr != nil {
-		vacuumErr = fmt.Errorf("the pages of the old projections stay in the file: %w", vacuumErr)
-	}
-	err = w.transact(true, func() error {
-		return w.script(tables + `; INSERT INTO summaries (task, version, pending, account, listed, waiting, updated, project, sum, data)
-			SELECT n, 0, 1, account, 1, 0, 0, '', 0, '' FROM tasks WHERE status = 0`)
-	})
-	// This index reads every event, so it must not take the tables down with it.
-	err = errors.Join(err, w.script(pathIndex))
-	return errors.Join(vacuumErr, err, w.script(`PRAGMA temp_store = MEMORY`))
-}
-
-// projectionSchema returns the statements that create the projections, as the migrations leave them.
-func projectionSchema() (tables, pathIndex string, err error) {
-	pool, err := sql.Open("sqlite", ":memory:")
-	if err != nil {
-		return "", "", err
-	}
-	defer pool.Close()
-	pool.SetMaxOpenConns(1) // Each connection would have a database of its own.
-	ctx := context.Background()
-	if err := applyMigrations(ctx, pool, migrations.Files); err != nil {
-		return "", "", err
-	}
-	err = pool.QueryRowContext(ctx, `SELECT group_concat(sql, ';' ORDER BY rowid) FILTER (WHERE tbl_name != 'events'),
-		max(sql) FILTER (WHERE tbl_name = 'events') FROM sqlite_schema WHERE `+isProjection).Scan(&tables, &pathIndex)
-	return tables, pathIndex, err
+	return applyMigrations(ctx, l.pool, migrations.Files)
 }

@@ -31,7 +31,7 @@ func (f *fixture) found(text string) (tasks []event.ID) {
 func (f *fixture) holds(text string) bool {
 	data := make([]byte, must(f.w.files.main.Stat()).Size())
 	must(f.w.files.main.ReadAt(data, 0))
-	return bytes.Contains(append(data, must(os.ReadFile(f.path+"-wal"))...), []byte(text))
+	return bytes.Contains(data, []byte(text)) || bytes.Contains(must(os.ReadFile(f.path+"-wal")), []byte(text))
 }
 
 func TestSearchSpansShardsAndADeletionRewritesOnlyItsOwn(t *testing.T) {
@@ -58,17 +58,20 @@ func TestSearchSpansShardsAndADeletionRewritesOnlyItsOwn(t *testing.T) {
 	logs.Same(t, "problems", f.problems(), nil)
 }
 
-// damagePage overwrites one page of a table while the log is closed.
-func (f *fixture) damagePage(table string) {
+// damagePage overwrites the start of one page of a table, in a database that is closed.
+func damagePage(t *testing.T, path, table string) {
 	var page, size int64
-	query := `SELECT pageno, pgsize FROM dbstat WHERE name = ? AND pagetype = 'leaf' ORDER BY pageno`
-	if !must(f.db.one(query, []any{table}, &page, &size)) {
-		f.t.Fatalf("%s has no page", table)
-	}
-	ok(f.t, f.Close())
-	file := must(os.OpenFile(f.path, os.O_WRONLY, 0))
+	pool := must(openPool(path, "rw"))
+	const query = `SELECT pageno, pgsize FROM dbstat WHERE name = ? AND pagetype = 'leaf' ORDER BY pageno`
+	ok(t, errors.Join(pool.QueryRowContext(t.Context(), query, table).Scan(&page, &size), pool.Close()))
+	file := must(os.OpenFile(path, os.O_WRONLY, 0))
 	must(file.WriteAt(bytes.Repeat([]byte{0xAB}, 64), (page-1)*size))
-	ok(f.t, file.Close())
+	ok(t, file.Close())
+}
+
+func (f *fixture) damagePage(table string) {
+	ok(f.t, f.Close())
+	damagePage(f.t, f.path, table)
 	f.Log = must(Open(f.t.Context(), f.path, Options{}))
 }
 
@@ -101,10 +104,13 @@ func TestADamagedPageOfAProjectionIsRepaired(t *testing.T) {
 func TestARepairThatWasCutShortIsFinishedAtTheNextStart(t *testing.T) {
 	f := newFixture(t)
 	id := f.turn("kept", "ok")
-	ok(t, f.Close())
-	pool := must(openPool(f.path, "rw"))
-	must(pool.ExecContext(t.Context(), `PRAGMA writable_schema = ON; DELETE FROM sqlite_schema WHERE `+isProjection))
-	ok(t, pool.Close())
+	ok(t, f.Tidy(t.Context()))
+	ok(t, f.write(false, func(w *writer) error {
+		return errors.Join(w.exec(`INSERT INTO payloads VALUES (?, x'')`, repairMark), w.emptyProjections())
+	}))
+	f.stop()
+	f.goroutines.Wait()
+	ok(t, f.close())
 	f.Log = must(Open(t.Context(), f.path, Options{}))
 	logs.Same(t, "hits", f.found("kept"), []event.ID{id})
 	logs.Same(t, "problems", f.problems(), nil)
@@ -142,7 +148,7 @@ func TestOnlyDeletedTextIsWiped(t *testing.T) {
 	defer func() { ok(t, reading.Rollback()) }()
 	ok(t, reading.QueryRowContext(t.Context(), `SELECT count(*) FROM events`).Scan(new(int)))
 
-	stage := must(f.Stage(event.NewID(), "me"))
+	stage := f.Stage(event.NewID(), "me")
 	ok(t, stage.Append(event.ID{}, &event.TaskCreated{}))
 	ok(t, stage.Append(event.ID{}, &event.Notice{Text: strings.Repeat("x", packWeight)}))
 	stage.Close()

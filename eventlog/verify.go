@@ -88,8 +88,8 @@ var fileChecks = []string{
 }
 
 func (r *Reader) verifyFile(ctx context.Context, found func(Problem)) error {
-	projectionsDamaged := sync.OnceValue(func() bool {
-		damaged, _ := r.projectionsDamaged(ctx) // The advice is left out if it cannot be told.
+	repairable := sync.OnceValue(func() bool {
+		damaged, _ := projectionsDamaged(ctx, r.path) // The advice is left out if it cannot be told.
 		return damaged
 	})
 	for _, check := range fileChecks {
@@ -104,7 +104,7 @@ func (r *Reader) verifyFile(ctx context.Context, found func(Problem)) error {
 			return err
 		}
 		for _, text := range faults {
-			found(Problem{Text: text, Repairable: strings.HasPrefix(text, "SQLite: ") && projectionsDamaged()})
+			found(Problem{Text: text, Repairable: strings.HasPrefix(text, "SQLite: ") && repairable()})
 		}
 	}
 	return nil
