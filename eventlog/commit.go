@@ -23,7 +23,7 @@ type request struct {
 	Entry
 	payloads []event.Payload // taken out of Data
 	stream   *Stream
-	result   *[]event.Event // of the call that waits for it, if one does
+	result   *[]event.Event // where a caller that waits gets the committed event; nil if none does
 }
 
 // queueBound is the weight at which a producer has to commit the queue itself.
@@ -45,9 +45,10 @@ func (l *Log) enqueue(requests ...request) (full bool) {
 	return l.queued >= queueBound
 }
 
-// Once busyAfter commits in a row have each had the next event arrive within
-// busyGap, events are gathered for busyPause. A flood then costs a few hundred
-// commits a second and not a whole core; a model's usual pace never waits.
+// Events are in a flood once busyAfter commits in a row were each followed by a
+// new event within busyGap. The log then gathers events for busyPause before each
+// commit, so that a flood costs a few hundred commits a second and not a whole
+// core. Events at a model's usual pace never wait.
 const (
 	busyAfter = 8
 	busyGap   = time.Millisecond
@@ -67,7 +68,7 @@ func (l *Log) commitEmitted(ctx context.Context) {
 		} else if streak >= busyAfter {
 			time.Sleep(busyPause)
 			select {
-			case <-l.emitted: // this commit covers it, so it says nothing of the pace to come
+			case <-l.emitted: // This commit takes those events too, so their signal must not prolong the streak.
 			default:
 			}
 		}
@@ -216,12 +217,13 @@ func (c *change) fold() {
 	}
 }
 
+// oneRow reports whether the change is stored by a single statement.
 func (c *change) oneRow() bool {
 	return c.onlyDeltas && c.stored.pending && len(c.rows) == 0 && stretchLength(c.events) == len(c.events)
 }
 
-// A state is stored once the events since the last one outweigh it, so its
-// cost is spread over them and loading a task folds only a short tail.
+// A task's state is stored again once the events since the last time weigh more
+// than it does. That spreads its cost over them, and loading folds only a short tail.
 const (
 	rowWeight      = 128
 	minStateWeight = 64 << 10

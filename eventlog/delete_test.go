@@ -61,7 +61,7 @@ func TestScrubWaitsForAReaderWhileCommitsGoOn(t *testing.T) {
 func TestRelativesAreFoundAcrossForksOfForks(t *testing.T) {
 	f := newFixture(t)
 	fork := func(from event.ID) event.ID {
-		stage := must(f.Stage(event.NewID(), "me"))
+		stage := f.Stage(event.NewID(), "me")
 		defer stage.Close()
 		ok(t, errors.Join(f.Read(from, 0, stage.Add), stage.Append(event.ID{}, &event.TaskCopied{From: from})))
 		return must(stage.Finish()).Task

@@ -33,9 +33,51 @@ type Project struct{ Path, Real string }
 // ErrBadPage is the error for a [Filter.After] that no page ended with.
 var ErrBadPage = errors.New("not a cursor from a previous page")
 
-// listing merges the waiting tasks with the others, each read in order from the index.
+// listing reads either the waiting tasks or the others, in order from the index. A list merges the two.
 const listing = `SELECT waiting, updated, task, sum, data FROM summaries
 	WHERE account = ?1 AND listed = ?8 AND waiting = %s AND (?2 IN ('', project) OR ?3 = project) %s`
+
+// position is a task's place in a list. A page continues below it.
+type position struct{ waiting, updated, task int64 }
+
+const positionFormat = "%d.%d.%d"
+
+func (p position) String() string { return fmt.Sprintf(positionFormat, p.waiting, p.updated, p.task) }
+
+// query returns the statement that selects the filter's page and what follows it.
+func (f Filter) query() (query string, args []any, err error) {
+	top := position{waiting: 1, updated: math.MaxInt64}
+	if !f.Before.IsZero() {
+		top.updated = f.Before.UnixMilli()
+	}
+	after := top
+	if f.After != "" {
+		if _, err := fmt.Sscanf(f.After, positionFormat, &after.waiting, &after.updated, &after.task); err != nil || f.After != after.String() {
+			return "", nil, fmt.Errorf("%.40q is %w", f.After, ErrBadPage)
+		}
+	}
+	if after.updated >= top.updated {
+		after.updated, after.task = top.updated, 0
+	}
+	others, waiting := after, after
+	order := `updated DESC, task DESC`
+	if f.WaitingFirst {
+		order = `waiting DESC, ` + order
+		if after.waiting == 1 {
+			others = top // None of them has been listed yet.
+		} else {
+			waiting = position{updated: math.MinInt64} // All of them have.
+		}
+	}
+	args = []any{f.Account, f.Project.Path, f.Project.Real, others.updated, others.task, waiting.updated, waiting.task, !f.Empty}
+	byParent := ""
+	if !f.Parent.IsZero() {
+		byParent = `AND parent = ?9`
+		args = append(args, f.Parent.String())
+	}
+	return fmt.Sprintf(listing+` UNION ALL `+listing+` ORDER BY %s`,
+		`0 AND (updated, task) < (?4, ?5)`, byParent, `1 AND (updated, task) < (?6, ?7)`, byParent, order), args, nil
+}
 
 // summarySum tells a summary that was damaged, or is another task's, from a sound one.
 func summarySum(task int64, data []byte) int64 {
@@ -44,55 +86,27 @@ func summarySum(task int64, data []byte) int64 {
 
 // List returns a page of summaries, and where the next page starts if there is one.
 func (r *Reader) List(f Filter) (tasks []projections.Summary, next string, err error) {
-	const position = "%d.%d.%d"
-	var waiting, updated, n int64 = 1, math.MaxInt64, 0
-	if f.After != "" {
-		if _, err := fmt.Sscanf(f.After, position, &waiting, &updated, &n); err != nil || f.After != fmt.Sprintf(position, waiting, updated, n) {
-			return nil, "", fmt.Errorf("%.40q is %w", f.After, ErrBadPage)
-		}
+	query, args, err := f.query()
+	if err != nil {
+		return nil, "", err
 	}
-	// Each half continues from a time and a task.
-	top := [2]int64{math.MaxInt64, 0}
-	if !f.Before.IsZero() {
-		top[0] = f.Before.UnixMilli()
-	}
-	if updated >= top[0] {
-		updated, n = top[0], 0
-	}
-	from, order := [2][2]int64{{updated, n}, {updated, n}}, `updated DESC, task DESC`
-	if f.WaitingFirst {
-		order = `waiting DESC, ` + order
-		if waiting == 1 {
-			from[0] = top
-		} else {
-			from[1] = [2]int64{math.MinInt64, 0}
-		}
-	}
-	filter, args := "", []any{f.Account, f.Project.Path, f.Project.Real, from[0][0], from[0][1], from[1][0], from[1][1], !f.Empty}
-	if !f.Parent.IsZero() {
-		filter, args = `AND parent = ?9`, append(args, f.Parent.String())
-	}
-	query := fmt.Sprintf(listing+` UNION ALL `+listing+` ORDER BY %s`,
-		`0 AND (updated, task) < (?4, ?5)`, filter, `1 AND (updated, task) < (?6, ?7)`, filter, order)
-
+	var at, last position
 	var sum int64
 	var data sql.RawBytes
 	var numbers []int64
 	unreadable := map[int64]bool{}
 	tasks = make([]projections.Summary, 0, min(f.Limit, 1000))
-	last := ""
-	err = r.db.each(query, args, []any{&waiting, &updated, &n, &sum, &data}, func() error {
+	err = r.db.each(query, args, []any{&at.waiting, &at.updated, &at.task, &sum, &data}, func() error {
 		if len(tasks) == f.Limit {
-			next = last
+			next = last.String()
 			return errEnough
 		}
-		tasks, numbers = append(tasks, projections.Summary{}), append(numbers, n)
-		if sum != summarySum(n, data) || json.Unmarshal(data, &tasks[len(tasks)-1]) != nil {
-			unreadable[n] = true
+		tasks = append(tasks, projections.Summary{})
+		if sum != summarySum(at.task, data) || json.Unmarshal(data, &tasks[len(tasks)-1]) != nil {
+			unreadable[at.task] = true
 		}
-		if len(tasks) == f.Limit {
-			last = fmt.Sprintf(position, waiting, updated, n)
-		}
+		numbers = append(numbers, at.task)
+		last = at
 		return nil
 	})
 	if err != nil {

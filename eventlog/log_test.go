@@ -157,7 +157,7 @@ func TestAStagedCopyEqualsTheOriginal(t *testing.T) {
 	f := newFixture(t)
 	rapid.Check(t, func(t *rapid.T) {
 		events := logs.Draw(t)
-		stage := must(f.Stage(events[0].Task, "me"))
+		stage := f.Stage(events[0].Task, "me")
 		defer stage.Close()
 		for _, e := range events {
 			ok(t, stage.Add(e))
@@ -408,7 +408,7 @@ func TestSearchTakesText(t *testing.T) {
 
 func TestAReplyIsFoundUnderItsOwnTime(t *testing.T) {
 	f, run, begun := newFixture(t), event.NewID(), fromMillis(1e12)
-	stage := must(f.Stage(event.NewID(), "me"))
+	stage := f.Stage(event.NewID(), "me")
 	defer stage.Close()
 	for i, data := range []event.Data{
 		&event.TaskCreated{Folder: "/p"}, &event.MessageAdmitted{Type: event.MessagePrompt, Blocks: event.Text("x")}, &event.RunStarted{Run: run},

@@ -8,7 +8,7 @@ import (
 	"taskhost/eventlog/event"
 )
 
-// span selects the revisions after one and up to another.
+// span selects the revisions after one and up to another. With merge, adjacent deltas are read as one event.
 type span struct {
 	after, until int64
 	merge        bool
@@ -62,8 +62,8 @@ func (r *Reader) scan(task ref, q span, fn func(event.Event) error) error {
 	}
 }
 
-// page returns the first events of q, and none at its end. It stops short of a
-// damaged row, so the error comes with the next page.
+// page returns the first events of q, or none if q has no more. A page ends
+// before a damaged row, and the request for the next page returns the error.
 func (r *Reader) page(task ref, q span) ([]event.Event, error) {
 	var (
 		events           []event.Event
@@ -89,7 +89,8 @@ func (r *Reader) page(task ref, q span) ([]event.Event, error) {
 			var more []event.Event
 			if isDelta(event.Kind(kind)) {
 				more, err = decodeStretch(events, e, event.Kind(kind), count, data, q)
-			} else if e.Data, err = decodeSingle(event.Kind(kind), count, data, output.Valid, outputBlock); err == nil {
+			} else {
+				e.Data, err = decodeSingle(event.Kind(kind), count, data, output.Valid, outputBlock)
 				more = append(events, e)
 			}
 			if err != nil {
@@ -98,7 +99,9 @@ func (r *Reader) page(task ref, q span) ([]event.Event, error) {
 			for _, e := range more[len(events):] {
 				size += weight(e.Data)
 			}
-			events, next, size, rows = more, last+1, size+len(data), rows+1
+			events, next = more, last+1
+			size += len(data)
+			rows++
 			if last >= q.until || size >= pageBytes || len(events) >= pageEvents {
 				return errEnough
 			}

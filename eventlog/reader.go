@@ -86,12 +86,12 @@ func (r *Reader) Resolve(account, text string) (event.ID, error) {
 	// A task with no message is not listed, so it must not make a listed one ambiguous.
 	var ids []string
 	var id string
-	var listed, best bool
+	var listed, anyListed bool
 	err := r.db.each(`SELECT id, coalesce((SELECT listed FROM summaries WHERE task = n), 0) AS listed FROM tasks
 		WHERE (substr(id, 1, length(?2)) = ?2 OR substr(id, -length(?2)) = ?2) AND ?2 != '' AND account = ?1 AND status = 0
 		ORDER BY listed DESC LIMIT 4`, []any{account, strings.ToUpper(text)}, []any{&id, &listed}, func() error {
-		best = best || listed
-		if listed == best {
+		anyListed = anyListed || listed
+		if listed == anyListed {
 			ids = append(ids, id)
 		}
 		return nil

@@ -7,8 +7,9 @@ import (
 )
 
 // Relatives lists, oldest first, an account's other tasks that may share text
-// with some: their parents and children, and whatever is linked by forks to any
-// of these. A fork keeps the first receipt, so that holds across deleted tasks.
+// with the given ones. Those are their parents and children, and every task that
+// forks link to any of these. A fork keeps the receipt of the original's first
+// event, so that link holds even if a task in between was deleted.
 func (r *Reader) Relatives(account string, tasks []event.ID) ([]event.ID, error) {
 	type member struct{ id, parent, first string }
 	var all []member
@@ -24,15 +25,21 @@ func (r *Reader) Relatives(account string, tasks []event.ID) ([]event.ID, error)
 		return nil
 	})
 
-	given, parents, families := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	given := map[string]bool{}
 	for _, id := range tasks {
 		given[id.String()] = true
 	}
+	parents := map[string]bool{} // of the given tasks
 	for _, m := range all {
-		parents[m.parent] = parents[m.parent] || given[m.id]
+		if given[m.id] {
+			parents[m.parent] = true
+		}
 	}
+	families := map[string]bool{} // by first receipt
 	for _, m := range all {
-		families[m.first] = families[m.first] || given[m.id] || given[m.parent] || parents[m.id]
+		if given[m.id] || given[m.parent] || parents[m.id] {
+			families[m.first] = true
+		}
 	}
 	var relatives []event.ID
 	for _, m := range all {

@@ -61,7 +61,7 @@ func (r *Reader) SnapshotAt(id event.ID, revision int64, limit int) (projections
 	return r.snapshot(task, &s.State, limit)
 }
 
-// snapshot may find rows that settled after state was taken, and leaves them out.
+// snapshot leaves out the rows that are open in state, even if they have settled since.
 func (r *Reader) snapshot(task ref, state *projections.State, limit int) (projections.Snapshot, error) {
 	page, err := r.rows(task, rowRange{before: state.Cursor.Revision + 1, limit: limit, bytes: maxPageBytes, newest: true})
 	page.Rows = slices.DeleteFunc(page.Rows, func(row projections.Row) bool {

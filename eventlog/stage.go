@@ -32,8 +32,8 @@ type Stage struct {
 }
 
 // Stage begins a task with the given id. Nothing is written until it has a batch of events.
-func (l *Log) Stage(id event.ID, account string) (*Stage, error) {
-	return &Stage{log: l, task: ref{id: id}, account: account, seen: map[event.ID]bool{}}, nil
+func (l *Log) Stage(id event.ID, account string) *Stage {
+	return &Stage{log: l, task: ref{id: id}, account: account, seen: map[event.ID]bool{}}
 }
 
 // Revision returns the revision of the last event added.

@@ -126,7 +126,7 @@ func (t *Task) Release() {
 	l := t.log
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// The check and the release are one step, or two users leaving at once would each leave it to the other.
+	// The check and the release are one step. Otherwise two users that leave at once would each expect the other to flush.
 	for t.users == 1 && t.emitted.Swap(false) {
 		l.mu.Unlock()
 		l.flush()

@@ -90,7 +90,7 @@ func (l *Log) tidyTask(ctx context.Context, t *Task) error {
 			return nil
 		}
 		t.forgetRecent()
-		// Should this fail, the task is marked pending once more than it need be.
+		// If the commit fails, the next event only marks the task as pending again, which is harmless.
 		t.stored.pending, t.stored.unsaved = false, 0
 		t.stored.stateSize, err = w.putState(t.ref.n, state)
 		if err != nil {
@@ -112,7 +112,7 @@ const packWeight = 1 << 20
 // pack stores each stretch of deltas between two revisions in as few rows as it can.
 func (l *Log) pack(ctx context.Context, task ref, after, until int64) error {
 	for after < until && ctx.Err() == nil {
-		// A batch ends where a row does, since pages that stop short of until do.
+		// A page holds whole rows unless it reaches until, so a batch never splits a row.
 		var events []event.Event
 		for size := 0; size < packWeight && after+int64(len(events)) < until; {
 			page, err := l.page(task, span{after + int64(len(events)), until, false})

@@ -47,10 +47,7 @@ func (c Tasks) Fork(_ context.Context, r wire.ForkRequest) (wire.Admission, erro
 
 func (c Tasks) copyTask(copied *event.TaskCopied, receipt event.ID) (event.Event, error) {
 	log := c.host.log
-	stage, err := log.Stage(event.NewID(), c.epoch.account)
-	if err != nil {
-		return event.Event{}, err
-	}
+	stage := log.Stage(event.NewID(), c.epoch.account)
 	defer stage.Close()
 	if err := log.ReadUntil(copied.From, copied.Revision, stage.Add); err != nil {
 		return event.Event{}, err

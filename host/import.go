@@ -61,12 +61,9 @@ func (t *task) contains(ctx context.Context, in *archive.Reader) error {
 }
 
 func (c Tasks) restore(ctx context.Context, in *archive.Reader) (projections.Summary, error) {
-	stage, err := c.host.log.Stage(in.Task, c.epoch.account)
-	if err != nil {
-		return projections.Summary{}, err
-	}
+	stage := c.host.log.Stage(in.Task, c.epoch.account)
 	defer stage.Close()
-	err = in.Each(func(e event.Event) error {
+	err := in.Each(func(e event.Event) error {
 		if err := stage.Add(e); err != nil {
 			return in.Fault(err)
 		}

@@ -16,7 +16,7 @@ import (
 func TestOutputIsThatOfTheStandardLibrary(t *testing.T) {
 	value := struct {
 		Omitted int             `json:"omitted,omitempty"`
-		Empty   struct{}        `json:"empty,omitempty"`
+		Empty   struct{}        `json:"empty,omitempty"` //nolint:modernize // It must have no effect here either.
 		None    []string        `json:"none"`
 		Sorted  map[string]int  `json:"sorted"`
 		Raw     json.RawMessage `json:"raw"`
