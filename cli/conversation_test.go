@@ -5,6 +5,8 @@ package cli_test
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -191,5 +193,67 @@ func TestWideTextAtAnyWidthAndAfterAResize(t *testing.T) {
 				t.Errorf("the model got %q", got)
 			}
 		})
+	}
+}
+
+// program puts a shell script on the profile's PATH.
+func program(t *testing.T, p *rig.Profile, name, script string) {
+	t.Helper()
+	folder := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(folder, name), []byte("#!/bin/sh\n"+script), 0o700))
+	p.Env = append(p.Env, "PATH="+folder+":/usr/bin:/bin")
+}
+
+func TestUnknownCommandIsNotSent(t *testing.T) {
+	p, model := withModel(t)
+	p.Write(".agents/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies up\n---\nPut things away.\n")
+	term := converse(t, p)
+	term.press("/nope now" + enter)
+	term.see("there is no command /nope", "› /nope now")
+	term.press(ctrlC + "/tid")
+	term.see("Tidies up")
+	term.press(enter)
+	term.see("completed")
+	term.press("/tmp is full" + enter)
+	term.see("You said: /tmp is full")
+	if got := len(model.Requests()); got != 2 {
+		t.Errorf("the model had %d requests", got)
+	}
+}
+
+func TestFilesAndImagesAreAttached(t *testing.T) {
+	p, model := withModel(t)
+	p.Write("src/deep/my parser.go", "package parser\n")
+	writePicture(t, p)
+	program(t, p, map[bool]string{true: "osascript", false: "xclip"}[runtime.GOOS == "darwin"], "cat "+p.Path("screenshot.png"))
+	term := converse(t, p)
+	term.press("read @dpars")
+	term.see("▸ src/deep/my parser.go")
+	term.press("\t")
+	term.see(`› read @"src/deep/my parser.go"`)
+	term.paste("'" + p.Path("screenshot.png") + "' ")
+	term.press(ctrlV)
+	term.see("+ screenshot.png", "+ clipboard.png")
+	term.press(enter)
+	if got := model.Await(t, 1).Last(); got.Images != 2 || !strings.Contains(got.Text, "package parser") {
+		t.Errorf("the model got %+v", got)
+	}
+}
+
+func TestEditorAndHistory(t *testing.T) {
+	p, model := withModel(t)
+	p.Must("run", "from another task")
+	program(t, p, "myeditor", `printf '%s\n\tand more\n' "$(cat "$2")" > "$2"`)
+	p.Env = append(p.Env, "EDITOR=myeditor --wait")
+	term := converse(t, p)
+	term.until("the project's history", func(screen string) bool {
+		term.press(up)
+		return strings.Contains(screen, "› from another task")
+	})
+	term.press(ctrlG)
+	term.see("⇥and more")
+	term.press(enter)
+	if got := model.Await(t, 2).Last().Text; got != "from another task\n\tand more" {
+		t.Errorf("the model got %q", got)
 	}
 }

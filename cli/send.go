@@ -91,6 +91,9 @@ func (a *app) runFlags(cmd *cobra.Command, s *sending) {
 func (a *app) compose(ctx context.Context, s *sending, words []string) error {
 	typ, text := projections.ParseTyped(strings.Join(words, " "))
 	s.Type, s.ignoresInput = typ, len(words) > 0
+	if typ == event.MessagePrompt {
+		s.Mentions = projections.Mentions(text)
+	}
 	if i := slices.Index(words, "-"); i >= 0 && s.Type != event.MessageShell {
 		s.ignoresInput = false
 		input, err := a.readInput(ctx, wire.MaxMessageBytes)

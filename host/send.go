@@ -13,7 +13,7 @@ import (
 )
 
 // Send admits a message, and creates its task if it names none.
-func (c Messages) Send(_ context.Context, r wire.SendRequest) (wire.Admission, error) {
+func (c Messages) Send(ctx context.Context, r wire.SendRequest) (wire.Admission, error) {
 	m := &event.MessageAdmitted{
 		Type: cmp.Or(r.Type, event.MessagePrompt), Blocks: r.Blocks, Options: r.Options,
 		Creates: r.Task.IsZero(), Transport: r.Transport, By: c.sender.by,
@@ -24,6 +24,9 @@ func (c Messages) Send(_ context.Context, r wire.SendRequest) (wire.Admission, e
 	entry := eventlog.Entry{Receipt: r.Receipt, Data: m}
 	same := func(t *task, first event.Data) bool { return t.sameSend(first, m, r) }
 	return c.once(r.Receipt, same, func() (event.Event, error) {
+		if err := c.compose(ctx, r, m); err != nil {
+			return event.Event{}, err
+		}
 		if m.Creates {
 			return c.createWith(r.New, entry, m)
 		}
@@ -51,7 +54,7 @@ func (t *task) sameSend(data event.Data, m *event.MessageAdmitted, r wire.SendRe
 		a.Payload, b.Payload = nil, nil
 		return a == b && (x == nil) == (y == nil) && (x == nil || x.Hash == y.Hash)
 	}
-	if !ok || first.Type != m.Type || first.Creates != m.Creates || !sameJSON(first.Options, m.Options) || !slices.EqualFunc(first.Blocks, m.Blocks, sameBlock) {
+	if !ok || first.Type != m.Type || first.Creates != m.Creates || !sameJSON(first.Options, m.Options) || !slices.EqualFunc(unmentioned(first.Blocks), unmentioned(m.Blocks), sameBlock) {
 		return false
 	}
 	if !m.Creates {

@@ -44,7 +44,7 @@ func message(r *rpc.Request) (req acpv1.PromptRequest, send wire.SendRequest, er
 	if len(send.Blocks) == 0 {
 		return req, send, invalid("the prompt is empty")
 	}
-	send.Receipt = event.NewID()
+	send.Receipt, send.Mentions = event.NewID(), projections.Mentions(event.PlainText(send.Blocks))
 	if text := req.Meta.Taskhost.Receipt; text != "" {
 		send.Receipt, err = event.ParseID(text)
 		if err != nil || send.Receipt.IsZero() {

@@ -33,7 +33,7 @@ func (c *conversation) enter(typed string, mentions []string, steer bool) {
 	typ, text := projections.ParseTyped(typed)
 	req := wire.SendRequest{Type: typ, Blocks: Blocks(text, nil)}
 	if typ == event.MessagePrompt {
-		req.Blocks, c.attachments = Blocks(text, c.attachments), nil
+		req.Blocks, req.Mentions, c.attachments = Blocks(text, c.attachments), mentions, nil
 		if steer {
 			req.Type = event.MessageSteer
 		}

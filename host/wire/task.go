@@ -78,6 +78,8 @@ type SendRequest struct {
 	// Blocks carry an attachment's bytes in Payload.Data; the host fills in the hash.
 	Blocks  []event.Block `json:"blocks"`
 	Options event.Options `json:"options,omitzero"` // only what the person chose
+	// Mentions are the paths that a person typed as @path. The host attaches those that exist.
+	Mentions []string `json:"mentions,omitempty"`
 	// IfRunning refuses a steer as [NotRunning] when there is no turn to join.
 	IfRunning bool `json:"if_running,omitempty"`
 	// Transport is what an external agent must be reached over. Empty leaves it to the config.

@@ -189,6 +189,7 @@ declare namespace desktop {
     type?: event.MessageType;
     blocks: event.Block[];
     options?: event.Options;
+    mentions?: string[];
     if_running?: boolean;
     transport?: string;
   }
