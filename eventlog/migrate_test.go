@@ -76,6 +76,9 @@ func TestAReleasedDatabaseWithADamagedPageIsStillMigrated(t *testing.T) {
 				t.Errorf("%d of %d tasks cannot be read", failed, len(tasks))
 			}
 			f.turn("new", "ok")
+			if err := f.Tidy(t.Context()); unreadable == 0 && err != nil {
+				t.Error(err)
+			}
 			if problems := f.problems(); unreadable == 0 && problems != nil {
 				t.Error(problems)
 			}
