@@ -257,3 +257,16 @@ func TestEditorAndHistory(t *testing.T) {
 		t.Errorf("the model got %q", got)
 	}
 }
+
+func TestLandFromTheConversation(t *testing.T) {
+	p, _ := withModel(t, writeNote())
+	p.Must("run", "!git init -q && git -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m first")
+	term := onTerminal(t, p, "run", "--worktree", "--mode", "edit", "-i", "write a note")
+	term.see("completed", ready)
+	term.press("/land" + enter)
+	term.see("note.txt  added", "▸ Yes, as uncommitted changes")
+	term.press(enter)
+	rig.Eventually(t, "the note to land", func() bool { return exists(p, "note.txt") })
+	term.press("/land undo" + enter)
+	rig.Eventually(t, "the note to leave the checkout", func() bool { return !exists(p, "note.txt") })
+}

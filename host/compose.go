@@ -137,6 +137,7 @@ func (c Messages) compose(ctx context.Context, r wire.SendRequest, m *event.Mess
 	if r.Task.IsZero() {
 		state.Folders = r.New.Folders
 	}
+	m.Blocks = unmentioned(m.Blocks) // a message that was taken back to be edited may still have them
 	mask := secret.Known(caller, state)
 	for _, path := range r.Mentions[:min(len(r.Mentions), wire.MaxBlocks)] {
 		block, found := mentioned(state, caller, path)

@@ -98,7 +98,7 @@ func (c *conversation) redo(string) {
 // previewRevert says what a revert would do, and does just that if the person agrees.
 func (c *conversation) previewRevert(changes wire.Changes) {
 	call(c.display, wire.Revert, fixed(wire.RevertRequest{Changes: changes, DryRun: true}), func(plan wire.RevertResult) {
-		c.sayPlan(plan)
+		c.sayPlan(plan.Files, plan.Gaps)
 		if len(plan.Files) == 0 {
 			c.sayf("There are no changes to undo.")
 			return
@@ -109,11 +109,11 @@ func (c *conversation) previewRevert(changes wire.Changes) {
 	})
 }
 
-func (c *conversation) sayPlan(plan wire.RevertResult) {
-	for _, file := range plan.Files {
+func (c *conversation) sayPlan(files []wire.RevertedFile, gaps wire.Gaps) {
+	for _, file := range files {
 		c.sayf("%s", term.Join(map[bool]string{true: "remove  ", false: "restore "}[file.Removed]+file.Name, file.Doubt))
 	}
-	c.sayGaps(plan.Gaps)
+	c.sayGaps(gaps)
 }
 
 func (c *conversation) revert(req wire.RevertRequest) {

@@ -32,6 +32,7 @@ func commands() []command {
 		define("diff", "[PATH]", "show what the task changed", onTask((*conversation).diff)),
 		define("undo", "[PATH]", "undo a file, the last run or everything", onTask((*conversation).undo)),
 		define("redo", "", "take the last undo back", onTask((*conversation).redo)),
+		define("land", "[BRANCH]", "merge the task's worktree into the checkout", onTask((*conversation).land)),
 		define("tasks", "", "switch to another task", (*conversation).pickTask),
 		define("new", "", "leave this task and start another", onTask((*conversation).startAnew)),
 		define("fork", "", "go on in a copy of this task", onTask((*conversation).fork)),
@@ -135,11 +136,7 @@ func (c *conversation) cancelRun(string) {
 func (c *conversation) retry(string) {
 	req := wire.RetryRequest{Receipt: event.NewID(), Task: c.state.Task}
 	c.mine[req.Receipt] = true
-	admit(c.display, wire.Retry, req, func(_ wire.Admission, err error) {
-		if err != nil {
-			c.complain(err)
-		}
-	})
+	admit(c.display, wire.Retry, req, c.complainIfRefused)
 }
 
 func (c *conversation) drop(string) {

@@ -1,8 +1,10 @@
 package term
 
 import (
+	"path/filepath"
 	"strings"
 
+	"taskhost/cli/syntax"
 	"taskhost/eventlog/event"
 	"taskhost/projections"
 )
@@ -35,6 +37,15 @@ func (s Style) change(line string) string {
 	return line
 }
 
+// changeIn is like change, and colours an unchanged line as the code of a file.
+func (s Style) changeIn(path, line string) string {
+	if !strings.HasPrefix(line, " ") {
+		return s.change(line)
+	}
+	lexer := syntax.For(strings.TrimPrefix(filepath.Ext(path), "."))
+	return s.code(&lexer, line)
+}
+
 // changes returns the painted lines of a tool's diffs, each under its file's name.
 func changes(style Style, folder string, diffs []event.Diff) []string {
 	var lines []string
@@ -52,7 +63,7 @@ func changes(style Style, folder string, diffs []event.Diff) []string {
 			case strings.HasPrefix(line, "@@"):
 				lines = append(lines, style.Dim("⋮"))
 			case !strings.HasPrefix(line, `\`):
-				lines = append(lines, style.change(line))
+				lines = append(lines, style.changeIn(d.Path, line))
 			}
 		}
 	}

@@ -77,7 +77,7 @@ func (t *Transcript) Patch(name, note, patch string) {
 			lines = append(lines, s.Dim(fmt.Sprintf("%5d ", before))+s.Red(line))
 			before++
 		default:
-			lines = append(lines, s.Dim(fmt.Sprintf("%5d ", after))+s.change(line))
+			lines = append(lines, s.Dim(fmt.Sprintf("%5d ", after))+s.changeIn(name, line))
 			after++
 			if !strings.HasPrefix(line, "+") {
 				before++
