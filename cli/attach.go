@@ -21,7 +21,7 @@ func attachCommand(a *app) *cobra.Command {
 		Short: "Follow a task and, on a terminal, talk to it",
 		Long: `Show a task's latest turns, follow it and, on a terminal, talk to it.
 Leaving only detaches. With --json it prints every event from the first.
-On a terminal, leave out TASK to pick one from a list.`,
+With no TASK it offers a list on a terminal, and otherwise takes this folder's latest.`,
 		Example: `  taskhost attach 7W9YB2CD
   taskhost attach 7W9YB2CD --until-idle && notify-send done
   taskhost attach 7W9YB2CD --json --from 42:01JGXQ4E8N6Z3V5T7W9YB2CDKM`,
@@ -36,10 +36,7 @@ On a terminal, leave out TASK to pick one from a list.`,
 	cmd.Flags().BoolVar(&w.UntilIdle, "until-idle", false, "only follow, and leave once the task has nothing left to run")
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 && (!a.interactive() || w.UntilIdle || w.From != nil) {
-			return usagef("give a TASK; only a conversation on a terminal offers a list of them")
-		}
-		if len(args) == 0 {
+		if len(args) == 0 && a.interactive() && !w.UntilIdle && w.From == nil {
 			view, err := a.view(cmd.Context())
 			if err != nil {
 				return err
@@ -47,7 +44,7 @@ On a terminal, leave out TASK to pick one from a list.`,
 			defer view.Client.Close()
 			return a.converse(cmd.Context(), view, follow.Conversation{PickTask: true})
 		}
-		view, task, err := a.viewTask(cmd.Context(), args[0])
+		view, task, err := a.viewTask(cmd.Context(), args...)
 		if err != nil {
 			return err
 		}
@@ -96,14 +93,19 @@ func (a *app) view(ctx context.Context) (*follow.View, error) {
 	return &follow.View{Client: c, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, JSON: a.json, Notices: notices}, err
 }
 
-// viewTask is [app.view] for a TASK argument.
-func (a *app) viewTask(ctx context.Context, text string) (view *follow.View, task event.ID, err error) {
+// viewTask is [app.view] for a TASK argument. With none it takes this folder's latest task.
+func (a *app) viewTask(ctx context.Context, text ...string) (view *follow.View, task event.ID, err error) {
 	view, err = a.view(ctx)
-	if err == nil {
-		task, err = resolve(ctx, view.Client, text)
-		if err != nil {
-			view.Client.Close()
-		}
+	if err != nil {
+		return view, task, err
+	}
+	if len(text) == 0 {
+		task, err = latestHere(ctx, view.Client)
+	} else {
+		task, err = resolve(ctx, view.Client, text[0])
+	}
+	if err != nil {
+		view.Client.Close()
 	}
 	return view, task, err
 }

@@ -1,9 +1,14 @@
 package cli
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +16,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/client"
 	"taskhost/host/wire"
+	"taskhost/projections"
 )
 
 func init() { register("diff", groupHistory, diffCommand) }
@@ -19,13 +25,14 @@ func diffCommand(a *app) *cobra.Command {
 	var which wire.Changes
 	var stat bool
 	cmd := &cobra.Command{
-		Use:   "diff TASK [PATH...]",
+		Use:   "diff [TASK] [PATH...]",
 		Short: "Show what a task or a run changed in files",
-		Long: `Show what a task or a run changed through the file tools, as a patch.
+		Long: `Show what a task or a run changed in files, as a patch, whatever made the
+change. With no TASK it takes this folder's latest.
 
 For a task with a worktree it shows everything that differs from the commit
 that the worktree began at, whatever made the change.`,
-		Example: `  taskhost diff 7W9YB2CD
+		Example: `  taskhost diff
   taskhost diff 7W9YB2CD --last --stat`,
 	}
 	a.changesFlags(cmd, &which)
@@ -43,7 +50,7 @@ that the worktree began at, whatever made the change.`,
 		if w := diff.Worktree; w != nil && !a.json {
 			a.notef("Worktree %s, branch %s, since %.10s", term.Line(term.Path(w.Path)), term.Line(w.Branch), term.Line(w.Base))
 		}
-		defer a.noteSteps("Not shown: whatever these steps changed.", diff.Unrecorded)
+		defer a.noteGaps("Not shown", diff.Gaps)
 		switch {
 		case a.json:
 			return a.printFileDiffs(which.Task, diff.Files)
@@ -60,7 +67,7 @@ that the worktree began at, whatever made the change.`,
 
 // changesFlags gives cmd the arguments and flags that select some of a task's changes.
 func (a *app) changesFlags(cmd *cobra.Command, which *wire.Changes) {
-	cmd.Args = cobra.MinimumNArgs(1)
+	cmd.Args = cobra.ArbitraryArgs
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		if len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveDefault
@@ -69,20 +76,24 @@ func (a *app) changesFlags(cmd *cobra.Command, which *wire.Changes) {
 	}
 	cmd.Flags().StringVar(&which.Run, "run", "", "only the run or revert with this `RECEIPT`, or a unique start or end of it")
 	cmd.Flags().BoolVar(&which.LastRun, "last", false, "only the latest run that changed a file")
+	cmd.Flags().BoolVar(&which.Doubtful, "doubtful", false, "also the changes that may be another task's or your own")
 	cmd.MarkFlagsMutuallyExclusive("run", "last")
 	a.jsonFlag(cmd)
 }
 
-// connectChanges joins the host and fills in which from the arguments TASK [PATH...].
+// connectChanges joins the host and fills in which from the arguments [TASK] [PATH...].
 // A relative path starts at the working directory if that is inside the task's
 // folder. Otherwise it starts at the task's folder.
 func (a *app) connectChanges(cmd *cobra.Command, args []string, which *wire.Changes) (*client.Client, error) {
-	c, task, err := a.connectTask(cmd.Context(), args[0])
-	which.Task, which.Paths = task, args[1:]
-	if err != nil || len(which.Paths) == 0 {
-		return c, err
+	c, err := a.connect(cmd.Context())
+	if err != nil {
+		return nil, err
 	}
-	state, err := stateOf(cmd.Context(), c, task)
+	which.Task, which.Paths, err = taskAndPaths(cmd, c, args)
+	var state projections.State
+	if err == nil && len(which.Paths) > 0 {
+		state, err = stateOf(cmd.Context(), c, which.Task)
+	}
 	if err != nil {
 		c.Close()
 		return nil, err
@@ -100,6 +111,44 @@ func (a *app) connectChanges(cmd *cobra.Command, args []string, which *wire.Chan
 	return c, nil
 }
 
+// taskAndPaths takes this folder's latest task if there is no argument before "--", or if the first is a path.
+func taskAndPaths(cmd *cobra.Command, c *client.Client, args []string) (event.ID, []string, error) {
+	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 && !strings.ContainsAny(args[0], `./\`) {
+		_, absent := os.Lstat(args[0])
+		task, err := resolve(cmd.Context(), c, args[0])
+		// A file's short name, such as "a", can also be the end of some task's id by chance.
+		if absent != nil || err == nil && len(args[0]) >= len(term.ShortID(task)) {
+			return task, args[1:], err
+		}
+	}
+	task, err := latestHere(cmd.Context(), c)
+	return task, args, err
+}
+
+// latestHere returns the latest task of the working directory, or else of the nearest folder above it in its repository.
+func latestHere(ctx context.Context, c *client.Client) (event.ID, error) {
+	here, err := folderOf(".")
+	if err != nil {
+		return event.ID{}, err
+	}
+	folders := []string{here}
+	for folder := here; ; folder = filepath.Dir(folder) {
+		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
+			break
+		} else if folder == filepath.Dir(folder) {
+			folders = folders[:1]
+			break
+		}
+		folders = append(folders, filepath.Dir(folder))
+	}
+	for _, folder := range folders {
+		if task, err := latestTask(ctx, c, folder); !errors.Is(err, errNoTaskHere) {
+			return task, err
+		}
+	}
+	return event.ID{}, fmt.Errorf("%w in %s; name one, or list them with taskhost ls", errNoTaskHere, here)
+}
+
 func (a *app) printFileDiffs(task event.ID, files []wire.FileDiff) error {
 	for _, f := range files {
 		if err := a.printJSON(struct {
@@ -115,19 +164,50 @@ func (a *app) printFileDiffs(task event.ID, files []wire.FileDiff) error {
 func (a *app) printStat(files []wire.FileDiff) error {
 	var rows [][]term.Cell
 	for _, f := range files {
-		rows = append(rows, term.Cells(f.Status, "+"+strconv.Itoa(f.Added), "-"+strconv.Itoa(f.Removed), f.Name))
+		rows = append(rows, term.Cells(f.Status, "+"+strconv.Itoa(f.Added), "-"+strconv.Itoa(f.Removed), statName(f)))
 	}
 	return term.Table(a.stdout, nil, rows)
 }
 
-// printPatches gives a file or pipe the exact bytes, for git apply. It fails if a patch is missing.
+// statName returns a file's name with whatever its line counts do not tell.
+func statName(f wire.FileDiff) string {
+	name := f.Name
+	if f.From != "" {
+		name = f.From + " -> " + name
+	}
+	var remarks []string
+	if f.Binary {
+		remarks = append(remarks, "binary")
+	}
+	if f.OldMode != f.Mode && f.OldMode != "" && f.Mode != "" {
+		remarks = append(remarks, "mode "+f.OldMode+" -> "+f.Mode)
+	}
+	if f.Private {
+		remarks = append(remarks, "not shown")
+	}
+	if f.Doubt != "" {
+		remarks = append(remarks, "perhaps not the task's: "+f.Doubt)
+	}
+	if len(remarks) == 0 {
+		return name
+	}
+	return name + " (" + strings.Join(remarks, "; ") + ")"
+}
+
+// printPatches gives a file or pipe the exact bytes, for git apply. It fails if a
+// patch is missing, unless that is of a private file.
 func (a *app) printPatches(files []wire.FileDiff) (incomplete error) {
 	for _, f := range files {
+		if f.Doubt != "" {
+			a.notef("The change to %s is perhaps not the task's: %s.", term.Line(f.Name), term.Line(f.Doubt))
+		}
 		patch := f.Patch
 		switch {
 		case f.Omitted != "":
-			a.notef("%s is left out: %s.", term.Line(f.Name), f.Omitted)
-			incomplete = exitFailed
+			a.notef("%s is left out: %s.", term.Line(f.Name), term.Line(f.Omitted))
+			if !f.Private {
+				incomplete = exitFailed
+			}
 		case term.Is(a.stdout):
 			patch = term.Patch(term.StyleFor(a.stdout), patch)
 		case f.Exact != nil:
@@ -138,6 +218,17 @@ func (a *app) printPatches(files []wire.FileDiff) (incomplete error) {
 		}
 	}
 	return incomplete
+}
+
+// noteGaps says what a diff or a revert leaves out.
+func (a *app) noteGaps(heading string, gaps wire.Gaps) {
+	for _, f := range gaps.Left {
+		a.notef("%s: %s: %s.", heading, term.Line(f.Name), term.Line(f.Why))
+	}
+	for _, note := range gaps.Notes {
+		a.notef("%s", term.Line(note))
+	}
+	a.noteSteps(heading+": whatever these steps changed.", gaps.Unrecorded)
 }
 
 // noteSteps names the steps whose changes are not in the log.

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"taskhost/cli/term"
@@ -14,14 +16,15 @@ func init() { register("revert", groupHistory, revertCommand) }
 func revertCommand(a *app) *cobra.Command {
 	var req wire.RevertRequest
 	cmd := &cobra.Command{
-		Use:   "revert TASK [PATH...]",
+		Use:   "revert [TASK] [PATH...]",
 		Short: "Undo what a task or a run changed in files",
-		Long: `Undo what a task or a run changed through the file tools.
+		Long: `Undo what a task or a run changed in files, whatever made the change.
+With no TASK it takes this folder's latest.
 
-If one of the files has changed since, nothing is undone. What shell commands
-did is not recorded, so they are named instead. A revert is logged like any
-other change, and --undo takes the latest one back.`,
-		Example: `  taskhost revert 7W9YB2CD --last
+If one of the files has changed since, nothing is undone. Whatever a revert
+leaves out, it names. A revert is logged like any other change, and --undo
+takes the latest one back.`,
+		Example: `  taskhost revert --last
   taskhost revert 7W9YB2CD src/main.go
   taskhost revert 7W9YB2CD --undo`,
 	}
@@ -29,6 +32,8 @@ other change, and --undo takes the latest one back.`,
 	cmd.Flags().BoolVar(&req.LastRevert, "undo", false, "take back the latest revert")
 	cmd.Flags().BoolVar(&req.Force, "force", false, "also revert files that have changed since; --undo brings those changes back")
 	cmd.Flags().BoolVar(&req.DryRun, "dry-run", false, "only show what would be done")
+	cmd.Flags().IntVar(&req.Hunk, "hunk", 0, "only hunk `N` of the one PATH, counted from 1 as diff shows them")
+	receiptFlag(cmd, &req.Receipt)
 	cmd.MarkFlagsMutuallyExclusive("run", "last", "undo")
 	a.yesFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -38,35 +43,9 @@ other change, and --undo takes the latest one back.`,
 			return err
 		}
 		defer c.Close()
-		preview := req
-		preview.DryRun = true
-		result, err := client.Call(ctx, c, wire.Revert, preview)
-		if err != nil {
+		result, err := a.revert(ctx, c, req)
+		if err != nil || !a.json {
 			return err
-		}
-		for _, f := range result.Files {
-			verb := "restore"
-			if f.Removed {
-				verb = "remove "
-			}
-			a.notef("%s %s", verb, term.Line(f.Name))
-		}
-		a.noteSteps("A revert cannot undo these steps:", result.Unrecorded)
-		if len(result.Files) == 0 {
-			a.notef("There is nothing to revert.")
-		} else if !req.DryRun {
-			if err := a.confirm(ctx, "Revert "+term.Count(len(result.Files), "file")+"?"); err != nil {
-				return err
-			}
-			req.At = result.Revision
-			result, err = client.Call(ctx, c, wire.Revert, req)
-			if err != nil {
-				return err
-			}
-			a.notef("Reverted %s. To take that back: taskhost revert %s --undo", term.Count(len(result.Files), "file"), term.ShortID(req.Task))
-		}
-		if !a.json {
-			return nil
 		}
 		return a.printJSON(struct {
 			Task event.ID `json:"task"`
@@ -74,4 +53,65 @@ other change, and --undo takes the latest one back.`,
 		}{req.Task, result})
 	}
 	return cmd
+}
+
+// revert shows what a request would do, asks, and then makes it. The host refuses if the files have changed meanwhile.
+func (a *app) revert(ctx context.Context, c *client.Client, req wire.RevertRequest) (wire.RevertResult, error) {
+	if !req.Receipt.IsZero() && !req.DryRun {
+		known, err := client.Call(ctx, c, wire.Lookup, wire.LookupRequest{Receipt: req.Receipt})
+		if err != nil {
+			return wire.RevertResult{}, err
+		} else if known.Admission != nil {
+			return client.Call(ctx, c, wire.Revert, req) // it gives the first answer
+		}
+	}
+	dryRun := req
+	dryRun.DryRun = true
+	preview, err := client.Call(ctx, c, wire.Revert, dryRun)
+	if err != nil {
+		return preview, err
+	}
+	a.notePlan(preview)
+	if len(preview.Files) == 0 {
+		a.notef("There is nothing to revert.")
+	}
+	if len(preview.Files) == 0 || req.DryRun {
+		return preview, nil
+	}
+	if err := a.confirm(ctx, "Revert "+term.Count(len(preview.Files), "file")+"?"); err != nil {
+		return preview, err
+	}
+	req.At, req.Plan = preview.Revision, preview.Plan
+	result, err := client.Call(ctx, c, wire.Revert, req)
+	if err == nil {
+		a.notef("Reverted %s. To take that back: taskhost revert %s --undo", term.Count(len(result.Files), "file"), term.ShortID(req.Task))
+	}
+	return result, err
+}
+
+// notePlan lists what a revert will do, and what it leaves out. A doubtful file is always named.
+func (a *app) notePlan(plan wire.RevertResult) {
+	const most = 200
+	unlisted := 0
+	for i, f := range plan.Files {
+		if i >= most && f.Doubt == "" {
+			unlisted++
+			continue
+		}
+		line := "restore " + term.Line(f.Name)
+		if f.Removed {
+			line = "remove  " + term.Line(f.Name)
+		}
+		if f.Folder {
+			line += "/"
+		}
+		if f.Doubt != "" {
+			line += " (perhaps not the task's: " + term.Line(f.Doubt) + ")"
+		}
+		a.notef("%s", line)
+	}
+	if unlisted > 0 {
+		a.notef("... and %d more; taskhost diff --stat lists them all", unlisted)
+	}
+	a.noteGaps("Not reverted", plan.Gaps)
 }

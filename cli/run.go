@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -110,6 +111,8 @@ the run; closing the terminal only detaches from it.`,
 	return cmd
 }
 
+var errNoTaskHere = errors.New("there is no task")
+
 // latestTask returns the task that a person last worked on in a folder.
 func latestTask(ctx context.Context, c *client.Client, folder string) (event.ID, error) {
 	for req := (wire.ListRequest{Project: folder}); ; {
@@ -124,7 +127,7 @@ func latestTask(ctx context.Context, c *client.Client, folder string) (event.ID,
 		}
 		req.After = page.Next
 		if req.After == "" {
-			return event.ID{}, fmt.Errorf("there is no task in %s to continue", folder)
+			return event.ID{}, fmt.Errorf("%w in %s to continue", errNoTaskHere, folder)
 		}
 	}
 }

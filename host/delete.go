@@ -46,6 +46,7 @@ func (c Tasks) DeleteMany(ctx context.Context, r wire.DeleteRequest) (result wir
 		}
 	}
 	result.Worktrees = c.dropWorktrees(worktrees...)
+	h.checkpoints.DropIdle()
 	result.Backups, err = h.log.Backups()
 	if err != nil {
 		return result, err

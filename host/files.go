@@ -7,6 +7,8 @@ import (
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
+	"taskhost/host/config"
 	"taskhost/host/engine"
 	"taskhost/host/wire"
 	"taskhost/host/workspace/changes"
@@ -69,28 +71,93 @@ func (c Files) Diff(ctx context.Context, r wire.DiffRequest) (wire.DiffResult, e
 		return wire.DiffResult{}, err
 	}
 	return with(c.Client, r.Task, func(t *task) (wire.DiffResult, error) {
+		c.host.checkpoints.Flush(r.Task)
 		f := c.family(t, false)
 		defer f.close()
-		return changes.Diff(ctx, f, t.state(), caller, r.Changes)
+		return f.changes(caller).Diff(ctx, r.Changes)
 	})
 }
 
-// Revert undoes a task's changes. It holds the locks of the task and its
-// delegates throughout, so no run can start on half-reverted files.
-func (c Files) Revert(_ context.Context, r wire.RevertRequest) (wire.RevertResult, error) {
+func (f *family) changes(caller config.Caller) *changes.Task {
+	return changes.Of(f, f.state(), caller, f.host.checkpoints.Vault())
+}
+
+// Revert undoes a task's changes.
+func (c Files) Revert(ctx context.Context, r wire.RevertRequest) (result wire.RevertResult, err error) {
 	caller, err := c.sender.callerNow()
 	if err != nil {
+		return result, err
+	}
+	performed := false
+	perform := func() (event.Event, error) {
+		performed = true
+		result, err = deciding(c.Client, r.Task, func(t *task) (wire.RevertResult, error) { return c.revertLocked(ctx, t, caller, r) })
+		return event.Event{}, err
+	}
+	if r.Receipt.IsZero() || r.DryRun {
+		_, err = perform()
+		return result, err
+	}
+	same := func(_ *task, data event.Data) bool {
+		first, ok := data.(*event.FilesReverted)
+		return ok && first.Request == requestHash(r)
+	}
+	_, err = c.once(r.Receipt, same, perform)
+	if err != nil || performed {
+		return result, err
+	}
+	return with(c.Client, r.Task, func(t *task) (wire.RevertResult, error) {
+		f := c.family(t, false)
+		defer f.close()
+		return f.changes(caller).Reverted(r.Receipt)
+	})
+}
+
+// requestHash stands for what a revert selects. It leaves out what a dry run adds, so that a repeated command matches.
+func requestHash(r wire.RevertRequest) string {
+	r.At, r.Plan = 0, ""
+	text, _ := json.Marshal(r) // it holds nothing that cannot be encoded
+	return event.Hash(text)
+}
+
+// revertLocked is called with t.mu held. It holds the locks of the task's delegates
+// too, so that no run can start on half-reverted files.
+func (c Files) revertLocked(ctx context.Context, t *task, caller config.Caller, r wire.RevertRequest) (wire.RevertResult, error) {
+	if err := cmp.Or(checkIdle(t), checkTaskFolder(t.state())); err != nil {
 		return wire.RevertResult{}, err
 	}
-	return deciding(c.Client, r.Task, func(t *task) (wire.RevertResult, error) {
-		if err := cmp.Or(checkIdle(t), checkTaskFolder(t.state())); err != nil {
+	if !r.DryRun {
+		if err := c.sender.requirePerson("revert a task's changes"); err != nil {
 			return wire.RevertResult{}, err
 		}
-		f := c.family(t, true)
-		defer f.close()
-		return changes.Revert(f, caller, r, func(data event.Data) error {
-			_, err := t.log.Append(eventlog.Entry{Data: data})
-			return err
-		})
-	})
+	}
+	c.host.checkpoints.Flush(t.log.ID())
+	f := c.family(t, true)
+	defer f.close()
+	result, err := f.changes(caller).Revert(ctx, r, t.fileLog())
+	if err != nil || result.Revert.IsZero() {
+		return result, err
+	}
+	ending := changes.Ending(result)
+	ending.By = c.sender.by
+	f.tellRelatives(*ending)
+	if !r.Receipt.IsZero() {
+		ending.Request = requestHash(r)
+	}
+	_, err = t.log.Append(eventlog.Entry{Receipt: r.Receipt, Data: ending})
+	return result, err
+}
+
+// tellRelatives logs a revert's end in the task's delegates and its parent, whose models work on the same files.
+func (f *family) tellRelatives(ending event.FilesReverted) {
+	if id := f.state().Parent; !id.IsZero() {
+		// Only its log is opened. The parent's lock must not be taken after a delegate's.
+		if parent, err := f.host.log.Task(id); err == nil {
+			defer parent.Release()
+			_, _ = parent.Append(eventlog.Entry{Data: new(ending)}) // the revert stands whether or not a relative hears of it
+		}
+	}
+	for _, child := range f.locked {
+		_, _ = child.log.Append(eventlog.Entry{Data: new(ending)})
+	}
 }

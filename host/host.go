@@ -16,6 +16,7 @@ import (
 	"taskhost/host/ipc"
 	"taskhost/host/loginpath"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/checkpoint"
 	"taskhost/host/workspace/worktree"
 )
 
@@ -71,6 +72,8 @@ type Host struct {
 	workers    *workerPool
 	storage    *storageAlarm
 
+	checkpoints *checkpoint.Store
+
 	worktrees     worktree.Store
 	worktreeLocks keyedLocks[string] // by path; held while a worktree is made, landed or removed
 	finishing     sync.Mutex         // held while a landing changes a checkout
@@ -93,6 +96,7 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 		accounts: newAccountBook(book, opts.Profile.Data),
 	}
 	h.worktrees = worktree.Store{Data: opts.Profile.Data}
+	h.checkpoints = checkpoint.NewStore(opts.Profile.Data)
 	h.lifetime = newLifetime(h)
 	h.tasks = newTaskTable(h)
 	h.workers = newWorkerPool(h)
@@ -106,6 +110,7 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 		return nil, errors.Join(err, h.Close())
 	}
 	h.recoverLandings(ctx)
+	h.recoverChanges(pending)
 	for _, id := range pending {
 		// Opening a task recovers it. One that is damaged is listed as such.
 		if t, err := h.open(id); err == nil {
@@ -138,6 +143,7 @@ func (h *Host) Close() error {
 		h.endEpoch(h.accounts.close(), wire.Errorf(wire.ShuttingDown, "the host was stopped"))
 		h.lifetime.attached.Wait()
 		h.goroutines.Wait()
+		h.checkpoints.Close()
 	}()
 	select {
 	case <-done:

@@ -43,7 +43,7 @@ func (cancelledBy) Error() string { return "cancelled" }
 // plan decides how a message will run, given the state that it starts from.
 func (t *task) plan(state *projections.State, m projections.Message) *run {
 	r := &run{message: m, sender: t.senders[m.ID], done: make(chan struct{})}
-	r.start = &event.RunStarted{Run: m.ID, Options: state.Options.With(m.Options)}
+	r.start = &event.RunStarted{Run: m.ID, Options: state.Options.With(m.Options), Checkpoints: true}
 	caller, err := r.sender.callerNow()
 	if err == nil {
 		r.start.Options, err = t.host.resolve(caller, r.start.Options, m.Type)
@@ -81,9 +81,12 @@ func (t *task) perform(r *run) error {
 	s := t.host.workers.acquire(t, r.sender.epoch, r.start.Options.Engine)
 	defer s.release()
 	s.stream.Store(r.stream)
+	recorder := t.startRecording(r, caller)
+	defer recorder.End()
+	s.recorder.Store(recorder)
 	defer t.abandonIfStuck(r, s)()
 	err = fault.Catch(func() error {
-		return s.worker.Run(r.ctx, &engine.Turn{Caller: caller, Message: r.message, Options: r.start.Options})
+		return s.worker.Run(r.ctx, &engine.Turn{Caller: caller, Message: r.message, Options: r.start.Options, Checkpointed: recorder.Ready()})
 	})
 	if _, panicked := errors.AsType[*fault.Panic](err); panicked {
 		s.abandon() // Its state can no longer be trusted.
@@ -102,6 +105,7 @@ func (t *task) abandonIfStuck(r *run, s *workerSlot) (returned func()) {
 		case <-time.After(abandonAfter):
 			t.host.logger.Error("abandoned a worker", "task", t.log.ID(), "engine", s.engine)
 			s.abandon()
+			s.recorder.Load().End()
 			t.end(r, nil)
 		}
 	}, nil))

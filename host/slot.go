@@ -11,6 +11,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/engine"
 	"taskhost/host/fault"
+	"taskhost/host/workspace/checkpoint"
 	"taskhost/projections"
 )
 
@@ -21,6 +22,7 @@ type workerSlot struct {
 	engine    string
 	worker    engine.Worker
 	stream    atomic.Pointer[eventlog.Stream]
+	recorder  atomic.Pointer[checkpoint.Recorder] // of the latest run
 	abandoned atomic.Bool
 	closing   sync.Once
 }
@@ -76,12 +78,20 @@ func (s *workerSlot) Emit(data event.Data) error {
 	if s.abandoned.Load() {
 		return errAbandoned
 	}
+	if err := s.observe(data); err != nil {
+		return err
+	}
 	return s.stream.Load().Emit(data)
 }
 
 func (s *workerSlot) Commit(data ...event.Data) ([]event.Event, error) {
 	if s.abandoned.Load() {
 		return nil, errAbandoned
+	}
+	for _, d := range data {
+		if err := s.observe(d); err != nil {
+			return nil, err
+		}
 	}
 	return s.stream.Load().Append(eventlog.Entries(data...)...)
 }
@@ -96,7 +106,12 @@ func (s *workerSlot) Hold() func() {
 	h := s.task.host
 	h.workers.retain(s)
 	endJob := h.lifetime.begin(work{jobs: 1})
+	stopRecording := func() {}
+	if recorder := s.recorder.Load(); recorder != nil {
+		stopRecording = recorder.Job()
+	}
 	return sync.OnceFunc(func() {
+		stopRecording()
 		s.release()
 		endJob()
 	})

@@ -93,6 +93,13 @@ func (w *worker) turn(ctx context.Context, turn *engine.Turn) error {
 	if err := s.prepareOptions(ctx, turn); err != nil {
 		return err
 	}
+	if turn.Checkpointed != nil {
+		select {
+		case <-turn.Checkpointed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 	w.inTurn = true
 	w.unlock()
 	defer func() {

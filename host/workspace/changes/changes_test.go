@@ -105,7 +105,7 @@ func TestDiffRevertAndUndo(t *testing.T) {
 	s.Write("né e.txt", odd)
 	s.turn(scripted.Reply{edit("né e.txt", "one", "two"), write("src/new", "1\n"), scripted.Bash("touch side"), write("tab\t", "x")})
 	s.turn(scripted.Reply{edit("src/new", "1", "2")})
-	s.changed("modified né e.txt, added src/new, added tab\t")
+	s.changed("modified né e.txt, added side, added src/new, added tab\t")
 	s.changed("modified src/new", "--last")
 	s.changed("added src/new", "src")
 	patch := s.Must("diff", s.task)
@@ -113,16 +113,16 @@ func TestDiffRevertAndUndo(t *testing.T) {
 	s.says(2, "--yes", "revert")
 	s.says(0, "restore src/new", "revert", "--last", "--yes")
 	s.holds("src/new", "1\n")
-	s.says(0, "touch side", "revert", "--yes")
+	s.says(0, "remove  side", "revert", "--yes")
 	s.holds("né e.txt", odd, "src/new", "")
 	s.changed("")
 	s.says(0, "nothing to revert", "revert", "--yes")
 
 	s.Must("stop")
-	s.says(0, "Reverted 3 files", "revert", "--undo", "--yes")
+	s.says(0, "Reverted 4 files", "revert", "--undo", "--yes")
 	edited := strings.Replace(odd, "one", "two", 1)
 	s.holds("né e.txt", edited, "src/new", "1\n")
-	s.says(0, "Reverted 3 files", "revert", "--undo", "--yes")
+	s.says(0, "Reverted 4 files", "revert", "--undo", "--yes")
 	s.sh(patch, "git apply")
 	s.holds("né e.txt", edited, "src/new", "2\n", "tab\t", "x")
 	s.says(1, "no run", "diff", "--run", "nonsense")
@@ -174,11 +174,26 @@ func TestRevertPutsKeysBackWithoutLoggingThem(t *testing.T) {
 	if patch := s.Must("diff", s.task); !strings.Contains(patch, "[masked key ") {
 		t.Errorf("the key is not masked:\n%s", patch)
 	}
-	s.Env, without = without, s.Env
-	s.says(1, "no longer set", "revert", "--force", "--yes")
 	s.Env = without
 	s.says(0, "restore .env", "revert", "--yes")
 	s.holds(".env", key+"\nport 1\n")
+
+	s.Write(".env", "TOKEN="+key+"\n")
+	s.turn(scripted.Reply{scripted.Bash("cat .env > copy; rm .env")})
+	s.changed("deleted .env, added copy", "--last")
+	archive := s.Must("export", "--json", s.task)
+	seen := archive + s.Must("diff", s.task) + s.Read(filepath.Join(s.Home, "taskhost.db")) + s.Read(filepath.Join(s.Home, "taskhost.db-wal"))
+	for _, line := range rig.Lines[struct{ Payload event.Payload }](t, archive) {
+		seen += string(line.Payload.Data)
+	}
+	for _, request := range s.model.Requests() {
+		seen += request.Body
+	}
+	if strings.Contains(seen, key[6:]) {
+		t.Error("the key is in the log, an export, the diff or a request")
+	}
+	s.says(0, "restore .env", "revert", "--last", "--yes")
+	s.holds(".env", "TOKEN="+key+"\n", "copy", "")
 }
 
 func TestChangesFollowAMovedFolder(t *testing.T) {
@@ -216,7 +231,7 @@ func TestWorktree(t *testing.T) {
 	s.turn(scripted.Reply{edit("a", "one", "two"), scripted.Bash("echo x >made")}, "--worktree")
 	s.holds("a", "one\n", "made", "")
 	s.changed("modified a, added made")
-	s.changed("modified a", "--last")
+	s.changed("modified a, added made", "--last")
 	edited := s.diff()[0].Path
 	s.says(0, filepath.Dir(edited), "rm", "--yes")
 	s.holds(edited, "two\n")
@@ -260,9 +275,9 @@ func TestChangesIncludeThoseOfDelegates(t *testing.T) {
 	child := s.child()
 	fork := &scene{s.Profile, t, s.model, rig.Lines[struct{ Task string }](t, s.Must("fork", "--json", s.task))[0].Task}
 	s.delegating(child, scripted.Reply{write("c", "1\n")})
-	s.changed("modified a, added b, added c")
+	s.changed("modified a, added b, added c, added side")
 	s.changed("added c", "--last")
-	fork.changed("modified a, added b")
+	fork.changed("modified a, added b, added side")
 
 	s.model.Add(scripted.Reply{scripted.Gate("busy")})
 	s.Must("send", "--detach", child, "and you?")
@@ -272,13 +287,13 @@ func TestChangesIncludeThoseOfDelegates(t *testing.T) {
 	s.Must("send", child, scripted.Prompt(scripted.Say("Done.")))
 
 	s.says(0, "remove  c", "revert", "--last", "--yes")
-	s.says(0, "In a delegate: touch side", "revert", "--yes")
+	s.says(0, "remove  side", "revert", "--yes")
 	s.holds("a", "one\n", "b", "", "c", "")
 	s.changed("")
 
 	s.Must("rm", "--yes", child)
 	s.says(0, "Delegate to builtin", "diff")
-	s.says(0, "Reverted 2 files", "revert", "--undo", "--yes")
+	s.says(0, "Reverted 3 files", "revert", "--undo", "--yes")
 	s.holds("a", "four\n", "b", "1\n")
 }
 

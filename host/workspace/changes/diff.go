@@ -4,97 +4,166 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
-	"taskhost/host/config"
-	"taskhost/host/secret"
-	"taskhost/host/tools/search"
+	"taskhost/eventlog/event"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/content"
 	"taskhost/host/workspace/files"
 	"taskhost/host/workspace/worktree"
-	"taskhost/projections"
 )
 
-// Diff answers a [wire.DiffRequest] about a task.
-func Diff(ctx context.Context, log Log, task *projections.State, caller config.Caller, which wire.Changes) (wire.DiffResult, error) {
-	if task.HasWorktree() && which.Run == "" && !which.LastRun && !which.LastRevert {
-		return diffWorktree(ctx, task, caller, which.Paths)
-	}
-	s, err := newSelection(log, which)
+// Diff answers a [wire.DiffRequest].
+func (t *Task) Diff(ctx context.Context, which wire.Changes) (wire.DiffResult, error) {
+	s, err := t.selectChanges(which)
 	if err != nil {
 		return wire.DiffResult{}, err
 	}
-	var all listing
+	return t.diff(ctx, s, which)
+}
+
+func (t *Task) diff(ctx context.Context, s *selection, which wire.Changes) (wire.DiffResult, error) {
+	if t.state.HasWorktree() && which.Run == "" && !which.LastRun && !which.LastRevert && which.Since == 0 {
+		result, err := t.diffWorktree(ctx, which.Paths)
+		result.Revision = s.version
+		return result, err
+	}
+	all := listing{files: []wire.FileDiff{}}
+	for _, d := range findRenames(s.differences()) {
+		if err := ctx.Err(); err != nil {
+			return wire.DiffResult{}, err
+		}
+		if err := t.list(&all, d); err != nil {
+			return wire.DiffResult{}, err
+		}
+	}
+	return wire.DiffResult{Files: all.files, Revision: s.version, Gaps: s.boundedGaps()}, nil
+}
+
+// difference is one entry of a diff. A folder counts as nothing there.
+type difference struct {
+	*file
+	before, after version
+	from          *file // if it was renamed
+}
+
+func (s *selection) differences() (all []difference) {
 	for _, f := range s.files {
 		for _, st := range f.stretches {
-			if err := ctx.Err(); err != nil {
-				return wire.DiffResult{}, err
+			if f.same(st.start.fingerprint, st.end.fingerprint) {
+				continue
 			}
-			if before, after := st.first.Before, st.last.After; !same(before, after) {
-				patch, err := st.patch(f.name)
-				if err != nil {
-					return wire.DiffResult{}, err
+			d := difference{file: f, before: st.start, after: st.end}
+			for _, v := range []*version{&d.before, &d.after} {
+				if v.is(event.Folder) {
+					if why := v.unkept(); why != "" {
+						s.leave(f, why)
+					}
+					*v = version{change: v.change}
 				}
-				all.add(f.path, f.name, before == nil, after == nil, patch)
+			}
+			if d.before.exists() || d.after.exists() {
+				all = append(all, d)
 			}
 		}
 	}
-	return wire.DiffResult{Files: all.result(), Revision: s.version, Gaps: wire.Gaps{Unrecorded: s.steps}}, nil
+	return all
 }
 
-func diffWorktree(ctx context.Context, task *projections.State, caller config.Caller, paths []string) (wire.DiffResult, error) {
-	changed, err := worktree.Diff(ctx, caller.ToolEnv(), task.Worktree)
+// findRenames joins each deleted file with an added one that has the same content.
+func findRenames(all []difference) (joined []difference) {
+	canPair := func(d difference, v version) bool {
+		return len(d.stretches) == 1 && !d.private && v.is(event.RegularFile) && v.logged.Size > 0 && v.unkept() == ""
+	}
+	deleted := map[string][]difference{}
+	for _, d := range all {
+		if !d.after.exists() && canPair(d, d.before) {
+			deleted[d.before.exact] = append(deleted[d.before.exact], d)
+		}
+	}
+	delete(deleted, "")
+	renamed := map[*file]bool{}
+	for i, d := range all {
+		if sources := deleted[d.after.exact]; !d.before.exists() && len(sources) > 0 && canPair(d, d.after) {
+			all[i].from, all[i].before = sources[0].file, sources[0].before
+			deleted[d.after.exact], renamed[sources[0].file] = sources[1:], true
+		}
+	}
+	for _, d := range all {
+		if !renamed[d.file] {
+			joined = append(joined, d)
+		}
+	}
+	return joined
+}
+
+func (t *Task) list(all *listing, d difference) error {
+	f := describe(d.path, d.name, !d.before.exists(), !d.after.exists())
+	f.OldMode, f.Mode = octal(d.before.fingerprint), octal(d.after.fingerprint)
+	f.Private, f.Doubt = d.private, explain(d.doubt)
+	if d.from != nil {
+		f.Status, f.From, f.FromPath = wire.FileRenamed, printable(d.from.name), printable(d.from.path)
+	}
+	why := d.before.unkept()
+	if why == "" {
+		why = d.after.unkept()
+	}
+	if d.private || why != "" {
+		f.Omitted = "no copy was kept: " + why
+		if why == "" {
+			f.Omitted = "it is ignored or holds secrets, so its content is not shown"
+		}
+		all.files = append(all.files, f)
+		return nil
+	}
+	p := patch{oldName: d.name, name: d.name, before: d.before.fingerprint, after: d.after.fingerprint, modeChanged: d.modeChanged}
+	if d.from != nil {
+		p.oldName = d.from.name
+	}
+	var err error
+	p.old, err = t.shown(d.before)
+	if err == nil {
+		p.now, err = t.shown(d.after)
+	}
+	if err != nil {
+		return err
+	}
+	f.Binary = content.IsBinary(p.old) || content.IsBinary(p.now)
+	if f.Binary && d.from == nil && (len(p.now) > 8*wire.MaxPatchBytes || all.size > wire.MaxDiffBytes) {
+		all.add(f, "") // not worth compressing
+		return nil
+	}
+	all.add(f, p.String())
+	return nil
+}
+
+func describe(path, name string, added, deleted bool) wire.FileDiff {
+	f := wire.FileDiff{Path: printable(path), Name: printable(name), Status: wire.FileModified}
+	if added {
+		f.Status = wire.FileAdded
+	} else if deleted {
+		f.Status = wire.FileDeleted
+	}
+	return f
+}
+
+func (t *Task) diffWorktree(ctx context.Context, paths []string) (wire.DiffResult, error) {
+	changed, err := worktree.Diff(ctx, t.caller.ToolEnv(), t.state.Worktree)
 	if err != nil {
 		return wire.DiffResult{}, wire.Errorf(wire.Invalid, "%v", err)
 	}
-	top, wanted, mask := files.RealPath(task.Worktree.Path), within(task.Folder, paths), secret.Known(caller, task)
-	var all listing
+	top, wanted := files.RealPath(t.state.Worktree.Path), newFilter(t.state.Folder, paths)
+	all := listing{files: []wire.FileDiff{}}
 	for _, c := range changed {
-		if path := filepath.Join(top, c.Name); wanted(path) {
-			all.add(path, c.Name, c.Added, c.Deleted, string(mask.Bytes([]byte(c.Patch))))
+		if path := filepath.Join(top, c.Name); wanted.holds(path) {
+			f := describe(path, c.Name, c.Added, c.Deleted)
+			f.OldMode, f.Mode = modesOf(c.Patch)
+			f.Binary = strings.Contains(c.Patch, binaryMark)
+			all.add(f, string(t.mask().Bytes([]byte(c.Patch))))
 		}
 	}
-	return wire.DiffResult{Files: all.result(), Worktree: task.Worktree}, nil
-}
-
-// patch writes a change as git would, so that git apply takes it.
-func (s stretch) patch(name string) (string, error) {
-	before, after, mode := s.first.Before, s.last.After, s.first.Mode
-	old, err := s.first.content(before)
-	if err != nil {
-		return "", err
-	}
-	now, err := s.last.content(after)
-	if err != nil {
-		return "", err
-	}
-	from, to := quote("a/"+strings.TrimPrefix(name, "/")), quote("b/"+strings.TrimPrefix(name, "/"))
-	header := "diff --git " + from + " " + to + "\n"
-	switch {
-	case before == nil:
-		header, from = header+"new file mode 100644\n", "/dev/null"
-	case after == nil && mode&0o100 != 0:
-		header, to = header+"deleted file mode 100755\n", "/dev/null"
-	case after == nil:
-		header, to = header+"deleted file mode 100644\n", "/dev/null"
-	}
-	if search.IsBinary(old) || search.IsBinary(now) {
-		return fmt.Sprintf("%sBinary files %s and %s differ\n", header, from, to), nil
-	}
-	if hunks := projections.Hunks(old, now); hunks != "" {
-		return header + "--- " + from + "\n+++ " + to + "\n" + hunks, nil
-	}
-	return header, nil
-}
-
-// quote keeps a name with a tab, newline or quotation mark from being read as part of the patch.
-func quote(name string) string {
-	if strings.ContainsAny(name, "\t\n\r\"\\") {
-		return strconv.Quote(name)
-	}
-	return name
+	return wire.DiffResult{Files: all.files, Worktree: t.state.Worktree}, nil
 }
 
 // listing collects a diff's files within the limits.
@@ -103,26 +172,39 @@ type listing struct {
 	size  int
 }
 
-func (l *listing) add(path, name string, added, deleted bool, patch string) {
-	f := wire.FileDiff{Path: strings.ToValidUTF8(path, "\uFFFD"), Name: strings.ToValidUTF8(name, "\uFFFD"), Status: wire.FileModified}
-	if added {
-		f.Status = wire.FileAdded
-	} else if deleted {
-		f.Status = wire.FileDeleted
-	}
-	_, hunks, _ := strings.Cut(patch, "\n@@ ")
-	f.Added, f.Removed = strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-")
+// add lists a file with its patch. An empty patch is one that was too large to make.
+func (l *listing) add(f wire.FileDiff, patch string) {
+	f.Added, f.Removed = countLines(patch)
+	header, _, isBinary := strings.Cut(patch, binaryMark)
 	switch {
-	case len(patch) > wire.MaxPatchBytes:
+	case len(patch) > wire.MaxPatchBytes || patch == "" && l.size == 0:
 		f.Omitted = fmt.Sprintf("its patch is over %d MiB", wire.MaxPatchBytes>>20)
 	case patch == "" || l.size+len(patch) > wire.MaxDiffBytes:
 		f.Omitted = fmt.Sprintf("the whole diff is over %d MiB; ask for this file alone", wire.MaxDiffBytes>>20)
+	case isBinary:
+		f.Patch, f.Exact = printable(header)+"\nBinary files differ\n", []byte(patch)
+		l.size += 2 * len(patch)
 	case !utf8.ValidString(patch):
-		f.Patch, f.Exact, l.size = strings.ToValidUTF8(patch, "\uFFFD"), []byte(patch), l.size+3*len(patch)
+		f.Patch, f.Exact = printable(patch), []byte(patch)
+		l.size += 3 * len(patch)
 	default:
-		f.Patch, l.size = patch, l.size+len(patch)
+		f.Patch = patch
+		l.size += len(patch)
 	}
 	l.files = append(l.files, f)
 }
 
-func (l *listing) result() []wire.FileDiff { return append([]wire.FileDiff{}, l.files...) }
+func countLines(patch string) (added, removed int) {
+	inHunks := false
+	for line := range strings.Lines(patch) {
+		switch {
+		case line[0] == '@' || line[0] == 'd': // a hunk, or the "diff" line of a second patch
+			inHunks = strings.HasPrefix(line, "@@ ")
+		case inHunks && line[0] == '+':
+			added++
+		case inHunks && line[0] == '-':
+			removed++
+		}
+	}
+	return added, removed
+}

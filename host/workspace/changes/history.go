@@ -13,21 +13,18 @@ import (
 	"taskhost/projections"
 )
 
-// Log reads one task's history, and through it those of its delegates.
-type Log interface {
-	engine.Log
-	// ReadDelegate calls read with a delegate's log. One that was deleted or is damaged is not found.
-	ReadDelegate(task event.ID, read func(engine.Log) error) (found bool, err error)
-}
-
 // history is what a task did to files.
 type history struct {
-	task    projections.State
-	version int64 // grows with every change
-	changes []change
-	calls   []call
-	runs    []span
-	handed  []handover
+	task     projections.State
+	version  int64 // grows with every change
+	changes  []change
+	calls    []call // those that ran with no checkpoint, and those that delegated
+	notes    []note
+	runs     []span
+	handed   []handover
+	finished map[event.ID]bool // the reverts that reached their end
+	// since is the last moment before the revision from which changes were asked for.
+	since moment
 }
 
 // moment orders the events of several logs. It is the newest receipt that the
@@ -36,17 +33,18 @@ type moment event.ID
 
 func (m moment) compare(other moment) int { return bytes.Compare(m[:], other[:]) }
 
-// setting is when, and on whose behalf, something was done.
-type setting struct {
+// circumstance says when something was done, and on whose behalf.
+type circumstance struct {
 	at        moment
 	by        event.ID // its revert, or else its run
 	delegated moment   // when that run began, if another task started it
+	early     bool     // it precedes the revision from which changes were asked for
 }
 
 // change is a logged change.
 type change struct {
 	*event.FileChanged
-	setting
+	circumstance
 	log      engine.Log // has its contents
 	folder   string
 	imported bool
@@ -55,8 +53,14 @@ type change struct {
 // call is a tool call that may have changed files.
 type call struct {
 	wire.Step
-	setting
+	circumstance
 	id, name, category, path string
+}
+
+// note is a sentence about something that changed files and cannot be reverted.
+type note struct {
+	circumstance
+	text string
 }
 
 // span is a run and its start.
@@ -69,20 +73,20 @@ type span struct {
 type handover struct {
 	task     event.ID
 	revision int64
-	until    moment // unless zero, where a copy of the task parted from the delegate's parent
+	until    moment // unless zero, when this task was copied from the delegate's parent
 	imported bool
 }
 
-// readFamily reads a task's history, with those of its delegates woven in.
-func readFamily(log Log) (*history, error) {
-	h, err := read(log)
+// readFamily reads a task's history together with those of its delegates, in order of time.
+func readFamily(log Log, since int64) (*history, error) {
+	h, err := read(log, since)
 	if err != nil {
 		return nil, err
 	}
 	whole := true
 	for _, d := range h.handed {
 		found, err := log.ReadDelegate(d.task, func(log engine.Log) error {
-			child, err := read(log)
+			child, err := read(log, 0)
 			if err == nil {
 				h.adopt(child, d)
 			}
@@ -94,96 +98,133 @@ func readFamily(log Log) (*history, error) {
 		whole = whole && found
 	}
 	h.calls = slices.DeleteFunc(h.calls, func(c call) bool { return whole && c.name == "delegate" })
-	slices.SortStableFunc(h.changes, func(a, b change) int { return a.at.compare(b.at) })
-	slices.SortStableFunc(h.calls, func(a, b call) int { return a.at.compare(b.at) })
+	if len(h.handed) > 0 {
+		slices.SortStableFunc(h.changes, func(a, b change) int { return a.at.compare(b.at) })
+		slices.SortStableFunc(h.calls, func(a, b call) int { return a.at.compare(b.at) })
+	}
 	return h, nil
 }
 
 // adopt adds a delegate's history. What it did on an assignment belongs to the run that gave it.
 func (h *history) adopt(child *history, d handover) {
-	ours := func(s *setting) bool {
-		after, _ := slices.BinarySearchFunc(h.runs, s.delegated, func(r span, at moment) int { return r.at.compare(at) })
+	// take moves a circumstance into this history, and reports whether it belongs there.
+	take := func(c *circumstance) bool {
+		after, _ := slices.BinarySearchFunc(h.runs, c.delegated, func(r span, at moment) int { return r.at.compare(at) })
 		if after > 0 {
-			s.by = h.runs[after-1].run
+			c.by = h.runs[after-1].run
 		}
-		return d.until == moment{} || s.at.compare(d.until) <= 0
+		c.early = c.at.compare(h.since) <= 0
+		return d.until == moment{} || c.at.compare(d.until) <= 0
 	}
 	for _, c := range child.changes {
 		c.imported = c.imported || d.imported
-		if ours(&c.setting) {
+		if take(&c.circumstance) {
 			h.changes = append(h.changes, c)
 		}
 	}
 	for _, c := range child.calls {
-		c.Step = (wire.Step{Revision: d.revision, Title: "In a delegate: " + c.Title})
-		if ours(&c.setting) {
+		c.Step = wire.Step{Revision: d.revision, Title: "In a delegate: " + c.Title}
+		if take(&c.circumstance) {
 			h.calls = append(h.calls, c)
 		}
+	}
+	for _, n := range child.notes {
+		if take(&n.circumstance) {
+			h.notes = append(h.notes, n)
+		}
+	}
+	for revert := range child.finished {
+		h.finished[revert] = true
 	}
 	h.version += child.version
 }
 
-func read(log engine.Log) (*history, error) {
-	h := new(history)
-	var now setting
-	err := log.Read(0, func(e event.Event) error {
-		h.task.Apply(e, func(row projections.Row) {
-			if t := row.Tool; t != nil && !row.Open && mayWrite(t) {
-				step := wire.Step{Revision: row.ID, Title: fmt.Sprintf("%.200s", cmp.Or(t.Title, t.Name))}
-				c := call{Step: step, setting: now, id: t.Call, name: t.Name, category: t.Category}
-				c.by = row.Run
-				if len(t.Locations) > 0 {
-					c.path = t.Locations[0].Path
-				}
-				h.calls = append(h.calls, c)
-			}
-		})
-		switch e.Data.(type) {
-		case *event.RunStarted, *event.RunEnded, *event.ToolStarted, *event.ToolEnded, *event.FileChanged:
-			if at := moment(e.Receipt); at.compare(now.at) > 0 {
-				now.at = at
-			}
-		}
-		switch d := e.Data.(type) {
-		case *event.RunStarted:
-			h.runs, now.delegated = append(h.runs, span{d.Run, now.at}), moment{}
-			if r := h.task.Run; r != nil && strings.HasPrefix(r.Message.By.Client, engine.ByTask) {
-				now.delegated = now.at
-			}
-		case *event.FileChanged:
-			c := change{FileChanged: d, setting: now, log: log, folder: h.task.Folder}
-			c.by = cmp.Or(d.Revert, h.task.Run.ID(), h.task.Last.ID())
-			if !d.Revert.IsZero() {
-				c.delegated = moment{}
-			}
-			h.changes, h.version = append(h.changes, c), e.Revision
-		case *event.DelegateStarted:
-			h.handed = append(h.handed, handover{task: d.Task, revision: e.Revision})
-		case *event.TaskCopied:
-			for i := range h.changes {
-				h.changes[i].imported = h.changes[i].imported || d.Imported
-			}
-			for i, old := range h.handed {
-				h.handed[i].until, h.handed[i].imported = cmp.Or(old.until, now.at), old.imported || d.Imported
-			}
-		}
-		return nil
-	})
-	return h, err
+// reader folds one log into a history.
+type reader struct {
+	*history
+	log     engine.Log
+	now     circumstance
+	covered bool // checkpoints are on in the current run
 }
 
-// mayWrite reports whether an ended call could have changed files.
-func mayWrite(t *projections.Tool) bool {
-	if t.Status == event.ToolDenied || t.Status == event.ToolNeverStarted {
-		return false
+func read(log engine.Log, since int64) (*history, error) {
+	r := &reader{history: &history{finished: map[event.ID]bool{}}, log: log}
+	err := log.Read(0, func(e event.Event) error {
+		r.now.early = e.Revision < since
+		r.task.Apply(e, r.row)
+		r.advanceClock(e)
+		r.event(e)
+		return nil
+	})
+	return r.history, err
+}
+
+func (r *reader) row(row projections.Row) {
+	t := row.Tool
+	if t == nil || row.Open || t.Name != "delegate" && (r.covered || !mayHaveWritten(t)) {
+		return
 	}
-	switch t.Category {
-	case "read", "search", "think", "fetch":
-		return false
-	case "edit", "delete", "move":
-		return t.Status != event.ToolFailed
+	step := wire.Step{Revision: row.ID, Title: fmt.Sprintf("%.200s", t.Step().Title)}
+	c := call{Step: step, circumstance: r.now, id: t.Call, name: t.Name, category: t.Category}
+	c.by = row.Run
+	if len(t.Locations) > 0 {
+		c.path = t.Locations[0].Path
 	}
-	return t.Name != "ask" && t.Name != "job"
+	r.calls = append(r.calls, c)
+}
+
+func mayHaveWritten(t *projections.Tool) bool {
+	failedEdit := t.Status == event.ToolFailed && slices.Contains([]string{"edit", "delete", "move"}, t.Category)
+	return projections.MayWrite(t.Name, t.Category) && !failedEdit && t.Status != event.ToolDenied && t.Status != event.ToolNeverStarted
+}
+
+// advanceClock follows the events whose receipts the host minted. A client's receipt could carry any time.
+func (r *reader) advanceClock(e event.Event) {
+	switch e.Data.(type) {
+	case *event.RunStarted, *event.RunEnded, *event.ToolStarted, *event.ToolEnded, *event.FileChanged:
+		if at := moment(e.Receipt); at.compare(r.now.at) > 0 {
+			r.now.at = at
+		}
+	}
+	if r.now.early {
+		r.since = r.now.at
+	}
+}
+
+func (r *reader) event(e event.Event) {
+	r.now.by = cmp.Or(r.task.Run.ID(), r.task.Last.ID())
+	switch d := e.Data.(type) {
+	case *event.RunStarted:
+		r.runs = append(r.runs, span{d.Run, r.now.at})
+		r.covered, r.now.delegated = d.Checkpoints, moment{}
+		if run := r.task.Run; run != nil && strings.HasPrefix(run.Message.By.Client, engine.ByTask) {
+			r.now.delegated = r.now.at
+		}
+	case *event.FileChanged:
+		c := change{FileChanged: d, circumstance: r.now, log: r.log, folder: r.task.Folder}
+		if !d.Revert.IsZero() {
+			c.by, c.delegated = d.Revert, moment{}
+		}
+		r.changes = append(r.changes, c)
+		r.version = e.Revision
+	case *event.FilesReverted:
+		r.finished[d.Revert] = true
+	case *event.GitMoved:
+		r.notes = append(r.notes, note{r.now, projections.DescribeMove(d)})
+	case *event.FolderUncovered:
+		r.notes = append(r.notes, note{r.now, projections.DescribeUncovered(d)})
+		r.covered = false
+	case *event.DelegateStarted:
+		r.handed = append(r.handed, handover{task: d.Task, revision: e.Revision})
+	case *event.TaskCopied:
+		for i := range r.changes {
+			r.changes[i].imported = r.changes[i].imported || d.Imported
+		}
+		for i, old := range r.handed {
+			r.handed[i].until = cmp.Or(old.until, r.now.at)
+			r.handed[i].imported = old.imported || d.Imported
+		}
+	}
 }
 
 // choose returns the run or revert that was asked for, or zero for the whole task.
@@ -192,14 +233,15 @@ func (h *history) choose(which wire.Changes) (event.ID, error) {
 		return h.find(strings.ToUpper(which.Run))
 	}
 	for _, c := range slices.Backward(h.changes) {
-		if c.Revert.IsZero() != which.LastRevert {
+		isRevert := !c.Revert.IsZero()
+		if isRevert == which.LastRevert && (isRevert || which.Doubtful || c.Doubt.Likely()) {
 			return c.by, nil
 		}
 	}
 	if which.LastRevert {
 		return event.ID{}, wire.Errorf(wire.NotFound, "the task has no revert to undo")
 	}
-	return event.ID{}, wire.Errorf(wire.NotFound, "no run of the task has changed a file through the file tools")
+	return event.ID{}, wire.Errorf(wire.NotFound, "no run of the task has changed a file")
 }
 
 func (h *history) find(text string) (found event.ID, err error) {

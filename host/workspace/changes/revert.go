@@ -2,143 +2,109 @@ package changes
 
 import (
 	"cmp"
-	"errors"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
-	"io/fs"
+	"path/filepath"
 
 	"taskhost/eventlog/event"
-	"taskhost/host/config"
-	"taskhost/host/secret"
 	"taskhost/host/wire"
-	"taskhost/host/workspace/files"
 )
 
-// undo is one file's part of a revert.
-type undo struct {
-	*file
-	place  *files.File
-	now    *event.FileVersion // what the file held when the revert was planned
-	target *change
+// Writer is how a revert reaches the log and the checkpoints.
+type Writer interface {
+	// Append commits events to the task's log. They are on disk when it returns.
+	Append(data ...event.Data) error
+	// Expect announces what a path is about to hold. The mode is zero for a removal.
+	Expect(path string, mode event.FileMode, data []byte)
 }
 
-// Revert answers a [wire.RevertRequest]. It calls commit with each event, which
-// must be on disk when that returns. The caller keeps the task and its delegates from running meanwhile.
-func Revert(log Log, caller config.Caller, req wire.RevertRequest, commit func(event.Data) error) (wire.RevertResult, error) {
-	s, err := newSelection(log, req.Changes)
+// Revert answers a [wire.RevertRequest]. The caller keeps the task and its
+// delegates from running meanwhile. If the result names a revert, the caller then
+// ends it by logging [Ending].
+func (t *Task) Revert(ctx context.Context, req wire.RevertRequest, w Writer) (wire.RevertResult, error) {
+	s, err := t.selectChanges(req.Changes)
 	if err != nil {
 		return wire.RevertResult{}, err
 	}
 	if req.At != 0 && req.At != s.version {
 		return wire.RevertResult{}, wire.Errorf(wire.Conflict, "the task has changed files since this revert was shown; nothing was reverted")
 	}
-	mask := secret.Known(caller, &s.task)
-	plan, err := s.plan(caller, mask, req.Force)
+	plan, err := t.plan(ctx, s, req)
 	if err != nil {
 		return wire.RevertResult{}, err
 	}
-	result := wire.RevertResult{Revision: s.version, Files: []wire.RevertedFile{}, Gaps: wire.Gaps{Unrecorded: s.steps}}
-	names := make([]string, len(plan))
-	for i, u := range plan {
-		result.Files, names[i] = append(result.Files, wire.RevertedFile{Path: u.path, Name: u.name, Removed: u.target.Before == nil}), u.name
+	result := wire.RevertResult{Revision: s.version, Files: listPlan(plan), Plan: digest(plan), Gaps: s.boundedGaps()}
+	if req.Plan != "" && req.Plan != result.Plan {
+		return wire.RevertResult{}, wire.Errorf(wire.Conflict, "files have changed since this revert was shown; nothing was reverted")
 	}
 	if req.DryRun || len(plan) == 0 {
 		return result, nil
 	}
-	result.Revert = event.NewID()
-	for i, u := range plan {
-		err := u.apply(mask, func(change *event.FileChanged) error {
-			change.Revert = result.Revert
-			return commit(change)
-		})
-		if err != nil {
-			return wire.RevertResult{}, wire.Errorf(wire.Conflict, "%v\n%d of %d files were reverted; run the revert again for the rest", err, i, len(plan))
-		}
+	result.Revert = cmp.Or(req.Receipt, event.NewID())
+	r := &restorer{Task: t, writer: w, id: result.Revert, sync: len(plan) <= maxSynced}
+	if err := r.carryOut(plan); err != nil {
+		return wire.RevertResult{}, wire.Errorf(wire.Conflict, "%v\nonly some files were reverted; run the revert again for the rest", err)
 	}
-	var reverted event.ChangedFiles
-	for _, name := range names {
-		reverted.Add(name)
-	}
-	return result, commit(&event.FilesReverted{Revert: result.Revert, Files: reverted})
+	return result, nil
 }
 
-// plan checks every file before any is touched. It holds no contents, so its size follows the number of files.
-func (s *selection) plan(caller config.Caller, mask secret.Mask, force bool) ([]undo, error) {
-	var plan []undo
-	var problems []error
+func (t *Task) plan(ctx context.Context, s *selection, req wire.RevertRequest) ([]*undo, error) {
+	if req.Hunk != 0 {
+		plan, whole, err := t.planHunk(ctx, s, req)
+		if !whole {
+			return plan, err
+		}
+	}
+	return t.newPlanner(req.Force).plan(s)
+}
+
+// Ending returns the event that ends a revert.
+func Ending(result wire.RevertResult) *event.FilesReverted {
+	ending := &event.FilesReverted{Revert: result.Revert}
+	for _, f := range result.Files {
+		ending.Files.Add(f.Name)
+	}
+	return ending
+}
+
+// Reverted returns the answer that a finished revert gave, as far as the log has it.
+func (t *Task) Reverted(revert event.ID) (wire.RevertResult, error) {
+	s, err := t.selectChanges(wire.Changes{Run: revert.String()})
+	if err != nil {
+		return wire.RevertResult{}, err
+	}
+	var done []*undo
 	for _, f := range s.files {
-		u, err := s.planFile(f, caller, mask, force)
-		if err != nil {
-			problems = append(problems, fmt.Errorf("  %w", err))
-		} else if u != nil {
-			plan = append(plan, *u)
+		done = append(done, &undo{file: f, now: f.first().start.fingerprint, target: f.last().end})
+	}
+	return wire.RevertResult{Revert: revert, Revision: s.version, Files: listPlan(done)}, nil
+}
+
+// listPlan lists a plan's files, and those of its folders that hold none of its other paths.
+func listPlan(plan []*undo) []wire.RevertedFile {
+	parents := map[string]bool{}
+	for _, u := range plan {
+		parents[filepath.Dir(u.path)] = true
+	}
+	list := []wire.RevertedFile{}
+	for _, u := range plan {
+		isFolder := u.target.is(event.Folder) || !u.target.exists() && u.now.is(event.Folder)
+		if !isFolder || !parents[u.path] {
+			list = append(list, wire.RevertedFile{
+				Path: printable(u.path), Name: printable(u.name), Removed: !u.target.exists(), Folder: isFolder, Doubt: explain(u.doubt),
+			})
 		}
 	}
-	if len(problems) > 0 {
-		return nil, wire.Errorf(wire.Conflict, "nothing was reverted:\n%v", errors.Join(problems[:min(len(problems), 50)]...))
-	}
-	return plan, nil
+	return list
 }
 
-// planFile returns nil for a file that needs nothing.
-func (s *selection) planFile(f *file, caller config.Caller, mask secret.Mask, force bool) (*undo, error) {
-	first, last := f.stretches[0], f.stretches[len(f.stretches)-1]
-	if len(f.stretches) == 1 && same(first.first.Before, last.last.After) {
-		return nil, nil
+// digest stands for all that a person who was shown the plan agreed to.
+func digest(plan []*undo) string {
+	sum := sha256.New()
+	for _, u := range plan {
+		fmt.Fprintf(sum, "%q %v %v\n", u.path, u.now, u.target.fingerprint)
 	}
-	place, err := files.Locate(&s.task, caller, f.path)
-	switch {
-	case err != nil:
-		return nil, err
-	case place.Path != f.path:
-		return nil, fmt.Errorf("%s now leads elsewhere, to %s", f.name, place.Path)
-	case f.imported && (place.Outside || place.RunsCommands):
-		return nil, fmt.Errorf("%s needs a permission that an imported task does not bring", f.name)
-	}
-	u := &undo{file: f, place: place, target: first.first}
-	var was files.Version
-	was, u.now, err = load(place, mask)
-	if err != nil || same(u.now, u.target.Before) {
-		return nil, err
-	}
-	data, err := u.target.content(u.target.Before)
-	switch {
-	case err != nil:
-		return nil, err
-	case secret.AddsLabel(was.Data, mask.Restore(data)):
-		return nil, fmt.Errorf("%s held a provider key that is no longer set, and the log has no copy of it", f.name)
-	case place.ReadOnly(was):
-		return nil, fmt.Errorf("%s is read-only", f.name)
-	case force:
-	case !last.knows(u.now):
-		return nil, fmt.Errorf("%s has changed since; leave it out, or force the revert", f.name)
-	case len(f.stretches) > 1:
-		return nil, fmt.Errorf("%s was also changed by something else in between; revert one run at a time, or force the revert", f.name)
-	}
-	return u, nil
-}
-
-// load returns a file, and a reference to its content as the log would hold it.
-func load(f *files.File, mask secret.Mask) (files.Version, *event.FileVersion, error) {
-	v, err := f.Load()
-	if !v.Exists() {
-		return v, nil, err
-	}
-	return v, &event.FileVersion{Payload: event.Payload{Hash: event.Hash(mask.Bytes(v.Data))}}, err
-}
-
-func (u undo) apply(mask secret.Mask, log func(*event.FileChanged) error) error {
-	was, now, err := load(u.place, mask)
-	if err != nil {
-		return err
-	} else if !same(now, u.now) {
-		return fmt.Errorf("%s changed during the revert", u.name)
-	} else if u.target.Before == nil {
-		return files.Apply(u.place, was, nil, 0, mask, log)
-	}
-	data, err := u.target.content(u.target.Before)
-	if err != nil {
-		return err
-	}
-	data = mask.Restore(data)
-	return files.Apply(u.place, was, &data, cmp.Or(u.target.Before.Mode.Permissions(), fs.FileMode(u.target.Mode).Perm()), mask, log)
+	return hex.EncodeToString(sum.Sum(nil)[:16])
 }

@@ -39,14 +39,14 @@ func newDraft(root *os.Root, folder string, mode fs.FileMode) (*draft, error) {
 	return d, err
 }
 
-// fill puts the content on disk. The draft gets that mode, and the owner of was.
+// fill writes the content. The draft gets that mode, and the owner of was.
 func (d *draft) fill(data []byte, mode fs.FileMode, was fs.FileInfo) error {
 	if _, err := d.file.Write(data); err != nil {
 		return err
 	}
 	keepOwner(d.file, was)
 	_ = d.file.Chmod(mode) // some file systems have no modes
-	return d.file.Sync()
+	return nil
 }
 
 func (d *draft) moveTo(name string) error {

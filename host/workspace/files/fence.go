@@ -85,7 +85,7 @@ func Locate(task *projections.State, caller config.Caller, path string) (*File, 
 		}
 		asked, _ := Below(task.Folder, path)
 		f.Root, f.Outside = fence, false
-		f.RunsCommands = hasCommandName(rest) || hasCommandName(asked)
+		f.RunsCommands = HasCommandName(rest) || HasCommandName(asked)
 		if fence == folder {
 			f.Name = filepath.ToSlash(rest)
 		}
@@ -177,7 +177,8 @@ var CommandNames = []string{
 	".vscode", ".zed", ".idea", ".cursor", ".claude", ".codex", ".gemini", ".opencode", "opencode.json", ".mcp.json",
 }
 
-func hasCommandName(relative string) bool {
+// HasCommandName reports whether a relative path has one of [CommandNames] in it.
+func HasCommandName(relative string) bool {
 	for name := range strings.SplitSeq(strings.ToLower(filepath.ToSlash(relative)), "/") {
 		// Windows takes ".git." and ".git:stream" to mean ".git".
 		name, _, _ = strings.Cut(name, ":")

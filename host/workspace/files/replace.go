@@ -18,35 +18,26 @@ var errChanged = errors.New("changed while it was being written; read it again")
 // committing keeps two tasks from both finding a file unchanged and both replacing it.
 var committing sync.Mutex
 
-// Apply logs a change, with secrets masked, and then makes it. Nil data removes
-// the file. If the change fails after it was logged, its opposite is logged too.
+// Apply logs a change, with secrets masked, and then makes it. If the change
+// fails after it was logged, its opposite is logged too.
 func Apply(f *File, was Version, data *[]byte, mode fs.FileMode, mask secret.Mask, log func(*event.FileChanged) error) error {
 	version := func(data []byte, mode fs.FileMode) *event.FileVersion {
 		exact := append([]byte{}, data...) // never nil, even for an empty file
 		return &event.FileVersion{Payload: *event.NewPayload(mask.Bytes(exact)), Mode: event.FileModeOf(mode), Exact: exact}
 	}
 	describe := func() *event.FileChanged {
-		change := &event.FileChanged{Path: f.Path}
+		change := &event.FileChanged{Path: f.Path, After: version(*data, f.modeAfter(was, mode))}
 		if was.Exists() {
 			change.Before = version(was.Data, was.Info.Mode())
 		}
-		if data != nil {
-			change.After = version(*data, f.modeAfter(was, mode))
-		}
 		return change
 	}
-	var err error
 	logged := false
-	record := func() error {
+	err := f.Replace(was, *data, mode, func() error {
 		err := log(describe())
 		logged = err == nil
 		return err
-	}
-	if data == nil {
-		err = f.Remove(was, record)
-	} else {
-		err = f.Replace(was, *data, mode, record)
-	}
+	})
 	if err != nil && logged {
 		undo := describe()
 		undo.Before, undo.After = undo.After, undo.Before
@@ -73,6 +64,9 @@ func (f *File) Replace(was Version, data []byte, mode fs.FileMode, record func()
 		}
 		defer draft.discard()
 		if err := draft.fill(data, mode, was.Info); err != nil {
+			return err
+		}
+		if err := draft.file.Sync(); err != nil {
 			return err
 		}
 		return f.commit(root, name, was, record, func() error { return draft.moveTo(name) })
@@ -103,29 +97,15 @@ func makeFolders(root *os.Root, name string, perm fs.FileMode) error {
 	return nil
 }
 
-// Remove deletes the file if it is still was. It calls record as [File.Replace] does.
-func (f *File) Remove(was Version, record func() error) error {
-	return f.within(func(root *os.Root, name string) error {
-		return f.commit(root, name, was, record, func() error { return root.Remove(name) })
-	})
-}
-
 // commit looks at the file once more at the last moment, since an editor or another task may have been quicker.
 func (f *File) commit(root *os.Root, name string, was Version, record, change func() error) error {
 	if err := record(); err != nil {
 		return err
 	}
-	committing.Lock()
-	defer committing.Unlock()
 	if RealPath(f.Path) != f.Path {
 		return errChanged
 	}
-	now, err := root.Lstat(name)
-	exists := err == nil
-	if was.Exists() != exists || exists && !sameVersion(now, was.Info) {
-		return errChanged
-	}
-	return change()
+	return whileUnchanged(root, name, was.Info, change)
 }
 
 func sameVersion(a, b fs.FileInfo) bool {

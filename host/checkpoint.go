@@ -1,0 +1,61 @@
+package host
+
+import (
+	"taskhost/eventlog"
+	"taskhost/eventlog/event"
+	"taskhost/host/config"
+	"taskhost/host/workspace/checkpoint"
+	"taskhost/projections"
+)
+
+// taskLog is a task's log as checkpoints and reverts write to it. It takes no lock of the task's.
+type taskLog struct {
+	*checkpoint.Store
+	log *eventlog.Task
+}
+
+func (l taskLog) State() *projections.State { return l.log.State() }
+
+func (l taskLog) Append(data ...event.Data) error {
+	_, err := l.log.Append(eventlog.Entries(data...)...)
+	return err
+}
+
+func (t *task) fileLog() taskLog { return taskLog{t.host.checkpoints, t.log} }
+
+// startRecording follows what a run changes in the task's folders. The caller ends the recorder.
+func (t *task) startRecording(r *run, caller config.Caller) *checkpoint.Recorder {
+	engine := r.start.Options.Engine
+	followed := checkpoint.Run{Task: t.fileLog(), Caller: caller, Hosted: isExternal(engine)}
+	if engine == event.EngineBuiltin {
+		followed.ReadOnly = func() bool { return t.mode() == event.ModeReadOnly }
+	}
+	return t.host.checkpoints.Start(r.ctx, followed)
+}
+
+// observe lets the checkpoints see a worker's event, and complete it, before it is logged.
+func (s *workerSlot) observe(data event.Data) error {
+	if change, ok := data.(*event.FileChanged); ok {
+		return s.task.host.checkpoints.Pack(change)
+	}
+	if recorder := s.recorder.Load(); recorder != nil {
+		return recorder.Observe(data)
+	}
+	return nil
+}
+
+// recoverChanges logs what was changed by the steps that a crash cut off. It must come before their runs are ended.
+func (h *Host) recoverChanges(pending []event.ID) {
+	var running []checkpoint.Task
+	for _, id := range pending {
+		stored, err := h.log.Task(id)
+		if err != nil {
+			continue // it is listed as damaged
+		}
+		defer stored.Release()
+		if stored.State().Run != nil {
+			running = append(running, taskLog{h.checkpoints, stored})
+		}
+	}
+	h.checkpoints.Recover(running)
+}

@@ -1,0 +1,124 @@
+package changes_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"taskhost/eventlog/event"
+	"taskhost/fixtures/rig"
+	"taskhost/fixtures/scripted"
+	"taskhost/host/wire"
+)
+
+func (s *scene) lastRequest() string {
+	requests := s.model.Requests()
+	return requests[len(requests)-1].Body
+}
+
+func TestCommandsAndFileToolsMakeOneHistory(t *testing.T) {
+	s := newScene(t)
+	s.Write("a", "one\n")
+	s.Write("b", "keep\n")
+	s.turn(scripted.Reply{edit("a", "one", "two"), scripted.Bash("echo formatted >> a; rm b"), write("d/c", "1\n")})
+	if told := s.lastRequest(); !strings.Contains(told, "[Files changed: a, b]") || strings.Count(told, "[Files changed") != 1 {
+		t.Errorf("the model was sent %s", told)
+	}
+	s.Must("send", s.task, "!mv d/c d/e")
+	s.changed("modified a, deleted b, added d/e")
+	s.changed("renamed d/e", "--last")
+	if r := s.Run("diff"); r.Stderr != "" || !strings.Contains(r.Stdout, "-one\n+two\n+formatted\n") {
+		t.Errorf("with no task, diff gives %+v", r)
+	}
+	s.Must("revert", "--yes", "./b")
+	s.holds("a", "two\nformatted\n", "b", "keep\n")
+	s.Must("revert", "--yes")
+	s.holds("a", "one\n")
+	if _, err := os.Lstat(s.Path("d")); err == nil {
+		t.Error("the folder is left")
+	}
+}
+
+func TestACommandThatACrashCutOffCanBeReverted(t *testing.T) {
+	s := newScene(t)
+	s.Write("untracked", "only copy\n")
+	run := s.Start("run", "--json", "!rm untracked; echo 1 > new; echo $((6*7))done; sleep 600")
+	run.Stdout.Await("42done")
+	s.KillHost()
+	run.Kill()
+	s.task = rig.Lines[struct{ Task string }](t, s.Must("ls", "--json"))[0].Task
+	s.changed("added new, deleted untracked")
+	s.says(0, "after a crash", "revert", "--yes")
+	s.holds("untracked", "only copy\n", "new", "")
+}
+
+func TestAJobsChangeIsRecorded(t *testing.T) {
+	s := newScene(t)
+	signal := filepath.Join(t.TempDir(), "go")
+	s.turn(scripted.Reply{scripted.Bash(fmt.Sprintf("(until test -e %q; do sleep 0.02; done; echo 1 > late) >/dev/null &", signal))})
+	s.Write(signal, "")
+	rig.Eventually(t, "the job's change", func() bool { return strings.Contains(s.Must("replay", "--json", s.task), `"file.changed"`) })
+	s.says(0, "remove  late", "revert", "--yes", "late")
+}
+
+func TestARevertWithAReceiptHappensOnce(t *testing.T) {
+	s := newScene(t)
+	s.turn(scripted.Reply{scripted.Bash("echo 1 > a")})
+	receipt := event.NewID()
+	revert := func() wire.RevertResult {
+		return rig.Lines[wire.RevertResult](t, s.Must("revert", s.task, "--yes", "--json", "--receipt", receipt.String()))[0]
+	}
+	first := revert()
+	s.Must("revert", s.task, "--undo", "--yes")
+	if again := revert(); first.Revert != receipt || again.Revert != receipt || fmt.Sprint(again.Files) != fmt.Sprint(first.Files) {
+		t.Errorf("the answers are %+v and %+v", first, again)
+	}
+	s.holds("a", "1\n")
+	s.says(1, "other content", "revert", "--last", "--yes", "--receipt", receipt.String())
+}
+
+func TestARevertReachesTheModelsOfParentAndDelegate(t *testing.T) {
+	s := newScene(t)
+	s.turn(scripted.Reply{write("ours", "1\n")})
+	s.delegating("", scripted.Reply{scripted.Bash("echo 1 > theirs")})
+	child := s.child()
+	for _, c := range []struct{ reverted, told, file string }{{child, s.task, "theirs"}, {s.task, child, "ours"}} {
+		s.Must("revert", "--yes", c.reverted)
+		s.Must("send", c.told, "go on")
+		if told := s.lastRequest(); !strings.Contains(told, "The user reverted changes to "+c.file) {
+			t.Errorf("after the revert of %s, the model was sent %s", c.file, told)
+		}
+	}
+}
+
+func TestAnEditorGetsACommandsChangesAsDiffs(t *testing.T) {
+	s := newScene(t)
+	s.Configure("mode = 'auto'")
+	s.Write("a", "one\n")
+	editor := s.Editor(`{}`)
+	editor.Must("session/prompt", rig.Prompt(editor.New(), scripted.Prompt(scripted.Reply{scripted.Bash("echo tw''o > a; echo pri''nted")})))
+	update := editor.Await("session/update", `"newText":"two\n"`)
+	if text := fmt.Sprint(update); !strings.Contains(text, `"oldText":"one\n"`) || !strings.Contains(text, "printed") {
+		t.Errorf("the editor got %s", text)
+	}
+}
+
+func TestTheProfileGrowsWithTheChange(t *testing.T) {
+	s := newScene(t)
+	s.sh("", "head -c 750000 /dev/urandom | base64 > big")
+	start := s.Read("big")
+	var calls scripted.Reply
+	for i := range 15 {
+		line := fmt.Sprintf("line %d", i)
+		calls = append(calls, scripted.Bash("echo "+line+" >> big"), scripted.Call("read", rig.Object{"path": "big", "limit": 1}), edit("big", line, "edited"))
+	}
+	s.turn(calls)
+	s.Must("revert", "--yes")
+	s.holds("big", start)
+	s.Must("stop")
+	if size := len(s.Read(filepath.Join(s.Home, "taskhost.db"))); size > 4<<20 {
+		t.Errorf("30 edits of 1 MB take %d bytes", size)
+	}
+}

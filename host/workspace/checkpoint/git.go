@@ -1,0 +1,187 @@
+package checkpoint
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"taskhost/host/config"
+	"taskhost/host/safefile"
+	"taskhost/host/sandbox/proc"
+	"taskhost/host/workspace/ignore"
+)
+
+// gitLimit bounds the wait for one answer from git.
+const gitLimit = 30 * time.Second
+
+// repository is the git checkout in which a tree lies.
+type repository struct {
+	top         string
+	prefix      string // the tree's path from top, with a slash at the end; empty for top itself
+	own, shared string // as [ignore.GitFolders] gives them
+	env         config.Env
+	hashSize    int
+	// The sizes of the reflogs of HEAD and of the stash, as last seen.
+	headLog, stashLog int64
+}
+
+// findRepository returns nil if root lies in no checkout.
+func findRepository(root string, env config.Env) *repository {
+	for top, below := root, ""; top != below; top, below = filepath.Dir(top), top {
+		if _, err := os.Lstat(filepath.Join(top, ".git")); err != nil {
+			continue
+		}
+		r := &repository{top: top, env: env, hashSize: sha1.Size}
+		r.own, r.shared = ignore.GitFolders(top)
+		if top != root {
+			rest, _ := filepath.Rel(top, root) // top is above root
+			r.prefix = filepath.ToSlash(rest) + "/"
+		}
+		settings, _ := safefile.ReadFile(filepath.Join(r.shared, "config"))
+		if bytes.Contains(bytes.ToLower(settings), []byte("objectformat = sha256")) {
+			r.hashSize = sha256.Size
+		}
+		r.headLog, r.stashLog = r.logSizes()
+		return r
+	}
+	return nil
+}
+
+// readIndex returns nil if there is none.
+func (r *repository) readIndex() gitIndex {
+	path := filepath.Join(r.own, "index")
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil
+	}
+	data, _ := safefile.ReadFile(path)
+	return parseIndex(data, r.hashSize, r.prefix, info.ModTime().UnixNano())
+}
+
+// hash returns the raw name under which git stores content.
+func (r *repository) hash(data []byte) string {
+	sum := sha1.New()
+	if r.hashSize == sha256.Size {
+		sum = sha256.New()
+	}
+	fmt.Fprintf(sum, "blob %d\x00", len(data))
+	sum.Write(data)
+	return string(sum.Sum(nil))
+}
+
+// command is for the few of git's commands that only read objects. With no
+// transport allowed, a partial clone cannot run a program to fetch one.
+func (r *repository) command(args ...string) proc.Command {
+	env := r.env.With(map[string]string{"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_NO_REPLACE_OBJECTS": "1"})
+	return proc.Command{Args: append([]string{"git", "-c", "core.fsmonitor=false"}, args...), Dir: r.top, Env: env}
+}
+
+func (r *repository) output(ctx context.Context, input string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, gitLimit)
+	defer cancel()
+	var out strings.Builder
+	c := r.command(args...)
+	c.Stdin, c.Stdout = strings.NewReader(input), &out
+	err := proc.Run(ctx, c)
+	return out.String(), err
+}
+
+// mayConvert reports whether git could be storing other bytes than a file holds, or lack some of its objects.
+func (r *repository) mayConvert(ctx context.Context, index gitIndex) bool {
+	if r.prefix != "" || slices.ContainsFunc(index, func(f stagedFile) bool { return path.Base(f.path) == ".gitattributes" }) {
+		return true
+	}
+	for _, path := range []string{
+		filepath.Join(r.top, ".gitattributes"), filepath.Join(r.shared, "info", "attributes"), "/etc/gitattributes",
+		filepath.Join(r.env.Get("HOME"), ".config", "git", "attributes"), filepath.Join(r.env.Get("XDG_CONFIG_HOME"), "git", "attributes"),
+	} {
+		if _, err := os.Lstat(path); err == nil {
+			return true
+		}
+	}
+	settings, _ := r.output(ctx, "", "config", "--get-regexp", `^core\.(autocrlf|attributesfile)$|^remote\..*\.promisor$`)
+	return settings != ""
+}
+
+// markConverted finds the files whose objects are missing or have another size. Every conversion of git's shows that way.
+func (r *repository) markConverted(ctx context.Context, index gitIndex) {
+	var names []byte
+	for _, f := range index {
+		names = append(hex.AppendEncode(names, []byte(f.object)), '\n')
+	}
+	answers, _ := r.output(ctx, string(names), "cat-file", "--buffer", "--batch-check=%(objectsize)")
+	for i := range index {
+		var size string
+		size, answers, _ = strings.Cut(answers, "\n")
+		index[i].converted = size != strconv.Itoa(int(index[i].size))
+	}
+}
+
+// objectReader reads objects through one git process, so that a step does not wait for git to start.
+type objectReader struct {
+	repository *repository
+	process    *proc.Process
+	answers    *bufio.Reader
+}
+
+func (o *objectReader) start(ctx context.Context) error {
+	if o.process != nil {
+		return nil
+	}
+	c := o.repository.command("cat-file", "--batch")
+	c.Piped = true
+	process, err := proc.Start(ctx, c)
+	if err != nil {
+		return err
+	}
+	o.process, o.answers = process, bufio.NewReader(process.Stdout)
+	return nil
+}
+
+// read returns an object by its raw hash. After a failure the next call has a new process.
+func (o *objectReader) read(ctx context.Context, object string) ([]byte, error) {
+	if err := o.start(ctx); err != nil {
+		return nil, err
+	}
+	patience := time.AfterFunc(gitLimit, o.process.Kill)
+	defer patience.Stop()
+	name := hex.EncodeToString([]byte(object))
+	_, _ = io.WriteString(o.process.Stdin, name+"\n") // if git has gone, the read fails
+	header, _ := o.answers.ReadString('\n')
+	if header == name+" missing\n" {
+		return nil, fmt.Errorf("git has no object %s", name)
+	}
+	size, err := strconv.Atoi(strings.TrimSpace(strings.TrimPrefix(header, name+" blob ")))
+	if err == nil && size >= 0 && size <= maxFileSize {
+		data := make([]byte, size+1)
+		_, err = io.ReadFull(o.answers, data)
+		if err == nil && o.repository.hash(data[:size]) == object {
+			return data[:size], nil
+		}
+	}
+	o.stop()
+	return nil, fmt.Errorf("git could not give object %s", name)
+}
+
+// stop ends the process, if there is one. o may be nil.
+func (o *objectReader) stop() {
+	if o == nil || o.process == nil {
+		return
+	}
+	_ = o.process.Stdin.Close()
+	o.process.Kill()
+	_ = o.process.Stdout.Close()
+	o.process = nil
+}

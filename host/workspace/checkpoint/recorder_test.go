@@ -1,0 +1,301 @@
+//go:build unix
+
+package checkpoint
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+	"time"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/wire"
+)
+
+var all = wire.Changes{}
+
+func TestAStepSaysWhatItChanged(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.sh("echo one > a; echo gone > b; seq 100000 > long")
+	k.start()
+	ended := k.step("echo two > a; rm b; sed -i.x 's/^5000$/x/' long; rm long.x; printf '\\0' > bin; mkdir d")
+	k.equal(fmt.Sprint(*ended.Changed), "{[a b bin long] 4}")
+	var diffs []string
+	for _, d := range ended.Diffs {
+		diffs = append(diffs, fmt.Sprintf("%s %q %q", filepath.Base(d.Path), *d.Old, d.New))
+	}
+	k.equal(strings.Join(diffs, "\n"), `a "one\n" "two\n"`+"\n"+`b "gone\n" ""`+"\n"+
+		`long "4997\n4998\n4999\n5000\n5001\n5002\n5003\n" "4997\n4998\n4999\nx\n5001\n5002\n5003\n"`)
+	if ended := k.step("touch a; cat a"); ended.Changed != nil {
+		t.Errorf("a step that changed no content has %v", ended.Changed)
+	}
+	k.end()
+}
+
+func TestAPersonsChangesAreNotTheTasks(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.turn("echo 1 > ours")
+	k.sh("echo between runs > theirs")
+	k.start()
+	k.sh("echo while thinking > later")
+	k.step("echo more >> later")
+	k.sh("echo after the last step > last")
+	k.end()
+	k.shows("modified later, added ours")
+	k.revert(all)
+	k.equal(k.sh("ls; cat later"), "last\nlater\ntheirs\nwhile thinking\n")
+}
+
+func TestTwoTasksInOneFolder(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	one, two := w.task(), w.task()
+	one.start()
+	two.start()
+	if one.recorder.trees[0] != two.recorder.trees[0] {
+		t.Error("each task has a tree of its own")
+	}
+	one.step("echo 1 > alone")
+	finish := one.begin("make")
+	two.step("echo 2 > named")
+	finishTwo := two.begin("make")
+	w.sh("echo 3 > either")
+	finish()
+	finishTwo()
+	one.end()
+	two.end()
+	one.shows("added alone, left either, left named")
+	two.shows("added named?, left either")
+	one.revert(all)
+	w.equal(w.sh("ls"), "either\nnamed\n")
+	one.revert(wire.Changes{Paths: []string{"either"}})
+	w.equal(w.sh("ls"), "named\n")
+	one.shows("left named")
+	one.revert(wire.Changes{LastRevert: true})
+	w.equal(w.sh("ls"), "either\nnamed\n")
+}
+
+func TestATaskInASubfolderIsKnownOf(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.sh("mkdir sub")
+	below := *w
+	below.folder = filepath.Join(w.folder, "sub")
+	outer, inner := w.task(), below.task()
+	outer.start()
+	inner.start()
+	finish := outer.begin("make")
+	inner.step("echo 1 > theirs")
+	finish()
+	outer.end()
+	inner.end()
+	outer.shows("left sub/theirs")
+	inner.shows("added theirs?")
+}
+
+func TestARevertIsNotBlamedOnAnotherTasksStep(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	one, two := w.task(), w.task()
+	w.sh("echo 1 > a")
+	one.turn("echo 2 > a; mkdir d; ln -s a d/l")
+	two.start()
+	finish := two.begin("make")
+	one.revert(all)
+	finish()
+	two.end()
+	w.equal(fmt.Sprint(eventsOf[*event.FileChanged](two)), "[]")
+}
+
+func TestJobs(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.start()
+	finish := k.begin("generate > last &")
+	done := k.recorder.Job()
+	finish()
+	k.sh("echo 1 > during")
+	k.end()
+	k.sh("echo 1 > between")
+	k.turn()
+	k.sh("echo 1 > last")
+	done()
+	k.sh("echo 1 > afterwards")
+	k.turn()
+	k.shows("added during?, added last?, left between")
+}
+
+func TestAHostedAgentThatIsAheadOfItsAnnouncements(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.hosted = true
+	k.start()
+	k.sh("echo 1 > early; echo 1 > unnamed")
+	if ended := k.begin("write early")(); ended.Changed.Count != 2 {
+		t.Errorf("the call has %v", ended.Changed)
+	}
+	k.emit(&event.ToolCalled{Call: "c", Name: "edit"}, &event.QuestionAsked{Call: "c"})
+	k.sh("echo 1 > waiting")
+	k.emit(&event.ToolStarted{Call: "c"})
+	k.sh("echo 1 > allowed")
+	k.emit(&event.ToolEnded{Call: "c"})
+	k.end()
+	k.shows("added allowed, added early, added unnamed?, left waiting")
+}
+
+func TestIgnoredFilesAndFolders(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.sh(`printf 'out/\n*.key\nvendor/\n' > .gitignore; mkdir out vendor node_modules; echo 1 | tee out/a node_modules/a vendor/tracked vendor/other
+		echo hunter2 > a.key; head -c 70000 /dev/zero > big.key; git init -q; git add -f vendor/tracked`)
+	k.turn("echo 2 | tee out/a node_modules/a vendor/tracked; rm a.key big.key", "rm .gitignore")
+	k.shows("deleted .gitignore, deleted a.key, deleted big.key, modified vendor/tracked")
+	for hash, data := range k.payloads {
+		if strings.Contains(string(data), "hunter2") {
+			t.Errorf("payload %s shows an ignored file", hash)
+		}
+	}
+	if left := k.revert(all).Left; len(left) != 1 || left[0].Name != "big.key" {
+		t.Errorf("the revert names %v", left)
+	}
+	k.equal(k.sh("cat a.key vendor/tracked out/a"), "hunter2\n1\n2\n")
+	k.turn("rm -r node_modules")
+	k.shows("deleted big.key, left node_modules")
+}
+
+func TestAFileTooLargeToKeepIsNamedAndNeverDiscarded(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.sh(fmt.Sprintf("dd if=/dev/null of=big bs=1 seek=%d; echo 1 > small", maxFileSize+1))
+	k.turn("mv big moved; rm small")
+	if notices := eventsOf[*event.Notice](k); len(notices) != 1 || !strings.Contains(notices[0].Text, "big") {
+		t.Errorf("the step's notices are %v", notices)
+	}
+	if left := k.revert(all).Left; len(left) != 2 {
+		t.Errorf("the revert names %v", left)
+	}
+	k.equal(k.sh("ls"), "moved\nsmall\n")
+}
+
+func TestAHomeFolderIsNotCovered(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.caller.Env = w.caller.Env.With(map[string]string{"HOME": w.folder})
+	k := w.task()
+	k.turn("echo 1 > a", "echo 2 > b")
+	diff := k.diff(all)
+	if len(diff.Files) != 0 || len(diff.Unrecorded) != 2 || len(diff.Notes) != 1 || !strings.Contains(diff.Notes[0], "home folder") {
+		t.Errorf("the diff is %+v", diff)
+	}
+}
+
+func TestMoreEventsThanTheWatcherQueues(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.start()
+	finish := k.begin("flood")
+	var flooded [2]*os.File // the kernel merges equal events that follow each other
+	for i := range flooded {
+		flooded[i], _ = os.Create(filepath.Join(k.folder, fmt.Sprint(i)))
+		defer flooded[i].Close()
+	}
+	for i := range 20_000 {
+		_, _ = flooded[i%2].WriteString("x")
+	}
+	k.sh("echo 1 > last")
+	k.equal(fmt.Sprint(finish().Changed.Names), "[0 1 last]")
+	k.end()
+}
+
+func TestTheScanAtTheEndFindsWhatTheWatcherMissed(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("there is no watcher")
+	}
+	t.Parallel()
+	k := newWorld(t).task()
+	outside := filepath.Join(t.TempDir(), "other name")
+	k.sh(fmt.Sprintf("echo 1 > a; ln a %q", outside))
+	k.turn(fmt.Sprintf("echo 22 > %q", outside))
+	k.shows("modified a?")
+}
+
+func TestRecoveryAfterACrash(t *testing.T) {
+	t.Parallel()
+	for _, large := range []bool{false, true} {
+		k := newWorld(t).task()
+		k.sh("mkdir d; echo 1 > d/a; echo 1 > b")
+		if large {
+			k.makeLarge()
+		}
+		k.sh("echo uncommitted > c")
+		start := k.snapshot()
+		k.start()
+		k.step("echo 2 > b")
+		k.begin("cut off")
+		k.sh("rm -r d c; echo 3 > b")
+		k.restart()
+		k.store.Recover([]Task{k})
+		k.shows("modified b?, deleted c?, deleted d/a?")
+		if patch := k.diff(all).Files[0].Patch; !strings.HasSuffix(patch, "-1\n+3\n") {
+			t.Errorf("the patch is %s", patch)
+		}
+		k.revert(all)
+		k.equal(k.snapshot(), start)
+		if left, _ := os.ReadDir(k.store.folder); len(left) > 0 {
+			t.Errorf("%v is left", left)
+		}
+	}
+}
+
+func TestWhatChangedLongAfterACrashIsLeft(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.start()
+	k.begin("cut off")
+	k.sh("echo 1 > theirs")
+	tree, died := k.recorder.trees[0], time.Now().Add(-time.Minute)
+	tree.locked(tree.rest)
+	if err := os.Chtimes(tree.journal.file.Name(), died, died); err != nil {
+		t.Fatal(err)
+	}
+	k.restart()
+	k.store.Recover([]Task{k})
+	k.shows("left theirs")
+}
+
+func TestAnIdleTreeRunsNothingAndLeavesNothing(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.makeLarge()
+	k.turn("echo 1 > a")
+	k.store.goroutines.Wait()
+	tree := k.recorder.trees[0]
+	if tree.pulse != nil || tree.objects.process != nil {
+		t.Error("something still runs")
+	}
+	k.store.DropIdle()
+	if left, _ := os.ReadDir(k.store.folder); len(left) > 0 {
+		t.Errorf("%v is left", left)
+	}
+	k.revert(all)
+	k.equal(k.sh("ls"), "bulk\n")
+}
+
+func TestTheJournalGrowsWithTheChange(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.sh("head -c 750000 /dev/urandom | base64 > a")
+	k.start()
+	for range 20 {
+		k.step("echo line >> a")
+	}
+	if size := k.recorder.trees[0].journal.size; size > 2<<20 {
+		t.Errorf("20 edits of 1 MB took %d bytes", size)
+	}
+	k.end()
+}

@@ -1,0 +1,221 @@
+package checkpoint
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/safefile"
+)
+
+// The folders that are left out although no rule ignores them: those of version
+// control always, and those of packages unless git tracks files in them.
+var (
+	controlNames = []string{".git", ".hg", ".jj", ".svn"}
+	packageNames = []string{"node_modules", "__pycache__", ".venv"}
+)
+
+// scan brings a tree's listing up to date, and collects the differences. It reads no file's content.
+type scan struct {
+	*tree
+	ctx     context.Context
+	index   gitIndex // only for the first look
+	changes []*change
+	visited map[place]bool // the files that have a change already
+	silent  bool           // what is found now is no change: see [change]
+	// appeared is when the folder being listed came to be where it is. A file that moved with it keeps its own times.
+	appeared int64
+}
+
+// everything compares the whole tree.
+func (s *scan) everything() {
+	s.top.outer = s.sources.Above()
+	s.list(s.top)
+}
+
+// only compares what the watcher reported.
+func (s *scan) only(touched map[place]bool) {
+	for _, p := range slices.SortedFunc(maps.Keys(touched), place.compare) {
+		switch {
+		case p.folder.gone:
+		case p.name == ".gitignore" || p.name == ".git":
+			s.list(p.folder)
+			s.visit(p, true)
+		default:
+			s.visit(p, true)
+		}
+	}
+	// A write through one name of a file is not reported under its other names.
+	if slices.ContainsFunc(s.changes, func(c *change) bool { return c.after != nil && c.after.linked }) {
+		s.everything()
+	}
+}
+
+func (s *scan) absolute(path string) string {
+	return strings.TrimSuffix(s.base+filepath.FromSlash(path), string(filepath.Separator))
+}
+
+// list compares a folder and everything in it.
+func (s *scan) list(f *folder) {
+	if s.ctx.Err() != nil {
+		return
+	}
+	path := s.absolute(f.prefix)
+	s.watcher.add(f, path)
+	names, err := namesIn(path)
+	if err != nil && !isAbsent(err) {
+		return // what a folder held stands while it cannot be read
+	}
+	has := func(name string) bool {
+		_, found := slices.BinarySearch(names, name)
+		return found
+	}
+	f.rules = s.sources.Within(f.outer, f.prefix, has)
+	for name := range f.entries {
+		if !has(name) {
+			s.visit(place{f, name}, false)
+		}
+	}
+	for _, name := range names {
+		s.visit(place{f, name}, false)
+	}
+}
+
+func namesIn(path string) ([]string, error) {
+	folder, _, err := safefile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	names, err := folder.Readdirnames(0)
+	slices.Sort(names)
+	return names, err
+}
+
+func isAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// visit compares one name. A file that is known to have been touched is not trusted for having the same times.
+func (s *scan) visit(p place, touched bool) {
+	if slices.Contains(controlNames, p.name) || strings.HasPrefix(p.name, ".taskhost-") || s.visited[p] {
+		return
+	}
+	old := p.folder.entries[p.name]
+	now, err := lstat(s.absolute(p.path()))
+	switch {
+	case err != nil && !isAbsent(err):
+	case now.mode == 0:
+		s.remove(p)
+	case old == nil && s.count >= maxFiles:
+		s.overflowed = true
+	case now.mode.Type() == event.Folder:
+		s.visitFolder(p, now)
+	case old == nil || old.stat != now || old.unsettled || touched:
+		if old.isFolder() {
+			s.empty(old, s.timeOf(now))
+		}
+		s.put(p, &entry{stat: now, ignored: s.ignoresFile(p, old)})
+		if s.visited != nil {
+			s.visited[p] = true
+		}
+	}
+}
+
+// ignoresFile keeps a file that git tracks from becoming ignored, although the index is read only once.
+func (s *scan) ignoresFile(p place, old *entry) bool {
+	if old != nil && !old.isFolder() && !old.ignored {
+		return false
+	}
+	return (p.folder.onlyTracked || p.folder.rules.Ignores(p.path(), p.name, false)) && s.index.find(p.path()) == nil
+}
+
+func (s *scan) visitFolder(p place, now stat) {
+	old := p.folder.entries[p.name]
+	silent, appeared := s.silent, s.appeared
+	defer func() { s.silent, s.appeared = silent, appeared }()
+
+	e := &entry{stat: now}
+	if old.isFolder() {
+		e.folder = old.folder
+	}
+	if e.folder == nil {
+		e.folder = s.cover(p)
+		s.appeared = s.timeOf(now)
+		// A folder that a changed rule no longer ignores was there all along.
+		s.silent = s.silent || old.isFolder()
+	}
+	if !old.isFolder() || old.mode != now.mode || old.folder != e.folder {
+		s.put(p, e)
+	}
+	if e.folder != nil {
+		e.folder.outer = p.folder.rules
+		s.list(e.folder)
+	}
+}
+
+// cover returns an empty listing for a folder, or nil if the folder is left out.
+func (s *scan) cover(p place) *folder {
+	path := p.path()
+	if slices.Contains(s.Excluded, s.absolute(path)) {
+		return nil
+	}
+	ignored := p.folder.onlyTracked || slices.Contains(packageNames, p.name) || p.folder.rules.Ignores(path, p.name, true)
+	if ignored && !s.index.holds(path+"/") {
+		return nil
+	}
+	f := newFolder(path + "/")
+	f.onlyTracked = ignored
+	return f
+}
+
+func (s *scan) timeOf(now stat) int64 { return max(now.changed, s.appeared) }
+
+// put records a new entry.
+func (s *scan) put(p place, e *entry) {
+	old := p.folder.entries[p.name]
+	if old == nil {
+		s.count++
+	}
+	p.folder.entries[p.name] = e
+	s.add(&change{place: p, before: old, after: e, at: s.timeOf(e.stat)})
+}
+
+// remove records that a name has gone, with everything below it.
+func (s *scan) remove(p place) {
+	old := p.folder.entries[p.name]
+	if old == nil {
+		return
+	}
+	parent, _ := lstat(s.absolute(p.folder.prefix))
+	s.empty(old, parent.changed)
+	s.count--
+	delete(p.folder.entries, p.name)
+	s.add(&change{place: p, before: old, at: parent.changed})
+}
+
+// empty records that what a folder held has gone.
+func (s *scan) empty(e *entry, at int64) {
+	if e.folder == nil {
+		return
+	}
+	e.folder.gone = true
+	s.watcher.remove(e.folder)
+	for name, inner := range e.folder.entries {
+		s.empty(inner, at)
+		s.count--
+		s.add(&change{place: place{e.folder, name}, before: inner, at: at})
+	}
+}
+
+func (s *scan) add(c *change) {
+	// Of a folder that is left out, only the loss is worth a word.
+	c.silent = s.silent || c.after.isLeftOut() && (c.before == nil || c.before.isLeftOut())
+	s.changes = append(s.changes, c)
+}

@@ -1,0 +1,314 @@
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
+	"taskhost/host/config"
+	"taskhost/host/workspace/files"
+	"taskhost/host/workspace/ignore"
+)
+
+// settings is what a tree is made from. It heads the journal.
+type settings struct {
+	Root     string     `json:"root"`     // absolute, without links
+	Excluded []string   `json:"excluded"` // the profile's folders
+	Env      config.Env `json:"env"`      // what git needs of the first caller's
+}
+
+func newSettings(root string, caller config.Caller) settings {
+	s := settings{Root: root, Excluded: files.RealPaths(caller.DataDir, caller.ConfigDir)}
+	for _, name := range []string{"PATH", "PATHEXT", "SystemRoot", "HOME", "USERPROFILE", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM"} {
+		if value := caller.Env.Get(name); value != "" {
+			s.Env = append(s.Env, name+"="+value)
+		}
+	}
+	return s
+}
+
+// tree is one folder as it was last seen. Every task that works there shares it.
+type tree struct {
+	settings
+	store   *Store
+	base    string // Root, with a separator at the end
+	sources ignore.Sources
+
+	// These are guarded by the store's lock.
+	users     int
+	members   []*Recorder // those to which a change can go
+	expected  map[string]expectation
+	idleTimer *time.Timer
+	idleSince time.Time
+
+	mu         sync.Mutex
+	problem    string  // why nothing is covered
+	top        *folder // nil before the first look
+	count      int
+	overflowed bool
+	uncopied   int // how many files the first look had no room for
+	scanned    time.Time
+	journal    *journal
+	unsynced   bool // the journal has work that is neither on disk nor in the log
+	pulse      *time.Timer
+	watcher    *watcher
+	repository *repository
+	objects    *objectReader // nil unless git holds some of the content
+}
+
+func newTree(store *Store, s settings) *tree {
+	return &tree{
+		settings: s,
+		store:    store,
+		base:     strings.TrimSuffix(s.Root, string(filepath.Separator)) + string(filepath.Separator),
+		sources:  ignore.Sources{Root: s.Root, Home: s.Env.Get("HOME"), ConfigHome: s.Env.Get("XDG_CONFIG_HOME")},
+		expected: map[string]expectation{},
+	}
+}
+
+var errTooManyFiles = fmt.Errorf("it holds over %d files that are not ignored", maxFiles)
+
+// recheckAfter is how long a scan stands as the check on the watcher at a run's start.
+const recheckAfter = time.Second
+
+// prepare brings the tree up to date for a run that is starting. Like every method below, it is called with t.mu held.
+func (t *tree) prepare() {
+	switch {
+	case t.problem != "":
+		return
+	case t.top != nil:
+		t.compare(time.Since(t.scanned) > recheckAfter)
+	default:
+		if err := t.firstLook(); err != nil {
+			t.giveUp(err)
+		}
+	}
+	if t.objects != nil {
+		_ = t.objects.start(t.store.life) // it is tried again when an object is needed
+	}
+	t.makeSafe()
+	if t.journal != nil && t.pulse == nil {
+		t.beat()
+	}
+}
+
+func (t *tree) firstLook() error {
+	for _, home := range files.RealPaths(t.Env.Get("HOME"), t.Env.Get("USERPROFILE")) {
+		if _, holdsHome := files.Below(t.Root, home); holdsHome {
+			return errors.New("it is or holds your home folder")
+		}
+	}
+	if filepath.Dir(t.Root) == t.Root || slices.Contains(t.Excluded, t.Root) {
+		return errors.New("it is no project's folder")
+	}
+	t.top, t.watcher = newFolder(""), newWatcher()
+	s := &scan{tree: t, ctx: t.store.life}
+	t.repository = findRepository(t.Root, t.Env)
+	if t.repository != nil {
+		s.index = t.repository.readIndex()
+	}
+	s.everything()
+	if t.overflowed {
+		return errTooManyFiles
+	}
+	s.relyOnGitIfLarge()
+	if err := t.openJournal(); err != nil {
+		return err
+	}
+	s.capture(maxFirstCopy)
+	if err := s.ctx.Err(); err != nil {
+		return err
+	}
+	for _, c := range s.changes {
+		if c.after.unkept == overBudget {
+			t.uncopied++
+		}
+	}
+	t.scanned, t.unsynced = time.Now(), true
+	return t.journal.record(s.changes)
+}
+
+// relyOnGitIfLarge lets git's objects stand in for copies, unless the tree is small or git cannot give them.
+func (s *scan) relyOnGitIfLarge() {
+	var size int64
+	for _, c := range s.changes {
+		size += c.after.size
+	}
+	if s.count <= smallTreeFiles && size <= smallTreeBytes || len(s.index) == 0 {
+		return
+	}
+	if s.repository.mayConvert(s.ctx, s.index) {
+		s.repository.markConverted(s.ctx, s.index)
+	}
+	sample := slices.IndexFunc(s.index, func(f stagedFile) bool {
+		return !f.converted && !f.doubted && f.size > 0 && f.size < smallTreeBytes && f.mode.Type() == event.RegularFile
+	})
+	if sample < 0 {
+		sample = 0
+	}
+	objects := &objectReader{repository: s.repository}
+	if _, err := objects.read(s.ctx, s.index[sample].object); err != nil {
+		objects.stop()
+		return
+	}
+	s.objects = objects
+}
+
+func (t *tree) openJournal() error {
+	if err := os.MkdirAll(t.store.folder, 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(t.store.folder, "tree-")
+	if err != nil {
+		return err
+	}
+	t.journal = newJournal(file, t.store.vault)
+	header, err := json.Marshal(t.settings)
+	if err == nil {
+		_, err = t.journal.write(frameHeader, header)
+	}
+	return err
+}
+
+// compare finds what has changed, and logs it in the tasks that were working.
+// It asks the watcher unless thorough is set, and reports whether it scanned the whole tree.
+func (t *tree) compare(thorough bool) (scanned bool) {
+	if t.problem != "" || t.top == nil {
+		return true
+	}
+	s := &scan{tree: t, ctx: t.store.life}
+	touched, complete := t.watcher.take()
+	scanned = thorough || !complete
+	if len(touched) > 0 {
+		s.visited = map[place]bool{}
+		s.only(touched)
+	}
+	if scanned {
+		s.everything()
+		t.scanned = time.Now()
+	}
+	move := t.repository.takeMove()
+	if len(s.changes) > 0 {
+		s.capture(maxJournal)
+		t.distribute(s.changes, move)
+	}
+	s.copyIfGitHasGone()
+	if len(s.changes) > 0 {
+		if err := t.journal.record(s.changes); err != nil {
+			t.giveUp(err)
+		}
+	}
+	if t.overflowed {
+		t.giveUp(errTooManyFiles)
+	}
+	return scanned
+}
+
+// copyIfGitHasGone copies the files that only git held, once the repository has been removed.
+func (s *scan) copyIfGitHasGone() {
+	if s.objects == nil {
+		return
+	}
+	if _, err := lstat(filepath.Join(s.repository.shared, "objects")); !isAbsent(err) {
+		return
+	}
+	s.objects.stop()
+	s.objects, s.unsynced = nil, true
+	again := &scan{tree: s.tree, ctx: s.ctx, silent: true}
+	s.top.each(func(p place, e *entry) {
+		if e.object != "" {
+			again.put(p, &entry{stat: e.stat})
+		}
+	})
+	slices.SortFunc(again.changes, func(a, b *change) int { return a.compare(b.place) })
+	again.capture(maxFirstCopy)
+	s.changes = append(s.changes, again.changes...)
+}
+
+// makeSafe puts on disk whatever a step could destroy and only the journal holds.
+func (t *tree) makeSafe() {
+	if t.unsynced && t.problem == "" {
+		t.unsynced = false
+		if err := t.journal.file.Sync(); err != nil {
+			t.giveUp(err)
+		}
+	}
+}
+
+// content returns what an entry held.
+func (t *tree) content(e *entry) ([]byte, unkept) {
+	switch {
+	case e.unkept != kept:
+		return nil, e.unkept
+	case e.object == "":
+		data, err := t.journal.get(e.pieces)
+		if err != nil {
+			return nil, unreadable
+		}
+		return data, kept
+	case t.objects == nil:
+		return nil, lostFromGit
+	}
+	data, err := t.objects.read(t.store.life, e.object)
+	if err != nil {
+		return nil, lostFromGit
+	}
+	return data, kept
+}
+
+// beat touches the journal now and every heartbeat, until rest is called.
+func (t *tree) beat() {
+	t.journal.touch()
+	var pulse *time.Timer
+	pulse = time.AfterFunc(heartbeat, func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		if t.pulse == pulse {
+			t.beat()
+		}
+	})
+	t.pulse = pulse
+}
+
+// rest stops all that a tree keeps running for its users.
+func (t *tree) rest() {
+	if t.pulse != nil {
+		t.pulse.Stop()
+		t.pulse = nil
+	}
+	t.objects.stop()
+}
+
+// giveUp frees everything, and leaves the folder uncovered for the reason given.
+func (t *tree) giveUp(why error) {
+	t.rest()
+	if t.watcher != nil {
+		t.watcher.close()
+	}
+	if t.journal != nil {
+		t.journal.remove()
+	}
+	t.problem = strings.ToValidUTF8(why.Error(), "?")
+	t.top, t.watcher, t.journal, t.objects = nil, nil, nil, nil
+}
+
+// worthKeeping reports whether the next run should find this tree, and not take a new first look.
+func (t *tree) worthKeeping() bool {
+	if t.problem != "" {
+		return t.overflowed
+	}
+	return t.journal != nil && t.journal.size < maxJournal/2
+}
+
+func (t *tree) locked(fn func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	fn()
+}
