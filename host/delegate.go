@@ -43,6 +43,7 @@ func (s *workerSlot) Delegate(a engine.Assignment) (engine.Delegation, error) {
 	from := *parentRun.sender
 	from.by, from.parent = event.Actor{Client: engine.ByTask + s.ID().String()}, s
 	m := &event.MessageAdmitted{Type: event.MessagePrompt, Blocks: event.Text(a.Prompt), Options: a.Options, Transport: parentRun.message.Transport, By: from.by}
+	m.Options.Instructions = s.State().Options.Instructions
 	if err := checkMessage(m); err != nil {
 		return engine.Delegation{}, err
 	}

@@ -42,6 +42,7 @@ type briefing struct {
 type promptInputs struct {
 	guide         *guide.Guide
 	date, folders string
+	instructions  string // the task's own
 	servers       string // the instructions of MCP servers
 	powers        tools.Powers
 }
@@ -87,7 +88,7 @@ func (p *payload) stored() {
 // readGuide brings the instructions, the skills and the system prompt up to date, once a run.
 func (r *run) readGuide() error {
 	state := r.task.State()
-	places := guide.Places{Folder: state.Folder, Profile: r.ConfigDir, Home: cmp.Or(r.Env.Get("HOME"), r.Env.Get("USERPROFILE"))}
+	places := placesOf(r.Caller, state.Folder)
 	if r.guide == nil || r.guide.Places != places || r.guide.Stale() {
 		r.guide = guide.Read(places)
 		if err := r.warn(r.guide.Problems...); err != nil {
@@ -96,6 +97,7 @@ func (r *run) readGuide() error {
 	}
 	inputs := r.briefing.promptInputs
 	inputs.guide, inputs.date, inputs.folders = r.guide, time.Now().Format(time.DateOnly), strings.Join(state.Folders, ", ")
+	inputs.instructions = state.Options.Instructions
 	inputs.powers = r.box.Powers()
 	r.updatePrompt(inputs)
 	return nil
@@ -131,6 +133,9 @@ func (s promptInputs) prompt() string {
 	}
 	for _, file := range s.guide.Instructions {
 		text.WriteString(quoteFile(file))
+	}
+	if s.instructions != "" {
+		fmt.Fprintf(&text, "\n# Instructions for this task\n\n%s\n", s.instructions)
 	}
 	return text.String()
 }
