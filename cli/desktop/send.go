@@ -22,6 +22,7 @@ func (d *Desktop) send(ctx context.Context, c *client.Client, request sendReques
 		return wire.Admission{}, err
 	}
 	typ, text := projections.ParseTyped(request.Typed)
+	send.Mentions = projections.Mentions(text)
 	if typ != event.MessagePrompt {
 		send.Type = typ
 	}

@@ -78,11 +78,12 @@ func (c *conversation) undo(path string) {
 		for _, file := range diff.Files {
 			if _, listed := choices[file.Path]; !listed {
 				choices[file.Path] = wire.Changes{Task: all.Task, Paths: slices.Compact([]string{file.Path, cmp.Or(file.FromPath, file.Path)})}
-				items = append(items, term.Item{Value: file.Path, Cells: []term.Cell{{Text: file.Name}, {Text: describe(file), Paint: c.screen.Dim}}})
+				items = append(items, term.Item{Value: file.Path, Cells: []term.Cell{{Text: file.Name}, {Text: term.Join(describe(file), file.Doubt), Paint: c.screen.Dim}}})
 			}
 		}
 		c.pick("Undo", "undoes it", items, func(value string) {
-			if chosen := choices[value]; chosen.Paths != nil {
+			doubtful := slices.ContainsFunc(diff.Files, func(file wire.FileDiff) bool { return file.Path == value && file.Doubt != "" })
+			if chosen := choices[value]; chosen.Paths != nil && !doubtful {
 				c.revert(wire.RevertRequest{Changes: chosen, At: diff.Revision}) // the list has shown just this
 			} else {
 				c.previewRevert(chosen)
@@ -119,6 +120,7 @@ func (c *conversation) sayPlan(files []wire.RevertedFile, gaps wire.Gaps) {
 func (c *conversation) revert(req wire.RevertRequest) {
 	req.Receipt = event.NewID()
 	call(c.display, wire.Revert, fixed(req), func(done wire.RevertResult) {
+		c.sayGaps(done.Gaps)
 		c.sayf("Changed %s. /redo takes that back.", term.Count(len(done.Files), "file"))
 	})
 }
