@@ -25,7 +25,7 @@ func (a *app) optionFlags(cmd *cobra.Command, o *event.Options) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("model", a.completeSetting(wire.SettingModel)))
 }
 
-// tuningFlags gives cmd --reasoning, --computer and --option, which fill in o.
+// tuningFlags gives cmd --reasoning, --computer, --option and the flags of a check, which fill in o.
 func (a *app) tuningFlags(cmd *cobra.Command, o *event.Options) {
 	cmd.Flags().StringVar(&o.Reasoning, "reasoning", "", "how hard the model thinks: a `LEVEL` such as off, low, medium or high")
 	switchFlag(cmd, &o.Computer, "computer", "let the agent see and use the screen")
@@ -35,6 +35,18 @@ func (a *app) tuningFlags(cmd *cobra.Command, o *event.Options) {
 			return errors.New("write ID=VALUE")
 		}
 		*o = o.With(event.Options{Agent: map[string]string{id: value}})
+		return nil
+	})
+	cmd.Flags().Func("check", "count a run as done only once this `COMMAND` succeeds (\"\" to stop)", func(text string) error {
+		o.Check = &text
+		return nil
+	})
+	cmd.Flags().Func("check-retries", "hand a failed check back to the agent at most `N` times in a run (default 3)", func(text string) error {
+		n, err := strconv.Atoi(text)
+		if err != nil || n < 0 {
+			return errors.New("use a whole number, 0 or more")
+		}
+		o.CheckRetries = &n
 		return nil
 	})
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("reasoning", a.completeSetting(wire.SettingReasoning)))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"sync"
 	"time"
@@ -78,21 +77,17 @@ func (t *task) perform(r *run) error {
 	if err := cmp.Or(r.problem, err, r.ctx.Err()); err != nil {
 		return err
 	}
-	s := t.host.workers.acquire(t, r.sender.epoch, r.start.Options.Engine)
+	s, err := t.enterFolder(r, caller)
 	defer s.release()
-	s.stream.Store(r.stream)
+	if err != nil {
+		return err
+	}
+	defer t.measureWork(r, caller)
 	recorder := t.startRecording(r, caller)
 	defer recorder.End()
 	s.recorder.Store(recorder)
 	defer t.abandonIfStuck(r, s)()
-	err = fault.Catch(func() error {
-		return s.worker.Run(r.ctx, &engine.Turn{Caller: caller, Message: r.message, Options: r.start.Options, Checkpointed: recorder.Ready()})
-	})
-	if _, panicked := errors.AsType[*fault.Panic](err); panicked {
-		s.abandon() // Its state can no longer be trusted.
-		return fmt.Errorf("the %s engine failed: %w", s.engine, err)
-	}
-	return err
+	return t.runUntilChecked(r, s, engine.Turn{Caller: caller, Message: r.message, Options: r.start.Options, Checkpointed: recorder.Ready()})
 }
 
 // abandonIfStuck ends a cancelled run whose worker does not return in time.

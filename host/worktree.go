@@ -45,11 +45,6 @@ func (c *Client) planWorktree(task event.ID, created *event.TaskCreated, withCha
 		return cmp.Or(c.epoch.err(), invalid(err))
 	}
 	w.WithChanges = withChanges
-	quiet := func(string) {}
-	w, err = worktree.Make(c.epoch.ctx, w, worktree.Making{Env: caller.ToolEnv(), Folder: folder, Report: quiet, Tell: quiet})
-	if err != nil {
-		return cmp.Or(c.epoch.err(), invalid(err))
-	}
 	created.Worktree, created.Folder = w, folder
 	return nil
 }
@@ -188,5 +183,3 @@ func (c *Client) tasksInWorktrees() (map[string][]projections.Summary, error) {
 		}
 	}
 }
-
-const maxCheckRetries = 100

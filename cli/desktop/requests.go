@@ -22,6 +22,11 @@ func (d *Desktop) requests() []request {
 		call(d, wire.Fork),
 		call(d, wire.DeleteMany),
 
+		call(d, wire.PreviewLanding),
+		call(d, wire.Land),
+		call(d, wire.Discard),
+		call(d, wire.Restore),
+
 		call(d, wire.Status),
 		call(d, wire.Accounts),
 		call(d, wire.Login),

@@ -13,6 +13,10 @@ interface Requests {
   "call/task.exclude": [wire.ExcludeRequest, wire.None];
   "call/task.fork": [wire.ForkRequest, wire.Admission];
   "call/task.delete_many": [wire.DeleteRequest, wire.DeleteResult];
+  "call/task.preview_landing": [wire.PreviewRequest, wire.Landing];
+  "call/task.land": [wire.LandRequest, wire.Admission];
+  "call/task.discard": [wire.DiscardRequest, wire.Admission];
+  "call/task.restore": [wire.RestoreRequest, wire.Admission];
   "call/host.status": [wire.None, wire.HostStatus];
   "call/account.list": [wire.None, wire.AccountList];
   "call/account.login": [wire.LoginRequest, wire.LoginResult];
@@ -801,11 +805,33 @@ declare namespace wire {
     doubtful?: boolean;
     paths?: string[];
   }
+  interface DiscardRequest {
+    receipt: string;
+    task: string;
+    version?: string;
+  }
   interface ExcludeRequest {
     task: string;
     excluded: boolean;
     row: number;
     block?: number;
+  }
+  interface FileDiff {
+    path: string;
+    name: string;
+    status: string;
+    from?: string;
+    from_path?: string;
+    binary?: boolean;
+    old_mode?: string;
+    mode?: string;
+    private?: boolean;
+    doubt?: string;
+    patch?: string;
+    omitted?: string;
+    exact?: string;
+    added: number;
+    removed: number;
   }
   interface ForkRequest {
     receipt: string;
@@ -839,6 +865,25 @@ declare namespace wire {
     runs: wire.RunInfo[];
     jobs: number;
     storage?: string;
+  }
+  interface LandRequest {
+    receipt: string;
+    task: string;
+    resolve?: boolean;
+    version?: string;
+    commit?: boolean;
+    branch?: string;
+    message?: string;
+  }
+  interface Landing {
+    checkout: string;
+    version: string;
+    work: event.Work;
+    check?: event.CheckResult;
+    files: wire.FileDiff[];
+    conflicts?: string[];
+    problem?: string;
+    left_behind?: string[];
   }
   interface ListRequest {
     project?: string;
@@ -910,6 +955,16 @@ declare namespace wire {
     agent: string;
     folder?: string;
     transport?: string;
+  }
+  interface PreviewRequest {
+    task: string;
+    commit?: boolean;
+    branch?: string;
+    message?: string;
+  }
+  interface RestoreRequest {
+    receipt: string;
+    task: string;
   }
   interface RetryRequest {
     receipt: string;

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+func init() { register("discard", groupTasks, discardCommand) }
+
+func discardCommand(a *app) *cobra.Command {
+	var req wire.DiscardRequest
+	var undo bool
+	cmd := &cobra.Command{
+		Use:   "discard TASK",
+		Short: "Remove a task's worktree and branch without landing them",
+		Long: `Remove a task's worktree and branch without landing them. The task and its log
+stay, so "taskhost diff" still shows the work. Its next message gets a new worktree.`,
+		Example: `  taskhost discard 7W9YB2CD
+  taskhost discard 7W9YB2CD --undo`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeTask,
+	}
+	cmd.Flags().BoolVar(&undo, "undo", false, "restore the worktree")
+	a.finishFlags(cmd, &req.Receipt)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		c, task, err := a.connectTask(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		req.Task = task
+		if undo {
+			return a.restore(ctx, c, wire.RestoreRequest{Receipt: req.Receipt, Task: task})
+		}
+		if repeated, err := isAdmitted(ctx, c, req.Receipt); err != nil {
+			return err
+		} else if !repeated {
+			landing, err := a.showWork(ctx, c, task, event.LandOptions{})
+			if err != nil {
+				return err
+			}
+			if err := a.confirm(ctx, "Remove the worktree, with "+projections.DescribeWork(landing.Work)+"?"); err != nil {
+				return err
+			}
+			req.Version = landing.Version
+		}
+		admitted, err := client.Admit(ctx, c, wire.Discard, req)
+		if err != nil {
+			return err
+		}
+		row, err := rowAt(ctx, c, admitted)
+		if row == nil {
+			return err
+		}
+		return a.reportFinished(admitted, row.Text, "discard")
+	}
+	return cmd
+}

@@ -1,0 +1,217 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/follow"
+	"taskhost/cli/term"
+	"taskhost/eventlog/event"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+func init() { register("land", groupTasks, landCommand) }
+
+func landCommand(a *app) *cobra.Command {
+	var req wire.LandRequest
+	var undo, dryRun bool
+	cmd := &cobra.Command{
+		Use:   "land TASK",
+		Short: "Merge a task's worktree into the checkout",
+		Long: `Merge the work in a task's worktree, committed or not, into the checkout that it
+was made from. Your own uncommitted edits stay. The worktree and its branch are
+then removed, and the task goes on in the checkout.
+
+If anything conflicts, nothing is changed and the exit code is 1.`,
+		Example: `  taskhost land 7W9YB2CD
+  taskhost land 7W9YB2CD --commit -m 'Fix the flaky upload test'
+  taskhost land 7W9YB2CD --branch fix-upload
+  taskhost land 7W9YB2CD --resolve
+  taskhost land 7W9YB2CD --undo`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeTask,
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&req.Commit, "commit", false, "make one commit of the task's work")
+	flags.StringVar(&req.Branch, "branch", "", "put the work on a new branch `NAME`, and leave the checkout alone")
+	flags.StringVarP(&req.Message, "message", "m", "", "the commit's `MESSAGE`; by default the task's title")
+	flags.BoolVar(&req.Resolve, "resolve", false, "on a conflict, have the task's agent settle it in the worktree")
+	flags.BoolVar(&dryRun, "dry-run", false, "only show what would be done")
+	flags.BoolVar(&undo, "undo", false, "take the work out of the checkout again, and restore the worktree")
+	cmd.MarkFlagsMutuallyExclusive("commit", "branch", "undo")
+	cmd.MarkFlagsMutuallyExclusive("resolve", "dry-run", "undo")
+	a.finishFlags(cmd, &req.Receipt)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		if flags.Changed("branch") && req.Branch == "" {
+			return usagef("--branch needs a name")
+		}
+		view, task, err := a.viewTask(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		defer view.Client.Close()
+		req.Task = task
+		switch {
+		case undo:
+			return a.restore(ctx, view.Client, wire.RestoreRequest{Receipt: req.Receipt, Task: task})
+		case dryRun:
+			return a.previewLanding(ctx, view.Client, req)
+		}
+		return a.land(ctx, view, req)
+	}
+	return cmd
+}
+
+// finishFlags gives cmd the flags that land and discard share.
+func (a *app) finishFlags(cmd *cobra.Command, receipt *event.ID) {
+	receiptFlag(cmd, receipt)
+	a.yesFlag(cmd)
+	a.jsonFlag(cmd)
+}
+
+func (a *app) previewLanding(ctx context.Context, c *client.Client, req wire.LandRequest) error {
+	landing, err := a.showWork(ctx, c, req.Task, req.LandOptions)
+	if err == nil && a.json {
+		err = a.printJSON(landing)
+	}
+	if err != nil {
+		return err
+	}
+	return whyNotLand(landing, req)
+}
+
+func (a *app) land(ctx context.Context, view *follow.View, req wire.LandRequest) error {
+	c := view.Client
+	if repeated, err := isAdmitted(ctx, c, req.Receipt); err != nil {
+		return err
+	} else if !repeated {
+		landing, err := a.showWork(ctx, c, req.Task, req.LandOptions)
+		if err != nil {
+			return err
+		}
+		if err := whyNotLand(landing, req); err != nil {
+			return err
+		}
+		if err := a.confirm(ctx, landQuestion(landing, req)); err != nil {
+			return err
+		}
+		req.Version = landing.Version
+	}
+	admitted, err := client.Admit(ctx, c, wire.Land, req)
+	if err != nil {
+		return err
+	}
+	row, err := rowAt(ctx, c, admitted)
+	if err != nil {
+		return err
+	}
+	if row != nil {
+		return a.reportFinished(admitted, row.Text, "land")
+	}
+	// What was admitted is the message that asks the agent to settle the conflicts.
+	if err := a.startRun(ctx, view, &sending{}, func(context.Context) (wire.Admission, error) { return admitted, nil }); err != nil {
+		return err
+	}
+	a.notef("Nothing has landed yet. Look at the result with `taskhost diff %[1]s`, and then run `taskhost land %[1]s` again.", term.ShortID(req.Task))
+	return nil
+}
+
+// whyNotLand returns the reason why a request would be refused, if a preview shows one.
+func whyNotLand(landing wire.Landing, req wire.LandRequest) error {
+	if landing.Problem != "" {
+		return errors.New(landing.Problem)
+	}
+	if len(landing.Conflicts) == 0 || req.Resolve {
+		return nil
+	}
+	text := "the work conflicts with the checkout, so nothing was changed:\n"
+	for _, name := range landing.Conflicts {
+		text += "  " + term.Line(name) + "\n"
+	}
+	return fmt.Errorf("%sTo have the task's agent settle this: taskhost land %s --resolve", text, term.ShortID(req.Task))
+}
+
+func landQuestion(landing wire.Landing, req wire.LandRequest) string {
+	work, checkout := projections.DescribeWork(landing.Work), term.Line(term.Path(landing.Checkout))
+	switch {
+	case len(landing.Conflicts) > 0:
+		return "Merge " + checkout + " into the worktree, and ask the agent to settle " + term.Count(len(landing.Conflicts), "conflict") + "?"
+	case req.Branch != "":
+		return "Put " + work + " on the branch " + term.Line(req.Branch) + ", and remove the worktree?"
+	case req.Commit:
+		return "Commit " + work + " in " + checkout + ", and remove the worktree?"
+	}
+	return "Land " + work + " in " + checkout + ", and remove the worktree?"
+}
+
+// showWork lists what a task's worktree holds.
+func (a *app) showWork(ctx context.Context, c *client.Client, task event.ID, options event.LandOptions) (wire.Landing, error) {
+	landing, err := client.Call(ctx, c, wire.PreviewLanding, wire.PreviewRequest{Task: task, LandOptions: options})
+	if err != nil {
+		return landing, err
+	}
+	var rows [][]term.Cell
+	for _, f := range landing.Files {
+		rows = append(rows, term.Cells(f.Status, "+"+strconv.Itoa(f.Added), "-"+strconv.Itoa(f.Removed), f.Name))
+	}
+	for _, name := range landing.LeftBehind {
+		rows = append(rows, term.Cells("not kept", "", "", name))
+	}
+	if err := term.Table(a.stderr, nil, rows); err != nil {
+		return landing, err
+	}
+	if landing.Check == event.CheckFailed {
+		a.notef("The task's check failed.")
+	}
+	return landing, nil
+}
+
+// isAdmitted reports whether a receipt that was given on the command line has been used.
+func isAdmitted(ctx context.Context, c *client.Client, receipt event.ID) (bool, error) {
+	if receipt.IsZero() {
+		return false, nil
+	}
+	found, err := client.Call(ctx, c, wire.Lookup, wire.LookupRequest{Receipt: receipt})
+	return found.Admission != nil, err
+}
+
+// rowAt returns the row that an admitted event added to the timeline, or nil if it added none.
+func rowAt(ctx context.Context, c *client.Client, admitted wire.Admission) (*projections.Row, error) {
+	page, err := client.Call(ctx, c, wire.GetRows, wire.RowsRequest{Task: admitted.Task, Before: admitted.Revision + 1, Limit: 1})
+	if err != nil || len(page.Rows) == 0 || page.Rows[0].ID != admitted.Revision {
+		return nil, err
+	}
+	return &page.Rows[0], nil
+}
+
+// reportFinished says what a command did, and how to undo that if it names a command that can.
+func (a *app) reportFinished(admitted wire.Admission, text, undoneBy string) error {
+	a.notef("%s", term.Line(text))
+	if undoneBy != "" {
+		a.notef("To take that back: taskhost %s %s --undo", undoneBy, term.ShortID(admitted.Task))
+	}
+	if a.json {
+		return a.printJSON(admitted)
+	}
+	return nil
+}
+
+// restore undoes a landing or a discard. It asks nothing, because it loses nothing.
+func (a *app) restore(ctx context.Context, c *client.Client, req wire.RestoreRequest) error {
+	admitted, err := client.Admit(ctx, c, wire.Restore, req)
+	if err != nil {
+		return err
+	}
+	row, err := rowAt(ctx, c, admitted)
+	if row == nil {
+		return err
+	}
+	return a.reportFinished(admitted, row.Text, "")
+}
