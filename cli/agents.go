@@ -228,11 +228,17 @@ func listSessions(ctx context.Context, c *client.Client, p wire.Preparation, wan
 // resumeSession makes a task of one of an agent's own sessions.
 func (a *app) resumeSession(ctx context.Context, c *client.Client, session string, task wire.NewTask, options event.Options) (event.ID, error) {
 	p, err := a.prepare(ctx, c, options.Engine, task.Folder)
-	if err == nil {
-		_, _, err = listSessions(ctx, c, p, session)
-	}
 	if err != nil {
 		return event.ID{}, err
+	}
+	listed, _, err := listSessions(ctx, c, p, session)
+	if err != nil {
+		return event.ID{}, err
+	}
+	if i := slices.IndexFunc(listed, func(s wire.AgentSession) bool { return s.ID == session && !s.Task.IsZero() }); i >= 0 {
+		a.notef("That session is task %s already, which goes on.", term.ShortID(listed[i].Task))
+		_, err := client.Call(ctx, c, wire.ClosePrepared, wire.HandleRequest{Handle: p.Handle})
+		return listed[i].Task, err
 	}
 	defer term.StartProgress(a.stderr, "Importing the session").Stop()
 	state, err := client.Call(ctx, c, wire.Choose, wire.ChooseRequest{

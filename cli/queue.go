@@ -18,22 +18,27 @@ func init() { register("queue", groupTasks, queueCommand) }
 func queueCommand(a *app) *cobra.Command {
 	var remove []string
 	var empty, resume bool
+	var edit, text string
 	cmd := &cobra.Command{
 		Use:   "queue TASK",
-		Short: "List, remove or continue the messages that wait",
-		Long: `List, remove or continue the messages that wait in a task's queue.
+		Short: "List, edit, remove or continue the messages that wait",
+		Long: `List, edit, remove or continue the messages that wait in a task's queue.
 
 A crash, a failed run or "taskhost stop" holds the queue until you continue it.
 A new message runs ahead of held ones and leaves them held.`,
 		Example: `  taskhost queue 7W9YB2CD
-  taskhost queue 7W9YB2CD --remove 4E8N6Z3V --continue`,
+  taskhost queue 7W9YB2CD --remove 4E8N6Z3V --continue
+  taskhost queue 7W9YB2CD --edit 4E8N6Z3V --text 'and update the changelog'`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: a.completeTask,
 	}
 	cmd.Flags().StringSliceVar(&remove, "remove", nil, "withdraw the message with this `RECEIPT`, or a unique start or end of it")
 	cmd.Flags().BoolVar(&empty, "clear", false, "withdraw every message")
 	cmd.Flags().BoolVar(&resume, "continue", false, "let the held messages run")
+	cmd.Flags().StringVar(&edit, "edit", "", "give the message with this `RECEIPT` another --text; it keeps its place")
+	cmd.Flags().StringVar(&text, "text", "", "the edited message's `TEXT`")
 	cmd.MarkFlagsMutuallyExclusive("remove", "clear")
+	cmd.MarkFlagsRequiredTogether("edit", "text")
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
@@ -46,7 +51,15 @@ A new message runs ahead of held ones and leaves them held.`,
 		if err != nil {
 			return err
 		}
-		if len(remove) == 0 && !empty && !resume {
+		if edit != "" {
+			m, err := named(edit, "queued message", state.Queue, func(m projections.Message) event.ID { return m.ID })
+			if err != nil {
+				return err
+			}
+			if _, err := client.Call(ctx, c, wire.EditQueued, wire.EditRequest{Task: task, Message: m.ID, Text: text}); err != nil {
+				return err
+			}
+		} else if len(remove) == 0 && !empty && !resume {
 			return a.printQueue(&state)
 		}
 		var doomed []projections.Message

@@ -18,6 +18,7 @@ type Search struct {
 	Project      Project
 	Since, Until time.Time
 	Limit        int
+	PerTask      int // the most matches in one task, or 0 for no limit
 }
 
 // Match is a row that a search found.
@@ -64,7 +65,12 @@ func (l *Log) Search(ctx context.Context, s Search) (matches []Match, more bool,
 	var ms int64
 	var summary, block sql.RawBytes
 	args := []any{match, key(first, 0), key(last, maxRevision), s.Project.Path, s.Project.Real, s.Account, since, until}
+	inTask := map[string]int{}
 	found := func() error {
+		inTask[id]++
+		if s.PerTask > 0 && inTask[id] > s.PerTask {
+			return nil
+		}
 		more = len(matches) == s.Limit
 		if more {
 			return errEnough

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -26,6 +27,15 @@ func (c Accounts) List(context.Context, wire.None) (wire.AccountList, error) {
 	for _, name := range slices.Sorted(maps.Keys(book.Accounts)) {
 		providers := append([]string{}, slices.Sorted(maps.Keys(book.Accounts[name]))...)
 		list.Accounts = append(list.Accounts, wire.Account{Name: name, Active: name == book.Active, Providers: providers})
+	}
+	endpoints := caller.Endpoints()
+	for _, provider := range slices.Sorted(maps.Keys(endpoints)) {
+		e, stored := endpoints[provider], caller.Credentials[provider]
+		address, err := url.Parse(e.URL)
+		if err != nil {
+			continue // A run on this provider reports what is wrong with it.
+		}
+		list.Connections = append(list.Connections, wire.Connection{Provider: provider, URL: address.Redacted(), Stored: e.Key != "" && e.Key == stored.Key})
 	}
 	return list, nil
 }

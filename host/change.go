@@ -44,7 +44,7 @@ func (c Tasks) Change(ctx context.Context, r wire.ChangeRequest) (projections.St
 
 // configure checks a change of options, and has the task's agent accept it.
 func (t *task) configure(ctx context.Context, from *sender, change event.Options) error {
-	resolved, err := from.resolve(t.state().Options.With(change), event.MessagePrompt)
+	resolved, err := from.resolve(t.state().OptionsWith(change), event.MessagePrompt)
 	if err != nil || !isExternal(resolved.Engine) {
 		return err
 	}

@@ -47,27 +47,37 @@ func (c Messages) createWith(n wire.NewTask, message eventlog.Entry, m *event.Me
 // createTask makes a task. It calls commit with the task's lock held, to append
 // the given first event and any that belong with it.
 func (c *Client) createTask(n wire.NewTask, commit func(*task, *event.TaskCreated) error) error {
+	t, created, err := c.newTask(n)
+	if err != nil {
+		return err
+	}
+	defer t.release()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return commit(t, created)
+}
+
+// newTask returns a task that exists once its first event is committed. The caller releases it.
+func (c *Client) newTask(n wire.NewTask) (*task, *event.TaskCreated, error) {
 	folder := cmp.Or(n.Folder, c.folder)
 	if err := cmp.Or(checkTitle(n.Title), checkFolders(folder), checkFolders(n.Folders...)); err != nil {
-		return err
+		return nil, nil, err
 	}
 	if err := c.sender.checkPowers(event.Options{}, append([]string{folder}, n.Folders...)...); err != nil {
-		return err
+		return nil, nil, err
 	}
 	if n.WithChanges && !n.Worktree {
-		return wire.Errorf(wire.Invalid, "only a task with a worktree can be given the uncommitted changes")
+		return nil, nil, wire.Errorf(wire.Invalid, "only a task with a worktree can be given the uncommitted changes")
 	}
 	t := c.host.create(c.epoch.account)
-	defer t.release()
 	created := &event.TaskCreated{Folder: filepath.Clean(folder), Folders: n.Folders, Title: n.Title, By: c.sender.by}
 	if !n.Worktree {
 		created.Real = behindLinks(folder)
 	} else if err := c.planWorktree(t.log.ID(), created, n.WithChanges); err != nil {
-		return err
+		t.release()
+		return nil, nil, err
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return commit(t, created)
+	return t, created, nil
 }
 
 // behindLinks returns where a folder's path leads, or "" if the path has no link.

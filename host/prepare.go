@@ -42,6 +42,13 @@ func (c Preparations) Prepare(ctx context.Context, r wire.PrepareRequest) (wire.
 func (c Preparations) Sessions(_ context.Context, r wire.SessionsRequest) (page wire.SessionPage, err error) {
 	err = c.prepared.use(r.Handle, func(p *preparation) (err error) {
 		page, err = p.agent.Sessions(p.ctx, r.Cursor)
+		if err != nil {
+			return err
+		}
+		tasks, err := c.tasksBySession(p.agent.Describe().Folder)
+		for i, session := range page.Sessions {
+			page.Sessions[i].Task = tasks[session.ID]
+		}
 		return err
 	})
 	return page, err
@@ -64,6 +71,12 @@ func (c Preparations) Choose(_ context.Context, r wire.ChooseRequest) (state pro
 		r.Options.Engine = about.Agent
 		if err := cmp.Or(checkOptions(r.Options), p.agent.Choosable(r.Session)); err != nil {
 			return err
+		}
+		if r.Session != "" {
+			defer importing.lock(r.Session)()
+			if err := c.checkImportable(r, about.Folder); err != nil {
+				return err
+			}
 		}
 		var s *workerSlot
 		err := c.createTask(wire.NewTask{Folder: about.Folder, Title: r.Title, Worktree: r.Worktree}, func(t *task, created *event.TaskCreated) error {

@@ -2,6 +2,8 @@ package host
 
 import (
 	"context"
+	"slices"
+	"strings"
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
@@ -22,6 +24,36 @@ func (c Messages) Cancel(_ context.Context, r wire.CancelRequest) (wire.CancelRe
 			return wire.CancelResult{Effect: wire.CancelStopping}, nil
 		}
 		return wire.CancelResult{Effect: wire.CancelNothing}, nil
+	})
+}
+
+// Edit replaces the text of a queued message.
+func (c Messages) Edit(_ context.Context, r wire.EditRequest) (wire.None, error) {
+	// The message will run with the powers of whoever sent it.
+	if err := c.sender.requirePerson("edit a queued message"); err != nil {
+		return wire.None{}, err
+	}
+	return deciding(c.Client, r.Task, func(t *task) (wire.None, error) {
+		state := t.state()
+		m := state.Queued(r.Message)
+		if m == nil || t.offered == r.Message {
+			return wire.None{}, wire.Errorf(wire.NotFound, "the message has left the queue, so it was not changed")
+		}
+		if m.Retry {
+			return wire.None{}, wire.Errorf(wire.Invalid, "a retry repeats a message that has run; send a new one instead")
+		}
+		if m.Type != event.MessageCompact && strings.TrimSpace(r.Text) == "" && len(event.WithText(m.Blocks, "")) == 0 {
+			return wire.None{}, wire.Errorf(wire.Invalid, "the message is empty")
+		}
+		if len(r.Text) > wire.MaxTextBytes {
+			return wire.None{}, wire.Errorf(wire.TooLarge, "the message has %d bytes of text; the limit is %d MiB", len(r.Text), wire.MaxTextBytes>>20)
+		}
+		others := slices.DeleteFunc(slices.Clone(state.Queue), func(other projections.Message) bool { return other.ID == m.ID })
+		if err := checkQueue(others, event.WithText(m.Blocks, r.Text)); err != nil {
+			return wire.None{}, err
+		}
+		_, err := t.decide(eventlog.Entry{Data: &event.MessageEdited{Message: r.Message, Text: r.Text, By: c.sender.by}})
+		return wire.None{}, err
 	})
 }
 

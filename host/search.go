@@ -21,10 +21,14 @@ func (c Reader) Search(ctx context.Context, r wire.SearchRequest) (wire.SearchRe
 	if len(query) == 0 {
 		return result, nil
 	}
+	limit := cmp.Or(pageSize(r.Limit), defaultHits)
 	matches, more, err := c.host.log.Search(ctx, eventlog.Search{
 		Account: c.epoch.account, Query: query, Project: project(r.Project),
-		Since: r.Since, Until: r.Until, Limit: cmp.Or(pageSize(r.Limit), defaultHits),
+		Since: r.Since, Until: r.Until, Limit: limit, PerTask: r.PerTask,
 	})
+	if err == nil && r.Titles {
+		result.Titles, err = c.host.log.Titled(c.epoch.account, query, limit)
+	}
 	for _, m := range matches {
 		result.Hits = append(result.Hits, wire.Hit{
 			Task: m.Task.Task, Title: m.Task.Title, State: m.Task.State, Project: m.Task.Project,

@@ -27,6 +27,9 @@ func (c Messages) Send(ctx context.Context, r wire.SendRequest) (wire.Admission,
 		if err := c.compose(ctx, r, m); err != nil {
 			return event.Event{}, err
 		}
+		if r.Session != "" {
+			return c.sendToSession(r, entry, m)
+		}
 		if m.Creates {
 			return c.createWith(r.New, entry, m)
 		}
@@ -73,7 +76,7 @@ func (c Messages) checkRunnable(id event.ID, options event.Options, typ event.Me
 		if err := cmp.Or(checkTaskFolder(t.state()), c.sender.checkMayRun(t.state(), options, typ)); err != nil {
 			return options, err
 		}
-		return c.sender.resolve(t.state().Options.With(options), typ)
+		return c.sender.resolve(t.state().OptionsWith(options), typ)
 	})
 	return err
 }

@@ -13,6 +13,15 @@ var (
 type AccountList struct {
 	Accounts  []Account `json:"accounts"`
 	Providers []string  `json:"providers"`
+	// Connections lists the providers that the caller can use now.
+	Connections []Connection `json:"connections,omitempty"`
+}
+
+// Connection says where a provider's requests go.
+type Connection struct {
+	Provider string `json:"provider"`
+	URL      string `json:"url"`
+	Stored   bool   `json:"stored,omitempty"` // it uses the account's key, not the environment or the config
 }
 
 // Account is a named set of credentials and the tasks made under it.

@@ -129,6 +129,7 @@ type AgentSession struct {
 	Title   string          `json:"title,omitempty"`
 	Updated string          `json:"updated,omitempty"` // ISO 8601, if the agent is right
 	Meta    json.RawMessage `json:"meta,omitempty"`
+	Task    event.ID        `json:"task,omitzero"` // the task that has this session already, if one does
 }
 
 // AuthenticateRequest has the agent carry out a login. It carries no credentials.
@@ -142,7 +143,7 @@ type AuthenticateRequest struct {
 type ChooseRequest struct {
 	Handle event.ID `json:"handle"`
 	// Session is an id that AgentSessions returned; its history is imported.
-	// Empty starts a new session.
+	// Empty starts a new session. A session that a task has already is a [Conflict].
 	Session  string        `json:"session,omitempty"`
 	Title    string        `json:"title,omitempty"`
 	Worktree bool          `json:"worktree,omitempty"`

@@ -28,13 +28,17 @@ type SearchRequest struct {
 	Project string    `json:"project,omitempty"`
 	Since   time.Time `json:"since,omitzero"`
 	Until   time.Time `json:"until,omitzero"`
-	Limit   int       `json:"limit,omitempty"` // 20 if zero
+	Limit   int       `json:"limit,omitempty"`    // 20 if zero
+	PerTask int       `json:"per_task,omitempty"` // the most hits in one task; no limit if zero
+	Titles  bool      `json:"titles,omitempty"`   // search the tasks' titles too, whatever the other filters say
 }
 
 // SearchResult lists hits, those of the newest tasks first.
 type SearchResult struct {
 	Hits []Hit `json:"hits"`
 	More bool  `json:"more,omitempty"`
+	// Titles holds the tasks whose titles match, if those were asked for, most recently active first.
+	Titles []projections.Summary `json:"titles,omitempty"`
 }
 
 // Hit is a row that matched.

@@ -80,6 +80,8 @@ type SendRequest struct {
 	Options event.Options `json:"options,omitzero"` // only what the person chose
 	// Mentions are the paths that a person typed as @path. The host attaches those that exist.
 	Mentions []string `json:"mentions,omitempty"`
+	// Session makes the new task go on with this session of the agent Options.Engine, whose history is imported first.
+	Session string `json:"session,omitempty"`
 	// IfRunning refuses a steer as [NotRunning] when there is no turn to join.
 	IfRunning bool `json:"if_running,omitempty"`
 	// Transport is what an external agent must be reached over. Empty leaves it to the config.

@@ -194,6 +194,7 @@ declare namespace desktop {
     blocks: event.Block[];
     options?: event.Options;
     mentions?: string[];
+    session?: string;
     if_running?: boolean;
     transport?: string;
   }
@@ -696,6 +697,7 @@ declare namespace wire {
   interface AccountList {
     accounts: wire.Account[];
     providers: string[];
+    connections?: wire.Connection[];
   }
   interface Admission {
     task: string;
@@ -718,6 +720,7 @@ declare namespace wire {
     title?: string;
     updated?: string;
     meta?: any;
+    task?: string;
   }
   interface AnswerRequest {
     receipt: string;
@@ -786,6 +789,11 @@ declare namespace wire {
     | "storage"
     | "damaged"
     | "internal";
+  interface Connection {
+    provider: string;
+    url: string;
+    stored?: boolean;
+  }
   interface DeleteRequest {
     tasks: string[];
     seen?: wire.SeenTask[];
@@ -990,10 +998,13 @@ declare namespace wire {
     since?: string;
     until?: string;
     limit?: number;
+    per_task?: number;
+    titles?: boolean;
   }
   interface SearchResult {
     hits: wire.Hit[];
     more?: boolean;
+    titles?: projections.Summary[];
   }
   interface SeenTask {
     task: string;
