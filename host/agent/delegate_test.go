@@ -55,14 +55,14 @@ func TestADelegatesQuestionsAreAnsweredInTheParent(t *testing.T) {
 }
 
 func TestADelegateFollowsItsParentsModeDown(t *testing.T) {
-	work := scripted.Prompt(scripted.Reply{scripted.Gate("g"), scripted.Bash("echo one > a")})
+	work := scripted.Prompt(scripted.Reply{scripted.Gate("g"), scripted.Call("write", rig.Object{"path": "a", "content": "one"})})
 	d := chat(t, "", scripted.Reply{start(work, rig.Object{})})
 	d.detach("hand it over")
 	d.model.AwaitGate(t, "g")
 	d.Must("set", d.task, "--mode", "read-only")
 	d.model.Open("g")
 	if ended := await[*event.ToolEnded](d.child(1), 1); ended.Status != event.ToolDenied {
-		t.Errorf("the child's command ended as %+v", ended)
+		t.Errorf("the child's write ended as %+v", ended)
 	}
 }
 

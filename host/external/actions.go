@@ -34,18 +34,24 @@ func (s *session) act(name string, detail event.ToolDetail, announces func(event
 }
 
 // begin gets permission for an action and puts its start on disk.
-func (s *session) begin(ctx context.Context, a action, need permission.Need) error {
+func (s *session) begin(ctx context.Context, a action, need permission.Need) (permission.Verdict, error) {
 	need.Approved = a.approved
-	_, err := s.tools.Permit(ctx, a.id, need)
+	verdict, err := s.tools.Permit(ctx, a.id, need)
 	if err := errors.Join(err, ctx.Err()); err != nil {
-		return err
+		return verdict, err
 	}
-	return s.markStarted(a.toolCall)
+	return verdict, s.markStarted(a.toolCall, verdict)
 }
 
-// markStarted returns once the log says that a call has started.
-func (s *session) markStarted(c *toolCall) error {
-	s.locked(func() { s.started(c) })
+// markStarted returns once the log says that a call has started, and whether in the sandbox.
+func (s *session) markStarted(c *toolCall, verdict permission.Verdict) error {
+	s.mu.Lock()
+	if verdict.Sandboxed() && !c.ended {
+		c.running = true
+		s.emit(&event.ToolStarted{Call: c.id, Sandboxed: true}) // even if the agent has said that it is in progress
+	}
+	s.started(c)
+	s.mu.Unlock()
 	_, err := s.task.Commit()
 	return err
 }

@@ -61,7 +61,8 @@ func (s *session) writeFile(r fileRequest) (work, error) {
 		a := s.act("write", s.tools.DescribeWrite(f, *r.Content), func(d event.ToolDetail) bool {
 			return d.Category == "edit" && slices.Contains(pathsOf(d), r.Path)
 		})
-		if err = s.begin(ctx, a, permission.Need{Write: f}); err == nil {
+		_, err = s.begin(ctx, a, permission.Need{Write: f})
+		if err == nil {
 			err = s.tools.Write(a.id, f, *r.Content)
 		}
 		s.finish(a, err)

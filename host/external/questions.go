@@ -54,7 +54,7 @@ func (s *session) permission(r acpv1.PermissionRequest) (work, error) {
 			return acpv1.Selected(cmp.Or(ruling.Choice, reject.ID)), nil
 		}
 		allow, _ := tools.ChoiceOf(request.Agent.Choices, event.AllowOnce)
-		return acpv1.Selected(cmp.Or(ruling.Choice, allow.ID)), s.markStarted(c)
+		return acpv1.Selected(cmp.Or(ruling.Choice, allow.ID)), s.markStarted(c, ruling.Verdict)
 	}, nil
 }
 

@@ -87,11 +87,11 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 	command, script := s.commandOf(r, folder)
 	detail := event.ToolDetail{Title: projections.Clip(s.tools.Mask().Text(script), maxError), Category: "execute"}
 	a := s.act("terminal", detail, r.announcedBy)
-	err = s.begin(ctx, a, permission.Need{Command: script})
+	verdict, err := s.begin(ctx, a, permission.Need{Command: script})
 	if err == nil {
 		t.out = s.liveOutput(a.id, max(0, min(*cmp.Or(r.Limit, new(maxDetail)), maxDetail)))
-		command.Stdout, command.Stderr, command.Task = t.out, t.out, s.task.ID()
-		t.process, err = proc.Start(life, command)
+		command.Stdout, command.Stderr = t.out, t.out
+		t.process, err = s.tools.Start(life, verdict, command)
 	}
 	if err != nil {
 		s.finish(a, err)
@@ -106,6 +106,7 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 		defer close(t.done)
 		err := t.process.Wait()
 		t.out.Close()
+		s.tools.WarnOfNewCommandFiles()
 		if err != nil {
 			err = cmp.Or(life.Err(), err)
 		}

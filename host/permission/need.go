@@ -22,7 +22,7 @@ type Need struct {
 	// Unsandboxed says that the Command is to run outside the sandbox, and Reason is the model's case for that.
 	Unsandboxed bool
 	Reason      string
-	// Hidden says that the sandbox would hide the file to Read, as it does a store of credentials.
+	// Hidden says that the sandbox would hide the file, as it does a store of credentials.
 	Hidden bool
 	// Harmless says that the Other action changes nothing.
 	Harmless bool
@@ -86,6 +86,8 @@ func (n Need) Question() string {
 		return "Use " + cmp.Or(n.Tool, n.Other) + "?"
 	case f.InProfile:
 		return verb + f.Name + "? It is part of taskhost's own profile."
+	case n.Hidden:
+		return verb + f.Name + "? It may hold credentials, and counts as outside the task's folders."
 	case f.Outside:
 		return verb + f.Name + "? It is outside the task's folders."
 	case f.RunsCommands:

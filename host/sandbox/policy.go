@@ -100,6 +100,17 @@ func (p Policy) Hides(path string) bool {
 	return p.readRules(files.RealPath).sorted().access(files.RealPath(path)) == hidden
 }
 
+// HiddenPaths returns the real paths of the hidden places that exist.
+func (p Policy) HiddenPaths() []string {
+	var paths []string
+	for _, r := range p.readRules(followIfPresent) {
+		if r.Access == hidden && r.Path != "" {
+			paths = append(paths, r.Path)
+		}
+	}
+	return paths
+}
+
 // readRules returns the rules that decide what can be read. It passes each path through resolve.
 func (p Policy) readRules(resolve func(string) string) layout {
 	var rules layout

@@ -18,6 +18,8 @@ const (
 	maxTimeout     = time.Hour
 	// maxScript is just under the longest argument that Linux passes to a program.
 	maxScript = 127 << 10
+	// maxReason bounds the model's reason, so that it cannot push the command out of a person's sight.
+	maxReason = 500
 	// settleTime is how long a command's children get to finish after it, before they count as a job.
 	settleTime = 200 * time.Millisecond
 )
@@ -28,28 +30,38 @@ type bashArgs struct {
 	Command    string `json:"command"`
 	Timeout    count  `json:"timeout"`
 	Background bool   `json:"background"`
+	Sandbox    *bool  `json:"sandbox"`
+	Reason     string `json:"reason"`
 }
 
 func (b *Box) bash(args bashArgs) (Action, error) {
 	if err := checkScript(args.Command); err != nil {
 		return Action{}, err
 	}
-	run := func(ctx context.Context, call string) (Result, error) {
+	run := func(ctx context.Context, call string, verdict permission.Verdict) (Result, error) {
 		out := NewOutput(b.Mask(), bashBounds, func(text string) {
 			_ = b.task.Emit(&event.ToolDelta{Call: call, Text: text}) // tool.ended fails too, and is checked
 		})
 		timeout := min(cmp.Or(time.Duration(args.Timeout)*time.Second, defaultTimeout), maxTimeout)
-		ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf(
-			"stopped at its timeout of %s; give a longer one, or run it in the background", timeout))
-		defer cancel()
-		j, err := b.runScript(ctx, args.Command, out, args.Background)
+		ctx, stop := b.waiting.withTimeout(ctx, timeout)
+		defer stop()
+		started := time.Now()
+		j, err := b.runScript(ctx, args.Command, verdict, out, args.Background)
 		text := out.Drain()
+		if verdict.Sandboxed() {
+			b.WarnOfNewCommandFiles()
+			if blocked := b.explainFailure(verdict, text, err != nil, started); blocked != "" {
+				text = addLine(text, blocked)
+			}
+		}
 		if j != nil {
 			text = addLine(text, j.status())
 		}
 		return Result{Output: text}, err
 	}
-	return Action{ToolDetail: describeScript(args.Command), Need: permission.Need{Command: args.Command}, Run: run}, nil
+	need := permission.Need{Command: args.Command, Unsandboxed: args.Sandbox != nil && !*args.Sandbox}
+	need.Reason = string(cut([]byte(strings.Join(strings.Fields(b.Mask().Text(args.Reason)), " ")), maxReason))
+	return Action{ToolDetail: describeScript(args.Command), Need: need, RunCommand: run}, nil
 }
 
 func checkScript(script string) error {
@@ -74,19 +86,19 @@ func describeScript(script string) event.ToolDetail {
 
 // runScript runs a script in the task's folder. Whatever is still running when
 // the script ends, or at once if background is set, is returned as a job.
-func (b *Box) runScript(ctx context.Context, script string, out *Output, background bool) (*job, error) {
+func (b *Box) runScript(ctx context.Context, script string, verdict permission.Verdict, out *Output, background bool) (*job, error) {
 	if background && b.runningJobs() >= maxJobs {
 		return nil, errTooManyJobs
 	}
 	c := proc.Shell(script, b.task.State().Folder, b.currentCaller().ToolEnv())
-	c.Stdout, c.Stderr, c.Task = out, out, b.origin
+	c.Stdout, c.Stderr = out, out
 	b.warned.Do(func() {
 		if restricted := c.Env.Restrictions(); restricted != "" {
 			_ = b.task.Emit(&event.Notice{Warning: true, Text: "The host was started with " + restricted + // tool.ended fails too, and is checked
 				", and commands inherit that. Run `taskhost stop` once its work is done, and the next host starts without."})
 		}
 	})
-	p, err := proc.Start(b.life, c)
+	p, err := b.Start(b.life, verdict, c)
 	if err != nil {
 		return nil, err
 	}

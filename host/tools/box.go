@@ -2,11 +2,13 @@ package tools
 
 import (
 	"context"
+	"maps"
 	"sync"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/engine"
+	"taskhost/host/sandbox"
 	"taskhost/host/secret"
 	"taskhost/host/workspace/files"
 )
@@ -22,12 +24,16 @@ type Box struct {
 	close   context.CancelFunc
 	running sync.WaitGroup
 	warned  sync.Once // of limits that the host cannot lift
+	waiting waitClock
 
 	mu      sync.Mutex
 	caller  config.Caller
 	mask    secret.Mask
 	dotenvs *secret.Dotenvs   // nil until the turn first needs its mask
 	seen    map[string]string // the hash of each file as the engine last saw it, by path
+	sandbox *sandbox.Sandbox  // nil until it is first needed
+	hidden  []string          // see hiddenPaths; nil until the turn first needs them
+	hosts   map[string]error  // what a person said of each host, where nil is a yes
 	jobs    map[int]*job
 	lastJob int
 }
@@ -37,7 +43,7 @@ func Open(task engine.Task) *Box {
 	life, cancel := context.WithCancel(context.Background())
 	return &Box{
 		task: task, origin: task.ID(), life: life, close: cancel,
-		caller: config.Caller{Config: &config.Config{}}, seen: map[string]string{}, jobs: map[int]*job{},
+		caller: config.Caller{Config: &config.Config{}}, seen: map[string]string{}, jobs: map[int]*job{}, hosts: map[string]error{},
 	}
 }
 
@@ -45,13 +51,18 @@ func Open(task engine.Task) *Box {
 func (b *Box) Use(caller config.Caller) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.caller, b.dotenvs = caller, nil
+	b.caller, b.dotenvs, b.hidden = caller, nil, nil
+	maps.DeleteFunc(b.hosts, func(_ string, refusal error) bool { return refusal != nil })
+	if b.sandbox != nil {
+		b.sandbox.Refresh()
+	}
 }
 
 // Close ends the background jobs and waits for them.
 func (b *Box) Close() {
 	b.close()
 	b.running.Wait()
+	b.Sandbox().Close()
 }
 
 // Mask returns the mask for the secrets that the task has met. Those of earlier
@@ -89,8 +100,13 @@ func (b *Box) RefreshSecrets(paths ...string) {
 }
 
 // Locate resolves a path that is absolute, or relative to the task's folder or to "~".
+// What is hidden from the sandbox counts as outside, even in the task's folders.
 func (b *Box) Locate(path string) (*files.File, error) {
-	return files.Locate(b.task.State(), b.currentCaller(), path)
+	f, err := files.Locate(b.task.State(), b.currentCaller(), path)
+	if err == nil && !f.Outside && b.hides(f) {
+		f.Outside, f.Name = true, f.Path
+	}
+	return f, err
 }
 
 func (b *Box) currentCaller() config.Caller {

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -102,11 +103,16 @@ func (b *Box) list(ctx context.Context, f *files.File, glob string) (listing, er
 	}
 	caller := b.currentCaller()
 	tree := search.Tree{
-		Root: f.Path, Project: f.Root, Glob: glob, Skip: files.RealPaths(caller.DataDir, caller.ConfigDir),
+		Root: f.Path, Project: f.Root, Glob: glob, Skip: b.hiddenPaths(),
 		Home: cmp.Or(caller.Env.Get("HOME"), caller.Env.Get("USERPROFILE")), ConfigHome: caller.Env.Get("XDG_CONFIG_HOME"),
 	}
 	in := listing{root: f.Path, prefix: strings.TrimPrefix(strings.TrimSuffix(f.Name, "/")+"/", "./")}
 	in.files, err = search.Files(ctx, tree)
+	for _, hidden := range tree.Skip {
+		if name, below := files.Below(f.Path, hidden); below {
+			in.files = slices.DeleteFunc(in.files, func(e search.Entry) bool { return e.Name == filepath.ToSlash(name) })
+		}
+	}
 	return in, err
 }
 

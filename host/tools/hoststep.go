@@ -8,6 +8,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/engine"
+	"taskhost/host/permission"
 	"taskhost/projections"
 )
 
@@ -70,7 +71,7 @@ func RunHostScript(ctx context.Context, task engine.Task, caller config.Caller, 
 	out := NewOutput(box.Mask(), bashBounds, step.Show)
 	limited, cancel := context.WithTimeoutCause(ctx, maxTimeout, fmt.Errorf("it was stopped after %s", maxTimeout))
 	defer cancel()
-	_, err = box.runScript(limited, s.Script, out, false)
+	_, err = box.runScript(limited, s.Script, permission.Allow, out, false)
 	return out.Text(), step.End(ctx, err)
 }
 

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ type AgentRequest struct {
 // Ruling is how a [Request] was settled.
 type Ruling struct {
 	Verdict permission.Verdict
-	// Choice is the agent's own choice that a person picked, if they did.
+	// Choice is the answer that a person picked, if they were asked and stored no grant.
 	Choice string
 }
 
@@ -56,8 +57,14 @@ func (r *Rejection) Unwrap() error { return permission.ErrDenied }
 
 // Permit is [Box.Settle] for one need of an action that the host carries out.
 func (b *Box) Permit(ctx context.Context, call string, need permission.Need) (permission.Verdict, error) {
+	if need.Read != nil && need.Read.Outside {
+		b.admitTemporary(need.Read)
+	}
 	if need.IsFree() {
 		return permission.Allow, nil
+	}
+	if f := cmp.Or(need.Read, need.Write); f != nil && f.Outside {
+		need.Hidden = b.hides(f)
 	}
 	ruling, err := b.Settle(ctx, Request{Call: call, Needs: []permission.Need{need}, Text: need.Question()})
 	return ruling.Verdict, err
@@ -112,19 +119,23 @@ func (b *Box) withdrawOnceSettled(asking context.Context, withdraw context.Cance
 // it decides without them, and the error says why.
 func (b *Box) decide(r Request) (permission.Situation, permission.Decision, error) {
 	situation, err := b.situation()
+	if r.Agent == nil {
+		runsCommand := slices.ContainsFunc(r.Needs, func(n permission.Need) bool { return n.Command != "" })
+		if runsCommand && situation.Mode != event.ModeAuto {
+			situation = withSandbox(situation)
+		}
+		return situation, permission.Decide(situation, r.Needs...), err
+	}
+	situation.CanSandbox = r.Agent.Confined
+	situation.CanSandboxReadOnly = r.Agent.Confined && (r.Agent.ReadOnly || situation.Mode != event.ModeReadOnly)
 	needs := slices.Clone(r.Needs)
 	for i, need := range needs {
-		needs[i].Hidden = need.Read != nil && b.hides(need.Read.Path)
+		needs[i].Hidden = need.Read != nil && b.hides(need.Read)
 	}
 	decision := permission.Decide(situation, needs...)
-	if r.Agent != nil {
-		situation.CanSandbox = r.Agent.Confined
-		situation.CanSandboxReadOnly = r.Agent.Confined && (r.Agent.ReadOnly || situation.Mode != event.ModeReadOnly)
-		decision = permission.Decide(situation, needs...)
-		// With several ways to say yes the person has to choose, which no mode can do for them.
-		if _, only := ChoiceOf(r.Agent.Choices, event.AllowOnce); !only {
-			decision.Verdict = max(decision.Verdict, permission.Ask)
-		}
+	// With several ways to say yes the person has to choose, which no mode can do for them.
+	if _, only := ChoiceOf(r.Agent.Choices, event.AllowOnce); !only {
+		decision.Verdict = max(decision.Verdict, permission.Ask)
 	}
 	return situation, decision, err
 }
@@ -140,15 +151,14 @@ func (b *Box) situation() (permission.Situation, error) {
 	return s, err
 }
 
-func withSandbox(s permission.Situation) permission.Situation { return s }
-
-func (b *Box) hides(string) bool { return true }
-
 func (b *Box) grants() permission.Store { return permission.Store(b.currentCaller().DataDir) }
 
 func (b *Box) askPerson(ctx context.Context, r Request, situation permission.Situation) (Ruling, error) {
 	mask := b.Mask()
 	// A grant is stored and listed as it is, so it must hold no secret.
+	if r.Agent == nil {
+		situation = withSandbox(situation)
+	}
 	offers := slices.DeleteFunc(situation.Offers(r.Needs...), func(o permission.Offer) bool {
 		return b.grants() == "" || mask.Text(o.Grant.Rule) != o.Grant.Rule
 	})

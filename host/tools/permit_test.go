@@ -52,6 +52,7 @@ func TestFenceFollowsLinks(t *testing.T) {
 	r := newRig(t, event.ModeAuto)
 	r.put(r.outside+"/secret", "hidden")
 	r.put(".git/hooks/sample", "")
+	r.choose(permission.ChoiceReject)
 	for link, target := range map[string]string{
 		"file": r.outside + "/secret", "folder": "../outside", "dangling": "../outside/new", "chain": "dangling",
 		"deep": "../outside/no/such", "loop": "loop", "inner": r.path("made"), "hooks": ".git/hooks",
@@ -61,11 +62,14 @@ func TestFenceFollowsLinks(t *testing.T) {
 	for _, path := range []string{"file", "folder/secret", "folder/new", "dangling", "chain", "deep/er", "x/../../outside/new"} {
 		r.ends(event.ToolDenied, "outside", "write", args{"path": path, "content": "x"})
 		r.ends(event.ToolDenied, "outside", "edit", args{"path": path, "old_text": "guess", "new_text": "x"})
-		r.ends(event.ToolDenied, "outside", "read", args{"path": path})
-		r.ends(event.ToolDenied, "outside", "grep", args{"path": path, "pattern": "."})
+		r.mode = event.ModeEdit
+		r.ends(event.ToolDenied, "rejected", "read", args{"path": path})
+		r.ends(event.ToolDenied, "rejected", "grep", args{"path": path, "pattern": "."})
+		r.mode = event.ModeAuto
 	}
-	r.ends(event.ToolDenied, "outside", "glob", args{"pattern": "folder/*"})
-	r.ends(event.ToolDenied, "outside", "glob", args{"pattern": "../outside/*"})
+	r.mode = event.ModeEdit
+	r.ends(event.ToolDenied, "rejected", "glob", args{"pattern": "folder/*"})
+	r.ends(event.ToolDenied, "rejected", "glob", args{"pattern": "../outside/*"})
 	r.equal(r.must("grep", args{"pattern": "hidden"}), "No matches.")
 	r.fails("links", "read", args{"path": "loop"})
 	r.must("write", args{"path": "inner", "content": "x"})
@@ -112,27 +116,27 @@ func TestAlwaysGrantsWhatItShowed(t *testing.T) {
 		r.restart()
 		r.equal(r.verdict(need), "yes")
 	}
-	always(permission.Need{Command: "git status\n"}, "`git status`")
+	always(permission.Need{Command: "git fetch\n"}, "`git fetch`")
 	always(permission.Need{Command: "cd build && rm -r out"}, "`cd build && rm -r out`")
 	always(permission.Need{Write: r.locate("a")}, "changes to a")
 	always(permission.Need{Read: r.locate(r.outside)}, "reading everything in "+r.outside)
 	always(permission.Need{Tool: "files_list"}, "files_list")
 	r.equal(r.verdict(permission.Need{Read: r.locate("../outside/a")}), "yes")
 	for _, need := range []permission.Need{
-		{Command: "rm -r out"}, {Command: "files_list"}, {Tool: "git status"}, {Write: r.locate("b")},
+		{Command: "rm -r out"}, {Command: "files_list"}, {Tool: "git fetch"}, {Write: r.locate("b")},
 		{Write: r.locate("../outside/a")}, {Read: r.locate("../outside2")},
 	} {
 		r.equal(r.verdict(need), "ask")
 	}
 
-	status := permission.Need{Command: "git status"}
+	fetch := permission.Need{Command: "git fetch"}
 	r.mode = event.ModeReadOnly
-	r.equal(r.verdict(status), "no")
+	r.equal(r.verdict(permission.Need{Command: "git fetch", Unsandboxed: true}), "no")
 	project := r.state.Folder
 	r.mode, r.state.Folder = event.ModeAsk, r.outside
-	r.equal(r.verdict(status), "ask")
+	r.equal(r.verdict(fetch), "ask")
 	r.state.Worktree = &event.Worktree{Repository: project}
-	r.equal(r.verdict(status), "yes")
-	r.check(permission.Store(r.caller.DataDir).Revoke(func(g permission.Grant) bool { return g.Rule == "git status" }))
-	r.equal(r.verdict(status), "ask")
+	r.equal(r.verdict(fetch), "yes")
+	r.check(permission.Store(r.caller.DataDir).Revoke(func(g permission.Grant) bool { return g.Rule == "git fetch" }))
+	r.equal(r.verdict(fetch), "ask")
 }

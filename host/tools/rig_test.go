@@ -20,12 +20,12 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/engine"
 	"taskhost/host/permission"
-	"taskhost/host/sandbox/proc"
+	"taskhost/host/sandbox"
 	"taskhost/projections"
 )
 
 func TestMain(m *testing.M) {
-	proc.Main()
+	sandbox.Main()
 	goleak.VerifyTestMain(m)
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/engine"
+	"taskhost/host/permission"
 )
 
 var shellBounds = Bounds{Tail: 64 << 10, Live: 1 << 20}
@@ -40,7 +41,7 @@ func (w shellWorker) Run(ctx context.Context, turn *engine.Turn) error {
 	out := NewOutput(w.Mask(), shellBounds, func(text string) {
 		_ = w.task.Emit(&event.TextDelta{Text: text}) // tool.ended fails too, and is checked
 	})
-	j, err := w.runScript(ctx, script, out, false)
+	j, err := w.runScript(ctx, script, permission.Allow, out, false)
 	ended := &event.ToolEnded{Call: called.Call, Status: event.ToolCompleted}
 	switch {
 	case err != nil && ctx.Err() != nil:

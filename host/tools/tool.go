@@ -34,6 +34,8 @@ type Action struct {
 	Need permission.Need
 	// Run does the work. An error fails the call, and follows any output.
 	Run func(ctx context.Context, call string) (Result, error)
+	// RunCommand replaces Run if the Need is a command, whose verdict says whether it runs in the sandbox.
+	RunCommand func(ctx context.Context, call string, verdict permission.Verdict) (Result, error)
 }
 
 // Result is what a call tells the model. [Box.Execute] masks and bounds it.
@@ -120,7 +122,11 @@ func (b *Box) attempt(ctx context.Context, tool *Tool, called *event.ToolCalled)
 	if _, err := b.task.Commit(&event.ToolStarted{Call: called.Call, Name: called.Name, Sandboxed: verdict.Sandboxed()}); err != nil {
 		return Result{}, false, err
 	}
-	result, err = action.Run(ctx, called.Call)
+	if action.RunCommand != nil {
+		result, err = action.RunCommand(ctx, called.Call, verdict)
+	} else {
+		result, err = action.Run(ctx, called.Call)
+	}
 	b.RefreshSecrets()
 	return result, true, err
 }

@@ -187,7 +187,7 @@ func TestACommandThatEndedInTimeIsNotTimedOut(t *testing.T) {
 			}
 			expire(errors.New("timed out"))
 		})
-		_, err := r.box.runScript(ctx, "echo $$", out, false)
+		_, err := r.box.runScript(ctx, "echo $$", permission.Allow, out, false)
 		r.check(err)
 	}
 }

@@ -1,0 +1,140 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/permission"
+	"taskhost/host/sandbox"
+	"taskhost/host/sandbox/proc"
+	"taskhost/host/workspace/files"
+)
+
+// Sandbox returns the task's sandbox, which ends with the Box. Its proxy asks about each new host.
+func (b *Box) Sandbox() *sandbox.Sandbox {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.sandbox == nil {
+		b.sandbox = sandbox.New(b.task.ID(), b.caller.DataDir, b.permitHost)
+	}
+	return b.sandbox
+}
+
+// Policy returns what a command with this verdict may do, or nil if it runs outside the sandbox.
+func (b *Box) Policy(verdict permission.Verdict) *sandbox.Policy {
+	if !verdict.Sandboxed() {
+		return nil
+	}
+	state, caller := b.task.State(), b.currentCaller()
+	return &sandbox.Policy{
+		Folders:  append([]string{state.Folder}, state.Folders...),
+		ReadOnly: verdict == permission.SandboxReadOnly,
+		Env:      caller.Env,
+		Profile:  []string{caller.DataDir, caller.ConfigDir},
+		Writable: caller.Config.Sandbox.Writable,
+		Hidden:   caller.Config.Sandbox.Hidden,
+	}
+}
+
+// withSandbox adds what this machine can enforce. The first call in a host takes about 20 ms.
+func withSandbox(s permission.Situation) permission.Situation {
+	level := sandbox.Probe().Level
+	s.CanSandbox, s.CanSandboxReadOnly = level >= sandbox.Full, level >= sandbox.ReadOnly
+	return s
+}
+
+// Start starts a command that has been given this verdict.
+func (b *Box) Start(ctx context.Context, verdict permission.Verdict, c proc.Command) (*proc.Process, error) {
+	c.Task = b.origin
+	if b.origin.IsZero() {
+		return proc.Start(ctx, c) // a person's command is the Box's only one, so nothing is worth keeping warm
+	}
+	return b.Sandbox().Start(ctx, b.Policy(verdict), c)
+}
+
+// WarnOfNewCommandFiles tells the person of the files that sandboxed commands
+// have made and that other programs take commands from.
+func (b *Box) WarnOfNewCommandFiles() {
+	for _, path := range b.Sandbox().Created() {
+		text := "A sandboxed command created " + path + ". Other programs take commands from it, so look at it before you use them here."
+		_ = b.task.Emit(&event.Notice{Warning: true, Text: text}) // if the log fails, the host ends the run
+	}
+}
+
+// explainFailure tells the model what the sandbox blocked of a command and how to ask, or returns "".
+func (b *Box) explainFailure(verdict permission.Verdict, output string, failed bool, since time.Time) string {
+	// After a pipe or a semicolon the exit status hides a failure. Then only the plainest signs count.
+	signs := []string{"Read-only file system", "read-only file system", "Network is unreachable", "taskhost's sandbox refused"}
+	if !failed && !slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(output, sign) }) {
+		return ""
+	}
+	blocked := b.Sandbox().Explain(b.Policy(verdict), output, since)
+	switch powers := b.Powers(); {
+	case blocked == "":
+		return ""
+	case powers.Mode == event.ModeReadOnly:
+		blocked += " The task is read-only, so it cannot run outside the sandbox."
+	case powers.Unattended:
+		blocked += " The task is unattended, so nobody can let it run outside the sandbox."
+	default:
+		blocked += ` If it has to run outside, call bash again with "sandbox": false and a "reason", and the user will be asked.`
+	}
+	return "[Sandbox: " + blocked + "]"
+}
+
+// permitHost is asked by the proxy before each connection. A program makes many,
+// so a person's yes holds for as long as the Box does, and their no for the turn.
+func (b *Box) permitHost(ctx context.Context, host string) error {
+	b.mu.Lock()
+	answer, answered := b.hosts[host]
+	b.mu.Unlock()
+	if answered {
+		return answer
+	}
+	defer b.waiting.begin()()
+	need := permission.Need{Host: host}
+	ruling, err := b.Settle(ctx, Request{Needs: []permission.Need{need}, Text: need.Question()})
+	if ruling.Choice != "" && (err == nil || errors.Is(err, permission.ErrDenied)) {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.hosts[host] = err
+	}
+	return err
+}
+
+// hiddenPaths returns the real paths that a sandboxed command cannot read, and so neither can a file tool by itself.
+func (b *Box) hiddenPaths() []string {
+	b.mu.Lock()
+	hidden := b.hidden
+	b.mu.Unlock()
+	if hidden != nil {
+		return hidden
+	}
+	// Through /proc the host would read its own memory and environment.
+	hidden = append(b.Policy(permission.Sandbox).HiddenPaths(), "/proc")
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.hidden = hidden
+	return hidden
+}
+
+// hides reports whether a file is in a hidden place. One that holds the file's own fence does not count.
+func (b *Box) hides(f *files.File) bool {
+	return slices.ContainsFunc(b.hiddenPaths(), func(hidden string) bool {
+		_, holdsFile := files.Below(hidden, f.Path)
+		_, holdsFence := files.Below(hidden, f.Root)
+		return holdsFile && (f.Outside || !holdsFence)
+	})
+}
+
+// admitTemporary brings a file inside the fence if it is in the sandbox's own temporary folder.
+func (b *Box) admitTemporary(f *files.File) {
+	temporary := b.Sandbox().TempDir()
+	if _, inside := files.Below(temporary, f.Path); inside {
+		f.Outside, f.Root = false, temporary
+	}
+}
