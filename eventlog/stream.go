@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -57,7 +58,11 @@ func (s *Stream) Emit(data event.Data) error {
 	}
 	// Committing a lone delta here is sooner than waking a goroutine to do it.
 	committed := sinceLast > busyGap && event.DeltaOf(data) != nil && l.tryFlush()
-	if !committed {
+	if committed {
+		// The readers that the commit woke run before the producer's next read.
+		// That takes 17% off a delta's latency; see docs/performance.md.
+		runtime.Gosched()
+	} else {
 		signal(l.emitted)
 	}
 	return nil

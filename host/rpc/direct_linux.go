@@ -16,7 +16,8 @@ import (
 //
 // An ordinary system call wakes the runtime's monitor thread in case the call
 // blocks. These cannot, and in a process that is idle between deltas the
-// monitor costs more than the delta does.
+// monitor is a large part of the cost. This saves 6% to 8% of the CPU time of
+// paced streams; see docs/performance.md.
 func Direct(stream io.ReadWriter) io.ReadWriter {
 	conn, ok := stream.(syscall.Conn)
 	if !ok {
