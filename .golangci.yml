@@ -111,7 +111,7 @@ linters:
         tools:
           list-mode: lax
           files: ["**/host/tools/**", "**/host/permission/**", "**/host/workspace/**", "**/host/sandbox/**", "**/host/engine/*.go", "!$test"]
-          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/tools, taskhost/host/permission, taskhost/host/safefile, taskhost/host/secret, taskhost/host/sandbox, taskhost/host/workspace]
+          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/fault, taskhost/host/tools, taskhost/host/permission, taskhost/host/safefile, taskhost/host/secret, taskhost/host/sandbox, taskhost/host/workspace]
           deny: *ours
         engines:
           list-mode: lax
@@ -127,6 +127,9 @@ linters:
           files: ["**/host/*.go", "!$test"]
           deny:
             - { pkg: taskhost/cli, desc: "the host knows no client" }
+            - { pkg: taskhost/host/server, desc: "the host knows nothing of connections" }
+            - { pkg: taskhost/host/rpc, desc: "the host knows nothing of connections" }
+            - { pkg: net$, desc: "the host knows nothing of connections" }
             - { pkg: taskhost/host/agent, desc: "serve wires the host to its engines" }
             - { pkg: taskhost/host/external, desc: "serve wires the host to its engines" }
         clients:

@@ -87,7 +87,7 @@ func (c Messages) Lookup(_ context.Context, r wire.LookupRequest) (wire.LookupRe
 		// The request may lie unread in the socket of a client that has given up.
 		// Only a client that is still there to repeat it may have it admitted now.
 		for _, other := range c.host.clientsOf(c.epoch) {
-			if other != c.Client {
+			if other != c.Client || r.Relayed {
 				other.overtaken.add(r.Receipt)
 			}
 		}

@@ -82,6 +82,14 @@ func TestASendHappensOnce(t *testing.T) {
 		w.refused(err, wire.Overtaken)
 		must(slow.admit(request))
 	})
+	scenario(t, "and for the asker's own connection if it relays", func(w *world) {
+		relay := w.join()
+		request := wire.SendRequest{Receipt: event.NewID(), Blocks: event.Text("hi")}
+		must(call(relay, wire.Lookup, wire.LookupRequest{Receipt: request.Receipt, Relayed: true}))
+		_, err := call(relay, wire.Send, request)
+		w.refused(err, wire.Overtaken)
+		must(call(relay, wire.Send, request))
+	})
 }
 
 func TestBadMessagesAreRefused(t *testing.T) {

@@ -36,7 +36,6 @@ type Desktop struct {
 	drafting         sync.Mutex // held while a draft's files are used
 	draftsChanged    changeSignal
 	launch, previous launch
-	sending          admissions
 
 	quit     context.CancelFunc
 	handlers sync.WaitGroup

@@ -9,6 +9,7 @@ import "taskhost/host/wire"
 func (d *Desktop) requests() []request {
 	return []request{
 		ask(d, "task.send", d.send),
+		call(d, wire.Lookup),
 		call(d, wire.Retry),
 		call(d, wire.Answer),
 		call(d, wire.Cancel),
@@ -46,7 +47,6 @@ func (d *Desktop) requests() []request {
 		ask(d, "changes", changes),
 		ask(d, "folder", describeFolder),
 
-		ask(d, "settle", d.settle),
 		ask(d, "draft/keep", d.keepDraft),
 		ask(d, "draft/kept", d.keptDraft),
 

@@ -101,10 +101,9 @@ func ask[P, R any](d *Desktop, path string, answer func(context.Context, *client
 		if err != nil {
 			return result, err
 		}
-		if once, ok := any(&params).(wire.Once); ok {
+		if _, once := any(&params).(wire.Once); once {
 			// What a person sent is delivered even if the window closes at once.
 			ctx = context.WithoutCancel(ctx)
-			defer d.sending.hold(*once.ReceiptField())()
 		}
 		return answer(ctx, c, params)
 	})

@@ -116,6 +116,9 @@ func (r *AnswerRequest) ReceiptField() *event.ID { return &r.Receipt }
 // LookupRequest asks what became of a receipt.
 type LookupRequest struct {
 	Receipt event.ID `json:"receipt"`
+	// Relayed says that the caller passes requests on for others, so the one with this
+	// receipt may yet come on its own connection. If so it is refused as [Overtaken] too.
+	Relayed bool `json:"relayed,omitempty"`
 }
 
 // LookupResult is definite: a request that was not admitted is not still on its way.

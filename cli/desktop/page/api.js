@@ -57,7 +57,7 @@ export async function admit(path, request, receipt = newReceipt()) {
 export async function settle(receipt) {
   for (;;) {
     try {
-      const { admission, deleted } = await post("settle", { receipt });
+      const { admission, deleted } = await post("call/receipt.lookup", { receipt, relayed: true });
       if (admission && !deleted) return admission;
       throw deleted ? new Refusal("deleted", "The task was deleted.") : new Refusal("not_sent", "That did not reach the host. Send it again.");
     } catch (error) {

@@ -2,6 +2,7 @@
 
 interface Requests {
   "task.send": [desktop.SendRequest, wire.Admission];
+  "call/receipt.lookup": [wire.LookupRequest, wire.LookupResult];
   "call/task.retry": [wire.RetryRequest, wire.Admission];
   "call/task.answer": [wire.AnswerRequest, wire.Admission];
   "call/task.cancel": [wire.CancelRequest, wire.CancelResult];
@@ -33,7 +34,6 @@ interface Requests {
   "request": [wire.StepRequest, desktop.RequestView];
   "changes": [wire.DiffRequest, desktop.ChangesView];
   "folder": [desktop.FolderRequest, desktop.FolderView];
-  "settle": [wire.LookupRequest, wire.LookupResult];
   "draft/keep": [desktop.DraftRequest, desktop.DraftReply];
   "draft/kept": [desktop.DraftRequest, desktop.DraftReply];
   "reopen": [wire.None, wire.None];
@@ -921,6 +921,7 @@ declare namespace wire {
   }
   interface LookupRequest {
     receipt: string;
+    relayed?: boolean;
   }
   interface LookupResult {
     admission?: wire.Admission;
