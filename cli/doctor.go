@@ -27,7 +27,7 @@ func doctorCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check the set-up",
-		Long: `Check the profile, the config, the host, the model and the programs that tasks use.
+		Long: `Check the profile, the config, the host, the sandbox, the model and the programs that tasks use.
 The exit code is 1 if something must be fixed; what is only missing is a note.`,
 		Example:           "  taskhost doctor",
 		Args:              cobra.NoArgs,
@@ -143,8 +143,24 @@ func (d *doctor) checkHost(ctx context.Context, p ipc.Profile) {
 	default:
 		d.report(fine, "host", "pid %d, build %s, account %s", host.PID, host.Build, host.Account)
 	}
+	d.checkSandbox(ctx, c)
 	d.checkModel(ctx, c)
 	d.checkAgents(ctx, c)
+}
+
+func (d *doctor) checkSandbox(ctx context.Context, c *client.Client) {
+	support, err := client.Call(ctx, c, wire.Sandbox, wire.None{})
+	switch {
+	case err != nil:
+		d.report(note, "sandbox", "%v", err)
+	case support.Level == "full":
+		d.report(fine, "sandbox", "%s; its probes passed", support.Enforcer)
+	case support.Level == "read-only":
+		d.report(note, "sandbox", "only for read-only commands, by %s, so edit asks before any other (%s). For all of it, %s",
+			support.Enforcer, support.Why, support.Cure)
+	default:
+		d.report(note, "sandbox", "none, so commands need permission (%s). To get one, %s", support.Why, support.Cure)
+	}
 }
 
 func (d *doctor) checkModel(ctx context.Context, c *client.Client) {

@@ -19,6 +19,7 @@ var table = map[wire.Scope][]method{
 	wire.Observe: {
 		own(wire.Follow, (*connection).follow),
 		own(wire.Watch, (*connection).watch),
+		route(wire.Sandbox, host.Reader.Sandbox),
 		route(wire.Resolve, host.Reader.Resolve),
 		route(wire.List, host.Reader.List),
 		route(wire.GetSnapshot, host.Reader.Snapshot),

@@ -14,6 +14,9 @@ var (
 	Status = Method[None, HostStatus]{"host.status", ""}
 	Stop   = Method[StopRequest, StopResult]{"host.stop", ""}
 
+	// Sandbox says what the host can enforce. Its first call runs the probes.
+	Sandbox = Method[None, SandboxSupport]{"host.sandbox", Observe}
+
 	// Goodbye tells the host that the client is leaving on purpose.
 	Goodbye = Notification[None]{"goodbye"}
 	// Alert tells a client something that is not in any log.
@@ -78,6 +81,15 @@ type HostStatus struct {
 	Runs           []RunInfo `json:"runs"`
 	Jobs           int       `json:"jobs"`              // tasks with background jobs
 	Storage        string    `json:"storage,omitempty"` // why the log cannot be written
+}
+
+// SandboxSupport says how far commands can be confined on the host's machine.
+type SandboxSupport struct {
+	Level    string `json:"level"`              // "full", "read-only" or "none"
+	Enforcer string `json:"enforcer,omitempty"` // "namespaces", "Landlock" or "Seatbelt"
+	// Unless the level is full, Why says what failed and Cure what a person can do about it.
+	Why  string `json:"why,omitempty"`
+	Cure string `json:"cure,omitempty"`
 }
 
 // RunInfo describes an open run.
