@@ -270,3 +270,14 @@ func TestLandFromTheConversation(t *testing.T) {
 	term.press("/land undo" + enter)
 	rig.Eventually(t, "the note to leave the checkout", func() bool { return !exists(p, "note.txt") })
 }
+
+func TestShiftTabAtAQuestionChangesTheMode(t *testing.T) {
+	p, _ := withModel(t, writeNote())
+	term := onTerminal(t, p, "run", "write a note")
+	term.see("shift+tab: edit mode")
+	term.press(shiftTab)
+	term.exits(0)
+	if !exists(p, "note.txt") {
+		t.Error("the note was not written")
+	}
+}

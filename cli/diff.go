@@ -111,7 +111,8 @@ func (a *app) connectChanges(cmd *cobra.Command, args []string, which *wire.Chan
 	return c, nil
 }
 
-// taskAndPaths takes this folder's latest task if there is no argument before "--", or if the first is a path.
+// taskAndPaths reads [TASK] [PATH...]. No task is named if there is no argument before "--", or if the
+// first is a path. It is then the task that runs this command, or else this folder's latest.
 func taskAndPaths(cmd *cobra.Command, c *client.Client, args []string) (event.ID, []string, error) {
 	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 && !strings.ContainsAny(args[0], `./\`) {
 		_, absent := os.Lstat(args[0])
@@ -120,6 +121,10 @@ func taskAndPaths(cmd *cobra.Command, c *client.Client, args []string) (event.ID
 		if absent != nil || err == nil && len(args[0]) >= len(term.ShortID(task)) {
 			return task, args[1:], err
 		}
+	}
+	if own := os.Getenv(wire.TaskVariable); own != "" {
+		task, err := resolve(cmd.Context(), c, own)
+		return task, args, err
 	}
 	task, err := latestHere(cmd.Context(), c)
 	return task, args, err

@@ -200,6 +200,9 @@ func (t *Transcript) tool(row projections.Row) []string {
 			output[0] = "…" + t.expandHint()
 		}
 		lines = append(lines, s.margined(s.Dim, output)...)
+		if changed := tool.Changed; changed != nil {
+			lines = append(lines, s.Fit(s.Dim("  changed "+Count(changed.Count, "file")+": "+Line(strings.Join(changed.Names, ", ")))))
+		}
 	}
 	return lines
 }

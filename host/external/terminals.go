@@ -17,6 +17,7 @@ import (
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/sandbox/proc"
 	"taskhost/host/tools"
+	"taskhost/host/wire"
 	"taskhost/host/workspace/files"
 	"taskhost/projections"
 )
@@ -118,7 +119,7 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 // commandOf returns what to run, and all of that as a script for a person to
 // judge. Agents send a whole command line as well as a program with arguments.
 func (s *session) commandOf(r commandRequest, folder *files.File) (proc.Command, string) {
-	env := s.caller.ToolEnv().With(r.Env)
+	env := s.caller.ToolEnv().With(map[string]string{wire.TaskVariable: s.task.ID().String()}).With(r.Env)
 	command := proc.Command{Args: append([]string{r.Command}, r.Args...), Dir: folder.Path, Env: env}
 	script := cmp.Or(shellScript(command.Args), permission.Script(command.Args))
 	if _, err := proc.LookPath(r.Command, folder.Path, env); err != nil && len(r.Args) == 0 {

@@ -11,6 +11,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/permission"
 	"taskhost/host/sandbox/proc"
+	"taskhost/host/wire"
 )
 
 const (
@@ -90,7 +91,7 @@ func (b *Box) runScript(ctx context.Context, script string, verdict permission.V
 	if background && b.runningJobs() >= maxJobs {
 		return nil, errTooManyJobs
 	}
-	c := proc.Shell(script, b.task.State().Folder, b.currentCaller().ToolEnv())
+	c := proc.Shell(script, b.task.State().Folder, b.currentCaller().ToolEnv().With(map[string]string{wire.TaskVariable: b.task.ID().String()}))
 	c.Stdout, c.Stderr = out, out
 	b.warned.Do(func() {
 		if restricted := c.Env.Restrictions(); restricted != "" {
