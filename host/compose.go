@@ -28,6 +28,11 @@ func (c *Client) stateAt(place wire.Place) (*projections.State, config.Caller, e
 	}
 	if !place.Task.IsZero() {
 		state, err := with(c, place.Task, func(t *task) (*projections.State, error) { return t.state(), nil })
+		if err == nil && state.Worktree != nil && state.Worktree.Pending {
+			// Until the worktree is made, the checkout shows what it will hold.
+			checkout := *state
+			checkout.Folder, state = state.Worktree.Repository, &checkout
+		}
 		return state, caller, err
 	}
 	folder := cmp.Or(place.Folder, c.folder)

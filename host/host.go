@@ -95,8 +95,8 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 		config:   config.Watched{Path: opts.Profile.ConfigFile()},
 		accounts: newAccountBook(book, opts.Profile.Data),
 	}
-	h.worktrees = worktree.Store{Data: opts.Profile.Data}
 	h.checkpoints = checkpoint.NewStore(opts.Profile.Data)
+	h.worktrees = worktree.Store{Data: opts.Profile.Data, Announce: h.checkpoints.Expect}
 	h.lifetime = newLifetime(h)
 	h.tasks = newTaskTable(h)
 	h.workers = newWorkerPool(h)

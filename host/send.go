@@ -86,6 +86,7 @@ func (t *task) admit(s *sender, message eventlog.Entry, blocks []event.Block, be
 	if err := checkQueue(t.state().Queue, blocks); err != nil {
 		return event.Event{}, err
 	}
+	pointMentionsAtWorktree(blocks, *t.state(), before)
 	t.senders[message.Receipt] = s
 	events, err := t.decide(append(before, message)...)
 	if err != nil {

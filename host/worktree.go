@@ -183,3 +183,21 @@ func (c *Client) tasksInWorktrees() (map[string][]projections.Summary, error) {
 		}
 	}
 }
+
+// pointMentionsAtWorktree makes the files that a message mentions those of the
+// task's worktree. While that is pending, they are found in the checkout. The
+// entries come before the message in its commit, and may create the task.
+func pointMentionsAtWorktree(blocks []event.Block, state projections.State, entries []eventlog.Entry) {
+	for _, entry := range entries {
+		state.Apply(event.Event{Data: entry.Data}, nil)
+	}
+	if state.Worktree == nil || !state.Worktree.Pending {
+		return
+	}
+	checkout, own := wire.Link(files.RealPath(state.Worktree.Repository)).URI, wire.Link(state.Folder).URI
+	for i, b := range blocks {
+		if rest, ok := strings.CutPrefix(b.URI, checkout+"/"); ok && b.Mentioned {
+			blocks[i].URI = own + "/" + rest
+		}
+	}
+}

@@ -15,7 +15,12 @@ import (
 
 // Store is a profile's worktrees, with what it keeps to undo a landing or to recover from one.
 // Its caller runs one transaction at a time, and nothing else in that worktree meanwhile.
-type Store struct{ Data string }
+type Store struct {
+	Data string
+	// Announce, if set, is told of each file that a landing is about to write, with
+	// its content or a link's target. The mode is zero for a removal.
+	Announce func(path string, mode event.FileMode, data []byte)
+}
 
 // Folder returns the folder that holds the worktrees.
 func (s Store) Folder() string { return filepath.Join(s.Data, "worktrees") }

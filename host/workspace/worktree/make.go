@@ -138,6 +138,9 @@ func (m Making) checkOut(checkout git, w *event.Worktree, head, files string) (g
 	if err != nil {
 		return g, err
 	}
+	if err := g.claimFolder(); err != nil {
+		return g, err
+	}
 	if err := shareGitCryptKeys(checkout, g); err != nil {
 		return g, err
 	}
@@ -159,6 +162,29 @@ func (m Making) checkOut(checkout git, w *event.Worktree, head, files string) (g
 		return g, err
 	}
 	return g, os.MkdirAll(m.Folder, 0o777) // Git has no record of a folder without tracked files.
+}
+
+// claimFolder makes sure that git takes a new worktree's own folder for its files.
+// In a submodule or a bare repository that has settings for each worktree, a new
+// one inherits the first one's, and a checkout would overwrite that one's files.
+func (g git) claimFolder() error {
+	if g.isAtTop() {
+		return nil
+	}
+	if separate, _ := g.run("config", "--type=bool", "extensions.worktreeConfig"); separate == "true" {
+		err := errors.Join(g.do("config", "--worktree", "core.bare", "false"), g.do("config", "--worktree", "core.worktree", g.dir))
+		if err != nil || g.isAtTop() {
+			return err
+		}
+	}
+	return fmt.Errorf("the repository's core.worktree or core.bare setting keeps git from working in %s", g.dir)
+}
+
+func (g git) isAtTop() bool {
+	top, err := g.run("rev-parse", "--show-toplevel")
+	theirs, _ := os.Stat(top)
+	ours, _ := os.Stat(g.dir)
+	return err == nil && os.SameFile(theirs, ours)
 }
 
 // shareGitCryptKeys unlocks a worktree if its checkout is unlocked. git-crypt

@@ -98,6 +98,10 @@ func TestRepositoriesAsPeopleHaveThem(t *testing.T) {
 			prepare: `git clone -q --bare . bare; git -C bare worktree add -q '../my work' main`, top: "my work",
 			work: `echo two >sub/a`, landed: `cat sub/a`, want: "two\n",
 		},
+		"inside a submodule with settings for each worktree": {
+			prepare: submodule + `mkdir lib/sub; git -C lib config extensions.worktreeConfig true`, top: "lib",
+			work: `echo more >>code; git commit -qam more`, landed: `cat code`, want: "lib\nmore\n",
+		},
 		"a detached HEAD": {
 			prepare: `git checkout -q --detach`,
 			work:    `echo two >sub/a`, landed: `git log --oneline main | grep -c .; git show HEAD:sub/a`, want: "1\ntwo\n",

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"taskhost/eventlog/event"
 	"taskhost/host/safefile"
 )
 
@@ -154,6 +155,25 @@ func (g git) checkUnchanged(tree string, changes []treeChange) error {
 
 func changedMeanwhile(name string) error {
 	return fmt.Errorf("%s changed while it was being merged; try again", name)
+}
+
+// announceFiles passes on what is about to change, except for files too large to hold in memory.
+func (t *Transaction) announceFiles() {
+	const limit = 64 << 20
+	for _, s := range t.Files {
+		path, staged := t.git.path(string(s.Name)), t.git.path(t.stagedNew(string(s.Name)))
+		switch {
+		case t.announce == nil || s.New.Size > limit:
+		case !s.New.exists():
+			t.announce(path, 0, nil)
+		case s.New.Mode.IsRegular():
+			data, _ := safefile.ReadFile(staged) // What cannot be read is only announced wrongly.
+			t.announce(path, event.FileModeOf(s.New.Mode), data)
+		default:
+			target, _ := os.Readlink(staged)
+			t.announce(path, event.Link, []byte(target))
+		}
+	}
 }
 
 // swapFiles moves the old files out and the new ones in. Removals come first,

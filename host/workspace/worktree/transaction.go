@@ -26,7 +26,8 @@ type Transaction struct {
 	path string // of the journal
 	git  git
 	// prepare, if set, makes something that the journal already describes.
-	prepare func() error
+	prepare  func() error
+	announce func(path string, mode event.FileMode, data []byte)
 }
 
 // journal is what a transaction keeps on disk.
@@ -57,7 +58,7 @@ type move struct {
 func (s Store) journals() string { return filepath.Join(s.Data, "landings", "open") }
 
 func (s Store) begin(r Request, g git) *Transaction {
-	t := &Transaction{path: filepath.Join(s.journals(), r.Receipt.String()+".json"), git: g}
+	t := &Transaction{path: filepath.Join(s.journals(), r.Receipt.String()+".json"), git: g, announce: s.Announce}
 	t.Account, t.Receipt, t.Top = r.Account, r.Receipt, g.dir
 	for _, name := range []string{"PATH", "PATHEXT", "HOME", "XDG_CONFIG_HOME", "USERPROFILE", "SystemRoot"} {
 		if value := r.Env.Get(name); value != "" {
@@ -104,6 +105,7 @@ func (t *Transaction) apply(files mergedFiles, source string) (err error) {
 		return err
 	}
 
+	t.announceFiles()
 	g := t.git.uncancellable()
 	if err := t.swapFiles(); err != nil {
 		return err

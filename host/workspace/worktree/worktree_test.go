@@ -34,7 +34,7 @@ func newRepository(t *testing.T) repository {
 		t.Skip("needs git and sh")
 	}
 	t.Parallel()
-	r := repository{t, t.TempDir(), config.Env{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"}, Store{t.TempDir()}}
+	r := repository{t, t.TempDir(), config.Env{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"}, Store{Data: t.TempDir()}}
 	r.sh(r.top, `git config --global user.name a; git config --global user.email a@example.com
 		git config --global init.defaultBranch main; git config --global protocol.file.allow always; git init -q
 		mkdir sub; echo one >sub/a; echo x >gone; echo x >link; seq 9 >lines; echo built >.gitignore; git add .; git commit -qm first
