@@ -91,8 +91,8 @@ func (r *Recorder) claim(c *change, members []*Recorder) (claim, bool) {
 	defer r.mu.Unlock()
 	step, stepping := r.bestOf(r.calls, c, func(call *call) bool { return call.open })
 	job, hasJob := r.bestOf(r.jobs, c, func(*call) bool { return true })
-	late, isLate := r.bestOf(r.calls, c, func(call *call) bool { return call.late })
-	recent := !c.precedes(time.Now().Add(-lateness))
+	late, isLate := r.bestOf(r.calls, c, (*call).isLate)
+	justBefore := func(moment time.Time) bool { return !c.precedes(moment.Add(-lateness)) }
 	switch {
 	case r.crash != nil:
 		return r.crash.claim(step, stepping, c)
@@ -101,10 +101,10 @@ func (r *Recorder) claim(c *change, members []*Recorder) (claim, bool) {
 	case stepping:
 		step.firm = true
 		return step, true
-	case isLate && recent && late.naming > 0:
+	case isLate && (!c.precedes(late.call.announced) || late.naming > 0 && justBefore(late.call.announced)):
 		late.firm = true
 		return late, true
-	case hasJob && (!between || job.call.ending && job.naming > 0 && recent):
+	case hasJob && (!between || job.call.ending && job.naming > 0 && justBefore(time.Now())):
 		return job.with(event.DoubtJob), true
 	case hasJob:
 		return job.with(event.DoubtOutside), true
@@ -112,7 +112,7 @@ func (r *Recorder) claim(c *change, members []*Recorder) (claim, bool) {
 		return claim{}, false
 	case r.checking:
 		return claim{recorder: r, doubt: event.DoubtUnannounced}, true
-	case isLate && recent:
+	case isLate && justBefore(late.call.announced):
 		return late.with(event.DoubtUnannounced), true
 	case r.run.Hosted && !r.worked && !isLate:
 		return claim{recorder: r, doubt: event.DoubtUnannounced}, true // some agents announce nothing

@@ -182,7 +182,7 @@ func (r *Recorder) nameOf(path string) string {
 func (r *Recorder) summarise(c *call, logged *event.FileChanged, was, now []byte, mask secret.Mask) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !c.open && !c.late || c.named[logged.Path] {
+	if !c.open && !c.isLate() || c.named[logged.Path] {
 		return
 	}
 	if c.named == nil {

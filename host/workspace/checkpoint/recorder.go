@@ -65,10 +65,10 @@ type call struct {
 	text string // its input and locations, in which a file's name can be looked for
 	// open says that it may be running now, and started that it has said so.
 	open, started bool
-	// late says that it is a hosted call that was only just announced, and may have begun already.
-	late     bool
-	ending   bool
-	hasDiffs bool
+	// announced is set on a hosted call until the folders have been compared for its start. It may have begun already.
+	announced time.Time
+	ending    bool
+	hasDiffs  bool
 
 	changed event.ChangedFiles
 	named   map[string]bool
@@ -133,19 +133,24 @@ func (r *Recorder) isReady() bool {
 func (r *Recorder) Observe(data event.Data) error {
 	switch d := data.(type) {
 	case *event.ToolCalled:
-		if projections.MayWrite(d.Name, d.Category) {
-			c := r.add(d.Call, d.ToolDetail)
-			if c != nil && r.run.Hosted {
-				return r.begin(c, false)
-			}
+		if projections.MayWrite(d.Name, d.Category) && r.add(d.Call, d.ToolDetail) != nil && r.run.Hosted {
+			return r.announce(d.Call, d.ToolDetail)
 		}
 	case *event.ToolUpdated:
-		r.withCall(d.Call, func(c *call) { c.describe(d.ToolDetail) })
+		late := false
+		r.withCall(d.Call, func(c *call) {
+			c.describe(d.ToolDetail)
+			late = c.isLate()
+		})
+		if late && isDetailed(d.ToolDetail) {
+			return r.announce(d.Call, d.ToolDetail)
+		}
 	case *event.QuestionAsked:
-		r.withCall(d.Call, func(c *call) { c.open = c.started })
+		// A call that waits for a person's answer is known not to have begun.
+		r.withCall(d.Call, func(c *call) { c.open, c.announced = c.started, time.Time{} })
 	case *event.ToolStarted:
-		if c := r.withCall(d.Call, func(*call) {}); c != nil {
-			return r.begin(c, true)
+		if c := r.withCall(d.Call, func(c *call) { c.started = true }); c != nil {
+			return r.begin(c)
 		}
 	case *event.ToolEnded:
 		if c := r.withCall(d.Call, func(c *call) { c.ending = true }); c != nil {
@@ -154,6 +159,25 @@ func (r *Recorder) Observe(data event.Data) error {
 	}
 	return nil
 }
+
+// announce begins a hosted call, which need never say that it has started. Some agents
+// give a call's input a moment later, and that is worth waiting for: it names the files.
+func (r *Recorder) announce(id string, d event.ToolDetail) error {
+	if !r.isReady() {
+		return nil // the agent has had no prompt yet, so this is its history
+	}
+	c := r.withCall(id, func(c *call) { c.announced = time.Now() })
+	if c == nil || !isDetailed(d) {
+		return nil
+	}
+	return r.begin(c)
+}
+
+func isDetailed(d event.ToolDetail) bool {
+	return len(d.Input) > len("{}") || len(d.Locations) > 0 || len(d.Diffs) > 0
+}
+
+func (c *call) isLate() bool { return !c.announced.IsZero() }
 
 // add returns nil once the run has ended.
 func (r *Recorder) add(id string, detail event.ToolDetail) *call {
@@ -203,7 +227,7 @@ func (r *Recorder) locked(fn func()) {
 }
 
 // begin takes in what has changed before a step, so that it is not blamed on the step.
-func (r *Recorder) begin(c *call, started bool) error {
+func (r *Recorder) begin(c *call) error {
 	if !r.run.Hosted {
 		select {
 		case <-r.ready:
@@ -211,16 +235,14 @@ func (r *Recorder) begin(c *call, started bool) error {
 			return r.ctx.Err()
 		}
 	} else if !r.isReady() {
-		return nil // the agent has had no prompt yet, so this is its history
+		return nil
 	}
-	// Only a hosted call that waited for a person's answer is known not to have begun.
-	r.locked(func() { c.late = r.run.Hosted && !c.open && !started })
 	r.compare(func(t *tree) {
 		t.compare(false)
 		t.makeSafe()
 	})
 	r.locked(func() {
-		c.late, c.open, c.started = false, true, started
+		c.open, c.announced = true, time.Time{}
 		r.worked = true
 	})
 	return nil
@@ -228,7 +250,7 @@ func (r *Recorder) begin(c *call, started bool) error {
 
 func (r *Recorder) finish(c *call, ended *event.ToolEnded) {
 	wasOpen := false
-	r.locked(func() { wasOpen = c.open })
+	r.locked(func() { wasOpen = c.open || c.isLate() })
 	if wasOpen {
 		r.compare(func(t *tree) { t.compare(false) })
 	}
@@ -236,7 +258,7 @@ func (r *Recorder) finish(c *call, ended *event.ToolEnded) {
 	defer r.mu.Unlock()
 	r.calls = slices.DeleteFunc(r.calls, func(other *call) bool { return other == c })
 	if wasOpen {
-		r.lastStep = time.Now()
+		r.lastStep, r.worked = time.Now(), true
 	}
 	if c.changed.Count > 0 {
 		ended.Changed = new(c.changed)

@@ -139,13 +139,15 @@ func TestAHostedAgentThatIsAheadOfItsAnnouncements(t *testing.T) {
 	if ended := k.begin("write early")(); ended.Changed.Count != 2 {
 		t.Errorf("the call has %v", ended.Changed)
 	}
+	k.sh("echo 1 > described")
+	k.emit(&event.ToolCalled{Call: "b"}, &event.ToolUpdated{Call: "b", ToolDetail: event.ToolDetail{Input: "described"}}, &event.ToolEnded{Call: "b"})
 	k.emit(&event.ToolCalled{Call: "c", Name: "edit"}, &event.QuestionAsked{Call: "c"})
 	k.sh("echo 1 > waiting")
 	k.emit(&event.ToolStarted{Call: "c"})
 	k.sh("echo 1 > allowed")
 	k.emit(&event.ToolEnded{Call: "c"})
 	k.end()
-	k.shows("added allowed, added early, added unnamed?, left waiting")
+	k.shows("added allowed, added described, added early, added unnamed?, left waiting")
 }
 
 func TestIgnoredFilesAndFolders(t *testing.T) {
