@@ -43,7 +43,7 @@ func (r *run) chooseModel(ctx context.Context) (err error) {
 	r.model = providerName + "/" + r.info.Name
 	if r.learned.model != r.model || r.learned.url != r.endpoint.URL {
 		r.briefing.byName = nil // Another model may accept the tools that this one refused.
-		r.learned = learned{model: r.model, url: r.endpoint.URL, traits: provider.Traits(r.endpoint, r.info.Name)}
+		r.learned = learned{model: r.model, url: r.endpoint.URL, traits: provider.Traits(r.endpoint, r.info.Name), offers: map[string]offer{}}
 	}
 	r.traits = r.learned.traits
 	if name != "" {

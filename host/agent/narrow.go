@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"taskhost/host/agent/mcp"
 	"taskhost/host/agent/model"
 )
 
@@ -18,6 +19,10 @@ const (
 	withheld
 )
 
+// maxSingleRefusals is how many tools a provider may refuse one by one. After that it
+// probably dislikes a common keyword, so every tool is given its plainer schema at once.
+const maxSingleRefusals = 3
+
 // narrowTools answers a provider that refuses a request over its tools, and reports whether it could.
 // A tool at fault first gets a plainer schema and is then withheld. If the provider names none, that goes for every MCP tool.
 func (r *run) narrowTools(refusal *model.Error) (bool, error) {
@@ -28,33 +33,37 @@ func (r *run) narrowTools(refusal *model.Error) (bool, error) {
 	}
 	if most > 0 {
 		blamed = offered[min(most, len(offered)):]
+	} else if len(r.learned.offers) >= maxSingleRefusals && r.simplify(offered) {
+		return true, r.describeTools()
 	}
-	if r.learned.offers == nil {
-		r.learned.offers = map[string]offer{}
+	if most == 0 && r.simplify(blamed) {
+		return true, r.describeTools()
 	}
-	var suspects, simplifiable []string
-	for _, tool := range r.briefing.toolInputs.remote {
-		if slices.ContainsFunc(blamed, func(t model.Tool) bool { return t.Name == tool.Name }) {
-			suspects = append(suspects, tool.Name)
-			if r.learned.offers[tool.Name] == wholeSchema && !bytes.Equal(tool.PlainSchema, tool.Schema) {
-				simplifiable = append(simplifiable, tool.Name)
-			}
-		}
+	var lost []string
+	for _, tool := range r.remoteAmong(blamed) {
+		r.learned.offers[tool.Name], lost = withheld, append(lost, tool.Name)
 	}
-	switch {
-	case len(suspects) == 0:
+	if len(lost) == 0 {
 		return false, nil
-	case most == 0 && len(simplifiable) > 0:
-		for _, name := range simplifiable {
-			r.learned.offers[name] = plainSchema
-		}
-	default:
-		for _, name := range suspects {
-			r.learned.offers[name] = withheld
-		}
-		if err := r.warn(fmt.Sprintf("%v. The model goes on without %s.", refusal, strings.Join(suspects, ", "))); err != nil {
-			return false, err
-		}
+	}
+	if err := r.warn(fmt.Sprintf("%v. The model goes on without %s.", refusal, strings.Join(lost, ", "))); err != nil {
+		return false, err
 	}
 	return true, r.describeTools()
+}
+
+// simplify gives the MCP tools among these their plainer schemas, and reports whether that changed any.
+func (r *run) simplify(offered []model.Tool) (changed bool) {
+	for _, tool := range r.remoteAmong(offered) {
+		if r.learned.offers[tool.Name] == wholeSchema && !bytes.Equal(tool.PlainSchema, tool.Schema) {
+			r.learned.offers[tool.Name], changed = plainSchema, true
+		}
+	}
+	return changed
+}
+
+func (r *run) remoteAmong(offered []model.Tool) []*mcp.Tool {
+	return slices.DeleteFunc(slices.Clone(r.briefing.toolInputs.remote), func(tool *mcp.Tool) bool {
+		return !slices.ContainsFunc(offered, func(t model.Tool) bool { return t.Name == tool.Name })
+	})
 }

@@ -119,6 +119,21 @@ func TestARefusedToolCostsAtMostThatTool(t *testing.T) {
 	d.replays()
 }
 
+func TestAKeywordThatAProviderDislikesIsTakenOutOfEveryTool(t *testing.T) {
+	d := withServer(t, tracker(strings.Fields("a b c d e f g h")...))
+	d.refuse(func(r *scripted.Request) string {
+		for i, tool := range r.Get("tools").Array() {
+			if strings.Contains(tool.Raw, "-format") {
+				return fmt.Sprintf("tools.%d.custom.input_schema: JSON schema is invalid", i)
+			}
+		}
+		return ""
+	})
+	d.must("go")
+	d.requests(5)
+	d.has(strings.Join(d.last().Tools, " "), "mcp__t__a", "mcp__t__h")
+}
+
 // guarded is an MCP server behind OAuth. Each of its refresh tokens is good for one use.
 type guarded struct {
 	mu        sync.Mutex

@@ -35,8 +35,9 @@ func CommandName(m projections.Message) string {
 
 // CheckCommand refuses a slash command that is not on offer, since a model
 // would answer it as if it had run. With nothing on offer there is no telling.
+// Nor is there for the prompt of an MCP server, which starts only with a run. That run checks it.
 func CheckCommand(name string, offered []event.Command) error {
-	if name == "" || len(offered) == 0 || slices.ContainsFunc(offered, func(c event.Command) bool { return c.Name == name }) {
+	if name == "" || len(offered) == 0 || strings.HasPrefix(name, "mcp__") || slices.ContainsFunc(offered, func(c event.Command) bool { return c.Name == name }) {
 		return nil
 	}
 	return wire.Errorf(wire.Invalid, "there is no command /%.80s, so nothing was sent; to send it as a prompt, put a space before it", name)

@@ -40,7 +40,8 @@ var (
 
 	// These mark a refusal of the tools in a request. The leads come just before the index
 	// of the tool at fault (Google, OpenAI, Anthropic), or before how many tools there may be (OpenAI, Groq).
-	toolPhrases    = []string{"schema for", "schema conversion", "input_schema", "function_declarations", "invalid_function_parameters", "tools[", ".custom.", "'tools"}
+	// Source: those providers' errors, as their users quote them.
+	toolPhrases    = []string{"schema for", "schema conversion", "input_schema", "function_declarations", "invalid_function_parameters", "tools[", ".custom.", "'tools", "tools: maximum"}
 	toolIndexLeads = []string{"function_declarations[", "tools[", "tools."}
 	toolLimitLeads = []string{"maximum length ", "maximum number of items is "}
 

@@ -95,6 +95,7 @@ var facts = []fact{
 	{names: "gpt-4.1*", context: 1_047_576},
 	// On Chat Completions the newer of these refuse tools unless reasoning is off. Source: BerriAI/litellm pull request 34569.
 	{names: "gpt-[5-9]*", context: 272_000, traits: func(t *Traits) { t.PrefersResponses, t.CompletionTokens = true, true }},
+	// Source for the models before gpt-5.1: reasoning_effort in OpenAI's API reference.
 	{names: "gpt-5 gpt-5-* o[134] o[134]-* gpt-*-astra* gpt-*-cyber gpt-6.[12]-sol* gpt-oss*", traits: func(t *Traits) { t.Off = OffAsLow }},
 	{names: "gpt-5*-pro*", traits: func(t *Traits) { t.Off = OffUnsaid }},
 	{names: "gpt-oss*", context: 131_072},
