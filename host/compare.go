@@ -15,7 +15,7 @@ import (
 )
 
 // Compare gives one prompt to several engines. One commit creates and starts all the lanes.
-func (c Messages) Compare(_ context.Context, r wire.CompareRequest) (wire.Admission, error) {
+func (c Messages) Compare(ctx context.Context, r wire.CompareRequest) (wire.Admission, error) {
 	if len(r.Lanes) < wire.MinLanes || len(r.Lanes) > wire.MaxLanes {
 		return wire.Admission{}, wire.Errorf(wire.Invalid, "a comparison has %d to %d lanes, not %d", wire.MinLanes, wire.MaxLanes, len(r.Lanes))
 	}
@@ -30,7 +30,8 @@ func (c Messages) Compare(_ context.Context, r wire.CompareRequest) (wire.Admiss
 	same := func(_ *task, first event.Data) bool { return c.sameComparison(first, r.New, messages) }
 	return c.once(r.Receipt, same, func() (event.Event, error) {
 		for i, m := range messages {
-			if err := c.checkLane(m, r.New.Worktree); err != nil {
+			err := cmp.Or(c.checkLane(m, r.New.Worktree), c.compose(ctx, wire.SendRequest{New: r.New, Mentions: r.Mentions}, m))
+			if err != nil {
 				return event.Event{}, wire.Errorf(wire.CodeOf(err), "lane %d cannot start, so none has: %v", i+1, err)
 			}
 		}

@@ -32,10 +32,10 @@ func (c Tasks) Fork(_ context.Context, r wire.ForkRequest) (wire.Admission, erro
 			err = wire.Errorf(wire.NotFound, "task %s has no revision %d; its last is %d", r.Task, r.At, head)
 		}
 		if err == nil && (r.Options.Engine != "" || r.Options.Model != "") {
-			_, err = c.sender.resolve(b.State.Options.With(r.Options), event.MessagePrompt)
+			_, err = c.sender.resolve(b.State.OptionsWith(r.Options), event.MessagePrompt)
 		}
 		if err == nil { // A fork inherits the mode that its original had.
-			err = c.sender.checkPowers(event.Options{Mode: b.State.Options.With(r.Options).Mode})
+			err = c.sender.checkPowers(event.Options{Mode: b.State.OptionsWith(r.Options).Mode})
 		}
 		if err != nil {
 			return event.Event{}, err

@@ -42,7 +42,7 @@ func (cancelledBy) Error() string { return "cancelled" }
 // plan decides how a message will run, given the state that it starts from.
 func (t *task) plan(state *projections.State, m projections.Message) *run {
 	r := &run{message: m, sender: t.senders[m.ID], done: make(chan struct{})}
-	r.start = &event.RunStarted{Run: m.ID, Options: state.Options.With(m.Options), Checkpoints: true}
+	r.start = &event.RunStarted{Run: m.ID, Options: state.OptionsWith(m.Options), Checkpoints: true}
 	caller, err := r.sender.callerNow()
 	if err == nil {
 		r.start.Options, err = t.host.resolve(caller, r.start.Options, m.Type)

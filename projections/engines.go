@@ -2,6 +2,7 @@ package projections
 
 import (
 	"maps"
+	"slices"
 
 	"taskhost/eventlog/event"
 )
@@ -35,6 +36,11 @@ func (s *State) Session(engine string) *event.AgentConnected {
 		return nil
 	}
 	return agent
+}
+
+// engines lists the engines that the task has had, the present one last.
+func (s *State) engines() []string {
+	return append(slices.Sorted(maps.Keys(s.OtherEngines)), s.Options.Engine)
 }
 
 // choose applies a change of options, which may be a change of engine.

@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"maps"
 	"slices"
 
 	"taskhost/eventlog/event"
@@ -62,7 +61,7 @@ func (f fold) exclude(d *event.ContextExcluded) {
 	if d.Row <= f.Compaction.Through {
 		f.Lingering = append(f.Lingering, Lingering{Part: d.Part})
 	}
-	for _, engine := range append(slices.Sorted(maps.Keys(f.OtherEngines)), f.Options.Engine) {
+	for _, engine := range f.engines() {
 		if f.Session(engine) != nil {
 			f.Lingering = append(f.Lingering, Lingering{d.Part, engine})
 		}

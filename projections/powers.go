@@ -10,7 +10,8 @@ import (
 // bring along: open or queued work, an external session, or permissions.
 func (s *State) HasPowers() bool {
 	queued := s.Run != nil || len(s.Queue) > 0 || len(s.Closing(event.ToolUnknown)) > 0
-	return queued || s.Agent != nil || !s.Parent.IsZero() || s.Worktree != nil || len(s.Folders) > 0 ||
+	return queued || s.Agent != nil || len(s.OtherEngines) > 0 || s.Comparison != nil ||
+		!s.Parent.IsZero() || s.Worktree != nil || len(s.Folders) > 0 ||
 		permits(s.Options.Mode) || s.Options.IsUnattended() || s.Options.Computer != nil || len(s.Options.Agent) > 0 || s.keepsCommand() ||
 		s.Options.Check != nil || s.Former != nil
 }

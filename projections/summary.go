@@ -32,7 +32,7 @@ type Summary struct {
 	// Asking is the start of the oldest question that waits for an answer.
 	Asking     string   `json:"asking,omitempty"`
 	Comparison event.ID `json:"comparison,omitzero"` // if the task is a lane of one
-	Session    string   `json:"session,omitempty"`   // the external agent's own id for the task
+	Session    string   `json:"session,omitempty"`   // the latest external agent's own id for the task
 	// Damage says why part of the task's log cannot be read. The log sets it, not the fold.
 	Damage string `json:"damage,omitempty"`
 }
@@ -62,8 +62,10 @@ func (s *State) Summary() Summary {
 	if s.Comparison != nil {
 		sum.Comparison = s.Comparison.Comparison
 	}
-	if s.Agent != nil {
-		sum.Session = s.Agent.Session
+	for _, engine := range s.engines() {
+		if agent := s.Session(engine); agent != nil {
+			sum.Session = agent.Session
+		}
 	}
 	if s.Last != nil {
 		sum.Outcome = s.Last.End.Outcome

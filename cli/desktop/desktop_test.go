@@ -164,7 +164,7 @@ func TestAFeedGoesOnFromAValidCursorAndResetsOtherwise(t *testing.T) {
 			t.Errorf("the cursor %s gave %s", from, first)
 		}
 	}
-	if settled := s.post("settle", send).Get("result.admission"); settled.Raw != admission.Raw {
+	if settled := s.post("call/receipt.lookup", send).Get("result.admission"); settled.Raw != admission.Raw {
 		t.Errorf("the receipt settled as %s, not %s", settled, admission)
 	}
 	if end := s.read("task/"+event.NewID().String(), `"end"`).Get("0.end.code").Str; end != "not_found" {

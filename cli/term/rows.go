@@ -205,7 +205,7 @@ func ending(end *projections.End, at time.Time, by func(event.Actor) string) str
 	}
 	var took string
 	if end.Outcome != event.Interrupted { // that is recorded at the next start, which may be days later
-		took = duration(at.Sub(end.Started))
+		took = duration(end.EndedAt(at).Sub(end.Started))
 	}
 	return Join(text, took, Usage(end.Usage))
 }

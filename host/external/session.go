@@ -109,8 +109,8 @@ func (s *session) emit(data event.Data) {
 
 // open restores the task's session if the agent can, and otherwise makes a new one.
 func (s *session) open(ctx context.Context) error {
-	before := s.task.State().Agent
-	if before == nil || before.Engine != s.name || before.Session == "" {
+	before := s.task.State().Session(s.name)
+	if before == nil {
 		return s.setUp(ctx, acpv1.MethodNew, "", live)
 	}
 	var methods []string

@@ -121,7 +121,7 @@ func (w *worker) Configure(ctx context.Context, caller config.Caller, change eve
 	ctx, release := w.untilClosed(ctx)
 	defer release()
 	state := w.task.State()
-	name := state.Options.With(change).Engine
+	name := state.OptionsWith(change).Engine
 	if s := w.session; !w.inTurn && (s == nil || !s.alive() || s.name != name) {
 		required := ""
 		if state.Agent != nil {

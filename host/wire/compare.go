@@ -25,10 +25,11 @@ const (
 // CompareRequest starts a comparison. Without New.Worktree the lanes share one
 // folder, so each must be the built-in engine in the mode read-only.
 type CompareRequest struct {
-	Receipt event.ID      `json:"receipt"`
-	New     NewTask       `json:"new,omitzero"`
-	Blocks  []event.Block `json:"blocks"`           // as in [SendRequest]
-	Options event.Options `json:"options,omitzero"` // for every lane
+	Receipt  event.ID      `json:"receipt"`
+	New      NewTask       `json:"new,omitzero"`
+	Blocks   []event.Block `json:"blocks"`             // as in [SendRequest]
+	Mentions []string      `json:"mentions,omitempty"` // likewise
+	Options  event.Options `json:"options,omitzero"`   // for every lane
 	// Lanes holds each lane's own options, which override Options.
 	Lanes []event.Options `json:"lanes"`
 }
