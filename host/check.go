@@ -26,7 +26,7 @@ func (t *task) runUntilChecked(r *run, s *workerSlot, turn engine.Turn) error {
 		if options.Check == nil || *options.Check == "" || !r.message.IsChecked() || r.ending(err).Outcome != event.Completed {
 			return err
 		}
-		script := tools.HostScript{Name: "check", Title: "Check", Script: *options.Check, Folder: t.state().Folder}
+		script := tools.HostScript{Name: "check", Title: "Check", Script: *options.Check, Folder: t.state().Folder, After: s.worker}
 		output, failure := tools.RunHostScript(r.ctx, s, turn.Caller, script)
 		if r.ctx.Err() != nil {
 			return r.ctx.Err()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -16,9 +17,14 @@ import (
 
 var modeValues = []event.SettingValue{
 	{Value: string(event.ModeReadOnly), Name: "Read only", Description: "Reads the task's folders and changes nothing"},
-	{Value: string(event.ModeAsk), Name: "Ask", Description: "Asks before each edit and command"},
-	{Value: string(event.ModeEdit), Name: "Edit", Description: "Edits the task's folders, and asks before commands"},
-	{Value: string(event.ModeAuto), Name: "Auto", Description: "Edits and runs commands without asking"},
+	{Value: string(event.ModeAsk), Name: "Ask", Description: "Asks before each edit, and each command that does more than read"},
+	{Value: string(event.ModeEdit), Name: "Edit", Description: "Edits the task's folders, and runs commands in the sandbox"},
+	{Value: string(event.ModeAuto), Name: "Auto", Description: "Edits and runs commands without asking, and without the sandbox"},
+}
+
+var unattendedValues = []event.SettingValue{
+	{Value: "false", Name: "Attended", Description: "Waits for your answer when it needs one"},
+	{Value: "true", Name: "Unattended", Description: "Works alone, and refuses whatever would be a question"},
 }
 
 // Settings lists what can be chosen for a task.
@@ -46,6 +52,7 @@ func (c Tasks) Settings(ctx context.Context, r wire.SettingsRequest) (result wir
 	engines[0].Name = "Built-in"
 	add(wire.SettingEngine, "Engine", "", o.Engine, engines)
 	add(wire.SettingMode, "Mode", "mode", string(o.Mode), modeValues)
+	add(wire.SettingUnattended, "Questions", "", strconv.FormatBool(o.IsUnattended()), unattendedValues)
 	if isExternal(o.Engine) {
 		for _, s := range state.Settings {
 			if o.Engine == state.Options.Engine {

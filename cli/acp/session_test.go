@@ -61,11 +61,11 @@ func TestOptionsStayInStep(t *testing.T) {
 	e, other := p.Editor(bare, "--mode", "edit"), p.Editor(bare)
 	setup := e.Must("session/new", e.Setup(""))
 	session := setup.Get("sessionId").Str
-	equal(t, "options", setup.Get("configOptions.#.id").Raw, `["engine","mode","model","thought_level"]`)
+	equal(t, "options", setup.Get("configOptions.#.id").Raw, `["engine","mode","unattended","model","thought_level"]`)
 	equal(t, "mode", current(setup, "mode")+" "+setup.Get("modes.currentModeId").Str, "edit edit")
 	e.Until("the provider's models", func(f gjson.Result) bool { return strings.Contains(f.Raw, `"value":"openai/other"`) })
 
-	for id, value := range map[string]string{"model": "openai/other", "thought_level": "high"} {
+	for id, value := range map[string]string{"model": "openai/other", "unattended": "true", "thought_level": "high"} {
 		result := other.Must("session/set_config_option", object{"sessionId": session, "configId": id, "value": value})
 		equal(t, id, current(result, id), value)
 		e.Until(id+" in the first editor", func(f gjson.Result) bool { return current(f.Get("params.update"), id) == value })

@@ -157,6 +157,8 @@ func optionsOf(id, value string) (o event.Options, err error) {
 		o.Model = value
 	case id == wire.SettingMode:
 		o.Mode = event.Mode(value)
+	case id == wire.SettingUnattended && (value == "true" || value == "false"):
+		o.Unattended = new(value == "true")
 	case id == wire.SettingReasoning:
 		o.Reasoning = value
 	default:

@@ -39,6 +39,7 @@ func commands() []command {
 		define("search", "WORDS", "find words in any task", (*conversation).search),
 		option("model", "[MODEL]", "choose the model"),
 		option("mode", "[MODE]", "choose what may be done without asking"),
+		define("unattended", "", "turn working alone, without questions, on or off", (*conversation).switchUnattended),
 		option("agent", "[NAME]", "choose the agent"),
 		option("reasoning", "[LEVEL]", "choose how hard the model thinks"),
 		define("permissions", "", "list and revoke this project's standing permissions", (*conversation).permissions),

@@ -79,6 +79,10 @@ func (c *conversation) choose(id, value string) {
 	}
 }
 
+func (c *conversation) switchUnattended(string) {
+	c.change(wire.ChangeRequest{Options: event.Options{Unattended: new(!c.options().IsUnattended())}})
+}
+
 // nextMode is where Shift-Tab leads. A mode applies at once, so the cycle must not pass through auto.
 func nextMode(mode event.Mode) event.Options {
 	next := map[event.Mode]event.Mode{event.ModeAsk: event.ModeEdit, event.ModeEdit: event.ModeReadOnly}[mode]

@@ -106,3 +106,6 @@ func (w *worker) warn(texts ...string) error {
 func (w *worker) tell(topic, text string) error {
 	return w.catchUp(&event.ContextNoted{Topic: topic, Text: w.box.Mask().Text(text)})
 }
+
+// Tools implements [tools.Keeper].
+func (w *worker) Tools() *tools.Box { return w.box }

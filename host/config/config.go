@@ -38,7 +38,8 @@ type Limits struct {
 	WaitMinutes uint16 `toml:"wait_minutes"`
 }
 
-// Sandbox adds to what sandboxed commands can write, and to what they cannot read. A path is absolute or starts with "~/".
+// Sandbox adds to what sandboxed commands can write, and to what they cannot read.
+// A path may start with "~/", and a relative one starts in the task's folder.
 type Sandbox struct {
 	Writable []string `toml:"writable"`
 	Hidden   []string `toml:"hidden"`

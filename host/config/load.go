@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -85,8 +84,9 @@ func (c *Config) check() error {
 		problems = append(problems, errors.New("limits.steps and limits.tokens cannot be negative"))
 	}
 	for _, path := range slices.Concat(c.Sandbox.Writable, c.Sandbox.Hidden) {
-		if !filepath.IsAbs(path) && !strings.HasPrefix(path, "~/") {
-			problems = append(problems, fmt.Errorf("sandbox: %q must be an absolute path, or start with ~/", path))
+		// A path that matches nothing would hide nothing, without a word.
+		if path == "" || strings.ContainsAny(path, "$*") {
+			problems = append(problems, fmt.Errorf("sandbox: %q is not a plain path; there are no variables or patterns, only ~/ for the home folder", path))
 		}
 	}
 	for name, m := range c.Models {

@@ -225,3 +225,15 @@ func (s *session) stopTerminals(turn context.Context) {
 		}
 	}
 }
+
+// Tools implements [tools.Keeper].
+func (w *worker) Tools() *tools.Box {
+	if w.lock(context.Background()) != nil {
+		return nil
+	}
+	defer w.unlock()
+	if w.session == nil {
+		return nil
+	}
+	return w.session.tools
+}

@@ -19,6 +19,8 @@ type Box struct {
 	task engine.Task
 	// origin is the task that the Box's commands count as coming from. It is zero if a person types them.
 	origin event.ID
+	// lender is the Box whose sandbox this one's commands run in, if not its own.
+	lender *Box
 	// life ends when the Box is closed, and takes every process with it.
 	life    context.Context
 	close   context.CancelFunc

@@ -21,8 +21,15 @@ type HostStep struct {
 
 // StartHostStep logs the start of a step.
 func StartHostStep(task engine.Task, name string, detail event.ToolDetail) (HostStep, error) {
+	return startHostStep(task, name, detail, permission.Allow)
+}
+
+func startHostStep(task engine.Task, name string, detail event.ToolDetail, verdict permission.Verdict) (HostStep, error) {
 	s := HostStep{task, name + "-" + event.NewID().String()}
-	_, err := task.Commit(&event.ToolCalled{Call: s.call, Name: name, ByHost: true, ToolDetail: detail}, &event.ToolStarted{Call: s.call, Name: name})
+	_, err := task.Commit(
+		&event.ToolCalled{Call: s.call, Name: name, ByHost: true, ToolDetail: detail},
+		&event.ToolStarted{Call: s.call, Name: name, Sandboxed: verdict.Sandboxed()},
+	)
 	return s, err
 }
 
@@ -49,6 +56,15 @@ type HostScript struct {
 	Name, Title string
 	Script      string
 	Folder      string
+	// After is the worker whose turn the script follows, if there is one. The
+	// script then runs that worker's code, so in an unattended task it runs in the sandbox.
+	After engine.Worker
+}
+
+// Keeper is a worker that has a [Box]. A task has only one sandbox at a time, so a script shares that Box's.
+type Keeper interface {
+	// Tools returns the Box, or nil if the worker has none at present.
+	Tools() *Box
 }
 
 // RunHostScript runs a script as a step of its own, and returns its output. It
@@ -61,18 +77,34 @@ func RunHostScript(ctx context.Context, task engine.Task, caller config.Caller, 
 	detail := describeScript(s.Script)
 	detail.Title = s.Title + ": " + detail.Title
 	detail.Input = mustJSON(map[string]string{"command": s.Script})
-	step, err := StartHostStep(task, s.Name, detail)
-	if err != nil {
-		return "", err
-	}
 	box := Open(inFolder{task, s.Folder})
 	defer box.Close()
 	box.Use(caller)
+	box.RefreshSecrets()
+	verdict := permission.Allow
+	if keeper, ok := s.After.(Keeper); ok && task.State().Options.IsUnattended() {
+		verdict, box.lender = unattendedVerdict(task.Mode()), keeper.Tools()
+	}
+	step, err := startHostStep(task, s.Name, detail, verdict)
+	if err != nil {
+		return "", err
+	}
 	out := NewOutput(box.Mask(), bashBounds, step.Show)
 	limited, cancel := context.WithTimeoutCause(ctx, maxTimeout, fmt.Errorf("it was stopped after %s", maxTimeout))
 	defer cancel()
-	_, err = box.runScript(limited, s.Script, permission.Allow, out, false)
+	_, err = box.runScript(limited, s.Script, verdict, out, false)
 	return out.Text(), step.End(ctx, err)
+}
+
+// unattendedVerdict confines a person's own script as far as the mode calls for and this machine can.
+func unattendedVerdict(mode event.Mode) permission.Verdict {
+	switch can := withSandbox(permission.Situation{}); {
+	case mode == event.ModeReadOnly && can.CanSandboxReadOnly:
+		return permission.SandboxReadOnly
+	case mode != event.ModeAuto && can.CanSandbox:
+		return permission.Sandbox
+	}
+	return permission.Allow
 }
 
 // inFolder is a task whose commands run in another folder than its own.

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -53,7 +54,7 @@ func (b *Box) Start(ctx context.Context, verdict permission.Verdict, c proc.Comm
 	if b.origin.IsZero() {
 		return proc.Start(ctx, c) // a person's command is the Box's only one, so nothing is worth keeping warm
 	}
-	return b.Sandbox().Start(ctx, b.Policy(verdict), c)
+	return cmp.Or(b.lender, b).Sandbox().Start(ctx, b.Policy(verdict), c)
 }
 
 // WarnOfNewCommandFiles tells the person of the files that sandboxed commands

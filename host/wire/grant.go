@@ -8,6 +8,9 @@ var (
 	Revoke = Method[RevokeRequest, GrantList]{"grant.revoke", Administer}
 )
 
+// SettingUnattended is the id of the setting for [event.Options.Unattended]. Its values are "true" and "false".
+const SettingUnattended = "unattended"
+
 // Grant is a standing permission in one project.
 type Grant struct {
 	ID      string `json:"id"`
