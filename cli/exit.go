@@ -22,6 +22,7 @@ type exitCode int
 const (
 	exitFailed    exitCode = 1
 	exitUsage     exitCode = 2
+	exitTimedOut  exitCode = 124 // as from timeout(1)
 	exitCancelled exitCode = 130
 )
 

@@ -25,10 +25,11 @@ func (a *app) optionFlags(cmd *cobra.Command, o *event.Options) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("model", a.completeSetting(wire.SettingModel)))
 }
 
-// tuningFlags gives cmd --reasoning, --computer, --option and the flags of a check, which fill in o.
+// tuningFlags gives cmd --reasoning, --computer, --instructions, --option and the flags of a check, which fill in o.
 func (a *app) tuningFlags(cmd *cobra.Command, o *event.Options) {
 	cmd.Flags().StringVar(&o.Reasoning, "reasoning", "", "how hard the model thinks: a `LEVEL` such as off, low, medium or high")
 	switchFlag(cmd, &o.Computer, "computer", "let the agent see and use the screen")
+	cmd.Flags().StringVar(&o.Instructions, "instructions", "", "add this `TEXT` to the system prompt")
 	cmd.Flags().Func("option", "set an external agent's own option, as `ID=VALUE`", func(text string) error {
 		id, value, ok := strings.Cut(text, "=")
 		if !ok || id == "" {

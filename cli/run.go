@@ -64,8 +64,8 @@ the run; closing the terminal only detaches from it.`,
 		switch {
 		case talk && !onTerminal:
 			return usagef(`give a prompt, or "-" to read one from standard input; a conversation needs a terminal`)
-		case talk && (s.detach || s.final || !s.Receipt.IsZero()):
-			return usagef("--detach, --final and --receipt are for one prompt, not for a conversation")
+		case talk && (s.detach || s.final || s.Options.TimeoutMS > 0 || !s.Receipt.IsZero()):
+			return usagef("--detach, --final, --timeout and --receipt are for one prompt, not for a conversation")
 		}
 		if s.New.WithChanges && !s.New.Worktree {
 			return usagef("--with-changes needs --worktree")

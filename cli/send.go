@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -82,6 +83,14 @@ func (a *app) runFlags(cmd *cobra.Command, s *sending) {
 	receiptFlag(cmd, &s.Receipt)
 	cmd.Flags().BoolVarP(&s.detach, "detach", "d", false, "print the task's id and return without waiting")
 	cmd.Flags().BoolVar(&s.final, "final", false, "print only the last reply, once the run has completed")
+	cmd.Flags().Func("timeout", "stop the run after this `DURATION`, such as 90s or 10m", func(text string) error {
+		limit, err := time.ParseDuration(text)
+		if err != nil || limit < time.Millisecond {
+			return errors.New("write a duration such as 90s, 10m or 2h")
+		}
+		s.Options.TimeoutMS = limit.Milliseconds()
+		return nil
+	})
 	cmd.MarkFlagsMutuallyExclusive("final", "detach")
 	a.jsonFlag(cmd)
 }
@@ -178,6 +187,8 @@ func (a *app) startRun(ctx context.Context, view *follow.View, s *sending, admit
 		return exitCancelled
 	case end == nil, end.Outcome == event.Completed:
 		return nil
+	case end.Reason == event.ReasonTimeout:
+		return exitTimedOut
 	}
 	return exitFailed
 }

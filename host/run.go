@@ -59,6 +59,7 @@ func (t *task) launch(r *run) {
 	h := t.host
 	r.ctx, r.cancel = context.WithCancelCause(r.sender.epoch.ctx)
 	r.stream = t.log.Stream(r.cancel)
+	r.limitTime()
 	t.running.Store(r)
 	t.retain()
 	r.stopCounting = h.lifetime.begin(work{runs: 1})
@@ -145,11 +146,14 @@ func (r *run) ending(err error) *event.RunEnded {
 		ended.Reason = event.ReasonAuthRequired
 	}
 	cause, stopped := context.Cause(r.ctx), r.sender.epoch.err()
+	_, late := errors.AsType[timedOut](cause)
 	switch by, cancelled := errors.AsType[cancelledBy](cause); {
 	case r.stream.Err() != nil:
 		ended.Outcome, ended.Reason, err = event.Failed, event.ReasonStorage, r.stream.Err()
 	case cancelled:
 		ended.Outcome, ended.Reason, ended.By, err = event.Cancelled, "", event.Actor(by), nil
+	case late:
+		ended.Outcome, ended.Reason, err = event.Failed, event.ReasonTimeout, cause
 	case stopped != nil:
 		ended.Outcome, ended.Reason, ended.By, err = event.Cancelled, event.ReasonHostStopped, byHost, stopped
 	case err != nil:

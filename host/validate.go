@@ -89,6 +89,8 @@ func checkQueue(queue []projections.Message, blocks []event.Block) error {
 // maxOptionBytes bounds all of a request's options together.
 const maxOptionBytes = 16 << 10
 
+const maxInstructionBytes, maxTimeoutMS = 128 << 10, 366 * 24 * 60 * 60 * 1000
+
 func checkOptions(o event.Options) error {
 	size := len(o.Engine) + len(o.Model) + len(o.Reasoning)
 	for id, value := range o.Agent {
@@ -106,6 +108,10 @@ func checkOptions(o event.Options) error {
 		return wire.Errorf(wire.TooLarge, "the options are %d bytes; the limit is %d", size, maxOptionBytes)
 	case o.Mode != "" && !slices.Contains(event.Modes, o.Mode):
 		return wire.Errorf(wire.Invalid, "the mode is %.40q; use one of %q", o.Mode, event.Modes)
+	case len(o.Instructions) > maxInstructionBytes:
+		return wire.Errorf(wire.TooLarge, "the instructions are %d bytes; the limit is %d", len(o.Instructions), maxInstructionBytes)
+	case o.TimeoutMS < 0 || o.TimeoutMS > maxTimeoutMS:
+		return wire.Errorf(wire.Invalid, "a timeout must be positive, and at most a year")
 	case o.Engine == event.EngineShell:
 		return wire.Errorf(wire.Invalid, "the shell is not an agent; send '!command' to run one command")
 	}
