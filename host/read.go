@@ -8,8 +8,8 @@ import (
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/engine"
-	"taskhost/host/tools"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/files"
 	"taskhost/projections"
 )
 
@@ -22,7 +22,7 @@ func project(folder string) eventlog.Project {
 	if folder == "" {
 		return eventlog.Project{}
 	}
-	return eventlog.Project{Path: filepath.Clean(folder), Real: tools.RealPath(folder)}
+	return eventlog.Project{Path: filepath.Clean(folder), Real: files.RealPath(folder)}
 }
 
 // Resolve finds the task that a partial id means.

@@ -23,7 +23,7 @@ import (
 	"taskhost/eventlog/json"
 	"taskhost/host/config"
 	"taskhost/host/fault"
-	"taskhost/host/tools"
+	"taskhost/host/secret"
 	"taskhost/projections"
 )
 
@@ -58,7 +58,7 @@ type Pool struct {
 	// settings. It must not follow a redirect to another origin.
 	HTTP func(config.Env) (*http.Client, error)
 	// Mask returns what to hide in a server's standard error.
-	Mask func() tools.Mask
+	Mask func() secret.Mask
 
 	mu      sync.Mutex
 	servers map[string]*server

@@ -20,7 +20,7 @@ import (
 	"taskhost/fixtures/rig"
 	"taskhost/host/config"
 	"taskhost/host/sandbox/proc"
-	"taskhost/host/tools"
+	"taskhost/host/secret"
 )
 
 const roleVariable = "TEST_MCP_ROLE"
@@ -68,7 +68,7 @@ func child(role string) Spec {
 func newPool(t *testing.T) *Pool {
 	transport := &http.Transport{}
 	p := &Pool{
-		Mask: func() tools.Mask { return tools.Mask{} },
+		Mask: func() secret.Mask { return secret.Mask{} },
 		HTTP: func(config.Env) (*http.Client, error) { return &http.Client{Transport: transport}, nil },
 	}
 	t.Cleanup(transport.CloseIdleConnections)
