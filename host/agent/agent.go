@@ -87,10 +87,7 @@ func (w *worker) catchUp(data ...event.Data) error {
 	if _, err := w.task.Commit(data...); err != nil {
 		return err
 	}
-	return w.task.Read(w.context.State.Cursor.Revision, func(e event.Event) error {
-		w.context.Apply(e)
-		return nil
-	})
+	return w.context.CatchUp(w.task.Read)
 }
 
 func (w *worker) warn(texts ...string) error {

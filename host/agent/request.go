@@ -87,11 +87,13 @@ func rebuild(log engine.Log, started *event.StepStarted) ([]byte, error) {
 		return nil, err
 	}
 	var c projections.Context
-	err := readUntil(log, func(e event.Event) bool {
-		if e.Revision <= p.At {
-			c.Apply(e)
-		}
-		return e.Revision >= p.At
+	err := c.CatchUp(func(after int64, apply func(event.Event) error) error {
+		return readUntil(log, func(e event.Event) bool {
+			if after < e.Revision && e.Revision <= p.At {
+				_ = apply(e) // A context takes any event.
+			}
+			return e.Revision >= p.At
+		})
 	})
 	if err != nil {
 		return nil, err

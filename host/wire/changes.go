@@ -45,9 +45,17 @@ type DiffResult struct {
 	Files []FileDiff `json:"files"`
 	// Worktree is set when the diff is that worktree's, against its base.
 	Worktree *event.Worktree `json:"worktree,omitempty"`
+	// Runs lists, oldest first, all the task's runs that changed a file.
+	Runs []ChangedRun `json:"runs,omitempty"`
 	// Revision grows with each change by the task or its delegates. It is for [RevertRequest.At].
 	Revision int64 `json:"revision,omitempty"`
 	Gaps
+}
+
+// ChangedRun is a run that changed a file.
+type ChangedRun struct {
+	Run  event.ID `json:"run"`
+	Text string   `json:"text"` // the start of its message
 }
 
 // Gaps names what a diff does not show, or a revert does not undo.

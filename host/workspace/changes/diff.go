@@ -20,7 +20,9 @@ func (t *Task) Diff(ctx context.Context, which wire.Changes) (wire.DiffResult, e
 	if err != nil {
 		return wire.DiffResult{}, err
 	}
-	return t.diff(ctx, s, which)
+	result, err := t.diff(ctx, s, which)
+	result.Runs = s.changedRuns()
+	return result, err
 }
 
 func (t *Task) diff(ctx context.Context, s *selection, which wire.Changes) (wire.DiffResult, error) {

@@ -65,8 +65,9 @@ type note struct {
 
 // span is a run and its start.
 type span struct {
-	run event.ID
-	at  moment
+	run  event.ID
+	at   moment
+	text string // the start of its message
 }
 
 // handover is the creation of a delegate.
@@ -195,7 +196,11 @@ func (r *reader) event(e event.Event) {
 	r.now.by = cmp.Or(r.task.Run.ID(), r.task.Last.ID())
 	switch d := e.Data.(type) {
 	case *event.RunStarted:
-		r.runs = append(r.runs, span{d.Run, r.now.at})
+		started := span{run: d.Run, at: r.now.at}
+		if run := r.task.Run; run != nil {
+			started.text = fmt.Sprintf("%.80s", run.Message.Typed())
+		}
+		r.runs = append(r.runs, started)
 		r.covered, r.now.delegated = d.Checkpoints, moment{}
 		if run := r.task.Run; run != nil && strings.HasPrefix(run.Message.By.Client, engine.ByTask) {
 			r.now.delegated = r.now.at
@@ -225,6 +230,20 @@ func (r *reader) event(e event.Event) {
 			r.handed[i].imported = old.imported || d.Imported
 		}
 	}
+}
+
+// changedRuns lists the runs that changed a file.
+func (h *history) changedRuns() (runs []wire.ChangedRun) {
+	changed := map[event.ID]bool{}
+	for _, c := range h.changes {
+		changed[c.by] = changed[c.by] || c.Doubt.Likely()
+	}
+	for _, r := range h.runs {
+		if changed[r.run] {
+			runs = append(runs, wire.ChangedRun{Run: r.run, Text: r.text})
+		}
+	}
+	return runs
 }
 
 // choose returns the run or revert that was asked for, or zero for the whole task.

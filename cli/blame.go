@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"taskhost/cli/term"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+)
+
+func init() { register("blame", groupHistory, blameCommand) }
+
+// blamedLine is a line of a file, with the step that wrote it if a task did.
+type blamedLine struct {
+	Line int    `json:"line"`
+	Text string `json:"text"`
+	*wire.Origin
+}
+
+func blameCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "blame FILE[:LINE]",
+		Short: "Show which task wrote each line of a file",
+		Long: `Show the task, prompt, engine and step that wrote each line of a file.
+
+A line is followed through later edits by anyone. One that no task wrote, or
+that someone else has changed since, has no task.`,
+		Example: `  taskhost blame src/main.go
+  taskhost blame src/main.go:42`,
+		Args: cobra.ExactArgs(1),
+	}
+	a.jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		name, only := splitLineNumber(args[0])
+		request, err := readForBlame(name)
+		if err != nil {
+			return err
+		}
+		c, err := a.connect(cmd.Context(), wire.Observe)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		result, err := client.Call(cmd.Context(), c, wire.Blame, request)
+		if err != nil {
+			return err
+		}
+		lines := blamedLines(request.Content, result)
+		if name != args[0] {
+			if only < 1 || only > len(lines) {
+				return fmt.Errorf("%s has no line %d; it has %s", name, only, term.Count(len(lines), "line"))
+			}
+			lines = lines[only-1 : only]
+		}
+		return a.printBlame(lines)
+	}
+	return cmd
+}
+
+// splitLineNumber takes a line number off FILE:LINE, unless a file has that whole name.
+func splitLineNumber(arg string) (name string, line int) {
+	colon := strings.LastIndexByte(arg, ':')
+	line, err := strconv.Atoi(arg[colon+1:])
+	if _, missing := os.Lstat(arg); missing == nil || colon < 1 || err != nil {
+		return arg, 0
+	}
+	return arg[:colon], line
+}
+
+func readForBlame(name string) (request wire.BlameRequest, err error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return request, err
+	} else if !info.Mode().IsRegular() {
+		return request, fmt.Errorf("%s is not a regular file", name)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return request, err
+	}
+	defer file.Close()
+	// The host refuses a file that reaches past the limit.
+	request.Content, err = io.ReadAll(io.LimitReader(file, wire.MaxBlameBytes+1))
+	if err != nil {
+		return request, err
+	}
+	request.Path, err = filepath.Abs(name)
+	return request, err
+}
+
+func blamedLines(content []byte, result wire.BlameResult) (lines []blamedLine) {
+	for text := range strings.Lines(string(content)) {
+		line := blamedLine{Line: len(lines) + 1, Text: strings.TrimRight(text, "\r\n")}
+		if number := result.Lines[len(lines)]; number > 0 {
+			line.Origin = &result.Origins[number-1]
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// printBlame labels each line with its task and revision, and describes the steps below the file.
+func (a *app) printBlame(lines []blamedLine) error {
+	out, style := bufio.NewWriter(a.stdout), term.StyleFor(a.stdout)
+	if a.json {
+		var errs []error
+		for _, line := range lines {
+			errs = append(errs, term.WriteJSON(out, line))
+		}
+		return cmp.Or(cmp.Or(errs...), out.Flush())
+	}
+	var origins []*wire.Origin
+	labels, labelWidth, numberWidth := map[*wire.Origin]string{}, 0, 0
+	for _, line := range lines {
+		if o := line.Origin; o != nil && labels[o] == "" {
+			origins = append(origins, o)
+			labels[o] = fmt.Sprintf("%s@%d", term.ShortID(o.Task), o.Revision)
+			labelWidth = max(labelWidth, len(labels[o]))
+		}
+		numberWidth = len(strconv.Itoa(line.Line))
+	}
+	for _, line := range lines {
+		label := fmt.Sprintf("%-*s", labelWidth, labels[line.Origin])
+		fmt.Fprintf(out, "%s %s  %s\n", style.Cyan(label), style.Dim(fmt.Sprintf("%*d", numberWidth, line.Line)), term.Safe(line.Text))
+	}
+	for _, o := range origins {
+		fmt.Fprintf(out, "\n%s  %s\n", style.Cyan(labels[o]), term.Line(o.Title))
+		fmt.Fprintf(out, "  prompt  %s\n", term.Truncate(term.Line(o.Prompt), 200))
+		fmt.Fprintf(out, "  engine  %s, %s\n", term.Line(strings.TrimSpace(o.Engine+" "+o.Model)), term.Ago(o.Time))
+		if o.Step != nil {
+			fmt.Fprintf(out, "  step    %s\n", term.Truncate(term.Line(o.Step.Title), 200))
+		}
+	}
+	err := out.Flush()
+	if len(origins) == 0 {
+		a.notef("No task wrote any of this.")
+	}
+	return err
+}
