@@ -65,7 +65,7 @@ func encode(w io.Writer, value any) error {
 type framer interface {
 	// take adds an update to the next frame.
 	take(context.Context, wire.Update) error
-	// frame returns what has changed since the last one.
+	// frame returns what has changed since the last one, or nil if there is nothing to send.
 	frame(progress) any
 }
 
@@ -84,8 +84,10 @@ func relay(ctx context.Context, sub *client.Subscription, f framer, send sender)
 		if sub.Ready() {
 			continue
 		}
-		if err := send(f.frame(progress{Live: step.Current})); err != nil {
-			return err
+		if frame := f.frame(progress{Live: step.Current}); frame != nil {
+			if err := send(frame); err != nil {
+				return err
+			}
 		}
 		select {
 		case <-time.After(pace):

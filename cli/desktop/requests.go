@@ -14,6 +14,11 @@ func (d *Desktop) requests() []request {
 		call(d, wire.Answer),
 		call(d, wire.Cancel),
 		call(d, wire.ContinueQueue),
+		call(d, wire.EditQueued),
+
+		ask(d, "comparison.start", d.compare),
+		call(d, wire.GetComparison),
+		call(d, wire.Keep),
 
 		call(d, wire.List),
 		call(d, wire.Search),
@@ -36,7 +41,6 @@ func (d *Desktop) requests() []request {
 		call(d, wire.Prepare),
 		call(d, wire.AgentSessions),
 		call(d, wire.Authenticate),
-		call(d, wire.Choose),
 		call(d, wire.ClosePrepared),
 		call(d, wire.GetTrace),
 		call(d, wire.GetRequest),

@@ -23,6 +23,7 @@ func (d *Desktop) routes() http.Handler {
 	mux.HandleFunc("GET /{file}", asset)
 	mux.Handle("GET /home", d.feed(d.home))
 	mux.Handle("GET /task/{task}", d.about(followTask))
+	mux.Handle("GET /glance/{task}", d.about(followGlance))
 	mux.Handle("GET /outline/{task}", d.about(followOutline))
 	mux.Handle("GET /payload/{task}/{hash}", d.download(d.image))
 	mux.Handle("GET /export/{file}", d.download(export))

@@ -31,13 +31,18 @@ type stateView struct {
 	Questions []questionView  `json:"questions,omitempty"`
 	Excluded  []exclusionView `json:"excluded,omitempty"`
 	Step      string          `json:"step,omitempty"` // what a run is doing
-	Queue     []messageView   `json:"queue,omitempty"`
+	Queue     []queuedView    `json:"queue,omitempty"`
 }
 
 // questionView is a question with the call that it is about, if any.
 type questionView struct {
 	projections.Question
 	Tool *toolView `json:"tool,omitempty"`
+}
+
+type queuedView struct {
+	messageView
+	Text string `json:"text"` // as queue.edit takes it
 }
 
 type exclusionView struct {
@@ -63,7 +68,7 @@ func viewState(state projections.State) *stateView {
 		view.Questions = append(view.Questions, asked)
 	}
 	for _, message := range state.Queue {
-		view.Queue = append(view.Queue, viewMessage(message))
+		view.Queue = append(view.Queue, queuedView{viewMessage(message), event.PlainText(message.Blocks)})
 	}
 	return view
 }

@@ -10,8 +10,9 @@ import { onLink, ready } from "./home.js";
  * @typedef {object} Hooks
  * @property {string} key names the draft
  * @property {string} placeholder
- * @property {(message: {type: event.MessageType, typed: string, blocks: Block[]}) => object[]} requests
- * @property {(admissions: Admission[]) => void} sent
+ * @property {(message: {type: event.MessageType, typed: string, blocks: Block[]}) => object} request
+ * @property {"task.send" | "comparison.start"} [path] where the request goes
+ * @property {(admission: Admission) => void} sent
  * @property {Child[]} controls
  * @property {string} [task]
  * @property {() => unknown} [stop]
@@ -77,13 +78,6 @@ export class Composer {
     this.#draw();
   }
 
-  /** Adds a message to the draft. @param {Message} message */
-  take(message) {
-    const { text, blocks } = inBox(this.#store.draft);
-    this.#store.write({ text: [text, message.typed].filter(Boolean).join("\n\n"), blocks: [...blocks, ...message.blocks.filter((block) => block.type !== "text")] });
-    this.focus();
-  }
-
   /** Hands what has been written to another composer. @param {string} key */
   moveTo(key) {
     if (isEmpty(this.#store.draft)) return;
@@ -97,7 +91,7 @@ export class Composer {
     const { draft } = store;
     this.#draw();
     if (!draft.unsettled || store.delivering) return;
-    const resume = () => store.draft === draft && !store.delivering && this.#deliver(() => draft.sends.map(({ receipt }) => settle(receipt)));
+    const resume = () => store.draft === draft && !store.delivering && this.#deliver(() => settle(draft.sends[0]?.receipt ?? ""));
     setTimeout(resume, store.followed ? abandonedSend : 0);
   }
 
@@ -191,32 +185,29 @@ export class Composer {
   async #submit(steer) {
     const { draft } = this.#store;
     this.clearProblem();
-    const requests = this.#hooks.requests({ type: steer ? "steer" : "prompt", typed: draft.text, blocks: draft.blocks });
-    const sends = requests.map((each, i) => {
-      const [request, earlier] = [JSON.stringify(each), draft.sends[i]];
-      return earlier?.request === request ? earlier : { request, receipt: newReceipt() };
-    });
+    const request = this.#hooks.request({ type: steer ? "steer" : "prompt", typed: draft.text, blocks: draft.blocks });
+    const [earlier] = draft.sends;
+    const send = earlier?.request === JSON.stringify(request) ? earlier : { request: JSON.stringify(request), receipt: newReceipt() };
     this.#store.delivering = true;
-    this.#store.set({ ...draft, sends, unsettled: true });
+    this.#store.set({ ...draft, sends: [send], unsettled: true });
     this.focus();
-    // With its receipts saved, a later window can tell whether this draft was sent. A failure to save is reported anyway.
-    const saved = DraftStore.sync().catch(() => {});
-    await this.#deliver(() => requests.map((request, i) => saved.then(() => admit("task.send", request, sends[i]?.receipt))));
+    // With its receipt saved, a later window can tell whether this draft was sent. A failure to save is reported anyway.
+    await this.#deliver(() => DraftStore.sync().catch(() => {}).then(() => admit(this.#hooks.path ?? "task.send", request, send.receipt)));
   }
 
-  /** @param {() => Promise<Admission>[]} attempt */
+  /** @param {() => Promise<Admission>} attempt */
   async #deliver(attempt) {
     const store = this.#store;
     store.delivering = true;
     const timer = setTimeout(() => ((this.#slow = true), this.#draw()), slowSend);
-    const attempts = attempt();
-    await Promise.allSettled(attempts);
+    const answer = attempt();
+    await answer.catch(() => {});
     clearTimeout(timer);
     store.delivering = this.#slow = false;
     try {
-      const admissions = await Promise.all(attempts);
+      const admission = await answer;
       this.#moveOn();
-      if (!this.#signal.aborted) this.#hooks.sent(admissions);
+      if (!this.#signal.aborted) this.#hooks.sent(admission);
     } catch (error) {
       // The message goes back into the box, unless the next one is there already.
       const { next, sends } = store.draft;

@@ -24,9 +24,9 @@ export function conversation(task, { label = "Conversation", compose = true, rev
   const meter = h("span", "meter");
   const composer = compose ? new Composer({
     key: task, task, stop, placeholder: "Reply, or ! to run a command", controls: [pickers.el, meter],
-    requests: (message) => [{ task, ...message, options: pickers.pending }], sent: () => transcript.pin(),
+    request: (message) => ({ task, ...message, options: pickers.pending }), sent: () => transcript.pin(),
   }, signal) : undefined;
-  const tray = new Tray(composer && ((message) => composer.take(message)));
+  const tray = new Tray();
   const status = h("span", { role: "status" });
   const elapsed = h("span", "when");
   const spinner = h("span", "spinner");

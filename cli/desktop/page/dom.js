@@ -66,6 +66,7 @@ export class Kept {
 
 const icons = {
   plus: "M8 3v10M3 8h10",
+  overview: "M2 2h5v5H2ZM9 2h5v5H9ZM2 9h5v5H2ZM9 9h5v5H9Z",
   search: "M7 12A5 5 0 1 0 7 2a5 5 0 0 0 0 10ZM11 11l3 3",
   compare: "M2 3h5v10H2ZM9 3h5v10H9Z",
   debug: "M2 8h4M10 8h4M8 10a2 2 0 1 0 0-4 2 2 0 0 0 0 4ZM2 5v6M14 5v6",

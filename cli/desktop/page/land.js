@@ -83,8 +83,12 @@ async function confirmWork({ task, title, style, fields = [], options = () => ({
   return gone;
 }
 
-/** Asks how to land a task's work, and lands it. @param {string} task @returns {Promise<boolean>} whether it landed */
-export function land(task) {
+/**
+ * Asks how to land a task's work, and lands it.
+ * @param {string} task @param {boolean} [keep] discard the other lanes of its comparison too
+ * @returns {Promise<boolean>} whether it landed
+ */
+export function land(task, keep = false) {
   const how = h("select", "", h("option", { value: "files" }, "Uncommitted changes"), h("option", { value: "commit" }, "One commit"), h("option", { value: "branch" }, "A new branch"));
   const branch = h("input", { spellcheck: "false" });
   const message = h("input", { placeholder: "The task's title", "data-quiet": "yes" });
@@ -96,7 +100,7 @@ export function land(task) {
     message: how.value === "files" ? "" : message.value.trim(),
   });
   return confirmWork({
-    task, title: "Land the work", style: "primary", options,
+    task, title: keep ? "Keep this lane" : "Land the work", style: "primary", options,
     fields: [field("Land as", how), branchField, messageField],
     draw(landing) {
       branchField.hidden = how.value !== "branch";
@@ -105,16 +109,17 @@ export function land(task) {
       return {
         children: [
           ...describe(landing, `${describeWork(landing.work)} for ${landing.checkout}:`), conflicts,
+          keep && !conflicts && h("p", "", "The other lanes are then stopped and discarded."),
           landing.check === "failed" && h("p", "bad", "The task's check failed."),
           landing.problem ? h("p", "bad", sentence(landing.problem)) : undefined,
         ],
-        verb: conflicts ? "Ask the agent to resolve" : "Land",
+        verb: conflicts ? "Ask the agent to resolve" : keep ? "Keep" : "Land",
         disabled: Boolean(landing.problem) || (!branchField.hidden && !options().branch),
       };
     },
     async submit({ version, work, conflicts }) {
       const resolve = Boolean(conflicts?.length);
-      await admit("call/task.land", { task, version, resolve, ...options() });
+      await admit(keep && !resolve ? "call/comparison.keep" : "call/task.land", { task, version, resolve, ...options() });
       if (!resolve) offerUndo(task, `Landed ${describeWork(work)}.`);
       return !resolve;
     },

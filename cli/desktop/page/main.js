@@ -6,7 +6,9 @@ import { debugView } from "./debugger.js";
 import { fill, h, toasts } from "./dom.js";
 import { home, onTasks, watchHome } from "./home.js";
 import { announce } from "./notify.js";
-import { search, showSidebar, sidebar } from "./sidebar.js";
+import { needsOverview, overview } from "./overview.js";
+import { search } from "./search.js";
+import { showSidebar, sidebar } from "./sidebar.js";
 import { startView } from "./start.js";
 import { taskView } from "./task.js";
 
@@ -18,15 +20,17 @@ let shownAccount = "";
 
 /** @param {AbortSignal} signal */
 function view(signal) {
-  const [, name, ids = "", row] = location.hash.split("/");
-  const tasks = ids.split(",").filter((id) => /^\w{26}$/.test(id));
-  const [task] = tasks;
-  if (name === "compare") return task ? compareView(tasks, signal) : compareSetup(signal);
+  const [, name = "", id = "", row] = location.hash.split("/");
+  const task = /^\w{26}/.exec(id)?.[0];
+  if (name === "compare") return task ? compareView(task, signal) : compareSetup(signal);
   if (name === "debug") return task ? debugView(task, signal) : startView("debug", signal);
+  if (name === "overview") return overview(signal);
   return task ? taskView(task, Number(row ?? 0), signal) : startView("task", signal);
 }
 
 function route() {
+  // The home screen is the overview while that has anything to show.
+  if (["", "#/"].includes(location.hash)) return location.replace(needsOverview() ? "#/overview" : "#/new");
   shown?.abort();
   shown = new AbortController();
   shownAccount = home.account;
@@ -43,7 +47,7 @@ addEventListener("keydown", (event) => {
     search.select();
     search.focus();
   } else if (key === "o" && event.shiftKey) {
-    location.hash = "#/";
+    location.hash = "#/new";
   } else {
     return;
   }

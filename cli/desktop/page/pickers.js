@@ -88,6 +88,16 @@ export class Pickers {
   }
 }
 
+/** The command that says whether a new task's work is done. */
+export function checkField() {
+  const input = h("input", { class: "mono", placeholder: "A command that must pass, such as make test (optional)", spellcheck: "false" });
+  return {
+    el: h("label", "line muted check", icon("check"), "Check", input),
+    /** @returns {Options} */
+    options: () => (input.value.trim() ? { check: input.value.trim() } : {}),
+  };
+}
+
 /** The options that give a setting a value. @param {string} id @param {string} value @returns {Options} */
 function changeOf(id, value) {
   if (id === "unattended") return { unattended: value === "true" };

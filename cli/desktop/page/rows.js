@@ -3,7 +3,7 @@
 import { admit, post } from "./api.js";
 import { diffStat, fileDiff } from "./changes.js";
 import { fill, h, icon, iconButton, isIcon, sentence, toast } from "./dom.js";
-import { capitalized, dotted, duration, span, usage } from "./format.js";
+import { capitalized, count, dotted, duration, span, usage } from "./format.js";
 import { Streamed } from "./markup.js";
 
 /** @type {Record<string, string>} */
@@ -188,6 +188,13 @@ export class RowView {
 
 /** @param {{trouble?: string}} tool */
 export const troubleBadge = ({ trouble }) => trouble && h("span", `badge ${trouble === "failed" ? "bad" : "warn"}`, capitalized(trouble));
+
+/** @param {event.CheckResult | undefined} check */
+export const checkBadge = (check) => check && h("span", `badge ${check === "failed" ? "bad" : "good"}`, `Check ${check}`);
+
+/** @param {event.Work} work */
+export const workStat = ({ files, added, removed }) =>
+  h("span", "line", count(files, "file"), h("span", "stat", h("span", "good", `+${added}`), h("span", "bad", `−${removed}`)));
 
 /** @param {Tool} tool @param {string} [shown] text beside them, whose contents need no repeating */
 export function argumentsOf(tool, shown = "") {

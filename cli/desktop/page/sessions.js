@@ -40,20 +40,25 @@ class Panel {
     return this.#steps;
   }
 
-  /** @param {string} doing @param {(agent: Preparation) => unknown} step */
+  /** @param {string} doing @param {(agent: Preparation) => unknown} step @returns {Promise<void>} */
   async #perform(doing, step) {
     if (!this.el.open) return;
     this.#problem.textContent = "";
-    fill(this.#busy, h("span", "spinner"), doing);
+    let cancelled = false;
+    const cancel = button("small", () => ((cancelled = true), this.agent ? this.#release() : this.el.close()), "Cancel");
+    fill(this.#busy, h("span", "spinner"), doing, cancel);
+    const waited = Boolean(this.agent);
     try {
       const agent = (this.agent ??= await post("call/agent.prepare", this.#request));
       if (!this.el.open) return this.#release();
       if (!this.#logins.hasChildNodes()) this.#offerLogins(agent);
       await step(agent);
     } catch (error) {
-      // The handle ends after a while, and with the connection to the host.
-      const expired = this.agent && codeOf(error) === "not_found";
-      if (expired) this.#release();
+      if (cancelled) return;
+      // An agent that only wants a login is kept. Any other may have died, so the next step starts a new one.
+      if (codeOf(error) !== "auth_required") this.#release();
+      // While the panel waited, its handle may have expired or its agent died.
+      if (waited && ["not_found", "agent_failed"].includes(codeOf(error))) return await this.#perform(doing, step);
       this.#problem.textContent = codeOf(error) === "auth_required" ? `${this.#request.agent} needs you to log in first.` : reason(error);
     } finally {
       fill(this.#busy);
@@ -99,36 +104,36 @@ export async function agentLogin(agent, folder) {
 }
 
 /**
- * Has a person pick one of an agent's sessions, or a new one.
- * @param {string} agent @param {string} folder @param {{options: Options, worktree: boolean}} task
- * @returns {Promise<projections.State | undefined>} the task that goes on with it, unless the panel was closed
+ * Has a person pick one of an agent's sessions, or a new one. Nothing is imported until a prompt is sent.
+ * @param {string} agent @param {string} folder
+ * @returns {Promise<wire.AgentSession | "new" | undefined>} undefined if the panel was closed
  */
-export async function chooseSession(agent, folder, task) {
-  /** @type {projections.State | undefined} */ let chosen;
-  let next = "";
+export async function chooseSession(agent, folder) {
+  /** @type {wire.AgentSession | "new" | undefined} */ let chosen;
+  /** Where the listing goes on. A cursor is good only for the agent that gave it. */ let next = { handle: "", cursor: "" };
   const list = h("div", "options");
   const note = h("p", "muted");
-  const choose = (session = "") => panel.run(session ? "Restoring…" : "Starting…", async ({ handle }) => {
-    chosen = await post("call/agent.choose", { handle, session, ...task });
-    panel.agent = undefined;
+  const choose = (/** @type {wire.AgentSession | "new"} */ session) => {
+    chosen = session;
     panel.el.close();
-  });
-  const load = (cursor = "") => panel.run("Looking for sessions…", async ({ handle, can_list: lists, can_restore: restores }) => {
+  };
+  const load = (further = false) => panel.run("Looking for sessions…", async ({ handle, can_list: lists, can_restore: restores }) => {
     if (!lists) return fill(note, `${agent} cannot list its sessions. You can start a new one.`);
+    const cursor = further && next.handle === handle ? next.cursor : "";
     const page = await post("call/agent.sessions", { handle, cursor });
-    const items = page.sessions.map(({ id, title, updated }) =>
-      Object.assign(button("quiet", () => choose(id), h("span", "name", title || id), h("span", "when", ago(updated))), { disabled: !restores }));
+    const items = page.sessions.map((session) => Object.assign(button("quiet", () => choose(session),
+      h("span", "name", session.title || session.id), session.task && h("span", "badge", "Open its task"), h("span", "when", ago(session.updated))), { disabled: !restores }));
     fill(list, ...(cursor ? list.children : []), ...items);
-    next = page.next ?? "";
-    more.hidden = !next;
+    next = { handle, cursor: page.next ?? "" };
+    more.hidden = !next.cursor;
     if (cursor) items[0]?.focus();
-    fill(note, !list.hasChildNodes() && !next ? "No sessions in this project yet." : !restores ? `${agent} cannot restore its sessions.` : page.truncated && "There are more than can be listed.");
+    fill(note, !list.hasChildNodes() && !next.cursor ? "No sessions in this project yet." : !restores ? `${agent} cannot restore its sessions.` : page.truncated && "There are more than can be listed.");
   });
-  const more = Object.assign(button("small", () => load(next), "Load more"), { hidden: true });
+  const more = Object.assign(button("small", () => void load(true), "Load more"), { hidden: true });
   /** @type {Panel} */
   const panel = new Panel("Choose session", { agent, folder }, load);
-  const fresh = button("small primary", () => choose(), icon("plus"), "New session");
-  fill(panel.body, h("div", "line", fresh, h("span", "spacer"), iconButton("refresh", "Refresh", load)), list, note, more);
+  const fresh = button("small primary", () => choose("new"), icon("plus"), "New session");
+  fill(panel.body, h("div", "line", fresh, h("span", "spacer"), iconButton("refresh", "Refresh", () => void load())), list, note, more);
   fresh.focus();
   void load();
   await panel.closed;

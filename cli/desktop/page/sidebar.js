@@ -1,15 +1,13 @@
-// The list of tasks, the inbox and the search.
+// The list of tasks, with those that wait on top.
 
-import { post } from "./api.js";
 import { quit } from "./connection.js";
 import { stepFocus } from "./dialog.js";
-import { button, fill, h, icon, iconButton, Kept, newest, toast } from "./dom.js";
-import { ago, dayAndTime, dotted, engineName } from "./format.js";
+import { button, fill, h, icon, iconButton, Kept, toast } from "./dom.js";
+import { ago, count, dayAndTime, dotted, engineName } from "./format.js";
 import { home, loadOlderTasks, onTasks, projectName, recentTasks, shortPath } from "./home.js";
 import { notificationSwitch, unseen } from "./notify.js";
+import { search, searchHits } from "./search.js";
 import { providerLogin } from "./setup.js";
-
-export const search = h("input", { type: "search", placeholder: "Search tasks", "aria-label": "Search tasks" });
 
 const narrow = matchMedia("(width < 760px)");
 narrow.addEventListener("change", () => showSidebar(false));
@@ -28,9 +26,9 @@ export function header(...children) {
 export function sidebar() {
   const kept = new Kept();
   const list = h("div", "tasks");
-  const hits = h("div", "tasks hits");
+  const hits = searchHits(list);
   const older = button("quiet small", loadOlderTasks, "Show older tasks");
-  const places = /** @type {const} */ ([["", "plus", "New task"], ["compare", "compare", "Compare"], ["debug", "debug", "Debugger"]])
+  const places = /** @type {const} */ ([["overview", "overview", "Overview"], ["new", "plus", "New task"], ["compare", "compare", "Compare"], ["debug", "debug", "Debugger"]])
     .map(([path, picture, name]) => h("a", { class: "item", href: `#/${path}` }, icon(picture), name));
 
   function draw() {
@@ -50,21 +48,9 @@ export function sidebar() {
     kept.begin();
     fill(list, waiting.length > 0 && group("", waiting), ...Array.from(projects, ([path, members]) => group(path, members)),
       home.loaded && !tasks.length && h("p", "muted", "Tasks from the terminal, your editor and this window appear here."), Boolean(home.next) && older);
-    for (const place of places) place.ariaCurrent = place.getAttribute("href") === (location.hash || "#/") ? "page" : null;
+    for (const place of places) place.ariaCurrent = place.getAttribute("href") === location.hash ? "page" : null;
   }
 
-  const find = newest(async (/** @type {string} */ text) => {
-    const found = text ? await post("call/history.search", { text, limit: 50 }) : { hits: [], more: false };
-    const titled = text ? recentTasks().filter((task) => task.title.toLowerCase().includes(text.toLowerCase()) && !found.hits?.some((hit) => hit.task === task.task)) : [];
-    list.hidden = Boolean(text);
-    hits.hidden = !text;
-    fill(hits, ...titled.map((task) => h("a", { class: "item", href: `#/task/${task.task}` }, h("span", "name", task.title))),
-      ...found.hits.map((hit) => h("a", { class: "item", href: `#/task/${hit.task}/${hit.revision}` },
-        h("span", "name", hit.title), h("small", "", ...hit.snippet.map((span) => (span.match ? h("mark", "", span.text) : span.text))))),
-      h("p", { class: "muted", role: "status" }, found.more ? "There are more. Add a word to narrow them down." : !titled.length && !found.hits?.length && "Nothing matches."));
-  });
-  search.addEventListener("input", () => find(search.value.trim()));
-  hits.hidden = true;
   onTasks(draw);
   addEventListener("hashchange", draw);
   addEventListener("focus", draw);
@@ -86,7 +72,7 @@ function drawTask(el, task) {
   const troubled = task.damage ? "damaged" : ["failed", "interrupted"].find((outcome) => outcome === task.outcome);
   const state = task.state === "idle" ? (troubled ?? (unseen.has(task.task) ? "finished" : "")) : task.state;
   const parts = [state, task.title, task.queued ? `${task.queued} queued` : ago(task.updated), distinction(task)];
-  el.ariaCurrent = location.hash.includes(task.task) && !location.hash.includes(",") ? "page" : null;
+  el.ariaCurrent = location.hash.includes(task.task) ? "page" : null;
   if (el.dataset.shows === parts.join()) return;
   el.dataset.shows = parts.join();
   el.title = dotted(task.title, engineName(task), task.damage);
@@ -96,6 +82,7 @@ function drawTask(el, task) {
 
 /** What tells a task from others of the same title. @param {Summary} task */
 function distinction(task) {
-  const hasSiblings = task.folder !== task.project || task.parent;
-  return dotted(task.origin && `Fork, ${dayAndTime(task.created)}`, hasSiblings && engineName(task));
+  const hasSiblings = task.comparison || task.folder !== task.project || task.parent;
+  return dotted(task.origin && `Fork, ${dayAndTime(task.created)}`, hasSiblings && engineName(task),
+    task.worktree && task.work?.files && `${count(task.work.files, "file")} to land`, task.check && `check ${task.check}`);
 }

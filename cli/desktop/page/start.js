@@ -5,7 +5,7 @@ import { button, fill, h, icon, Kept } from "./dom.js";
 import { Project } from "./folder.js";
 import { isAgent } from "./format.js";
 import { recall, recentTasks, remember } from "./home.js";
-import { chosen, Pickers } from "./pickers.js";
+import { checkField, chosen, Pickers } from "./pickers.js";
 import { chooseSession } from "./sessions.js";
 import { setupCard } from "./setup.js";
 import { header } from "./sidebar.js";
@@ -23,7 +23,12 @@ export function startView(destination, signal) {
   const setup = h("div");
   const worktree = h("input", { type: "checkbox" });
   const isolate = h("label", { class: "line muted", hidden: true, title: "Work on a branch and in a folder of its own" }, worktree, "Worktree");
-  const project = new Project(() => (isolate.hidden = !project.folder.repository));
+  const withChanges = h("input", { type: "checkbox" });
+  const bring = h("label", { class: "line muted", hidden: true }, withChanges, "With my uncommitted changes");
+  const check = checkField();
+  worktree.addEventListener("change", () => useSession(session));
+  /** The agent's session that the prompt goes on with. @type {wire.AgentSession | undefined} */ let session;
+  const project = new Project(() => useSession(undefined));
   const inWorktree = () => worktree.checked && !isolate.hidden;
   const open = (/** @type {string | undefined} */ task) => (location.hash = `#/${destination}/${task}`);
 
@@ -31,14 +36,25 @@ export function startView(destination, signal) {
   function choose(change) {
     choices = chosen(choices, pickers.current("engine"), change);
     remember("choices", choices);
+    if (change.engine) useSession(undefined);
   }
 
+  /** An agent keeps its sessions by folder, so one cannot go on in a worktree. @param {wire.AgentSession | undefined} next */
+  function useSession(next) {
+    session = next;
+    sessionName.textContent = next ? `Session: ${next.title || next.id}` : "Choose session";
+    isolate.hidden = !project.folder.repository || Boolean(next);
+    bring.hidden = !inWorktree() || !project.folder.uncommitted;
+  }
+
+  const sessionName = h("span", "name", "Choose session");
   const sessions = button("small", async () => {
-    const state = await chooseSession(pickers.current("engine"), project.folder.path, { options: choices.options, worktree: inWorktree() });
-    if (!state) return;
-    composer.moveTo(state.task);
-    open(state.task);
-  }, icon("history"), "Choose session");
+    const picked = await chooseSession(pickers.current("engine"), project.folder.path);
+    if (picked === "new") useSession(undefined);
+    else if (picked?.task) open(picked.task);
+    else if (picked) useSession(picked);
+    composer.focus();
+  }, icon("history"), sessionName);
   sessions.hidden = true;
 
   /** @type {Pickers} */
@@ -61,16 +77,21 @@ export function startView(destination, signal) {
   }, signal);
   const composer = new Composer({
     key: destination, placeholder: "Describe a task, or ! to run a command", controls: [pickers.el],
-    requests: (message) => [{ ...message, options: choices.options, new: { folder: project.folder.path, worktree: inWorktree() } }],
-    sent([admission]) {
-      composer.moveTo(admission?.task ?? "");
-      open(admission?.task);
+    request(message) {
+      // What is shown is sent, since the host's defaults may have changed meanwhile.
+      const shown = pickers.settings.problem || pickers.pending.engine ? {} : { engine: pickers.current("engine"), model: pickers.current("model") };
+      const place = { folder: project.folder.path, worktree: inWorktree(), with_changes: withChanges.checked && !bring.hidden };
+      return { ...message, options: { ...shown, ...choices.options, ...check.options() }, session: session?.id, new: place };
+    },
+    sent({ task }) {
+      composer.moveTo(task);
+      open(task);
     },
   }, signal);
   pickers.load(false);
 
   const el = h("div", "view", header(h("h1", "name", name)), h("div", "opening", h("div", "",
     h("h2", "", question), h("p", "muted", hint),
-    h("div", "line wrap", project.el, sessions, h("span", "spacer"), isolate), composer.el, setup)));
+    h("div", "line wrap", project.el, sessions, h("span", "spacer"), bring, isolate), composer.el, check.el, setup)));
   return { el, focus: () => composer.focus() };
 }

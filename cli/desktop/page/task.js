@@ -2,7 +2,6 @@
 
 import { post } from "./api.js";
 import { showChanges } from "./changes.js";
-import { siblingsOf } from "./compare.js";
 import { conversation } from "./conversation.js";
 import { ask, dialog, field, menu } from "./dialog.js";
 import { button, fill, h, icon } from "./dom.js";
@@ -10,7 +9,8 @@ import { blank, DraftStore } from "./drafts.js";
 import { chooseFolder } from "./folder.js";
 import { count, dayAndTime, dotted } from "./format.js";
 import { home, projectName, shortPath } from "./home.js";
-import { copy, fork } from "./rows.js";
+import { discard, land } from "./land.js";
+import { checkBadge, copy, fork } from "./rows.js";
 import { header } from "./sidebar.js";
 
 /** @param {string} task @param {number} row a row to scroll to, or 0 @param {AbortSignal} signal */
@@ -18,30 +18,35 @@ export function taskView(task, row, signal) {
   /** @type {State | undefined} */ let state;
   const title = h("h1", "name", home.tasks.get(task)?.title ?? "Task");
   const place = h("span", "place");
+  const landing = button("quiet", () => land(task), icon("check"), h("span", "label", "Land"));
+  landing.hidden = true;
   const talk = conversation(task, {
     reveal: row,
     changed(next) {
       state = next;
       const { folder, worktree, parent, origin } = next;
+      landing.hidden = Boolean(next.run) || !worktree || !next.work?.files;
       title.textContent = next.title ?? "New task";
       fill(place,
         h("span", { class: "chip", title: shortPath(folder) }, icon("folder"), h("span", "name", projectName(worktree?.repository ?? folder))),
         worktree && h("span", "chip", icon("branch"), h("span", "name", worktree.branch)),
         origin && h("a", { class: "chip", href: `#/task/${origin}` }, "Fork of another task"),
-        parent && h("a", { class: "chip", href: `#/task/${parent}` }, "Parent task"));
+        parent && h("a", { class: "chip", href: `#/task/${parent}` }, "Parent task"),
+        checkBadge(next.check));
     },
   }, signal);
   const actions = menu("Task actions", () => [
     ["Rename", () => rename(task, state?.title ?? "")],
     ["Fork", () => fork(task)],
-    siblingsOf(task).length > 1 && ["Open comparison", () => (location.hash = `#/compare/${siblingsOf(task).join(",")}`)],
+    Boolean(state?.comparison) && ["Open comparison", () => (location.hash = `#/compare/${task}`)],
+    Boolean(state?.worktree && !state.worktree.pending) && ["Discard the worktree", () => discard(task)],
     ["Move to another folder", () => chooseFolder(state?.folder ?? "", ({ path }) => post("call/task.change", { task, folder: path }))],
     ["Export as Markdown", () => h("a", { href: `export/${task}.md`, download: true }).click()],
     ["Export as archive", () => h("a", { href: `export/${task}.jsonl`, download: true }).click()],
     ["Copy task id", () => copy(task)],
     ["Delete", () => state && remove(state)],
   ]);
-  const el = h("div", "view", header(title, place, h("span", "spacer"),
+  const el = h("div", "view", header(title, place, h("span", "spacer"), landing,
     button("quiet", () => showChanges(task), icon("diff"), h("span", "label", "Changes")),
     h("a", { class: "button quiet", href: `#/debug/${task}` }, icon("debug"), h("span", "label", "Debug")), actions), talk.el);
   return { el, focus: talk.focus };

@@ -1,6 +1,7 @@
 // What stands between the transcript and the composer: questions, trouble, the queue and the plan.
 
 import { admit, post } from "./api.js";
+import { ask, field } from "./dialog.js";
 import { button, fill, h, icon, iconButton, Kept, toast } from "./dom.js";
 import { count, isAgent } from "./format.js";
 import { questionCard } from "./question.js";
@@ -13,12 +14,6 @@ export class Tray {
   #kept = new Kept();
   #plan = h("details", "card plan");
   #planSummary = h("summary");
-  #edit;
-
-  /** @param {(message: Message) => void} [edit] takes a message out of the queue into a composer */
-  constructor(edit) {
-    this.#edit = edit;
-  }
 
   /** @param {State} state */
   show(state) {
@@ -42,17 +37,15 @@ export class Tray {
     return this.#plan;
   }
 
-  /** @param {State} state @param {Message[]} queue */
+  /** @param {State} state @param {desktop.QueuedView[]} queue */
   #queue({ task }, queue) {
-    const withdraw = async (/** @type {Message} */ message) => {
+    const withdraw = async (/** @type {desktop.QueuedView} */ message) => {
       const { effect } = await post("call/task.cancel", { task, message: message.id, if_queued: true });
       if (effect !== "withdrawn") toast("That message has left the queue already.");
-      return effect === "withdrawn";
     };
     const held = queue.filter((message) => message.held).length;
     const waiting = queue.length - held;
     const heading = held && waiting ? `${count(held, "message")} held, ${waiting} queued` : `${count(queue.length, "message")} ${held ? "held" : "queued"}`;
-    const edit = this.#edit;
     return h("section", { class: "card queue", role: "group", "aria-label": "Queue" },
       h("div", "line", h("span", "heading name", heading),
         held > 0 && button("small", () => post("call/queue.continue", { task }), "Continue queue")),
@@ -60,16 +53,23 @@ export class Tray {
         held > 0 && (message.held ? h("span", "badge warn", "Held") : h("span", "badge", "Queued")),
         message.type === "steer" && h("span", "badge", "Steer"),
         h("span", "name", message.typed || "Attachment"),
-        edit && iconButton("edit", "Edit queued message", async () => (await withdraw(message)) && edit(message)),
+        !message.retry && iconButton("edit", "Edit queued message", () => edit(task, message)),
         iconButton("close", "Remove queued message", () => withdraw(message))))));
   }
+}
+
+/** Edits a message where it stands in the queue. The dialog keeps the text until the host has it. @param {string} task @param {desktop.QueuedView} message */
+function edit(task, { id, type, text }) {
+  const box = h("textarea", { rows: 6, class: type === "shell" && "mono" }, text);
+  const label = { shell: "Command", compact: "What to keep", prompt: "Text", steer: "Text" }[type];
+  ask("Edit queued message", "Save", () => post("call/queue.edit", { task, message: id, text: box.value }), [field(label, box)]);
 }
 
 /** Offers the way on from a run that failed or was cut short. @param {State} state @param {Run} run */
 function recovery({ task, folder }, { end, options, message, unfinished }) {
   const retry = () => admit("call/task.retry", { task });
   const login = async () => {
-    if (await (isAgent(options.engine) ? agentLogin(options.engine ?? "", folder) : providerLogin())) await retry();
+    if (await (isAgent(options.engine) ? agentLogin(options.engine ?? "", folder) : providerLogin(options.model?.split("/")[0]))) await retry();
   };
   const needsLogin = end?.reason === "auth_required";
   const interrupted = end?.outcome === "interrupted";

@@ -7,6 +7,10 @@ interface Requests {
   "call/task.answer": [wire.AnswerRequest, wire.Admission];
   "call/task.cancel": [wire.CancelRequest, wire.CancelResult];
   "call/queue.continue": [wire.TaskRequest, wire.None];
+  "call/queue.edit": [wire.EditRequest, wire.None];
+  "comparison.start": [desktop.CompareRequest, wire.Admission];
+  "call/comparison.get": [wire.TaskRequest, wire.Comparison];
+  "call/comparison.keep": [wire.LandRequest, wire.Admission];
   "call/task.list": [wire.ListRequest, wire.ListResult];
   "call/history.search": [wire.SearchRequest, wire.SearchResult];
   "call/task.settings": [wire.SettingsRequest, wire.SettingsResult];
@@ -25,7 +29,6 @@ interface Requests {
   "call/agent.prepare": [wire.PrepareRequest, wire.Preparation];
   "call/agent.sessions": [wire.SessionsRequest, wire.SessionPage];
   "call/agent.authenticate": [wire.AuthenticateRequest, wire.None];
-  "call/agent.choose": [wire.ChooseRequest, projections.State];
   "call/agent.close": [wire.HandleRequest, wire.None];
   "call/task.trace": [wire.TraceRequest, wire.TraceResult];
   "call/task.request": [wire.StepRequest, wire.ModelRequest];
@@ -52,6 +55,15 @@ declare namespace desktop {
   interface ChangesView {
     files: markup.File[];
     unrecorded?: number;
+  }
+  interface CompareRequest {
+    typed: string;
+    receipt: string;
+    new?: wire.NewTask;
+    blocks: event.Block[];
+    mentions?: string[];
+    options?: event.Options;
+    lanes: event.Options[];
   }
   interface Draft {
     sends: any;
@@ -155,6 +167,18 @@ declare namespace desktop {
     choices?: event.Choice[];
     schema?: any;
   }
+  interface QueuedView {
+    text: string;
+    typed: string;
+    id: string;
+    type: event.MessageType;
+    blocks: event.Block[];
+    options?: event.Options;
+    transport?: string;
+    by?: event.Actor;
+    retry?: boolean;
+    held?: boolean;
+  }
   interface QuitRequest {
     stop: boolean;
   }
@@ -202,7 +226,7 @@ declare namespace desktop {
     questions?: desktop.QuestionView[];
     excluded?: desktop.ExclusionView[];
     step?: string;
-    queue?: desktop.MessageView[];
+    queue?: desktop.QueuedView[];
     task: string;
     cursor: string;
     title?: string;
@@ -540,6 +564,35 @@ declare namespace projections {
     | "run"
     | "step"
     | "tool";
+  interface Lane {
+    number: number;
+    heading: string;
+    took?: number;
+    usage?: event.Usage;
+    verdict?: projections.Verdict;
+    task: string;
+    title: string;
+    state: projections.Activity;
+    folder: string;
+    project: string;
+    parent?: string;
+    origin?: string;
+    created: string;
+    updated: string;
+    engine?: string;
+    model?: string;
+    messages: number;
+    queued?: number;
+    held?: number;
+    outcome?: event.Outcome;
+    worktree?: string;
+    work?: event.Work;
+    check?: event.CheckResult;
+    asking?: string;
+    comparison?: string;
+    session?: string;
+    damage?: string;
+  }
   interface Lingering {
     engine?: string;
     row: number;
@@ -686,6 +739,9 @@ declare namespace projections {
     title: string;
     trouble: string;
   }
+  type Verdict =
+    | "kept"
+    | "discarded";
 }
 
 declare namespace wire {
@@ -762,13 +818,6 @@ declare namespace wire {
     folders?: string[];
     options?: event.Options;
   }
-  interface ChooseRequest {
-    handle: string;
-    session?: string;
-    title?: string;
-    worktree?: boolean;
-    options?: event.Options;
-  }
   type Code =
     | "agent_failed"
     | "invalid"
@@ -789,6 +838,10 @@ declare namespace wire {
     | "storage"
     | "damaged"
     | "internal";
+  interface Comparison {
+    comparison: string;
+    lanes: projections.Lane[];
+  }
   interface Connection {
     provider: string;
     url: string;
@@ -817,6 +870,11 @@ declare namespace wire {
     receipt: string;
     task: string;
     version?: string;
+  }
+  interface EditRequest {
+    task: string;
+    message: string;
+    text: string;
   }
   interface ExcludeRequest {
     task: string;

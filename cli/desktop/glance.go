@@ -1,0 +1,48 @@
+package desktop
+
+import (
+	"context"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/client"
+	"taskhost/host/wire"
+	"taskhost/projections"
+)
+
+// glance follows a task's state without its rows, for the overview. Streamed text causes no frame.
+type glance struct {
+	state projections.State
+	stale bool
+	sent  progress
+}
+
+func (g *glance) take(_ context.Context, u wire.Update) error {
+	if u.Snapshot != nil {
+		g.state, g.stale = u.Snapshot.State, true
+	}
+	for _, e := range u.Events {
+		g.state.Apply(e, nil)
+		g.stale = g.stale || event.DeltaOf(e.Data) == nil
+	}
+	return nil
+}
+
+func (g *glance) frame(p progress) any {
+	if !g.stale && p == g.sent {
+		return nil
+	}
+	frame := taskFrame{progress: p}
+	if g.stale {
+		frame.State = viewState(g.state)
+	}
+	g.stale, g.sent = false, p
+	return frame
+}
+
+func followGlance(ctx context.Context, c *client.Client, task event.ID, _ string, send sender) error {
+	sub, err := c.Follow(ctx, wire.FollowRequest{Task: task})
+	if err != nil {
+		return err
+	}
+	return relay(ctx, sub, new(glance), send)
+}
