@@ -109,7 +109,7 @@ func (d *Desktop) keepDraft(_ context.Context, c *client.Client, request draftRe
 
 func (d *Desktop) writeDraft(folder string, kept *draft) error {
 	if kept == nil {
-		return os.RemoveAll(folder)
+		return prune(folder, nil)
 	}
 	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
@@ -139,10 +139,25 @@ func (d *Desktop) writeDraft(folder string, kept *draft) error {
 	if err := atomic.WriteFile(filepath.Join(folder, draftFile), &text); err != nil {
 		return err
 	}
+	return prune(folder, wanted)
+}
+
+// prune leaves only the wanted files and a review in a draft's folder. It removes the folder if that is nothing.
+func prune(folder string, wanted map[string]bool) error {
+	entries, err := os.ReadDir(folder)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	kept := 0
 	for _, entry := range entries {
-		if !wanted[entry.Name()] {
+		if wanted[entry.Name()] || entry.Name() == reviewFile {
+			kept++
+		} else {
 			err = errors.Join(err, os.Remove(filepath.Join(folder, entry.Name())))
 		}
+	}
+	if kept == 0 && err == nil {
+		return os.Remove(folder)
 	}
 	return err
 }
@@ -182,7 +197,7 @@ func (d *Desktop) readDraft(folder string) (*draft, error) {
 	}
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
-		if entry.Name() == draftFile || d.images.get(entry.Name()) != nil {
+		if entry.Name() == draftFile || entry.Name() == reviewFile || d.images.get(entry.Name()) != nil {
 			continue
 		}
 		data, err := os.ReadFile(filepath.Join(folder, entry.Name()))

@@ -26,6 +26,9 @@ func (d *Desktop) requests() []request {
 		call(d, wire.Change),
 		call(d, wire.Exclude),
 		call(d, wire.Fork),
+		call(d, wire.Revert),
+		call(d, wire.PreviewRewind),
+		call(d, wire.Rewind),
 		call(d, wire.DeleteMany),
 
 		call(d, wire.PreviewLanding),
@@ -49,6 +52,8 @@ func (d *Desktop) requests() []request {
 		ask(d, "moment", moment),
 		ask(d, "request", modelRequest),
 		ask(d, "changes", changes),
+		ask(d, "review/change", d.changeReview),
+		ask(d, "review/send", d.sendReview),
 		ask(d, "folder", describeFolder),
 
 		ask(d, "draft/keep", d.keepDraft),

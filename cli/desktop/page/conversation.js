@@ -32,6 +32,7 @@ export function conversation(task, { label = "Conversation", compose = true, rev
   const spinner = h("span", "spinner");
   const dock = h("div", "dock", tray.el, composer?.el);
   const el = h("div", "conversation", transcript.el, dock);
+  el.addEventListener("rewound", (event) => event instanceof CustomEvent && composer?.take(event.detail));
 
   function tick() {
     const run = state?.run;

@@ -1,12 +1,12 @@
 // One screen for all the tasks that are at work or need a person.
 
 import { Feed } from "./api.js";
-import { showChanges } from "./changes.js";
 import { button, fill, h, icon, Kept, sentence } from "./dom.js";
 import { ago, dotted, duration, engineName, isAgent } from "./format.js";
 import { onTasks, projectName, recentTasks } from "./home.js";
 import { discard, land } from "./land.js";
 import { questionCard } from "./question.js";
+import { showChanges } from "./review.js";
 import { checkBadge, outcomes, workStat } from "./rows.js";
 import { header } from "./sidebar.js";
 import { steadily } from "./steady.js";

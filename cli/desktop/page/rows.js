@@ -5,6 +5,7 @@ import { diffStat, fileDiff } from "./changes.js";
 import { fill, h, icon, iconButton, isIcon, sentence, toast } from "./dom.js";
 import { capitalized, count, dotted, duration, span, usage } from "./format.js";
 import { Streamed } from "./markup.js";
+import { rewindButton } from "./rewind.js";
 
 /** @type {Record<string, string>} */
 export const outcomes = { completed: "Done", cancelled: "Stopped", failed: "Failed", interrupted: "Interrupted" };
@@ -143,7 +144,7 @@ export class RowView {
     return h("div", "said",
       h("div", "bubble", attachments.length > 0 && h("div", "attachments", ...attachments), text && h("div", message.type === "shell" ? "words mono" : "words", text)),
       h("div", "byline",
-        h("span", "actions", iconButton("copy", "Copy message", () => copy(text)), this.#excluder(0, "message")),
+        h("span", "actions", iconButton("copy", "Copy message", () => copy(text)), this.#current && rewindButton(this.#task, this.row.id, message), this.#excluder(0, "message")),
         dotted(this.#exclusion(), message.type === "steer" && "Steer", client !== "desktop" && client && `from ${client}`)));
   }
 

@@ -1,7 +1,6 @@
 // The view of one task.
 
 import { post } from "./api.js";
-import { showChanges } from "./changes.js";
 import { conversation } from "./conversation.js";
 import { ask, dialog, field, menu } from "./dialog.js";
 import { button, fill, h, icon } from "./dom.js";
@@ -10,6 +9,8 @@ import { chooseFolder } from "./folder.js";
 import { count, dayAndTime, dotted } from "./format.js";
 import { home, projectName, shortPath } from "./home.js";
 import { discard, land } from "./land.js";
+import { showChanges } from "./review.js";
+import { undoRewind } from "./rewind.js";
 import { checkBadge, copy, fork } from "./rows.js";
 import { header } from "./sidebar.js";
 
@@ -38,6 +39,7 @@ export function taskView(task, row, signal) {
   const actions = menu("Task actions", () => [
     ["Rename", () => rename(task, state?.title ?? "")],
     ["Fork", () => fork(task)],
+    Boolean(state?.rewound) && ["Undo the latest rewind", () => undoRewind(task)],
     Boolean(state?.comparison) && ["Open comparison", () => (location.hash = `#/compare/${task}`)],
     Boolean(state?.worktree && !state.worktree.pending) && ["Discard the worktree", () => discard(task)],
     ["Move to another folder", () => chooseFolder(state?.folder ?? "", ({ path }) => post("call/task.change", { task, folder: path }))],

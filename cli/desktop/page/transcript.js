@@ -3,6 +3,7 @@
 import { post } from "./api.js";
 import { button, h, iconButton } from "./dom.js";
 import { ready } from "./home.js";
+import { isTakenBack } from "./rewind.js";
 import { RowView } from "./rows.js";
 
 /** Rows are laid out in groups, so that the browser can skip those out of sight. */
@@ -20,6 +21,7 @@ export class Transcript {
   #older = 0;
   /** @type {Promise<void> | undefined} */ #loading;
   /** @type {Exclusion[]} */ #excluded = [];
+  /** @type {event.Span[]} */ #rewound = [];
   #pinned = true;
   #top = 0;
   #groups = h("div");
@@ -70,6 +72,7 @@ export class Transcript {
     }
     if (!frame.state) return;
     this.#exclude(frame.state.excluded ?? []);
+    this.#showRewound(frame.state.rewound ?? []);
     beside?.();
     this.#follow();
     this.#shed();
@@ -120,6 +123,7 @@ export class Transcript {
   #view(row) {
     const view = new RowView(this.#task, row, this.#current);
     this.views.set(row.id, view);
+    if (isTakenBack(this.#rewound, row.id)) view.el.classList.add("rewound");
     if (this.#excluded.some((part) => part.row === row.id)) this.#mark(row.id);
     return view;
   }
@@ -199,6 +203,13 @@ export class Transcript {
     const touched = new Set([...parts, ...this.#excluded].map((part) => part.row));
     this.#excluded = parts;
     for (const id of touched) this.#mark(id);
+  }
+
+  /** @param {event.Span[]} spans */
+  #showRewound(spans) {
+    if (JSON.stringify(spans) === JSON.stringify(this.#rewound)) return;
+    this.#rewound = spans;
+    for (const [id, view] of this.views) view.el.classList.toggle("rewound", isTakenBack(spans, id));
   }
 
   /** @param {number} id */

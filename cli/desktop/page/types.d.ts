@@ -17,6 +17,9 @@ interface Requests {
   "call/task.change": [wire.ChangeRequest, projections.State];
   "call/task.exclude": [wire.ExcludeRequest, wire.None];
   "call/task.fork": [wire.ForkRequest, wire.Admission];
+  "call/task.revert": [wire.RevertRequest, wire.RevertResult];
+  "call/task.preview_rewind": [wire.RewindTarget, wire.RewindPreview];
+  "call/task.rewind": [wire.RewindRequest, wire.Admission];
   "call/task.delete_many": [wire.DeleteRequest, wire.DeleteResult];
   "call/task.preview_landing": [wire.PreviewRequest, wire.Landing];
   "call/task.land": [wire.LandRequest, wire.Admission];
@@ -36,6 +39,8 @@ interface Requests {
   "moment": [wire.SnapshotRequest, desktop.MomentView];
   "request": [wire.StepRequest, desktop.RequestView];
   "changes": [wire.DiffRequest, desktop.ChangesView];
+  "review/change": [desktop.ReviewChange, desktop.Review];
+  "review/send": [desktop.ReviewSend, wire.Admission];
   "folder": [desktop.FolderRequest, desktop.FolderView];
   "draft/keep": [desktop.DraftRequest, desktop.DraftReply];
   "draft/kept": [desktop.DraftRequest, desktop.DraftReply];
@@ -52,9 +57,32 @@ declare namespace client {
 }
 
 declare namespace desktop {
+  interface ChangedFile {
+    paths: string[];
+    labels?: string[];
+    doubt?: string;
+    version: string;
+    path: string;
+    added: number;
+    removed: number;
+    html: string;
+  }
   interface ChangesView {
-    files: markup.File[];
-    unrecorded?: number;
+    files: desktop.ChangedFile[];
+    runs?: wire.ChangedRun[];
+    revision?: number;
+    unrecorded?: wire.Step[];
+    left?: wire.LeftFile[];
+    notes?: string[];
+  }
+  interface Comment {
+    id: string;
+    file: string;
+    first: number;
+    last: number;
+    removed?: boolean;
+    quote: string[];
+    text: string;
   }
   interface CompareRequest {
     typed: string;
@@ -192,6 +220,21 @@ declare namespace desktop {
     bytes: number;
     parts: desktop.RequestPart[];
     differs: boolean;
+  }
+  interface Review {
+    comments: desktop.Comment[];
+    seen: Record<string, string>;
+    sending?: string;
+  }
+  interface ReviewChange {
+    task: string;
+    remove?: string;
+    add?: desktop.Comment;
+    seen?: Record<string, string>;
+  }
+  interface ReviewSend {
+    task: string;
+    receipt: string;
   }
   interface RowView {
     body?: markup.Patch;
@@ -818,6 +861,10 @@ declare namespace wire {
     folders?: string[];
     options?: event.Options;
   }
+  interface ChangedRun {
+    run: string;
+    text: string;
+  }
   type Code =
     | "agent_failed"
     | "invalid"
@@ -951,6 +998,11 @@ declare namespace wire {
     problem?: string;
     left_behind?: string[];
   }
+  interface LeftFile {
+    path: string;
+    name: string;
+    why: string;
+  }
   interface ListRequest {
     project?: string;
     parent?: string;
@@ -1039,6 +1091,67 @@ declare namespace wire {
     options?: event.Options;
     transport?: string;
   }
+  interface RevertRequest {
+    receipt?: string;
+    hunk?: number;
+    force?: boolean;
+    dry_run?: boolean;
+    at?: number;
+    plan?: string;
+    task: string;
+    run?: string;
+    last_run?: boolean;
+    last_revert?: boolean;
+    since?: number;
+    doubtful?: boolean;
+    paths?: string[];
+  }
+  interface RevertResult {
+    revert?: string;
+    revision: number;
+    files: wire.RevertedFile[];
+    plan?: string;
+    unrecorded?: wire.Step[];
+    left?: wire.LeftFile[];
+    notes?: string[];
+  }
+  interface RevertedFile {
+    path: string;
+    name: string;
+    removed?: boolean;
+    folder?: boolean;
+    doubt?: string;
+  }
+  interface RewindPreview {
+    to: number;
+    text?: string;
+    blocks?: event.Block[];
+    conversation: boolean;
+    messages: number;
+    files: wire.RevertedFile[];
+    plan: string;
+    unrecorded?: wire.Step[];
+    left?: wire.LeftFile[];
+    notes?: string[];
+  }
+  interface RewindRequest {
+    receipt: string;
+    plan?: string;
+    task: string;
+    to?: number;
+    undo?: boolean;
+    files?: boolean;
+    conversation?: boolean;
+    force?: boolean;
+  }
+  interface RewindTarget {
+    task: string;
+    to?: number;
+    undo?: boolean;
+    files?: boolean;
+    conversation?: boolean;
+    force?: boolean;
+  }
   interface RowsRequest {
     task: string;
     before?: number;
@@ -1094,6 +1207,10 @@ declare namespace wire {
     task: string;
     rows?: number;
     at?: number;
+  }
+  interface Step {
+    revision: number;
+    title: string;
   }
   interface StepRequest {
     task: string;
