@@ -102,7 +102,7 @@ func (j *journal) body(at piece) ([]byte, error) {
 
 // record appends the outcome of a comparison. It survives the host's death at once, and a power cut after a sync.
 func (j *journal) record(changes []*change) error {
-	var body []byte
+	body := make([]byte, 0, 96*len(changes))
 	for _, c := range changes {
 		body = appendEntry(body, c.path(), c.after)
 	}

@@ -92,7 +92,7 @@ func realFolder(task *projections.State) string { return files.RealPath(task.Fol
 
 // log commits a recorder's share of some changes.
 func (r *Recorder) log(t *tree, share []claimed) error {
-	mask := r.maskFor(t, share)
+	mask, known := r.maskFor(t, share)
 	batch := content.Batch{Commit: func(data []event.Data) error { return r.run.Task.Append(data...) }}
 	var lost event.ChangedFiles
 	for _, c := range share {
@@ -100,8 +100,7 @@ func (r *Recorder) log(t *tree, share []claimed) error {
 		logged := &event.FileChanged{Call: c.callID(), Doubt: c.doubt, Private: secret.IsDotenv(c.name)}
 		logged.SetPath(path)
 		logged.Private = logged.Private || c.before != nil && c.before.ignored || c.after != nil && c.after.ignored
-		// After a crash there is no caller, so the secrets to mask are not known.
-		hide := logged.Private || r.crash != nil
+		hide := logged.Private || !known
 		before, was, err := t.version(c.before, mask, hide)
 		if err != nil {
 			return err
@@ -131,11 +130,12 @@ func (r *Recorder) log(t *tree, share []claimed) error {
 }
 
 // maskFor returns the run's mask, with the secrets of any .env file that has just changed.
-func (r *Recorder) maskFor(t *tree, share []claimed) secret.Mask {
+// After a crash there is no caller, so the secrets are not known.
+func (r *Recorder) maskFor(t *tree, share []claimed) (mask secret.Mask, known bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.dotenvs == nil {
-		return r.mask
+		return mask, false
 	}
 	for _, c := range share {
 		if secret.IsDotenv(c.name) {
@@ -143,7 +143,7 @@ func (r *Recorder) maskFor(t *tree, share []claimed) secret.Mask {
 		}
 	}
 	r.mask = r.dotenvs.AddTo(r.mask)
-	return r.mask
+	return r.mask, true
 }
 
 // version returns an entry as the log holds it, and its content. The entry may be nil.

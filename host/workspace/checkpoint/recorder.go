@@ -47,7 +47,7 @@ type Recorder struct {
 	home  string // the task's folder, without links
 
 	mu       sync.Mutex
-	dotenvs  *secret.Dotenvs
+	dotenvs  *secret.Dotenvs // nil until the secrets are known
 	mask     secret.Mask
 	uses     int     // the run, the first look and each job
 	calls    []*call // those that may write and have not ended, oldest first
@@ -100,9 +100,15 @@ func (r *Recorder) enter() {
 	state := r.run.Task.State()
 	r.home = realFolder(state)
 	// The secrets are learnt before any step, which could delete the file that they are in.
-	r.dotenvs = secret.WatchDotenvs(state)
-	r.dotenvs.Search()
-	r.mask = r.dotenvs.AddTo(secret.Of(r.run.Caller))
+	var learning sync.WaitGroup
+	defer learning.Wait()
+	learning.Go(fault.Contain(func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		dotenvs := secret.WatchDotenvs(state)
+		dotenvs.Search()
+		r.mask, r.dotenvs = dotenvs.AddTo(secret.Of(r.run.Caller)), dotenvs
+	}, nil))
 	for _, root := range rootsOf(state) {
 		t := r.store.acquire(newSettings(root, r.run.Caller))
 		r.trees = append(r.trees, t)

@@ -46,9 +46,9 @@ func (s *scan) only(touched map[place]bool) {
 		case p.folder.gone:
 		case p.name == ".gitignore" || p.name == ".git":
 			s.list(p.folder)
-			s.visit(p, true)
+			s.visit(p, s.lookAt(p), true)
 		default:
-			s.visit(p, true)
+			s.visit(p, s.lookAt(p), true)
 		}
 	}
 	// A write through one name of a file is not reported under its other names.
@@ -68,26 +68,42 @@ func (s *scan) list(f *folder) {
 	}
 	path := s.absolute(f.prefix)
 	s.watcher.add(f, path)
-	names, err := namesIn(path)
+	found, err := readFolder(path)
 	if err != nil && !isAbsent(err) {
 		return // what a folder held stands while it cannot be read
 	}
 	has := func(name string) bool {
-		_, found := slices.BinarySearch(names, name)
-		return found
+		_, ok := slices.BinarySearchFunc(found, name, func(seen sighting, name string) int { return strings.Compare(seen.name, name) })
+		return ok
 	}
 	f.rules = s.sources.Within(f.outer, f.prefix, has)
 	for name := range f.entries {
 		if !has(name) {
-			s.visit(place{f, name}, false)
+			s.visit(place{f, name}, sighting{}, false)
 		}
 	}
-	for _, name := range names {
-		s.visit(place{f, name}, false)
+	if len(f.entries) == 0 {
+		f.entries = make(map[string]*entry, len(found))
+	}
+	for _, seen := range found {
+		s.visit(place{f, seen.name}, seen, false)
 	}
 }
 
-func namesIn(path string) ([]string, error) {
+// sighting is the outcome of a look at one name. The zero value says that nothing is there.
+type sighting struct {
+	name string
+	stat
+	err error
+}
+
+func (s *scan) lookAt(p place) sighting {
+	now, err := lstat(s.absolute(p.path()))
+	return sighting{p.name, now, err}
+}
+
+// readFolder looks at every name in a folder, in order.
+func readFolder(path string) ([]sighting, error) {
 	folder, _, err := safefile.Open(path)
 	if err != nil {
 		return nil, err
@@ -95,7 +111,12 @@ func namesIn(path string) ([]string, error) {
 	defer folder.Close()
 	names, err := folder.Readdirnames(0)
 	slices.Sort(names)
-	return names, err
+	found := make([]sighting, len(names))
+	for i, name := range names {
+		found[i].name = name
+		found[i].stat, found[i].err = lstatIn(folder, name)
+	}
+	return found, err
 }
 
 func isAbsent(err error) bool {
@@ -103,14 +124,13 @@ func isAbsent(err error) bool {
 }
 
 // visit compares one name. A file that is known to have been touched is not trusted for having the same times.
-func (s *scan) visit(p place, touched bool) {
+func (s *scan) visit(p place, seen sighting, touched bool) {
 	if slices.Contains(controlNames, p.name) || strings.HasPrefix(p.name, ".taskhost-") || s.visited[p] {
 		return
 	}
-	old := p.folder.entries[p.name]
-	now, err := lstat(s.absolute(p.path()))
+	old, now := p.folder.entries[p.name], seen.stat
 	switch {
-	case err != nil && !isAbsent(err):
+	case seen.err != nil && !isAbsent(seen.err):
 	case now.mode == 0:
 		s.remove(p)
 	case old == nil && s.count >= maxFiles:
@@ -133,7 +153,8 @@ func (s *scan) ignoresFile(p place, old *entry) bool {
 	if old != nil && !old.isFolder() && !old.ignored {
 		return false
 	}
-	return (p.folder.onlyTracked || p.folder.rules.Ignores(p.path(), p.name, false)) && s.index.find(p.path()) == nil
+	path := p.path()
+	return (p.folder.onlyTracked || p.folder.rules.Ignores(path, p.name, false)) && s.index.find(path) == nil
 }
 
 func (s *scan) visitFolder(p place, now stat) {

@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"os"
+	"path/filepath"
 
 	"taskhost/eventlog/event"
 )
@@ -13,4 +14,8 @@ func lstat(path string) (stat, error) {
 		return stat{}, err
 	}
 	return stat{mode: event.FileModeOf(info.Mode()), size: info.Size(), modified: info.ModTime().UnixNano()}, nil
+}
+
+func lstatIn(folder *os.File, name string) (stat, error) {
+	return lstat(filepath.Join(folder.Name(), name))
 }
