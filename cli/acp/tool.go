@@ -34,7 +34,7 @@ func (e *encoder) tool(row *projections.Row, before *projections.Tool) {
 		if t.Status == event.ToolPending {
 			return
 		}
-		call = &acpv1.ToolCall{Update: acpv1.ToolUpdated, ID: call.ID}
+		call = &acpv1.ToolCall{Update: acpv1.ToolUpdated, ID: call.ID, Content: call.Content}
 	}
 	switch _, inTerminal := e.terminals[row.ID]; {
 	case inTerminal:
@@ -68,7 +68,7 @@ func (e *encoder) terminal(call *acpv1.ToolCall, row *projections.Row, onlyOutpu
 	case onlyOutput:
 		call.Content = nil
 	case status != event.ToolPending: // until then its place is the permission request's
-		call.Content = append(call.Content, acpv1.ToolContent{Type: "terminal", TerminalID: call.ID})
+		call.Content = append([]acpv1.ToolContent{{Type: "terminal", TerminalID: call.ID}}, call.Content...)
 	}
 	var data string
 	if row.Open || strings.HasPrefix(row.Text, written) {

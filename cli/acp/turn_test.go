@@ -244,6 +244,7 @@ func TestCommandOutputGoesToZedsTerminal(t *testing.T) {
 		call := e.Updates("tool_call")[0]
 		equal(t, "terminal", call.Get("_meta.terminal_info.terminal_id").Str, call.Get("toolCallId").Str)
 		equal(t, "content", e.Await(update, "terminal_exit").Get("params.update.content.0.terminalId").Str, call.Get("toolCallId").Str)
+		equal(t, "changed file", e.Await(update, "terminal_exit").Get("params.update.content.1.path").Str, p.Path("go"))
 		var all strings.Builder
 		for _, u := range e.Updates("tool_call_update") {
 			all.WriteString(u.Get("_meta.terminal_output.data").Str)
