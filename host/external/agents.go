@@ -84,6 +84,7 @@ func transportOf(caller config.Caller, agent, required string) string {
 type target struct {
 	name, transport string
 	transport.Launch
+	confinement confinement
 }
 
 func (e *Engine) target(caller config.Caller, name, required, folder string) (target, error) {
@@ -91,7 +92,7 @@ func (e *Engine) target(caller config.Caller, name, required, folder string) (ta
 	if len(agent.Command) == 0 {
 		agent.Command = wellKnown()[name]
 	}
-	t := target{name, transportOf(caller, name, required), transport.Launch{
+	t := target{name: name, transport: transportOf(caller, name, required), Launch: transport.Launch{
 		Command: agent.Command, Folder: folder, Env: caller.Env.With(agent.Env),
 	}}
 	switch {
@@ -116,6 +117,6 @@ func (t target) sameProcess(u target) bool {
 		slices.Sort(env)
 		return env
 	}
-	return t.name == u.name && t.transport == u.transport && slices.Equal(t.Command, u.Command) &&
-		slices.Equal(settled(t.Env), settled(u.Env))
+	return t.name == u.name && t.transport == u.transport && t.confinement == u.confinement &&
+		slices.Equal(t.Command, u.Command) && slices.Equal(settled(t.Env), settled(u.Env))
 }

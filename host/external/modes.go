@@ -2,11 +2,13 @@ package external
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/wire"
 )
 
 // The task's mode governs only what an agent asks about, and left to itself an
@@ -48,6 +50,18 @@ func (t target) inMode(mode event.Mode) target {
 // made since, by the person or the agent, stands unless the task is read-only.
 func (s *session) matchMode(ctx context.Context, options event.Options) error {
 	setting, _ := s.setting(optionValue{category: categoryMode})
+	if s.confinement != unconfined {
+		// Codex's own sandbox cannot start inside ours, and in its other modes every command would fail.
+		for _, v := range setting.Values {
+			if v.Value == "full-access" || v.Value == "agent-full-access" {
+				err := s.set(ctx, optionValue{id: setting.ID, value: v.Value})
+				if errors.Is(err, errRefused) && !errors.Is(err, wire.AuthRequired) {
+					return nil // Zed's adapter takes the mode, and then fails to mark the project as trusted in its settings
+				}
+				return err
+			}
+		}
+	}
 	readOnly, changed := options.Mode == event.ModeReadOnly, options.Mode != s.matched
 	if !readOnly && (!changed || options.Agent[setting.ID] != "") {
 		s.matched = options.Mode
@@ -68,10 +82,10 @@ func (s *session) matchMode(ctx context.Context, options event.Options) error {
 		if err := s.set(ctx, optionValue{id: setting.ID, value: wanted[0]}); err != nil {
 			return err
 		}
-	} else if readOnly && changed {
+	} else if readOnly && changed && s.confinement == unconfined {
 		s.emit(warning("%s has no read-only mode. What it asks to change is refused, but what it does without asking is up to it.", s.name))
 	}
-	if !asks && !readOnly && options.Mode != event.ModeAuto && s.fresh {
+	if !asks && !readOnly && options.Mode != event.ModeAuto && s.fresh && s.confinement == unconfined {
 		s.emit(warning("%s has no mode that is known to make it ask first, so it may change files and run commands without a question. "+
 			"With --unattended it runs in the sandbox.", s.name))
 	}

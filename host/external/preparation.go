@@ -148,7 +148,7 @@ func (p *preparation) HandTo(ctx context.Context, to engine.Worker, id string) e
 		method = acpv1.MethodResume
 	}
 	p.link.Assign(w.task.ID())
-	s := w.bind(p.connection, p.caller, w.sessionSetup(p.caller))
+	s := w.bind(p.connection, p.caller, w.sessionSetup(p.caller), w.openTools(p.caller))
 	err := s.setUp(ctx, method, id, phase)
 	if err == nil && id != "" {
 		if method == acpv1.MethodResume {

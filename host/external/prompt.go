@@ -68,6 +68,9 @@ func (s *session) prompt(ctx context.Context, m projections.Message) error {
 	s.fresh = historyWaits
 
 	steers := &steering{session: s}
+	if s.confinement != unconfined {
+		defer s.tools.WarnOfNewCommandFiles()
+	}
 	err = s.exchange(ctx, request, steers)
 	if errors.Is(err, wire.AuthRequired) && wasFresh {
 		s.instructed = ""

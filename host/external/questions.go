@@ -37,7 +37,8 @@ func (s *session) permission(r acpv1.PermissionRequest) (work, error) {
 	detail := c.detail
 	text := "Allow " + cmp.Or(projections.Title(detail), "this tool") + "?\n" + s.tools.Mask().Text(reason)
 	request := tools.Request{
-		Call: c.id, Text: projections.Clip(strings.TrimSpace(text), maxDetail), Agent: &tools.AgentRequest{Choices: r.Choices()},
+		Call: c.id, Text: projections.Clip(strings.TrimSpace(text), maxDetail),
+		Agent: &tools.AgentRequest{Choices: r.Choices(), Confined: s.confinement != unconfined, ReadOnly: s.confinement == confinedReadOnly},
 	}
 	return func(ctx context.Context) (any, error) {
 		request.Needs = s.needsOf(detail)

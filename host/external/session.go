@@ -81,15 +81,21 @@ type session struct {
 	speech speech
 }
 
-func (w *worker) bind(c *connection, caller config.Caller, setup sessionSetup) *session {
+func (w *worker) openTools(caller config.Caller) *tools.Box {
+	box := tools.Open(w.task)
+	box.Use(caller)
+	return box
+}
+
+// bind makes a connection a session of the worker's task. The session takes over box.
+func (w *worker) bind(c *connection, caller config.Caller, setup sessionSetup, box *tools.Box) *session {
 	state := w.task.State()
 	s := &session{
 		logged: state.Settings, commands: state.Commands, window: state.Window, rewound: state.Rewound,
-		connection: c, sessionSetup: setup, task: w.task, caller: caller, tools: tools.Open(w.task),
+		connection: c, sessionSetup: setup, task: w.task, caller: caller, tools: box,
 		calls: map[string]*toolCall{}, serving: map[string]context.CancelFunc{}, terminals: map[string]*terminal{},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	s.tools.Use(caller)
 	c.session.Store(s)
 	return s
 }
@@ -183,16 +189,21 @@ func (s *session) announce(id string) {
 
 // unbind ends all that the session does for its task, and leaves the connection as it is.
 func (s *session) unbind() {
-	s.session.Store(nil)
 	defer s.tools.Close()
+	s.stopServing()
+}
+
+func (s *session) stopServing() {
+	s.session.Store(nil)
 	s.locked(s.cancel)
 	s.requests.Wait()
 	s.locked(s.endCalls)
 }
 
 func (s *session) close() {
+	defer s.tools.Close() // last, because that would kill a confined agent before it could save its session
 	var both sync.WaitGroup
-	both.Go(fault.Contain(s.unbind, nil))
+	both.Go(fault.Contain(s.stopServing, nil))
 	s.connection.close()
 	both.Wait()
 }

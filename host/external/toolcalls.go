@@ -115,7 +115,7 @@ func (s *session) revise(c *toolCall, d event.ToolDetail) {
 func (s *session) started(c *toolCall) {
 	if !c.running && !c.ended {
 		c.running = true
-		s.emit(&event.ToolStarted{Call: c.id})
+		s.emit(&event.ToolStarted{Call: c.id, Sandboxed: s.confinement != unconfined && !c.acted && c.detail.Category == "execute"})
 	}
 }
 

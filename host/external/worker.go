@@ -178,20 +178,24 @@ func (w *worker) ensureSession(ctx context.Context, caller config.Caller, name, 
 		return err
 	}
 	t = t.inMode(w.task.Mode())
+	t.confinement = confinementFor(w.task.Mode(), state.Options.IsUnattended(), t.transport)
 	wanted := w.sessionSetup(caller)
 	if s := w.session; s != nil && s.alive() && s.sameProcess(t) && wanted.equal(s.sessionSetup) && slices.Equal(s.rewound, state.Rewound) {
 		return nil
 	}
 	w.closeSession()
 	t.Task = w.task.ID()
+	box := w.openTools(caller)
+	t.Start = t.starter(box, wanted)
 	c, err := w.engine.connect(ctx, caller, t, w.recorder())
 	if err != nil {
-		return err
+		box.Close()
+		return t.explainStart(err)
 	}
-	s := w.bind(c, caller, wanted)
+	s := w.bind(c, caller, wanted, box)
 	if err := s.open(ctx); err != nil {
 		s.close()
-		return err
+		return t.explainStart(err)
 	}
 	w.keep(s)
 	return nil

@@ -216,7 +216,8 @@ func FuzzUpdates(f *testing.F) {
 				t.Errorf("%q, %v", text, err)
 			}
 		}}
-		s := (&worker{task: task}).bind(&connection{trace: new(trace.Recorder)}, config.Caller{Config: new(config.Config)}, sessionSetup{})
+		w, caller := &worker{task: task}, config.Caller{Config: new(config.Config)}
+		s := w.bind(&connection{trace: new(trace.Recorder)}, caller, sessionSetup{}, w.openTools(caller))
 		defer s.unbind()
 		s.phase = importing
 		for update := range strings.Lines(updates) {

@@ -67,7 +67,11 @@ type cachePlan struct {
 // variable points to an empty folder of the task's.
 func planCaches(p *Policy, private string, overlay func(folder string) (source string)) (cachePlan, error) {
 	plan := cachePlan{rules: layout{{Path: private, Access: writable}}, variables: map[string]string{}}
-	for _, c := range knownCaches(p.Env) {
+	caches := knownCaches(p.Env)
+	for _, folder := range p.expand(p.Agent.Caches) {
+		caches = append(caches, cache{usual: folder})
+	}
+	for _, c := range caches {
 		folder := c.folder(p.Env)
 		_, err := os.Stat(folder)
 		exists := err == nil

@@ -34,6 +34,8 @@ type Agent struct {
 	State []string
 	// Settings lists the files and folders that it takes commands from. They can only be read.
 	Settings []string
+	// Caches lists folders that it can write like a build cache, with no effect outside.
+	Caches []string
 	// Hosts can be reached without a question, as the proxy names them. A name
 	// may start with "*.". One on this machine's loopback appears at the same port inside.
 	Hosts []string

@@ -210,7 +210,7 @@ func (s *Sandbox) ensureCell(e *enforcer) error {
 // plan does the part of resolving a policy that is too slow to repeat for each command.
 func (s *Sandbox) plan(policy *Policy) (err error) {
 	if old := s.planned; old != nil && old.ReadOnly == policy.ReadOnly &&
-		slices.Equal(old.Folders, policy.Folders) && slices.Equal(old.Env, policy.Env) {
+		slices.Equal(old.Folders, policy.Folders) && slices.Equal(old.Env, policy.Env) && slices.Equal(old.Agent.Caches, policy.Agent.Caches) {
 		return nil
 	}
 	s.planned, s.nested = nil, nil

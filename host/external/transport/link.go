@@ -41,6 +41,8 @@ type Launch struct {
 	Env     config.Env `json:"env"`
 	// Task is the task that the agent works for, if it has one yet.
 	Task event.ID `json:"-"`
+	// Start, if set, starts the agent in place of [proc.Start]. It applies only to stdio.
+	Start func(context.Context, proc.Command) (*proc.Process, error) `json:"-"`
 }
 
 // Link is a running agent. Reading ends when the agent does.
@@ -73,7 +75,10 @@ func refusal(name string, cause error) error {
 
 func start(launch Launch) (*Link, error) {
 	l := &Link{closed: make(chan struct{}), watched: make(chan struct{})}
-	p, err := proc.Start(context.Background(), proc.Command{
+	if launch.Start == nil {
+		launch.Start = proc.Start
+	}
+	p, err := launch.Start(context.Background(), proc.Command{
 		Args: launch.Command, Dir: launch.Folder, Env: launch.Env, Task: launch.Task, Stderr: &l.stderr, Piped: true,
 	})
 	if err != nil {
