@@ -5,11 +5,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"sync"
 	"time"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/safefile"
 	"taskhost/host/workspace/files"
 )
 
@@ -20,7 +22,11 @@ const keepUnused = 14 * 24 * time.Hour
 // because a path there can be too long for a Unix socket. If another user has
 // taken its name, the next free one is used.
 var tempRoot = sync.OnceValue(func() string {
-	for root := filepath.Join(files.RealPath("/tmp"), "taskhost-tmp-"+strconv.Itoa(os.Getuid())); ; root += "+" {
+	base := "/tmp"
+	if runtime.GOOS == "windows" {
+		base = os.TempDir()
+	}
+	for root := filepath.Join(files.RealPath(base), "taskhost-tmp-"+strconv.Itoa(os.Getuid())); ; root += "+" {
 		if info, err := os.Lstat(root); err != nil || info.IsDir() && isOurs(info) {
 			return root
 		}
@@ -42,6 +48,14 @@ func makeTempDir(task event.ID) error {
 		return fmt.Errorf("%s is not a folder of this user's; remove it", root)
 	}
 	return os.MkdirAll(tempDir(task), 0o700)
+}
+
+// OpenTempDir opens the task's temporary folder, and makes it if need be.
+func (s *Sandbox) OpenTempDir() (*os.Root, error) {
+	if err := makeTempDir(s.task); err != nil {
+		return nil, err
+	}
+	return safefile.OpenRoot(s.TempDir())
 }
 
 // Forget removes a task's temporary folder and caches. Its sandbox must be closed.

@@ -177,15 +177,24 @@ func (p *proxy) handle(w http.ResponseWriter, r *http.Request) {
 // plainName matches a host name or an IP address that is safe to show in a question.
 var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9_:][a-z0-9_.:-]{0,252}$`) })
 
-// destination returns where a request wants to go. The name is in lower case, without a final dot.
+// destination returns where a request wants to go.
 func destination(r *http.Request) (name, port string, err error) {
 	if r.Method != http.MethodConnect && r.URL.Scheme != "http" {
 		return "", "", errors.New("it takes CONNECT, or a request for an http:// URL")
 	}
-	name = strings.TrimSuffix(strings.ToLower(r.URL.Hostname()), ".")
-	number, err := strconv.ParseUint(cmp.Or(r.URL.Port(), "80"), 10, 16)
+	return nameAndPort(r.URL)
+}
+
+// nameAndPort returns a URL's host name, in lower case and without a final dot, and its port.
+func nameAndPort(u *url.URL) (name, port string, err error) {
+	usualPort := "80"
+	if u.Scheme == "https" {
+		usualPort = "443"
+	}
+	name = strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+	number, err := strconv.ParseUint(cmp.Or(u.Port(), usualPort), 10, 16)
 	if err != nil || !plainName().MatchString(name) {
-		return "", "", fmt.Errorf("%.80q is not a host", r.URL.Host)
+		return "", "", fmt.Errorf("%.80q is not a host", u.Host)
 	}
 	return name, strconv.FormatUint(number, 10), nil
 }

@@ -13,15 +13,14 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
 	socks "golang.org/x/net/proxy"
 
 	"taskhost/host/config"
+	"taskhost/host/netenv"
 )
 
 const dialTimeout = 30 * time.Second
@@ -35,15 +34,11 @@ type route struct {
 }
 
 func newRoute(env config.Env, tunnel bool, address string) (route, error) {
-	get := func(name string) string { return cmp.Or(env.Get(name), env.Get(strings.ToLower(name))) }
-	settings := httpproxy.Config{
-		HTTPProxy: cmp.Or(get("HTTP_PROXY"), get("ALL_PROXY")), HTTPSProxy: cmp.Or(get("HTTPS_PROXY"), get("ALL_PROXY")), NoProxy: get("NO_PROXY"),
-	}
 	target := &url.URL{Scheme: "http", Host: address}
 	if tunnel {
 		target.Scheme = "https"
 	}
-	upstream, err := settings.ProxyFunc()(target)
+	upstream, err := netenv.Of(env).ProxyFunc()(target)
 	return route{address, upstream}, err
 }
 
@@ -82,8 +77,27 @@ func isThisMachine(ip netip.Addr) bool {
 }
 
 // transport carries one plain HTTP request.
-func (r route) transport() http.RoundTripper {
+func (r route) transport() *http.Transport {
 	return &http.Transport{Proxy: http.ProxyURL(r.upstream), DialContext: r.dialer().DialContext, DisableKeepAlives: true, DisableCompression: true}
+}
+
+// TransportTo returns the host of a URL in the form that grants use, and a
+// transport for one request to it. The transport takes the same way as the proxy.
+func TransportTo(env config.Env, u *url.URL) (host string, transport http.RoundTripper, err error) {
+	secure := u.Scheme == "https"
+	name, port, err := nameAndPort(u)
+	if err != nil {
+		return "", nil, err
+	}
+	r, err := newRoute(env, secure, net.JoinHostPort(name, port))
+	if err != nil {
+		return "", nil, err
+	}
+	roots, err := netenv.Of(env).Roots()
+	t := r.transport()
+	t.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	t.DisableCompression = false
+	return HostName(name, port), t, err
 }
 
 // tunnel opens a connection to the address.

@@ -43,6 +43,7 @@ func (b *Box) bash(args bashArgs) (Action, error) {
 		out := NewOutput(b.Mask(), bashBounds, func(text string) {
 			_ = b.task.Emit(&event.ToolDelta{Call: call, Text: text}) // tool.ended fails too, and is checked
 		})
+		out.KeepWhole(b.wholeOutput)
 		timeout := min(cmp.Or(time.Duration(args.Timeout)*time.Second, defaultTimeout), maxTimeout)
 		ctx, stop := b.waiting.withTimeout(ctx, timeout)
 		defer stop()

@@ -29,6 +29,7 @@ func (b *Box) Builtins() []*Tool {
 		builtin("edit", serial, b.edit),
 		builtin("grep", parallel, b.grep),
 		builtin("glob", parallel, b.glob),
+		builtin("fetch", serial, b.fetch),
 		builtin("ask", serial, b.ask),
 		builtin("plan", serial, b.plan),
 	}

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -30,11 +31,20 @@ type Output struct {
 	head, tail []byte
 	total      int64
 	shown      int64
+	openWhole  func() *wholeFile // nil unless what is left out should be kept
+	whole      *wholeFile        // nil until something is left out
 }
 
 // NewOutput returns an empty Output. It calls show, unless nil, with the live text.
 func NewOutput(mask secret.Mask, bounds Bounds, show func(text string)) *Output {
 	return &Output{mask: mask, bounds: bounds, show: show}
+}
+
+// KeepWhole has the output kept in a file too, once it is too long for its bounds.
+func (o *Output) KeepWhole(open func() *wholeFile) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.openWhole = open
 }
 
 // Write never fails.
@@ -61,6 +71,7 @@ func (o *Output) take(data []byte) {
 			o.show(validText(live))
 		}
 	}
+	o.keep(data)
 	fillingHead := int64(len(o.head)) == o.total
 	o.total += int64(len(data))
 	if fillingHead {
@@ -73,11 +84,26 @@ func (o *Output) take(data []byte) {
 	o.tail = append(o.tail, data...)
 }
 
+// keep writes data to the file. Until that is needed, the head and the tail hold everything.
+func (o *Output) keep(data []byte) {
+	room := int64(o.bounds.Head + o.bounds.Tail)
+	if o.openWhole != nil && o.total <= room && o.total+int64(len(data)) > room {
+		o.whole = o.openWhole()
+		data = slices.Concat(o.head, o.tail, data)
+	}
+	if o.whole != nil {
+		o.whole.write(data)
+	}
+}
+
 // Close marks the end of the stream.
 func (o *Output) Close() {
 	o.mu.Lock()
 	o.take(o.pending)
 	o.pending = nil
+	if o.whole != nil {
+		o.whole.finish()
+	}
 	o.mu.Unlock()
 	o.Hide()
 }
@@ -100,11 +126,15 @@ func (o *Output) Text() string {
 	return o.text()
 }
 
-// Drain returns [Output.Text] and starts afresh.
+// Drain returns [Output.Text] as a model should see it, and starts afresh.
 func (o *Output) Drain() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	text := o.text()
+	text := plainText(o.text())
+	if o.whole != nil {
+		text = addLine(text, o.whole.finish())
+		o.whole = nil
+	}
 	o.head, o.tail, o.total, o.shown = nil, nil, 0, 0
 	return text
 }

@@ -90,6 +90,9 @@ func TestBash(t *testing.T) {
 
 	r.events = nil
 	text := r.ends(event.ToolCompleted, "bytes omitted", "bash", args{"command": "echo first; yes | head -c 50000000; echo last"})
+	text, note, _ := strings.Cut(text, fmt.Sprintf("[The first %d bytes are in ", maxWhole))
+	kept, _, _ := strings.Cut(note, ". ")
+	r.check(os.Remove(kept))
 	for text, limit := range map[string]int{text: bashBounds.Head, r.shown(): bashBounds.Live} {
 		if !strings.HasPrefix(text, "first\n") || !strings.HasSuffix(text, "last\n") || len(text) > limit+bashBounds.Tail+100 {
 			t.Errorf("kept %d bytes", len(text))

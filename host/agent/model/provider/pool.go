@@ -1,23 +1,15 @@
 package provider
 
 import (
-	"cmp"
 	"crypto/tls"
-	"crypto/x509"
-	"fmt"
 	"net"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"taskhost/host/config"
-	"taskhost/host/safefile"
+	"taskhost/host/netenv"
 )
 
 const (
@@ -27,46 +19,32 @@ const (
 	maxRoutes = 32
 )
 
-// route is the part of an environment that decides how servers are reached.
-type route struct {
-	proxy             httpproxy.Config
-	certFile, certDir string
-}
-
 // pool keeps a set of connections for each route.
 type pool struct {
 	mu      sync.Mutex
-	clients map[route]*http.Client
+	clients map[netenv.Route]*http.Client
 }
 
 // HTTP returns the pooled client with env's proxy and certificate settings.
 // It follows a redirect only within one origin.
 func (c *Client) HTTP(env config.Env) (*http.Client, error) {
-	get := func(name string) string { return cmp.Or(env.Get(name), env.Get(strings.ToLower(name))) }
-	return c.pool.client(route{
-		proxy: httpproxy.Config{
-			HTTPProxy:  cmp.Or(get("HTTP_PROXY"), get("ALL_PROXY")),
-			HTTPSProxy: cmp.Or(get("HTTPS_PROXY"), get("ALL_PROXY")),
-			NoProxy:    get("NO_PROXY"),
-		},
-		certFile: env.Get("SSL_CERT_FILE"), certDir: env.Get("SSL_CERT_DIR"),
-	})
+	return c.pool.client(netenv.Of(env))
 }
 
-func (p *pool) client(r route) (*http.Client, error) {
+func (p *pool) client(r netenv.Route) (*http.Client, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if client := p.clients[r]; client != nil {
 		return client, nil
 	}
-	roots, err := r.roots()
+	roots, err := r.Roots()
 	if err != nil {
 		return nil, err
 	}
 	if p.clients == nil || len(p.clients) == maxRoutes {
 		p.drop()
 	}
-	proxy := r.proxy.ProxyFunc()
+	proxy := r.ProxyFunc()
 	p.clients[r] = &http.Client{
 		CheckRedirect: withinOrigin,
 		Transport: &http.Transport{
@@ -96,7 +74,7 @@ func (p *pool) drop() {
 	for _, client := range p.clients {
 		client.CloseIdleConnections()
 	}
-	p.clients = map[route]*http.Client{}
+	p.clients = map[netenv.Route]*http.Client{}
 }
 
 func withinOrigin(next *http.Request, via []*http.Request) error {
@@ -105,33 +83,4 @@ func withinOrigin(next *http.Request, via []*http.Request) error {
 		return http.ErrUseLastResponse
 	}
 	return nil
-}
-
-// roots returns the system's authorities and the route's, or nil for the system's alone.
-func (r route) roots() (*x509.CertPool, error) {
-	if r.certFile == "" && r.certDir == "" {
-		return nil, nil
-	}
-	roots, err := x509.SystemCertPool()
-	if err != nil {
-		return nil, err
-	}
-	if r.certFile != "" {
-		text, err := safefile.ReadFile(r.certFile)
-		if err != nil {
-			return nil, fmt.Errorf("SSL_CERT_FILE: %w", err)
-		}
-		if !roots.AppendCertsFromPEM(text) {
-			return nil, fmt.Errorf("SSL_CERT_FILE: %s holds no PEM certificate", r.certFile)
-		}
-	}
-	// As with OpenSSL, these folders may be missing and may hold other things.
-	for _, dir := range filepath.SplitList(r.certDir) {
-		entries, _ := os.ReadDir(dir)
-		for _, entry := range entries {
-			text, _ := safefile.ReadFile(filepath.Join(dir, entry.Name()))
-			roots.AppendCertsFromPEM(text)
-		}
-	}
-	return roots, nil
 }
