@@ -68,6 +68,13 @@ export class Composer {
     this.#input.focus();
   }
 
+  /** Adds a message to what has been written. @param {Message} message */
+  take(message) {
+    const { text, blocks } = inBox(this.#store.draft);
+    this.#store.write({ text: [text, message.typed].filter(Boolean).join("\n\n"), blocks: [...blocks, ...message.blocks.filter((block) => block.type !== "text")] });
+    this.focus();
+  }
+
   clearProblem() {
     this.#problem.textContent = "";
   }
