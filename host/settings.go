@@ -52,7 +52,7 @@ func (c Tasks) Settings(ctx context.Context, r wire.SettingsRequest) (result wir
 	engines[0].Name = "Built-in"
 	add(wire.SettingEngine, "Engine", "", o.Engine, engines)
 	add(wire.SettingMode, "Mode", "mode", string(o.Mode), modeValues)
-	add(wire.SettingUnattended, "Questions", "", strconv.FormatBool(o.IsUnattended()), unattendedValues)
+	add(wire.SettingUnattended, "Unattended", "", strconv.FormatBool(o.IsUnattended()), unattendedValues)
 	if isExternal(o.Engine) {
 		for _, s := range state.Settings {
 			if o.Engine == state.Options.Engine {

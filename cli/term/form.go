@@ -220,6 +220,9 @@ func Words(choices []event.Choice) []string {
 	words := make([]string, len(choices))
 	for i := range choices {
 		words[i] = strconv.Itoa(i + 1)
+		if id := choices[i].ID; id == "prefix" || id == "project" { // the host's own, whose numbers vary
+			words[i] = id
+		}
 	}
 	for _, word := range []string{"allow", "always", "deny", "never"} {
 		if i := slices.IndexFunc(choices, func(c event.Choice) bool { return c.Type == meaning(word) }); i >= 0 {

@@ -69,6 +69,7 @@ func (w *worker) Close() {
 // Run implements [engine.Worker].
 func (w *worker) Run(ctx context.Context, turn *engine.Turn) error {
 	w.box.Use(turn.Caller)
+	defer w.box.WarmUp()()
 	r := &run{worker: w, Turn: turn, delegates: newDelegates(ctx, w.task)}
 	w.current = r
 	defer func() {

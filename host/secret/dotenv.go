@@ -18,9 +18,10 @@ import (
 const (
 	// maxDotenv bounds how much of one file is read.
 	maxDotenv = 1 << 20
-	// The search goes as deep as packages/app/server/.env, and through no more than maxFolders.
+	// The search goes as deep as packages/app/server/.env, and stops after maxFolders or maxEntries.
 	maxDepth   = 3
 	maxFolders = 500
+	maxEntries = 20000
 )
 
 // skipped are the folders of other people's code and of build output.
@@ -49,14 +50,17 @@ func WatchDotenvs(task *projections.State) *Dotenvs {
 func (d *Dotenvs) Search() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	level, room := d.tops, maxFolders
+	level, folders, entries := d.tops, 0, 0
 	d.tops = nil
 	for range maxDepth + 1 {
-		level = level[:min(len(level), room)]
-		room -= len(level)
 		var next []string
 		for _, folder := range level {
-			next = append(next, d.list(folder)...)
+			if folders >= maxFolders || entries >= maxEntries {
+				return
+			}
+			below, size := d.list(folder)
+			next = append(next, below...)
+			folders, entries = folders+1, entries+size
 		}
 		level = next
 	}
@@ -75,8 +79,8 @@ func aboveInRepository(folder string) (above []string) {
 	}
 }
 
-// list starts watching the .env files in a folder, and returns the folders in it that are worth a look.
-func (d *Dotenvs) list(folder string) (folders []string) {
+// list starts watching the .env files in a folder, and returns the folders in it that are worth a look and its number of entries.
+func (d *Dotenvs) list(folder string) (folders []string, size int) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
 		name := entry.Name()
@@ -87,7 +91,7 @@ func (d *Dotenvs) list(folder string) (folders []string) {
 			folders = append(folders, filepath.Join(folder, name))
 		}
 	}
-	return folders
+	return folders, len(entries)
 }
 
 func (d *Dotenvs) watch(path string) {
@@ -131,12 +135,10 @@ func (d *Dotenvs) AddTo(m Mask) Mask {
 // IsDotenv reports whether a file's name marks it as holding an environment, and not as an example of one.
 func IsDotenv(path string) bool {
 	name := strings.ToLower(filepath.Base(path))
-	for _, word := range []string{"example", "sample", "template", ".dist"} {
-		if strings.Contains(name, word) {
-			return false
-		}
-	}
-	return strings.HasPrefix(name, ".env.") || strings.HasSuffix(name, ".env") || name == ".envrc" || name == ".dev.vars"
+	named := strings.HasPrefix(name, ".env.") || strings.HasSuffix(name, ".env") || name == ".envrc" || name == ".dev.vars"
+	return named && !slices.ContainsFunc([]string{"example", "sample", "template", ".dist"}, func(word string) bool {
+		return strings.Contains(name, word)
+	})
 }
 
 func (m Mask) withDotenv(path string) Mask {

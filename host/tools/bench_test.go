@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/sandbox"
 	"taskhost/host/secret"
 )
 
@@ -62,5 +63,29 @@ func BenchmarkOutput(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		_, _ = out.Write(chunk)
+	}
+}
+
+// BenchmarkFirstCommand times a new task's first sandboxed command in Go's own source, with and without the warm-up before it.
+func BenchmarkFirstCommand(b *testing.B) {
+	root, err := exec.Command("go", "env", "GOROOT").Output()
+	if err != nil || sandbox.Probe().Level < sandbox.Full {
+		b.Skip("it needs Go's source and a full sandbox")
+	}
+	for _, name := range []string{"cold", "warm"} {
+		b.Run(name, func(b *testing.B) {
+			r := newRig(b, event.ModeEdit)
+			r.state.Folder = filepath.Join(strings.TrimSpace(string(root)), "src")
+			for b.Loop() {
+				b.StopTimer()
+				r.box.Close()
+				r.restart()
+				if name == "warm" {
+					r.box.warmUp()
+				}
+				b.StartTimer()
+				r.must("bash", args{"command": "true"})
+			}
+		})
 	}
 }

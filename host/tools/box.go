@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"sync"
+	"sync/atomic"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
@@ -22,11 +23,12 @@ type Box struct {
 	// lender is the Box whose sandbox this one's commands run in, if not its own.
 	lender *Box
 	// life ends when the Box is closed, and takes every process with it.
-	life    context.Context
-	close   context.CancelFunc
-	running sync.WaitGroup
-	warned  sync.Once // of limits that the host cannot lift
-	waiting waitClock
+	life       context.Context
+	close      context.CancelFunc
+	running    sync.WaitGroup
+	warned     sync.Once // of limits that the host cannot lift
+	waiting    waitClock
+	commandRan atomic.Bool // in this turn
 
 	mu      sync.Mutex
 	caller  config.Caller
@@ -54,6 +56,7 @@ func (b *Box) Use(caller config.Caller) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.caller, b.dotenvs, b.hidden = caller, nil, nil
+	b.commandRan.Store(false)
 	maps.DeleteFunc(b.hosts, func(_ string, refusal error) bool { return refusal != nil })
 	if b.sandbox != nil {
 		b.sandbox.Refresh()

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"fmt"
+	"runtime"
 	"strings"
 
 	"taskhost/eventlog/event"
@@ -11,7 +12,8 @@ import (
 type Powers struct {
 	// Mode is edit also for a task in ask mode whose project has a grant for edits.
 	Mode event.Mode
-	// Sandboxed says that commands run in the sandbox without a question.
+	// Sandboxed says that commands run in the sandbox without a question. In edit
+	// mode that holds only if the machine can enforce it: the first request does not wait for the probe.
 	Sandboxed  bool
 	Unattended bool
 }
@@ -24,7 +26,8 @@ func (b *Box) Powers() Powers {
 	case s.Mode == event.ModeReadOnly:
 		p.Sandboxed = withSandbox(s).CanSandboxReadOnly
 	case s.AllowsEdits():
-		p.Mode, p.Sandboxed = event.ModeEdit, withSandbox(s).SandboxesCommands()
+		s.CanSandbox = runtime.GOOS != "windows"
+		p.Mode, p.Sandboxed = event.ModeEdit, s.SandboxesCommands()
 	}
 	return p
 }
@@ -42,7 +45,7 @@ func (p Powers) Offers(tool *Tool) bool {
 	return tool.Name != "write" && tool.Name != "edit" && !strings.HasPrefix(tool.Name, "mcp__")
 }
 
-const sandboxRules = "There they can read everything but credentials, and %s. " +
+const sandboxRules = "In the sandbox they can read everything but credentials, and %s. " +
 	"Use $TMPDIR, not /tmp. Their localhost is their own, and is shared by this task's commands. " +
 	"They reach the network only by HTTP and HTTPS, and a new host needs the user's yes."
 
@@ -56,7 +59,7 @@ func (p Powers) Prompt() string {
 	case p.Mode == event.ModeReadOnly:
 		lines = append(lines, "You cannot change files or run commands. Describe the changes that you would make.")
 	case p.Mode == event.ModeEdit && p.Sandboxed:
-		lines = append(lines, "You may change files in the task's folders. Commands run in a sandbox without asking.",
+		lines = append(lines, "You may change files in the task's folders. Commands run in a sandbox without asking; on a machine that has none, they ask.",
 			fmt.Sprintf(sandboxRules, "write the task's folders (but not .git), $TMPDIR and build caches"),
 			"A command that needs more, such as `git commit`, takes \"sandbox\": false and a \"reason\", which asks the user.")
 	case p.Mode == event.ModeEdit:

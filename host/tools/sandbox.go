@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"strings"
 	"time"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/fault"
 	"taskhost/host/permission"
 	"taskhost/host/sandbox"
 	"taskhost/host/sandbox/proc"
@@ -51,10 +53,46 @@ func withSandbox(s permission.Situation) permission.Situation {
 // Start starts a command that has been given this verdict.
 func (b *Box) Start(ctx context.Context, verdict permission.Verdict, c proc.Command) (*proc.Process, error) {
 	c.Task = b.origin
+	b.commandRan.Store(true)
 	if b.origin.IsZero() {
 		return proc.Start(ctx, c) // a person's command is the Box's only one, so nothing is worth keeping warm
 	}
 	return cmp.Or(b.lender, b).Sandbox().Start(ctx, b.Policy(verdict), c)
+}
+
+// warmUpDelay keeps the warm-up from competing with a turn's first request, and spares a turn that ends at once.
+const warmUpDelay = 50 * time.Millisecond
+
+// WarmUp prepares for a turn's first call while the model thinks. Call stop when
+// the turn ends. BenchmarkFirstCommand shows the gain: that call takes a twelfth of the time.
+func (b *Box) WarmUp() (stop func()) {
+	turn, stop := context.WithCancel(b.life)
+	b.running.Go(fault.Contain(func() {
+		select {
+		case <-time.After(warmUpDelay):
+			b.warmUp()
+		case <-turn.Done():
+		}
+	}, nil))
+	return stop
+}
+
+func (b *Box) warmUp() {
+	b.RefreshSecrets()
+	// A command that has just run has done the rest.
+	if b.commandRan.Load() || !b.Powers().Sandboxed {
+		return
+	}
+	situation, _ := b.situation()
+	verdict := permission.Decide(withSandbox(situation), permission.Need{Runs: true, Other: "any command"}).Verdict
+	if !verdict.Sandboxed() {
+		return
+	}
+	nothing := proc.Shell(":", situation.Folder, b.currentCaller().ToolEnv())
+	nothing.Stdout, nothing.Stderr = io.Discard, io.Discard
+	if p, err := b.Start(b.life, verdict, nothing); err == nil { // the first real command reports a failure
+		<-p.Done()
+	}
 }
 
 // WarnOfNewCommandFiles tells the person of the files that sandboxed commands

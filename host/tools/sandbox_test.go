@@ -159,3 +159,13 @@ func TestWaitingForAPersonDoesNotCountTowardsATimeout(t *testing.T) {
 		}
 	})
 }
+
+func TestTheWarmUpStartsOnlyASandboxThatWillBeUsed(t *testing.T) {
+	for mode, want := range map[event.Mode]bool{event.ModeReadOnly: true, event.ModeAsk: false, event.ModeEdit: true, event.ModeAuto: false} {
+		r := newSandboxRig(t, mode)
+		r.box.warmUp()
+		_, err := os.Stat(filepath.Join(r.caller.DataDir, "sandbox"))
+		r.equal(err == nil, want)
+		r.equal(len(r.events), 0)
+	}
+}
