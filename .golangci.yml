@@ -106,7 +106,7 @@ linters:
         client:
           list-mode: lax
           files: ["**/host/client/**", "!$test"]
-          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/wire, taskhost/host/rpc, taskhost/host/ipc, taskhost/host/bundle, taskhost/host/config]
+          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/wire, taskhost/host/rpc, taskhost/host/ipc, taskhost/host/bundle, taskhost/host/config, taskhost/host/remote]
           deny: *ours
         tools:
           list-mode: lax
@@ -152,6 +152,7 @@ linters:
             - taskhost/host/client
             - taskhost/host/config
             - taskhost/host/ipc
+            - taskhost/host/remote
             - taskhost/host/rpc
             - taskhost/host/wire
           deny: *ours

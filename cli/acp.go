@@ -35,7 +35,14 @@ detaches. The flags apply to the tasks that it creates.`,
 			if login {
 				return a.login(cmd.Context(), wire.LoginRequest{})
 			}
-			config.Client.Spawner = ipc.SpawnAhead(os.Getenv)
+			config.Client.Host, config.Client.Folder = a.host, a.cwd
+			if a.isFar() {
+				config.Far = true
+			} else if a.cwd != "" {
+				return usagef("--cwd is for a session on another machine; an editor names its own folder")
+			} else {
+				config.Client.Spawner = ipc.SpawnAhead(os.Getenv)
+			}
 			if term.Is(a.stdin) {
 				a.notef("taskhost acp waits for an editor's JSON-RPC. To talk to a task yourself, use `taskhost run`.")
 			}
@@ -50,6 +57,7 @@ detaches. The flags apply to the tasks that it creates.`,
 			return acp.Serve(cmd.Context(), rpc.Direct(in), rpc.Direct(out), config)
 		},
 	}
+	cmd.Flags().StringVar(&a.cwd, "cwd", a.cwd, "with --host, the `FOLDER` there that stands for the editor's")
 	a.optionFlags(cmd, &config.Options)
 	cmd.Flags().BoolVar(&login, acp.LoginFlag, false, "do what \"taskhost login\" does; an editor adds this to log in")
 	return cmd

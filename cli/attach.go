@@ -64,7 +64,7 @@ With no TASK it offers a list on a terminal, and otherwise takes this folder's l
 // converse holds a conversation. A task that it starts works in this folder, unless told another.
 func (a *app) converse(ctx context.Context, view *follow.View, c follow.Conversation) error {
 	if c.New.Folder == "" {
-		c.New.Folder, _ = folderOf(".") // the host refuses a folder that has gone
+		c.New.Folder, _ = folderOn(view.Client, ".") // the host refuses a folder that has gone
 	}
 	c.Administer = func(ctx context.Context) (*client.Client, error) { return a.connect(ctx, wire.Administer) }
 	return view.Converse(ctx, c)
@@ -78,10 +78,12 @@ func (a *app) interactive() bool {
 // view joins the host as a client that shows a task live.
 func (a *app) view(ctx context.Context) (*follow.View, error) {
 	notices := make(chan wire.Notice, 16)
-	opts, asks := clientOptions(), !a.json && term.Is(a.stderr)
+	opts, asks := a.clientOptions(), !a.json && term.Is(a.stderr)
 	// A folder is stored with its links resolved, so that any path to it finds its tasks.
 	// If the folder has been removed, attaching still works. The host refuses to create a task there.
-	opts.Folder, _ = folderOf(".")
+	if !a.isFar() {
+		opts.Folder, _ = folderOf(".")
+	}
 	opts.Answers = wire.Answers{Permissions: asks, Forms: asks}
 	opts.OnNotice = func(n wire.Notice) {
 		select {

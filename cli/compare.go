@@ -113,7 +113,7 @@ func (a *app) compare(ctx context.Context, s *sending, lanes, words []string) er
 	}
 	c := view.Client
 	defer c.Close()
-	req.New.Folder, err = folderOf(s.New.Folder)
+	req.New.Folder, err = folderOn(c, s.New.Folder)
 	if err != nil {
 		return err
 	}
@@ -263,7 +263,7 @@ func (a *app) keepLane(ctx context.Context, c *client.Client, req wire.LandReque
 	}
 	if !repeated {
 		landing, err := a.showWork(ctx, c, req.Task, req.LandOptions)
-		if err := cmp.Or(err, whyNotLand(landing, req)); err != nil {
+		if err := cmp.Or(err, a.whyNotLand(landing, req)); err != nil {
 			return err
 		}
 		others := term.Count(len(comparison.Lanes)-1, "other lane")

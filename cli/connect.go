@@ -20,14 +20,14 @@ import (
 // profile returns this process's profile, without creating it.
 func profile() (ipc.Profile, error) { return ipc.FindProfile(os.Getenv) }
 
-func clientOptions(scopes ...wire.Scope) client.Options {
-	return client.Options{Name: term.Client, Scopes: scopes, Start: true}
+func (a *app) clientOptions(scopes ...wire.Scope) client.Options {
+	return client.Options{Name: term.Client, Scopes: scopes, Start: true, Host: a.host, Folder: a.cwd, Prompts: a.isFar() && term.Is(a.stderr)}
 }
 
 // connect joins the host, starting one if there is none. With no scopes the
 // client may observe and drive tasks.
 func (a *app) connect(ctx context.Context, scopes ...wire.Scope) (*client.Client, error) {
-	return client.Connect(ctx, clientOptions(scopes...))
+	return client.Connect(ctx, a.clientOptions(scopes...))
 }
 
 // connectTask joins the host and resolves a TASK argument.

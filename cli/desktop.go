@@ -9,6 +9,7 @@ import (
 
 	"taskhost/cli/desktop"
 	"taskhost/cli/term"
+	"taskhost/host/config"
 )
 
 func init() { register("desktop", groupClients, desktopCommand) }
@@ -31,6 +32,7 @@ Closing the window only detaches; running work goes on.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			opts := desktop.Options{Port: int(port), Linger: desktopLinger}
+			opts.Client.Host = config.ThisMachine
 			if noOpen {
 				opts.Linger = 0
 			}

@@ -99,8 +99,8 @@ func (a *app) connectChanges(cmd *cobra.Command, args []string, which *wire.Chan
 		return nil, err
 	}
 	// Either may be spelt through a symbolic link. One that has gone is "", and has no relation to the other.
-	here, _ := folderOf(".")
-	folder, _ := folderOf(state.Folder)
+	here, _ := folderOn(c, ".")
+	folder, _ := folderOn(c, state.Folder)
 	if within, err := filepath.Rel(folder, here); err == nil && filepath.IsLocal(within) {
 		for i, path := range which.Paths {
 			if !filepath.IsAbs(path) {
@@ -122,7 +122,7 @@ func taskAndPaths(cmd *cobra.Command, c *client.Client, args []string) (event.ID
 			return task, args[1:], err
 		}
 	}
-	if own := os.Getenv(wire.TaskVariable); own != "" {
+	if own := os.Getenv(wire.TaskVariable); own != "" && c.Machine() == "" {
 		task, err := resolve(cmd.Context(), c, own)
 		return task, args, err
 	}
@@ -132,12 +132,12 @@ func taskAndPaths(cmd *cobra.Command, c *client.Client, args []string) (event.ID
 
 // latestHere returns the latest task of the working directory, or else of the nearest folder above it in its repository.
 func latestHere(ctx context.Context, c *client.Client) (event.ID, error) {
-	here, err := folderOf(".")
+	here, err := folderOn(c, ".")
 	if err != nil {
 		return event.ID{}, err
 	}
 	folders := []string{here}
-	for folder := here; ; folder = filepath.Dir(folder) {
+	for folder := here; c.Machine() == ""; folder = filepath.Dir(folder) {
 		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
 			break
 		} else if folder == filepath.Dir(folder) {

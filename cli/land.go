@@ -84,7 +84,7 @@ func (a *app) previewLanding(ctx context.Context, c *client.Client, req wire.Lan
 	if err != nil {
 		return err
 	}
-	return whyNotLand(landing, req)
+	return a.whyNotLand(landing, req)
 }
 
 func (a *app) land(ctx context.Context, view *follow.View, req wire.LandRequest) error {
@@ -96,7 +96,7 @@ func (a *app) land(ctx context.Context, view *follow.View, req wire.LandRequest)
 		if err != nil {
 			return err
 		}
-		if err := whyNotLand(landing, req); err != nil {
+		if err := a.whyNotLand(landing, req); err != nil {
 			return err
 		}
 		if err := a.confirm(ctx, landQuestion(landing, req)); err != nil {
@@ -119,12 +119,12 @@ func (a *app) land(ctx context.Context, view *follow.View, req wire.LandRequest)
 	if err := a.startRun(ctx, view, &sending{}, func(context.Context) (wire.Admission, error) { return admitted, nil }); err != nil {
 		return err
 	}
-	a.notef("Nothing has landed yet. Look at the result with `taskhost diff %[1]s`, and then run `taskhost land %[1]s` again.", term.ShortID(req.Task))
+	a.notef("Nothing has landed yet. Look at the result with `%[1]s diff %[2]s`, and then run `%[1]s land %[2]s` again.", a.program(), term.ShortID(req.Task))
 	return nil
 }
 
 // whyNotLand returns the reason why a request would be refused, if a preview shows one.
-func whyNotLand(landing wire.Landing, req wire.LandRequest) error {
+func (a *app) whyNotLand(landing wire.Landing, req wire.LandRequest) error {
 	if landing.Problem != "" {
 		return errors.New(landing.Problem)
 	}
@@ -135,7 +135,7 @@ func whyNotLand(landing wire.Landing, req wire.LandRequest) error {
 	for _, name := range landing.Conflicts {
 		text += "  " + term.Line(name) + "\n"
 	}
-	return fmt.Errorf("%sTo have the task's agent settle this: taskhost land %s --resolve", text, term.ShortID(req.Task))
+	return fmt.Errorf("%sTo have the task's agent settle this: %s land %s --resolve", text, a.program(), term.ShortID(req.Task))
 }
 
 func landQuestion(landing wire.Landing, req wire.LandRequest) string {
@@ -195,7 +195,7 @@ func rowAt(ctx context.Context, c *client.Client, admitted wire.Admission) (*pro
 func (a *app) reportFinished(admitted wire.Admission, text, undoneBy string) error {
 	a.notef("%s", term.Line(text))
 	if undoneBy != "" {
-		a.notef("To take that back: taskhost %s %s --undo", undoneBy, term.ShortID(admitted.Task))
+		a.notef("To take that back: %s %s %s --undo", a.program(), undoneBy, term.ShortID(admitted.Task))
 	}
 	if a.json {
 		return a.printJSON(admitted)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"os"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -23,7 +22,7 @@ func init() { register("ls", groupTasks, lsCommand) }
 
 func lsCommand(a *app) *cobra.Command {
 	const screenful = 30
-	var here, all bool
+	var here, all, allHosts bool
 	var limit uint
 	cmd := &cobra.Command{
 		Use:     "ls",
@@ -37,9 +36,18 @@ func lsCommand(a *app) *cobra.Command {
 	cmd.Flags().BoolVar(&here, "here", false, "only the tasks of this folder")
 	cmd.Flags().BoolVarP(&all, "all", "a", false, fmt.Sprintf("on a terminal, list more than %d", screenful))
 	cmd.Flags().UintVarP(&limit, "limit", "n", 0, "list at most `N`")
+	cmd.Flags().BoolVar(&allHosts, "all-hosts", false, "also the tasks of every machine in the config")
+	cmd.MarkFlagsMutuallyExclusive("here", "all-hosts")
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		ctx := cmd.Context()
+		clipped := limit == 0 && !all && !a.json && term.Is(a.stdout)
+		if clipped {
+			limit = screenful
+		}
+		if allHosts {
+			return a.listAllHosts(ctx, limit)
+		}
 		c, err := a.connect(ctx, wire.Observe)
 		if err != nil {
 			return err
@@ -47,14 +55,10 @@ func lsCommand(a *app) *cobra.Command {
 		defer c.Close()
 		req := wire.ListRequest{WaitingFirst: true}
 		if here {
-			req.Project, err = os.Getwd()
+			req.Project, err = c.Abs("")
 			if err != nil {
 				return err
 			}
-		}
-		clipped := limit == 0 && !all && !a.json && term.Is(a.stdout)
-		if clipped {
-			limit = screenful
 		}
 		if a.json {
 			out := bufio.NewWriterSize(a.stdout, 64<<10)

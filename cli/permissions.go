@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -96,18 +95,18 @@ func revokeCommand(a *app) *cobra.Command {
 
 // callAboutProject makes one request, about this folder if here is set.
 func callAboutProject[P, R any](a *app, cmd *cobra.Command, here bool, m wire.Method[P, R], request func(project string) P) (result R, err error) {
-	var project string
-	if here {
-		project, err = os.Getwd()
-		if err != nil {
-			return result, err
-		}
-	}
 	c, err := a.connect(cmd.Context(), m.Scope)
 	if err != nil {
 		return result, err
 	}
 	defer c.Close()
+	var project string
+	if here {
+		project, err = c.Abs("")
+		if err != nil {
+			return result, err
+		}
+	}
 	return client.Call(cmd.Context(), c, m, request(project))
 }
 

@@ -18,6 +18,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/account"
 	"taskhost/host/client"
+	"taskhost/host/config"
 )
 
 func init() { register("replay", groupHistory, replayCommand) }
@@ -176,7 +177,7 @@ func (r *replaying) working(ctx context.Context) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	_, err := client.Status(ctx, clientOptions())
+	_, err := client.Status(ctx, client.Options{Host: config.ThisMachine})
 	return !errors.Is(err, client.ErrNoHost) // A host that answers has already ended the runs that a crash left open.
 }
 

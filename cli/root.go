@@ -23,6 +23,9 @@ type app struct {
 	stdin, stdout, stderr *os.File
 	caught                <-chan struct{} // closed once the signal handler is in place
 
+	host string // --host, or else TASKHOST_HOST; "local" for this machine
+	cwd  string // --cwd before the command, if the host is another machine's
+
 	json bool // --json
 	yes  bool // --yes
 }
@@ -61,6 +64,10 @@ func Main(args []string) int {
 	a.caught = caught
 	defer stop()
 
+	args, err := a.takePlace(args)
+	if err != nil {
+		return a.exit(ctx, a.root(nil), err)
+	}
 	if len(args) == 0 && a.interactive() {
 		args = []string{"run"}
 	}
@@ -110,6 +117,9 @@ runs, such as "!taskhost diff", it is that task if it is left out.`,
 		&cobra.Group{ID: groupSetup, Title: "Set-up:"},
 		&cobra.Group{ID: groupHost, Title: "The host:"},
 	)
+	// These two are only for help to list. takePlace has read them.
+	root.Flags().String("host", "", "before a command: use the host of another `MACHINE`, through ssh")
+	root.Flags().String("cwd", "", "before a command: act as if started in `FOLDER`, on that machine")
 	root.SetCompletionCommandGroupID(groupSetup)
 	root.SetHelpCommandGroupID(groupSetup)
 	needed := commands
@@ -119,6 +129,7 @@ runs, such as "!taskhost diff", it is that task if it is left out.`,
 	for _, c := range needed {
 		cmd := c.build(a)
 		cmd.GroupID = c.group
+		a.runWhereTheProfileIs(cmd, args)
 		defaultToOwnTask(cmd)
 		root.AddCommand(cmd)
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -73,19 +72,6 @@ the run; closing the terminal only detaches from it.`,
 		if session != "" && s.Options.Engine == "" {
 			return usagef("--resume needs --agent, to say whose session it is")
 		}
-		here, _ := filepath.Abs(s.New.Folder) // Links are not resolved, because an editor stores the path as it is spelt.
-		folder, err := folderOf(s.New.Folder)
-		if err != nil {
-			return err
-		}
-		// The default folder is not sent, so that repeating a receipt from another folder is no conflict.
-		if talk || s.New.Folder != "" {
-			s.New.Folder = folder
-		}
-		s.New.Folders, err = foldersOf(s.New.Folders)
-		if err != nil {
-			return err
-		}
 		if err := a.compose(ctx, &s, args); err != nil {
 			return err
 		}
@@ -94,6 +80,19 @@ the run; closing the terminal only detaches from it.`,
 			return err
 		}
 		defer view.Client.Close()
+		here, _ := view.Client.Abs(s.New.Folder) // Links are not resolved, because an editor stores the path as it is spelt.
+		folder, err := folderOn(view.Client, s.New.Folder)
+		if err != nil {
+			return err
+		}
+		// The default folder is not sent, so that repeating a receipt from another folder is no conflict.
+		if talk || s.New.Folder != "" {
+			s.New.Folder = folder
+		}
+		s.New.Folders, err = foldersOn(view.Client, s.New.Folders)
+		if err != nil {
+			return err
+		}
 		if latest {
 			s.Task, err = latestTask(ctx, view.Client, here)
 		} else if session != "" {

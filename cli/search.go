@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -43,17 +42,17 @@ punctuation must stand together, and a word also finds those that start with it.
 		if req.Limit < 1 || req.Limit > wire.MaxPage {
 			return usagef("--limit must be from 1 to %d", wire.MaxPage)
 		}
-		if here || req.Project != "" {
-			req.Project, err = filepath.Abs(req.Project)
-			if err != nil {
-				return err
-			}
-		}
 		c, err := a.connect(cmd.Context(), wire.Observe)
 		if err != nil {
 			return err
 		}
 		defer c.Close()
+		if here || req.Project != "" {
+			req.Project, err = c.Abs(req.Project)
+			if err != nil {
+				return err
+			}
+		}
 		req.Text = strings.Join(args, " ")
 		found, err := client.Call(cmd.Context(), c, wire.Search, req)
 		if err != nil {

@@ -175,7 +175,7 @@ func (a *app) startRun(ctx context.Context, view *follow.View, s *sending, admit
 	case s.detach:
 		err = a.printf("%s", admitted.Task)
 		if term.Is(a.stderr) {
-			a.notef("Follow it with: taskhost attach %s", term.ShortID(admitted.Task))
+			a.notef("Follow it with: %s attach %s", a.program(), term.ShortID(admitted.Task))
 		}
 		return err
 	}

@@ -36,25 +36,25 @@ A new mode applies at once, and the rest from the next run.`,
 	a.tuningFlags(cmd, &req.Options)
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if req.Folder != "" {
-			req.Folder, err = folderOf(req.Folder)
-			if err != nil {
-				return err
-			}
-		}
-		if folders != nil {
-			folders, err = foldersOf(folders)
-			if err != nil {
-				return err
-			}
-			req.Folders = new(append([]string{}, folders...)) // an empty list, unlike none, clears them
-		}
 		ctx := cmd.Context()
 		c, task, err := a.connectTask(ctx, args[0])
 		if err != nil {
 			return err
 		}
 		defer c.Close()
+		if req.Folder != "" {
+			req.Folder, err = folderOn(c, req.Folder)
+			if err != nil {
+				return err
+			}
+		}
+		if folders != nil {
+			folders, err = foldersOn(c, folders)
+			if err != nil {
+				return err
+			}
+			req.Folders = new(append([]string{}, folders...)) // an empty list, unlike none, clears them
+		}
 		var state projections.State
 		req.Task = task
 		if req.IsEmpty() {
@@ -85,13 +85,21 @@ func folderOf(path string) (string, error) {
 	return folder, nil
 }
 
-func foldersOf(paths []string) ([]string, error) {
+// folderOn is [folderOf] for a folder on the host's machine. If that is another, its host checks the folder.
+func folderOn(c *client.Client, path string) (string, error) {
+	if c.Machine() != "" {
+		return c.Abs(path)
+	}
+	return folderOf(path)
+}
+
+func foldersOn(c *client.Client, paths []string) ([]string, error) {
 	var folders []string
 	for _, path := range paths {
 		if path == "" {
 			continue
 		}
-		folder, err := folderOf(path)
+		folder, err := folderOn(c, path)
 		if err != nil {
 			return nil, err
 		}

@@ -37,7 +37,7 @@ func statusCommand(a *app) *cobra.Command {
 			Profile string `json:"profile"`
 			Disk    int64  `json:"disk_bytes"`
 		}{Profile: p.Data, Disk: diskUse(p.Data)}
-		if host, err := client.Status(cmd.Context(), clientOptions()); err == nil {
+		if host, err := client.Status(cmd.Context(), a.clientOptions()); err == nil {
 			status.Running, status.HostStatus = true, &host
 		} else if !errors.Is(err, client.ErrNoHost) {
 			return err

@@ -23,7 +23,7 @@ func stopCommand(a *app) *cobra.Command {
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		progress := term.StartProgress(a.stderr, "Stopping the host")
-		host, err := client.Stop(cmd.Context(), clientOptions())
+		host, err := client.Stop(cmd.Context(), a.clientOptions())
 		progress.Stop()
 		switch {
 		case err != nil && !errors.Is(err, client.ErrNoHost):

@@ -20,12 +20,16 @@ func (s *server) list(h host, req acpv1.ListRequest) (any, error) {
 			return nil, err
 		}
 	}
+	editors := query.Project
+	if req.Cwd != "" && s.Far && s.Client.Folder != "" {
+		query.Project, _ = h.Abs("") // It cannot fail for another machine.
+	}
 	page, err := call(h, wire.List, query)
 	result := acpv1.ListResult{Sessions: make([]acpv1.SessionInfo, len(page.Tasks)), NextCursor: page.Next}
 	for i, task := range page.Tasks {
 		// An editor matches cwd against the path that it asked about, which may lead through a link.
 		if req.Cwd != "" {
-			task.Project = query.Project
+			task.Project = editors
 		}
 		result.Sessions[i] = acpv1.SessionInfo{
 			SessionID: task.Task.String(), Cwd: task.Project, Title: task.Title, UpdatedAt: task.Updated.Format(time.RFC3339Nano),

@@ -32,6 +32,8 @@ type Config struct {
 	Client client.Options
 	// Options are the choices that new tasks begin with.
 	Options event.Options
+	// Far says that the host is on another machine.
+	Far bool
 }
 
 // errDetached ends a connection that the editor has left.

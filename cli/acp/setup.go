@@ -24,12 +24,19 @@ type workspace struct {
 	servers []wire.MCPServer
 }
 
-func workspaceOf(req acpv1.SetupRequest) (w workspace, err error) {
+func (s *server) workspaceOf(req acpv1.SetupRequest) (w workspace, err error) {
 	// A task that exists knows its folder.
 	if req.Cwd != "" || req.SessionID == "" {
 		w.folder, err = folder(req.Cwd)
 		if err != nil {
 			return w, err
+		}
+	}
+	if s.Far {
+		// The editor's further folders and its MCP servers, with their secrets, belong to this machine.
+		req.Directories, req.MCPServers = nil, nil
+		if s.Client.Folder != "" {
+			w.folder = "" // The connection's folder stands for the editor's.
 		}
 	}
 	w.folders = make([]string, len(req.Directories))
@@ -56,7 +63,7 @@ func (s *server) create(r *rpc.Request) error {
 		return err
 	}
 	req.SessionID = ""
-	w, err := workspaceOf(req)
+	w, err := s.workspaceOf(req)
 	if err != nil {
 		return err
 	}
@@ -109,7 +116,7 @@ func (s *server) restore(r *rpc.Request) error {
 	if err := r.Decode(&req); err != nil {
 		return err
 	}
-	w, err := workspaceOf(req)
+	w, err := s.workspaceOf(req)
 	if err != nil {
 		return err
 	}
@@ -244,7 +251,7 @@ func (t *session) locate(h host, from *event.Cursor) (state projections.State, r
 // adopt gives an existing task the editor's servers and further folders. The
 // task stays in its own folder: opening it somewhere else must not move it.
 func (t *session) adopt(h host, w workspace, state *projections.State) error {
-	if err := t.lend(h, w.servers); err != nil || slices.Equal(w.folders, state.Folders) {
+	if err := t.lend(h, w.servers); err != nil || t.server.Far || slices.Equal(w.folders, state.Folders) {
 		return err
 	}
 	_, err := call(h, wire.Change, wire.ChangeRequest{Task: t.task, Folders: &w.folders})

@@ -92,6 +92,8 @@ func Admit[P any, O interface {
 		return admission, &UnknownError{*receipt, err}
 	case found.Deleted:
 		return admission, wire.Errorf(wire.Deleted, "receipt %s was admitted to a task that has been deleted", *receipt)
+	case found.Admission == nil && c.machine != nil:
+		return Admit[P, O](ctx, c, m, params) // A link that drops is no reason to make a person type again.
 	case found.Admission == nil:
 		return admission, fmt.Errorf("receipt %s: %w", *receipt, ErrNotAdmitted)
 	case minted:

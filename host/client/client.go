@@ -10,6 +10,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/ipc"
+	"taskhost/host/remote"
 	"taskhost/host/wire"
 )
 
@@ -23,6 +24,13 @@ type Options struct {
 	Env       []string
 	Folder    string // where new tasks work; the working directory if empty
 	LoginPath bool   // add the login shell's PATH to Env
+
+	// Host names another machine whose host to join: one in the config, or any
+	// destination of ssh. If it is empty, TASKHOST_HOST in Env decides. "local" is this machine.
+	// For another machine, Env serves only to run ssh, and Folder is as [Client.Abs] describes.
+	Host string
+	// Prompts lets ssh ask on the terminal, for a password or about a host key, when it first connects.
+	Prompts bool
 
 	// Start lets Connect start a host, or replace an older one that is idle.
 	Start bool
@@ -47,6 +55,7 @@ type Client struct {
 	opts    Options
 	profile ipc.Profile
 	id      event.ID
+	machine *remote.Machine // nil for this machine
 
 	life       context.Context
 	end        context.CancelFunc
@@ -60,6 +69,7 @@ type Client struct {
 	down    context.CancelCauseFunc // ends link.Up
 	subs    map[int64]*Subscription
 	lastSub int64
+	farHome string
 }
 
 // Connect joins the profile's host.
@@ -79,11 +89,15 @@ func newClient(opts Options) (*Client, error) {
 	if opts.Env == nil {
 		opts.Env = os.Environ()
 	}
+	machine, err := FindMachine(opts)
+	if err != nil {
+		return nil, err
+	}
 	opts.Env = withBundle(opts.Env)
 	if opts.Scopes == nil {
 		opts.Scopes = []wire.Scope{wire.Observe, wire.Drive}
 	}
-	if opts.Folder == "" {
+	if opts.Folder == "" && machine == nil {
 		// From a folder that has gone, everything but creating a task there still works.
 		opts.Folder, _ = os.Getwd()
 	}
@@ -92,7 +106,7 @@ func newClient(opts Options) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{
-		opts: opts, profile: profile, id: event.NewID(), dialing: make(chan struct{}, 1),
+		opts: opts, profile: profile, machine: machine, id: event.NewID(), dialing: make(chan struct{}, 1),
 		link: Link{State: Reconnecting}, changed: make(chan struct{}), subs: map[int64]*Subscription{},
 	}
 	c.link.Up, c.down = context.WithCancelCause(context.Background())
@@ -100,7 +114,7 @@ func newClient(opts Options) (*Client, error) {
 	return c, nil
 }
 
-// Profile returns the folders of the host's profile.
+// Profile returns the folders of this machine's profile.
 func (c *Client) Profile() ipc.Profile { return c.profile }
 
 // Close detaches from the host. Runs go on.

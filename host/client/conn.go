@@ -31,6 +31,8 @@ func (c *Client) dial(ctx context.Context, start bool) (*conn, error) {
 	switch {
 	case c.opts.Dial != nil:
 		stream, err = c.opts.Dial(ctx, start)
+	case c.machine != nil:
+		stream, err = c.dialFar(ctx, start)
 	case start:
 		stream, err = ipc.Connect(ctx, c.profile, c.spawner())
 	default:
@@ -129,11 +131,17 @@ func call[P, R any](ctx context.Context, n *conn, m wire.Method[P, R], params P)
 }
 
 func (c *Client) hello(ctx context.Context, n *conn, epoch string) (wire.Welcome, error) {
-	return callPromptly(ctx, n, wire.Hello, wire.HelloRequest{
-		Protocol: wire.Protocol, OldestProtocol: wire.OldestProtocol, Build: Version(), Profile: c.profile.Data,
+	hello := wire.HelloRequest{
+		Protocol: wire.Protocol, OldestProtocol: wire.OldestProtocol, Build: Version(),
 		Client: c.id, Name: c.opts.Name, Scopes: c.opts.Scopes, Answers: c.opts.Answers, Epoch: epoch,
-		Folder: c.opts.Folder, Env: config.Env(c.opts.Env).WithInherited(), LoginPath: c.opts.LoginPath,
-	})
+	}
+	if c.machine != nil {
+		hello.Folder, _ = c.Abs("") // The relay adds the far machine's profile and environment.
+	} else {
+		hello.Profile, hello.Folder, hello.LoginPath = c.profile.Data, c.opts.Folder, c.opts.LoginPath
+		hello.Env = config.Env(c.opts.Env).Without(config.HostVariable).WithInherited()
+	}
+	return callPromptly(ctx, n, wire.Hello, hello)
 }
 
 // maxHosts bounds how many hosts in a row may go away during the handshake.
@@ -142,7 +150,7 @@ const maxHosts = 20
 // greet returns a connection that a host has welcomed. When it may start a
 // host, it goes on to the successor of one that is stopping or out of date.
 func (c *Client) greet(ctx context.Context, start bool, epoch string) (*conn, wire.Welcome, error) {
-	replace := start
+	replace := start && c.machine == nil // Only a build of its own machine can take a host's place.
 	for hosts := 1; ; hosts++ {
 		n, err := c.dial(ctx, start)
 		if err != nil {
@@ -159,6 +167,8 @@ func (c *Client) greet(ctx context.Context, start bool, epoch string) (*conn, wi
 		}
 		n.leave()
 		switch gone := errors.Is(err, wire.ShuttingDown) || errors.Is(err, rpc.ErrClosed); {
+		case !gone && c.machine != nil:
+			return nil, welcome, fmt.Errorf("on %s: %w", c.machine.Name, err)
 		case !gone:
 			return nil, welcome, err
 		case !start:

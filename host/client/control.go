@@ -28,7 +28,7 @@ func Stop(ctx context.Context, opts Options) (wire.HostStatus, error) {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if opts.Dial != nil {
+		if opts.Dial != nil || c.machine != nil {
 			return nil
 		}
 		return ipc.AwaitExit(ctx, c.profile, status.PID)

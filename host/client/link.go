@@ -12,7 +12,8 @@ import (
 	"taskhost/host/wire"
 )
 
-// ReconnectFor is how long a client tries to get its connection back.
+// ReconnectFor is how long a client tries to get its connection back. It never
+// gives up on the link to another machine, unless the host there was stopped.
 const ReconnectFor = 15 * time.Second
 
 // OutageAfter is how long a broken connection may take to mend before the host
@@ -70,6 +71,9 @@ func (c *Client) setLink(n *conn, link Link) {
 			link.Up, c.down = context.WithCancelCause(context.Background())
 		}
 	case Reconnecting:
+		if c.machine != nil && !errors.Is(link.Err, wire.ShuttingDown) {
+			break // It is the link that has gone. The far host most likely works on.
+		}
 		time.AfterFunc(OutageAfter, func() {
 			c.mu.Lock()
 			defer c.mu.Unlock()
@@ -191,9 +195,18 @@ func (c *Client) reconnect(old *conn) {
 	epoch, changed := c.link.Host.Epoch, c.changed
 	c.mu.Unlock()
 
+	first, longest := firstRetry, longestRetry
+	if c.machine != nil {
+		first, longest = firstFarRetry, longestFarRetry
+	}
+	if c.machine != nil && err == nil {
+		if err = c.reconnectFar(epoch, changed); err == nil {
+			return
+		}
+	}
 	ctx, cancel := context.WithTimeout(c.life, ReconnectFor)
 	defer cancel()
-	for delay := firstRetry; ctx.Err() == nil; delay = min(2*delay, longestRetry) {
+	for delay := first; ctx.Err() == nil; delay = min(2*delay, longest) {
 		if errors.Is(err, wire.AccountChanged) || errors.Is(err, wire.Incompatible) {
 			lost = err
 			break

@@ -23,6 +23,9 @@ func withBundle(env []string) []string {
 
 // requireTransport puts the client's transport in a request that names none.
 func (c *Client) requireTransport(request any) {
+	if c.machine != nil {
+		return // What this machine requires says nothing about that one.
+	}
 	var field *string
 	switch r := request.(type) {
 	case *wire.SendRequest:

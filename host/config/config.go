@@ -26,6 +26,7 @@ type Config struct {
 	Providers map[string]Provider  `toml:"providers"`
 	Models    map[string]Model     `toml:"models"`   // by PROVIDER/MODEL
 	Projects  map[string]Project   `toml:"projects"` // by path
+	Hosts     map[string]Host      `toml:"hosts"`
 	Agents    map[string]Agent     `toml:"agents"`
 	MCP       map[string]MCPServer `toml:"mcp"`
 }

@@ -103,6 +103,9 @@ func (c *Config) check() error {
 	for path := range c.Projects {
 		problems = append(problems, checkProjectPath(path))
 	}
+	for name, h := range c.Hosts {
+		problems = append(problems, h.check(name))
+	}
 	for name, a := range c.Agents {
 		if name == event.EngineBuiltin || name == event.EngineShell {
 			problems = append(problems, fmt.Errorf("agents.%s: that name is reserved", name))
