@@ -1,6 +1,8 @@
 package host
 
 import (
+	"errors"
+
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
@@ -18,6 +20,9 @@ func (l taskLog) State() *projections.State { return l.log.State() }
 
 func (l taskLog) Append(data ...event.Data) error {
 	_, err := l.log.Append(eventlog.Entries(data...)...)
+	if errors.Is(err, eventlog.ErrDeleted) {
+		return nil // it must not hold up the other tasks in its folder
+	}
 	return err
 }
 
@@ -26,7 +31,7 @@ func (t *task) fileLog() taskLog { return taskLog{t.host.checkpoints, t.log} }
 // startRecording follows what a run changes in the task's folders. The caller ends the recorder.
 func (t *task) startRecording(r *run, caller config.Caller) *checkpoint.Recorder {
 	engine := r.start.Options.Engine
-	followed := checkpoint.Run{Task: t.fileLog(), Caller: caller, Hosted: isExternal(engine)}
+	followed := checkpoint.Run{Task: t.fileLog(), Caller: caller, Hosted: isExternal(engine), Stop: r.cancel}
 	if engine == event.EngineBuiltin {
 		followed.ReadOnly = func() bool { return t.mode() == event.ModeReadOnly }
 	}
@@ -44,8 +49,8 @@ func (s *workerSlot) observe(data event.Data) error {
 	return nil
 }
 
-// recoverChanges logs what was changed by the steps that a crash cut off. It must come before their runs are ended.
-func (h *Host) recoverChanges(pending []event.ID) {
+// recoverTasks ends the runs that the last host left open, after logging what their last steps changed.
+func (h *Host) recoverTasks(pending []event.ID) {
 	var running []checkpoint.Task
 	for _, id := range pending {
 		stored, err := h.log.Task(id)
@@ -58,4 +63,10 @@ func (h *Host) recoverChanges(pending []event.ID) {
 		}
 	}
 	h.checkpoints.Recover(running)
+	for _, id := range pending {
+		// Opening a task recovers it. If the disk is full, the storage alarm then retains it.
+		if t, err := h.open(id); err == nil {
+			t.release()
+		}
+	}
 }

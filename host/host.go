@@ -110,13 +110,7 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 		return nil, errors.Join(err, h.Close())
 	}
 	h.recoverLandings(ctx)
-	h.recoverChanges(pending)
-	for _, id := range pending {
-		// Opening a task recovers it. One that is damaged is listed as such.
-		if t, err := h.open(id); err == nil {
-			t.release()
-		}
-	}
+	h.recoverTasks(pending)
 	h.lifetime.awaitFirstClient()
 	return h, nil
 }

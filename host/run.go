@@ -13,6 +13,7 @@ import (
 	"taskhost/host/engine"
 	"taskhost/host/fault"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/checkpoint"
 	"taskhost/projections"
 )
 
@@ -150,6 +151,8 @@ func (r *run) ending(err error) *event.RunEnded {
 	switch by, cancelled := errors.AsType[cancelledBy](cause); {
 	case r.stream.Err() != nil:
 		ended.Outcome, ended.Reason, err = event.Failed, event.ReasonStorage, r.stream.Err()
+	case errors.Is(cause, checkpoint.ErrNotStored):
+		ended.Outcome, ended.Reason, err = event.Failed, event.ReasonStorage, cause
 	case cancelled:
 		ended.Outcome, ended.Reason, ended.By, err = event.Cancelled, "", event.Actor(by), nil
 	case late:

@@ -156,8 +156,9 @@ func (t *task) forgetSenders() {
 	t.senders = kept
 }
 
-// settle records the run's end that is owed, if there is one. It first closes
-// the tool calls and questions that the run left open. It is called with t.mu held.
+// settle records the run's end that is owed, if there is one. It first logs the
+// changes and closes the tool calls and questions that the run left open.
+// It is called with t.mu held.
 func (t *task) settle() error {
 	if t.owed == nil {
 		return nil
@@ -170,7 +171,11 @@ func (t *task) settle() error {
 	if !t.owed.Run.IsZero() {
 		ending = append(ending, t.owed)
 	}
-	if _, err := t.decide(eventlog.Entries(ending...)...); err != nil {
+	err := t.host.checkpoints.Settle(t.log.ID())
+	if err == nil {
+		_, err = t.decide(eventlog.Entries(ending...)...)
+	}
+	if err != nil {
 		held := *t.owed
 		held.Hold = true
 		t.owed = &held

@@ -81,7 +81,7 @@ func (f *file) unchanged() bool {
 var doubts = map[event.Doubt]string{
 	event.DoubtJob:         "it changed between steps, while a background job was running",
 	event.DoubtUnannounced: "it changed during the run, but outside any known step",
-	event.DoubtCrash:       "the change was found after a crash",
+	event.DoubtCrash:       "the change was found after a crash or a full disk",
 	event.DoubtNamed:       "another task was working there too",
 	event.DoubtShared:      "another task was working there too, and may have made the change",
 	event.DoubtOutside:     "it changed while no step of the task could have changed it",

@@ -11,7 +11,7 @@
 // Invariants:
 //
 //   - Before a step starts, the journal on disk can give back every covered file.
-//     After a crash, [Store.Recover] compares it with the folder.
+//     After a crash or a full disk, [Store.Settle] compares it with the folder.
 //   - A change is in the log before the journal forgets what it replaced.
 //   - Git's files are only read, and no program that a repository names is run.
 //   - Nothing runs while no task is working. The kernel queues the watcher's

@@ -2,26 +2,28 @@ package checkpoint
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"io"
+	"maps"
 	"os"
-	"path"
 	"time"
 
-	"taskhost/eventlog/event"
+	"taskhost/host/safefile"
 	"taskhost/host/workspace/content"
 )
 
 // journal is a tree on disk: one file of frames that is only appended to. A frame
 // is a kind, a length and a sealed body, so a torn one is known by not opening.
-// Only the host that follows a crash reads a journal that it did not write.
 type journal struct {
-	file   *os.File
-	out    *bufio.Writer
-	vault  *content.Vault
-	size   int64
+	file  *os.File
+	out   *bufio.Writer
+	vault *content.Vault
+	size  int64
+	// In a journal that is only read, what is written goes to memory. It follows the first onDisk bytes.
+	memory *bytes.Buffer
+	onDisk int64
 	stored map[[content.NonceSize]byte]piece
 }
 
@@ -41,6 +43,18 @@ var errJournalFull = errors.New("the journal is full")
 
 func newJournal(file *os.File, vault *content.Vault) *journal {
 	return &journal{file: file, out: bufio.NewWriterSize(file, 64<<10), vault: vault, stored: map[[content.NonceSize]byte]piece{}}
+}
+
+// openJournal opens a journal whose writer has gone.
+func openJournal(path string, vault *content.Vault) (*journal, error) {
+	file, info, err := safefile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	j := newJournal(file, vault)
+	j.memory, j.onDisk, j.size = new(bytes.Buffer), info.Size(), info.Size()
+	j.out.Reset(j.memory)
+	return j, nil
 }
 
 // write seals a frame and appends it, unless it is a piece that is there already.
@@ -93,6 +107,9 @@ func (j *journal) get(pieces []piece) ([]byte, error) {
 }
 
 func (j *journal) body(at piece) ([]byte, error) {
+	if start := int64(at.offset) - j.onDisk; j.memory != nil && start >= 0 {
+		return j.vault.Open(j.memory.Bytes()[start:][:at.size])
+	}
 	box := make([]byte, at.size)
 	if _, err := j.file.ReadAt(box, int64(at.offset)); err != nil {
 		return nil, err
@@ -121,141 +138,53 @@ func (j *journal) remove() {
 	_ = os.Remove(j.file.Name())
 }
 
-// replay reads a journal up to its first torn frame. The folder is nil if the first look never finished.
-func (j *journal) replay(size int64) (header []byte, top *folder) {
+// frameAt returns the kind and the body's place of the frame at an offset. The kind is zero if the frame is torn.
+func (j *journal) frameAt(offset int64) (kind byte, at piece) {
+	var head [frameHead]byte
+	_, err := j.file.ReadAt(head[:], offset)
+	at = piece{offset: uint32(offset + frameHead), size: binary.LittleEndian.Uint32(head[1:])}
+	if err != nil || offset+frameHead+int64(at.size) > j.onDisk {
+		return 0, at
+	}
+	return head[0], at
+}
+
+// header returns the body of the first frame, or nil.
+func (j *journal) header() []byte {
+	kind, at := j.frameAt(0)
+	if kind != frameHeader {
+		return nil
+	}
+	body, _ := j.body(at)
+	return body
+}
+
+// replay reads an opened journal up to its first torn frame. It returns nil if the first look never finished.
+func (j *journal) replay() (top *folder) {
 	folders := map[string]*folder{}
-	for {
-		var head [frameHead]byte
-		_, err := j.file.ReadAt(head[:], j.size)
-		at := piece{offset: uint32(j.size + frameHead), size: binary.LittleEndian.Uint32(head[1:])}
-		end := j.size + frameHead + int64(at.size)
-		if err != nil || end > size {
-			break
-		}
-		var body []byte
-		if head[0] != framePiece {
-			body, err = j.body(at)
-		} else {
+	// A piece is trusted once entries follow it, because only then was it surely written whole.
+	pieces := map[[content.NonceSize]byte]piece{}
+	for offset := int64(0); ; {
+		kind, at := j.frameAt(offset)
+		offset = int64(at.offset) + int64(at.size)
+		switch kind {
+		case frameHeader:
+		case framePiece:
 			var name [content.NonceSize]byte
-			_, err = j.file.ReadAt(name[:], int64(at.offset))
-			j.stored[name] = at
-		}
-		if err != nil {
-			break
-		}
-		if head[0] == frameHeader {
-			header = body
-		} else if head[0] == frameEntries {
+			_, _ = j.file.ReadAt(name[:], int64(at.offset)) // a wrong name only costs a second copy
+			pieces[name] = at
+		case frameEntries:
+			body, err := j.body(at)
+			if err != nil {
+				return top
+			}
 			top = cmp.Or(top, newFolder(""))
 			folders[""] = top
 			readEntries(body, folders)
-		}
-		j.size = end
-	}
-	_, _ = j.file.Seek(j.size, io.SeekStart) // a failure shows when a piece does not open
-	return header, top
-}
-
-// The flags of a recorded entry.
-const (
-	flagPresent = 1 << iota
-	flagIgnored
-	flagUnsettled
-	flagLinked
-	flagCovered
-	flagOnlyTracked
-)
-
-func flagIf(set bool, flag uint64) uint64 {
-	if set {
-		return flag
-	}
-	return 0
-}
-
-func appendEntry(b []byte, path string, e *entry) []byte {
-	b = appendText(b, path)
-	if e == nil {
-		return binary.AppendUvarint(b, 0)
-	}
-	flags := flagPresent | flagIf(e.ignored, flagIgnored) | flagIf(e.unsettled, flagUnsettled) | flagIf(e.linked, flagLinked) |
-		flagIf(e.folder != nil, flagCovered) | flagIf(e.folder != nil && e.folder.onlyTracked, flagOnlyTracked)
-	for _, n := range [...]uint64{
-		flags, uint64(e.mode), uint64(e.size), uint64(e.modified), uint64(e.changed), e.inode, uint64(e.unkept), uint64(len(e.pieces)),
-	} {
-		b = binary.AppendUvarint(b, n)
-	}
-	for _, at := range e.pieces {
-		b = binary.AppendUvarint(b, uint64(at.offset))
-		b = binary.AppendUvarint(b, uint64(at.size))
-	}
-	return appendText(b, e.object)
-}
-
-func appendText(b []byte, text string) []byte {
-	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
-}
-
-// readEntries applies a frame of entries to the folders, which are listed by their prefixes.
-func readEntries(body fields, folders map[string]*folder) {
-	for len(body) > 0 {
-		prefix, name := path.Split(body.text())
-		parent := folders[prefix]
-		e, flags := body.entry()
-		switch {
-		case parent == nil:
-		case e == nil:
-			delete(parent.entries, name)
+			maps.Copy(j.stored, pieces)
+			clear(pieces)
 		default:
-			if old := parent.entries[name]; flags&flagCovered != 0 && old != nil && old.folder != nil {
-				e.folder = old.folder
-			} else if flags&flagCovered != 0 {
-				e.folder = newFolder(prefix + name + "/")
-				e.folder.onlyTracked = flags&flagOnlyTracked != 0
-				folders[e.folder.prefix] = e.folder
-			}
-			parent.entries[name] = e
+			return top
 		}
 	}
-}
-
-// fields is the unread part of a frame. Reading past its end gives zeros.
-type fields []byte
-
-func (f *fields) number() uint64 {
-	value, size := binary.Uvarint(*f)
-	if size <= 0 {
-		size = len(*f)
-	}
-	*f = (*f)[size:]
-	return value
-}
-
-func (f *fields) text() string {
-	size := f.number()
-	size = min(size, uint64(len(*f)))
-	text := string((*f)[:size])
-	*f = (*f)[size:]
-	return text
-}
-
-func (f *fields) entry() (e *entry, flags uint64) {
-	flags = f.number()
-	if flags&flagPresent == 0 {
-		return nil, 0
-	}
-	e = &entry{ignored: flags&flagIgnored != 0, unsettled: flags&flagUnsettled != 0}
-	e.linked = flags&flagLinked != 0
-	e.mode = event.FileMode(f.number())
-	e.size = int64(f.number())
-	e.modified = int64(f.number())
-	e.changed = int64(f.number())
-	e.inode = f.number()
-	e.unkept = unkept(min(f.number(), uint64(lostFromGit)))
-	for left := f.number(); left > 0 && len(*f) > 0; left-- {
-		offset := f.number()
-		e.pieces = append(e.pieces, piece{offset: uint32(offset), size: uint32(f.number())})
-	}
-	e.object = f.text()
-	return e, flags
 }

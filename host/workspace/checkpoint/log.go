@@ -28,7 +28,7 @@ type claimed struct {
 }
 
 // distribute logs changes in the tasks that may have made them.
-func (t *tree) distribute(all []*change, move *gitMove) {
+func (t *tree) distribute(all []*change, move *gitMove) error {
 	var changes []*change
 	for _, c := range all {
 		if c.silent {
@@ -38,7 +38,7 @@ func (t *tree) distribute(all []*change, move *gitMove) {
 		}
 	}
 	if len(changes) == 0 {
-		return
+		return nil
 	}
 	slices.SortStableFunc(changes, func(a, b *change) int { return strings.Compare(a.path(), b.path()) })
 	if move != nil {
@@ -54,10 +54,10 @@ func (t *tree) distribute(all []*change, move *gitMove) {
 	}
 	for r, share := range shares {
 		if err := r.log(t, share); err != nil {
-			// If the log takes no more, this fails too, and the run ends with that error.
-			_ = r.run.Task.Append(&event.FolderUncovered{Folder: t.Root, Reason: "some changes could not be logged: " + err.Error()})
+			return err
 		}
 	}
+	return nil
 }
 
 // logMove reports what git did, if a task was working, and returns the changes that it does not explain.
@@ -75,7 +75,7 @@ func (t *tree) logMove(changes []*change, move *gitMove) []*change {
 		if claim.doubt.Likely() {
 			moved := move.GitMoved
 			moved.Call = claim.callID()
-			_ = claim.recorder.run.Task.Append(&moved) // the engine's next event fails too, and that ends the run
+			claim.recorder.note(&moved)
 		}
 	}
 	return changes
@@ -90,10 +90,27 @@ func (c claim) callID() string {
 
 func realFolder(task *projections.State) string { return files.RealPath(task.Folder) }
 
+// logError is a task's log refusing events, as it does on a full disk.
+type logError struct{ error }
+
+func (e logError) Unwrap() error { return e.error }
+
+// note logs a remark about what is not covered. A run must not go on without it.
+func (r *Recorder) note(data event.Data) {
+	if err := r.run.Task.Append(data); err != nil {
+		r.fail(err)
+	}
+}
+
 // log commits a recorder's share of some changes.
 func (r *Recorder) log(t *tree, share []claimed) error {
 	mask, known := r.maskFor(t, share)
-	batch := content.Batch{Commit: func(data []event.Data) error { return r.run.Task.Append(data...) }}
+	batch := content.Batch{Commit: func(data []event.Data) error {
+		if err := r.run.Task.Append(data...); err != nil {
+			return logError{err}
+		}
+		return nil
+	}}
 	var lost event.ChangedFiles
 	for _, c := range share {
 		path := t.base + c.nativePath()

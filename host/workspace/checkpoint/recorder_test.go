@@ -242,6 +242,7 @@ func TestRecoveryAfterACrash(t *testing.T) {
 		k.sh("rm -r d c; echo 3 > b")
 		k.restart()
 		k.store.Recover([]Task{k})
+		k.settle()
 		k.shows("modified b?, deleted c?, deleted d/a?")
 		if patch := k.diff(all).Files[0].Patch; !strings.HasSuffix(patch, "-1\n+3\n") {
 			t.Errorf("the patch is %s", patch)
@@ -267,6 +268,7 @@ func TestWhatChangedLongAfterACrashIsLeft(t *testing.T) {
 	}
 	k.restart()
 	k.store.Recover([]Task{k})
+	k.settle()
 	k.shows("left theirs")
 }
 
@@ -300,4 +302,31 @@ func TestTheJournalGrowsWithTheChange(t *testing.T) {
 		t.Errorf("20 edits of 1 MB took %d bytes", size)
 	}
 	k.end()
+}
+
+func TestChangesThatAFullDiskRefusedAreLoggedOnceThereIsRoom(t *testing.T) {
+	t.Parallel()
+	for _, killed := range []bool{false, true} {
+		k := newWorld(t).task()
+		k.sh("echo 1 > a")
+		k.start()
+		k.begin("cut off")
+		k.sh("echo 2 > a")
+		k.full.Store(true)
+		if k.recorder.Observe(&event.ToolEnded{Call: k.State().Open[0].Tool.Call}) == nil {
+			t.Error("the step ended as if its changes were logged")
+		}
+		k.recorder.End()
+		if killed {
+			k.restart()
+			k.store.Recover([]Task{k})
+		}
+		if k.store.Settle(k.State().Task) == nil {
+			t.Error("the run could end while its changes are owed")
+		}
+		k.full.Store(false)
+		k.settle()
+		k.revert(all)
+		k.equal(k.sh("cat a"), "1\n")
+	}
 }

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,12 +13,19 @@ import (
 	"taskhost/projections"
 )
 
-// crash is what is known of when a crashed run could have changed files.
+// debt is a journal that was not compared with its folder when its runs were cut
+// off, by a crash or by a full disk. Their changes are still owed to their logs.
+type debt struct {
+	journal string // its path
+	runs    []*Recorder
+}
+
+// crash is what is known of when a run that was cut off could have changed files.
 type crash struct {
 	from, until time.Time
 }
 
-// claim judges a change that was found after the crash. A run's processes die with their host.
+// claim judges a change that was found afterwards.
 func (k *crash) claim(step claim, stepping bool, c *change) (claim, bool) {
 	afterwards := c.at > k.until.UnixNano()
 	switch {
@@ -30,67 +38,126 @@ func (k *crash) claim(step claim, stepping bool, c *change) (claim, bool) {
 	return step.with(event.DoubtOutside), true
 }
 
-// Recover logs what the runs that a crash left open had changed, and removes the
-// last host's journals. Call it before those runs are ended, and before any starts.
+// Recover takes over the last host's journals, for the tasks whose runs it left
+// open. Call it before any run starts, and then [Store.Settle] for each task.
 func (s *Store) Recover(tasks []Task) {
 	journals, _ := os.ReadDir(s.folder)
 	for _, entry := range journals {
-		path := filepath.Join(s.folder, entry.Name())
-		if len(tasks) > 0 && entry.Type().IsRegular() {
-			fault.Contain(func() { s.recoverTree(path, tasks) }, nil)()
+		d := &debt{journal: filepath.Join(s.folder, entry.Name())}
+		info, err := entry.Info()
+		root := s.rootOf(d.journal)
+		for _, task := range tasks {
+			if err == nil && slices.Contains(rootsOf(task.State()), root) {
+				d.runs = append(d.runs, s.standIn(task, info.ModTime()))
+			}
 		}
-		_ = os.Remove(path)
+		if len(d.runs) == 0 {
+			_ = os.Remove(d.journal)
+			continue
+		}
+		s.locked(func() { s.debts = append(s.debts, d) })
 	}
 }
 
-func (s *Store) recoverTree(path string, tasks []Task) {
-	file, err := os.OpenFile(path, os.O_RDWR, 0) //nolint:forbidigo // the host made this file itself
+// rootOf returns the folder of a journal, or "" if it cannot be read.
+func (s *Store) rootOf(path string) string {
+	j, err := openJournal(path, s.vault)
 	if err != nil {
-		return
+		return ""
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return
-	}
-	j := newJournal(file, s.vault)
-	header, top := j.replay(info.Size())
+	defer j.file.Close()
 	var saved settings
-	if top == nil || json.Unmarshal(header, &saved) != nil {
-		return // no step had started
-	}
-	t := newTree(s, saved)
-	for _, task := range tasks {
-		if state := task.State(); state.Run != nil && slices.Contains(rootsOf(state), t.Root) {
-			t.members = append(t.members, s.crashedRecorder(task, info.ModTime()))
-		}
-	}
-	if len(t.members) == 0 {
-		return
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	defer t.giveUp(errClosed)
-	t.top, t.journal, t.watcher = top, j, newWatcher()
-	t.watcher.close()
-	t.repository = findRepository(t.Root, t.Env)
-	if t.repository != nil {
-		t.objects = &objectReader{repository: t.repository}
-	}
-	t.compare(true)
+	_ = json.Unmarshal(j.header(), &saved)
+	return saved.Root
 }
 
-// crashedRecorder stands in for the recorder of a run whose host was last known to live at lastBeat.
-func (s *Store) crashedRecorder(task Task, lastBeat time.Time) *Recorder {
+// standIn returns a recorder for the open run of a task, whose processes ended soon after lastBeat.
+func (s *Store) standIn(task Task, lastBeat time.Time) *Recorder {
 	state := task.State()
 	r := s.newRecorder(s.life, Run{Task: task, Hosted: state.Run.Profile != ""})
 	r.home = realFolder(state)
-	// A file system's clock lags a little behind ours.
-	r.crash = &crash{from: state.Run.Started.Add(-50 * time.Millisecond), until: lastBeat.Add(3 * heartbeat)}
+	// A file system's clock lags a little behind ours, and a power cut can take the last few beats.
+	r.crash = &crash{from: state.Run.Started.Add(-50 * time.Millisecond), until: lastBeat.Add(5 * heartbeat)}
 	for _, row := range state.Open {
 		if tool := row.Tool; tool != nil && projections.MayWrite(tool.Name, tool.Category) {
 			r.add(tool.Call, tool.ToolDetail).open = tool.Status == event.ToolRunning || r.run.Hosted
 		}
 	}
 	return r
+}
+
+// suspend ends the runs in a tree whose changes could not be stored, and leaves
+// its journal as a debt to them. It is called with t.mu held.
+func (t *tree) suspend(why error) {
+	d := &debt{journal: t.journal.file.Name()}
+	t.store.locked(func() {
+		for _, r := range t.members {
+			if !r.hasEnded() && r.run.Task.State().Run != nil {
+				r.fail(why)
+				d.runs = append(d.runs, t.store.standIn(r.run.Task, time.Now()))
+			}
+		}
+		if len(d.runs) > 0 {
+			t.store.debts = append(t.store.debts, d)
+		}
+		if t.store.trees[t.Root] == t {
+			delete(t.store.trees, t.Root) // the next run takes a new first look
+		}
+	})
+	if len(d.runs) > 0 {
+		t.journal.touch()
+		_ = t.journal.file.Close()
+		t.journal = nil
+	}
+	t.giveUp(why)
+}
+
+// Settle logs the changes that are owed to a task. Call it before the end of the
+// task's run is logged. It fails only while the log does, and can then be repeated.
+func (s *Store) Settle(task event.ID) error {
+	s.settling.Lock()
+	defer s.settling.Unlock()
+	var owed []*debt
+	s.locked(func() {
+		for _, d := range s.debts {
+			if slices.ContainsFunc(d.runs, func(r *Recorder) bool { return r.id == task }) {
+				owed = append(owed, d)
+			}
+		}
+	})
+	for _, d := range owed {
+		err := fault.Catch(func() error { return s.pay(d) })
+		if refused, ok := errors.AsType[logError](err); ok {
+			return refused.error
+		}
+		s.locked(func() { s.debts = slices.DeleteFunc(s.debts, func(other *debt) bool { return other == d }) })
+		_ = os.Remove(d.journal)
+	}
+	return nil
+}
+
+// pay compares a debt's journal with its folder. It leaves the journal as it is, so a kill can only repeat it.
+func (s *Store) pay(d *debt) error {
+	j, err := openJournal(d.journal, s.vault)
+	if err != nil {
+		return err
+	}
+	defer j.file.Close()
+	var saved settings
+	top := j.replay()
+	if top == nil || json.Unmarshal(j.header(), &saved) != nil {
+		return nil // no step had started
+	}
+	t := newTree(s, saved)
+	t.members, t.top, t.journal, t.watcher = d.runs, top, j, newWatcher()
+	t.watcher.close()
+	t.repository = findRepository(t.Root, t.Env)
+	if t.repository != nil {
+		t.objects = &objectReader{repository: t.repository}
+		defer t.objects.stop()
+	}
+	scan := &scan{tree: t, ctx: s.life}
+	scan.everything()
+	scan.capture(maxFirstCopy)
+	return t.distribute(scan.changes, nil)
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -110,6 +112,7 @@ type task struct {
 	hosted   bool
 	recorder *Recorder
 	run      event.ID
+	full     atomic.Bool // the log takes nothing
 
 	mu       sync.Mutex
 	state    projections.State
@@ -132,6 +135,9 @@ func (k *task) State() *projections.State {
 func (k *task) Append(data ...event.Data) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if k.full.Load() {
+		return syscall.ENOSPC
+	}
 	for _, d := range data {
 		for _, p := range event.Payloads(d) {
 			k.payloads[p.Hash], p.Data = p.Data, nil
@@ -183,6 +189,12 @@ func (k *task) start() {
 func (k *task) end() {
 	k.recorder.End()
 	_ = k.Append(&event.RunEnded{Run: k.run, Outcome: event.Completed})
+}
+
+func (k *task) settle() {
+	if err := k.store.Settle(k.State().Task); err != nil {
+		k.t.Fatal(err)
+	}
 }
 
 func (k *task) emit(data ...event.Data) {

@@ -22,9 +22,11 @@ type Store struct {
 	life       context.Context
 	stop       context.CancelFunc
 	goroutines sync.WaitGroup
+	settling   sync.Mutex // held while debts are paid
 
 	mu    sync.Mutex
 	trees map[string]*tree
+	debts []*debt
 }
 
 // NewStore returns the store of a profile's data folder. It does no I/O.

@@ -57,6 +57,7 @@ type tree struct {
 	scanned    time.Time
 	journal    *journal
 	unsynced   bool // the journal has work that is neither on disk nor in the log
+	behind     bool // the journal has work that is not on disk
 	pulse      *time.Timer
 	watcher    *watcher
 	repository *repository
@@ -93,6 +94,8 @@ func (t *tree) prepare() {
 	if t.objects != nil {
 		_ = t.objects.start(t.store.life) // it is tried again when an object is needed
 	}
+	// After a power cut, an earlier run's changes must not be taken for this one's.
+	t.unsynced = t.unsynced || t.behind
 	t.makeSafe()
 	if t.journal != nil && t.pulse == nil {
 		t.beat()
@@ -119,7 +122,7 @@ func (t *tree) firstLook() error {
 		return errTooManyFiles
 	}
 	s.relyOnGitIfLarge()
-	if err := t.openJournal(); err != nil {
+	if err := t.createJournal(); err != nil {
 		return err
 	}
 	s.capture(maxFirstCopy)
@@ -161,7 +164,7 @@ func (s *scan) relyOnGitIfLarge() {
 	s.objects = objects
 }
 
-func (t *tree) openJournal() error {
+func (t *tree) createJournal() error {
 	if err := os.MkdirAll(t.store.folder, 0o700); err != nil {
 		return err
 	}
@@ -197,12 +200,21 @@ func (t *tree) compare(thorough bool) (scanned bool) {
 	move := t.repository.takeMove()
 	if len(s.changes) > 0 {
 		s.capture(maxJournal)
-		t.distribute(s.changes, move)
+		// If the journal took no more, the changes lack their content, and are better found again later.
+		err := t.journal.out.Flush()
+		if err == nil {
+			err = t.distribute(s.changes, move)
+		}
+		if err != nil {
+			t.suspend(err)
+			return true
+		}
 	}
 	s.copyIfGitHasGone()
 	if len(s.changes) > 0 {
+		t.behind = true
 		if err := t.journal.record(s.changes); err != nil {
-			t.giveUp(err)
+			t.suspend(err)
 		}
 	}
 	if t.overflowed {
@@ -235,9 +247,9 @@ func (s *scan) copyIfGitHasGone() {
 // makeSafe puts on disk whatever a step could destroy and only the journal holds.
 func (t *tree) makeSafe() {
 	if t.unsynced && t.problem == "" {
-		t.unsynced = false
+		t.unsynced, t.behind = false, false
 		if err := t.journal.file.Sync(); err != nil {
-			t.giveUp(err)
+			t.suspend(err)
 		}
 	}
 }
