@@ -15,7 +15,7 @@ func (s *server) dialHTTP() (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	transport := &sdk.StreamableClientTransport{Endpoint: s.spec.URL, HTTPClient: withHeaders(shared, s.spec.Headers)}
+	transport := &sdk.StreamableClientTransport{Endpoint: s.spec.URL, HTTPClient: withHeaders(shared, s.spec.Headers, &s.sessionDenied)}
 	if !hasAuthorization(s.spec.Headers) {
 		transport.OAuthHandler = &storedLogin{server: s, client: shared}
 	}
@@ -48,14 +48,15 @@ type reworded struct {
 func (r reworded) Error() string { return r.text }
 func (r reworded) Unwrap() error { return r.cause }
 
-func withHeaders(client *http.Client, headers map[string]string) *http.Client {
-	return &http.Client{Transport: &serverTransport{client.Transport, headers}, CheckRedirect: client.CheckRedirect}
+func withHeaders(client *http.Client, headers map[string]string, denied *atomic.Bool) *http.Client {
+	return &http.Client{Transport: &serverTransport{client.Transport, headers, denied}, CheckRedirect: client.CheckRedirect}
 }
 
 // serverTransport adds a server's headers to its requests, and notices a request that is turned away.
 type serverTransport struct {
 	base    http.RoundTripper
 	headers map[string]string
+	denied  *atomic.Bool // set when the server denies the session
 }
 
 func (t *serverTransport) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -64,11 +65,15 @@ func (t *serverTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.Header.Set(name, value)
 	}
 	response, err := t.base.RoundTrip(req)
-	turnedAway, watched := req.Context().Value(turnedAwayKey{}).(*atomic.Bool)
-	if err == nil && watched && req.Method == http.MethodPost && req.Header.Get("Mcp-Session-Id") != "" && deniesSession(response) {
+	if err != nil || req.Header.Get("Mcp-Session-Id") == "" || !deniesSession(response) {
+		return response, err
+	}
+	t.denied.Store(true)
+	// A GET resumes the answer to a request that the server has already taken.
+	if turnedAway, ok := req.Context().Value(turnedAwayKey{}).(*atomic.Bool); ok && req.Method == http.MethodPost {
 		turnedAway.Store(true)
 	}
-	return response, err
+	return response, nil
 }
 
 // deniesSession reports whether a response says that the session is unknown.

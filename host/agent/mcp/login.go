@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
@@ -93,7 +94,7 @@ func (l Login) challenge(ctx context.Context) (*http.Request, http.Header, error
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Accept", "application/json, text/event-stream")
-	response, err := withHeaders(l.HTTP, l.Server.Headers).Do(request)
+	response, err := withHeaders(l.HTTP, l.Server.Headers, new(atomic.Bool)).Do(request)
 	if err != nil {
 		return nil, nil, err
 	}

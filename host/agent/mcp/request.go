@@ -17,10 +17,9 @@ import (
 // answers a request by saying that it does not know the session. Such a request has done nothing.
 type turnedAwayKey struct{}
 
-func (s *server) forgotten() bool {
-	cause := context.Cause(s.ctx)
-	return errors.Is(cause, errForgotten) || errors.Is(cause, sdk.ErrSessionMissing)
-}
+// forgotten reports whether the connection has ended after the server denied its session. The cause
+// of the end does not tell, because the SDK may be the first to end it, with an error of its own.
+func (s *server) forgotten() bool { return s.ctx.Err() != nil && s.sessionDenied.Load() }
 
 // request has send make one request of the server. If the server has forgotten the session, as one does when it restarts, it begins a new one.
 func (s *server) request(ctx context.Context, send func(context.Context, *sdk.ClientSession) error) error {

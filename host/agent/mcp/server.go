@@ -38,6 +38,8 @@ type server struct {
 	changed    atomic.Bool // the server says that its tools or prompts are different now
 	neverReady atomic.Bool // it was launched and never became ready
 
+	sessionDenied atomic.Bool // it answered a request by saying that it does not know the session
+
 	// Only the run that is asking for tools uses these.
 	waitUntil time.Time // A run waits for the server to start until this time. Zero means not at all.
 	restarts  int       // since the run began
