@@ -72,6 +72,9 @@ the run; closing the terminal only detaches from it.`,
 		if session != "" && s.Options.Engine == "" {
 			return usagef("--resume needs --agent, to say whose session it is")
 		}
+		if _, err := folderOf(s.New.Folder); err != nil && !a.isFar() {
+			return err // No host is started for a command that cannot work.
+		}
 		if err := a.compose(ctx, &s, args); err != nil {
 			return err
 		}
