@@ -23,6 +23,8 @@ func (d *Desktop) requests() []request {
 		call(d, wire.List),
 		call(d, wire.Search),
 		call(d, wire.Settings),
+		call(d, wire.Commands),
+		call(d, wire.FindFiles),
 		call(d, wire.Change),
 		call(d, wire.Exclude),
 		call(d, wire.Fork),

@@ -76,6 +76,7 @@ export function compareSetup(signal) {
 
   const composer = new Composer({
     key: "compare", path: "comparison.start", placeholder: "One prompt for every engine", controls: [],
+    place: () => ({ folder: project.folder.path }),
     request({ typed, blocks }) {
       const { path, repository } = project.folder;
       if (!project.known) throw new Error("Choose a project folder first.");

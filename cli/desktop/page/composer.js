@@ -5,6 +5,7 @@ import { problem } from "./dialog.js";
 import { button, fill, h, icon, iconButton, Kept, reason } from "./dom.js";
 import { blank, DraftStore, inBox, isEmpty } from "./drafts.js";
 import { onLink, ready } from "./home.js";
+import { Suggestions } from "./suggest.js";
 
 /**
  * @typedef {object} Hooks
@@ -13,6 +14,7 @@ import { onLink, ready } from "./home.js";
  * @property {(message: {type: event.MessageType, typed: string, blocks: Block[]}) => object} request
  * @property {"task.send" | "comparison.start"} [path] where the request goes
  * @property {(admission: Admission) => void} sent
+ * @property {() => import("./suggest.js").Place} place
  * @property {Child[]} controls
  * @property {string} [task]
  * @property {() => unknown} [stop]
@@ -36,7 +38,7 @@ export class Composer {
   #files = h("input", { type: "file", accept: "image/*", multiple: true, hidden: true });
   #earlier = h("div", "earlier-message");
   #attachments = h("div", "attachments");
-  #commands = h("div", "commands");
+  #suggestions = new Suggestions(() => this.#hooks.place(), (text) => (this.#store.write({ text }), this.focus()));
   #problem = problem();
   #send = button("primary send", () => this.#submit(false));
   #steer = button("small", () => this.#submit(true), "Steer");
@@ -50,7 +52,7 @@ export class Composer {
     this.#store = DraftStore.of(hooks.key);
     this.#steer.title = "Join the running turn (Ctrl+Enter)";
     this.#stop.classList.add("stop");
-    fill(this.el, this.#earlier, this.#commands, this.#attachments, this.#input, this.#problem, h("div", "controls",
+    fill(this.el, this.#earlier, this.#suggestions.el, this.#attachments, this.#input, this.#problem, h("div", "controls",
       h("div", "choices", iconButton("image", "Attach images", () => this.#files.click()), this.#files, ...hooks.controls),
       this.#steer, this.#stop, this.#send));
     this.#input.addEventListener("input", (event) => this.#edited(event));
@@ -133,9 +135,7 @@ export class Composer {
     fill(this.#attachments, ...blocks.map((block, i) => this.#kept.get([i, block], () => this.#thumbnail(block, i))));
     const showsEarlier = draft.unsettled ? this.#slow || !this.#store.delivering : Boolean(draft.next);
     fill(this.#earlier, showsEarlier && this.#kept.get([draft.unsettled, draft.sends], () => this.#earlierMessage(draft)));
-    const commands = /^\/\S*$/.test(text) ? (this.#state?.commands ?? []).filter(({ name }) => name.startsWith(text.slice(1))) : [];
-    fill(this.#commands, ...commands.slice(0, 8).map(({ name, description }) => this.#kept.get(name, () =>
-      button("quiet", () => (this.#store.write({ text: `/${name} ` }), this.focus()), h("span", "mono", `/${name}`), h("span", "name muted", description)))));
+    this.#suggestions.show(text);
   }
 
   /** The message before the one in the box, while it is on its way or after it was refused. @param {Draft} draft */
@@ -148,7 +148,7 @@ export class Composer {
   /** @param {KeyboardEvent} event */
   #key(event) {
     if (event.isComposing || event.shiftKey) return;
-    const command = this.#commands.querySelector("button");
+    const command = this.#suggestions.el.querySelector("button");
     const steer = (event.ctrlKey || event.metaKey) && !this.#steer.hidden;
     const target = event.key === "Tab" ? command : event.key === "Enter" && (steer ? this.#steer : this.#send);
     if (!target) return;

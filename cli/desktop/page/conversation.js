@@ -23,7 +23,7 @@ export function conversation(task, { label = "Conversation", compose = true, rev
   const pickers = new Pickers({ subject: () => ({ task }), choose: (options) => post("call/task.change", { task, options }) }, signal);
   const meter = h("span", "meter");
   const composer = compose ? new Composer({
-    key: task, task, stop, placeholder: "Reply, or ! to run a command", controls: [pickers.el, meter],
+    key: task, task, stop, place: () => ({ task }), placeholder: "Reply, or ! to run a command", controls: [pickers.el, meter],
     request: (message) => ({ task, ...message, options: pickers.pending }), sent: () => transcript.pin(),
   }, signal) : undefined;
   const tray = new Tray();

@@ -82,7 +82,7 @@ function drawTask(el, task) {
 
 /** What tells a task from others of the same title. @param {Summary} task */
 function distinction(task) {
-  const hasSiblings = task.comparison || task.folder !== task.project || task.parent;
+  const hasSiblings = task.comparison ?? task.parent;
   return dotted(task.origin && `Fork, ${dayAndTime(task.created)}`, hasSiblings && engineName(task),
     task.worktree && task.work?.files && `${count(task.work.files, "file")} to land`, task.check && `check ${task.check}`);
 }

@@ -77,6 +77,7 @@ export function startView(destination, signal) {
   }, signal);
   const composer = new Composer({
     key: destination, placeholder: "Describe a task, or ! to run a command", controls: [pickers.el],
+    place: () => ({ folder: project.folder.path, options: choices.options }),
     request(message) {
       // What is shown is sent, since the host's defaults may have changed meanwhile.
       const shown = pickers.settings.problem || pickers.pending.engine ? {} : { engine: pickers.current("engine"), model: pickers.current("model") };

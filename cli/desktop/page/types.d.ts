@@ -14,6 +14,8 @@ interface Requests {
   "call/task.list": [wire.ListRequest, wire.ListResult];
   "call/history.search": [wire.SearchRequest, wire.SearchResult];
   "call/task.settings": [wire.SettingsRequest, wire.SettingsResult];
+  "call/task.commands": [wire.CommandsRequest, wire.CommandsResult];
+  "call/folder.find_files": [wire.FindFilesRequest, wire.FindFilesResult];
   "call/task.change": [wire.ChangeRequest, projections.State];
   "call/task.exclude": [wire.ExcludeRequest, wire.None];
   "call/task.fork": [wire.ForkRequest, wire.Admission];
@@ -885,6 +887,14 @@ declare namespace wire {
     | "storage"
     | "damaged"
     | "internal";
+  interface CommandsRequest {
+    options?: event.Options;
+    task?: string;
+    folder?: string;
+  }
+  interface CommandsResult {
+    commands: event.Command[];
+  }
   interface Comparison {
     comparison: string;
     lanes: projections.Lane[];
@@ -945,6 +955,15 @@ declare namespace wire {
     exact?: string;
     added: number;
     removed: number;
+  }
+  interface FindFilesRequest {
+    query?: string;
+    limit?: number;
+    task?: string;
+    folder?: string;
+  }
+  interface FindFilesResult {
+    paths: string[];
   }
   interface ForkRequest {
     receipt: string;
