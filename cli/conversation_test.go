@@ -281,3 +281,32 @@ func TestShiftTabAtAQuestionChangesTheMode(t *testing.T) {
 		t.Error("the note was not written")
 	}
 }
+
+func TestRewindPutsTheMessageBack(t *testing.T) {
+	p, model := withModel(t, scripted.Say("hello"), writeNote())
+	term := onTerminal(t, p, "run", "--mode", "edit", "-i", "first")
+	for _, next := range []string{"second", "third"} {
+		term.see(ready)
+		term.press(next + enter)
+		term.until(next+" to end", func(screen string) bool {
+			_, after, _ := strings.Cut(screen, "› "+next)
+			return strings.Contains(after, "completed")
+		})
+	}
+	term.press(esc + esc)
+	term.see("Rewound", "› third\n  openai")
+	term.press(ctrlC + "/rewind" + enter)
+	term.see("▸ now  second", "now  first")
+	term.seeNo("now  third")
+	term.press(enter)
+	term.see("remove  note.txt", "▸ The files and the conversation")
+	term.press(enter)
+	term.see("› second\n  openai")
+	term.press(" try" + enter)
+	if got := model.Await(t, 5).Texts("user"); len(got) != 2 || !strings.Contains(got[1], "second try") || exists(p, "note.txt") {
+		t.Errorf("the model got %q", got)
+	}
+	later := onTerminal(t, p, "run", "--continue")
+	later.see("› first", "› second try")
+	later.seeNo("third")
+}

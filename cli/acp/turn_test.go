@@ -153,9 +153,10 @@ func TestBangIsNoShellTurnAndCompactIsACommand(t *testing.T) {
 	p, model := start(t, scripted.Say("no shell"), scripted.Say("no command"), scripted.Say("the summary"))
 	e := p.Editor(capable)
 	session := e.New()
-	for _, text := range []string{"!touch made", "/compactly", "/compact the names"} {
+	for _, text := range []string{"!touch made", "/compact.go is wrong", "/compact the names"} {
 		stops(t, e, prompt(e, session, text), "end_turn")
 	}
+	holds(t, "unknown command", e.Answer(prompt(e, session, "/compactly")).Get("error.message").Str, "there is no command /compactly")
 	equal(t, "first request", model.Requests()[0].Last().Text, "!touch made")
 	equal(t, "reply", e.Text("agent_message"), "no shellno command")
 	holds(t, "compaction", e.Await(update, "compaction_update").Raw, "the summary")

@@ -124,12 +124,3 @@ func (c *conversation) revert(req wire.RevertRequest) {
 		c.sayf("Changed %s. /redo takes that back.", term.Count(len(done.Files), "file"))
 	})
 }
-
-// editLast takes the last message back into the editor.
-func (c *conversation) editLast() {
-	if len(c.state.Queue) > 0 {
-		c.drop("")
-	} else if c.state.Last != nil {
-		c.takeBack(c.state.Task, c.state.Last.Message)
-	}
-}

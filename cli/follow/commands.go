@@ -32,6 +32,7 @@ func commands() []command {
 		define("diff", "[PATH]", "show what the task changed", onTask((*conversation).diff)),
 		define("undo", "[PATH]", "undo a file, the last run or everything", onTask((*conversation).undo)),
 		define("redo", "", "take the last undo back", onTask((*conversation).redo)),
+		define("rewind", "[undo]", "go back to before a message, and edit it", onTask((*conversation).rewind)),
 		define("land", "[BRANCH]", "merge the task's worktree into the checkout", onTask((*conversation).land)),
 		define("tasks", "", "switch to another task", (*conversation).pickTask),
 		define("new", "", "leave this task and start another", onTask((*conversation).startAnew)),

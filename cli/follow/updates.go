@@ -135,7 +135,7 @@ func (d *display) fold(e event.Event, changed func(projections.Row)) {
 func (d *display) shows(event.ID) bool { return !d.JSON }
 
 func (d *display) row(row projections.Row) {
-	if d.mode.shows(row.Run) {
+	if d.mode.shows(row.Run) && !d.state.TakenBack(row.ID) {
 		d.transcript.Row(row)
 	}
 }

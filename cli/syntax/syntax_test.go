@@ -9,15 +9,15 @@ func marked(language, code string) string {
 	lexer := For(language)
 	var lines []string
 	for line := range strings.SplitSeq(code, "\n") {
-		text := ""
+		var text strings.Builder
 		for _, token := range lexer.Line(line) {
 			if token.Kind == Plain {
-				text += token.Text
+				text.WriteString(token.Text)
 			} else {
-				text += string(token.Kind[0]) + "‹" + token.Text + "›"
+				text.WriteString(string(token.Kind[0]) + "‹" + token.Text + "›")
 			}
 		}
-		lines = append(lines, text)
+		lines = append(lines, text.String())
 	}
 	return strings.Join(lines, "\n")
 }
@@ -46,12 +46,12 @@ func FuzzTokensAddUpToTheLine(f *testing.F) {
 		for i := range languages {
 			lexer := Lexer{language: &languages[i]}
 			for _, line := range []string{first, second} {
-				whole := ""
+				var whole strings.Builder
 				for _, token := range lexer.Line(line) {
-					whole += token.Text
+					whole.WriteString(token.Text)
 				}
-				if whole != line {
-					t.Errorf("%s: %q became %q", languages[i].names, line, whole)
+				if whole.String() != line {
+					t.Errorf("%s: %q became %q", languages[i].names, line, whole.String())
 				}
 			}
 		}
