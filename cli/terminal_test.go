@@ -276,7 +276,7 @@ func TestConversationCommands(t *testing.T) {
 	term.see(ready)
 	term.press("/att\tscr\t" + enter + "/title Named" + enter + "/mode" + enter)
 	term.see("▸ ask")
-	term.press("edit before commands" + enter)
+	term.press("edit" + enter)
 	term.see("mode edit", "+ screenshot.png")
 	// Leaving waits for a message that is on its way.
 	term.press("look" + enter + ctrlD)

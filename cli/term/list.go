@@ -111,18 +111,24 @@ func NewPicker(title, action string, items []Item) *Picker {
 	return p
 }
 
-// Offer replaces the items to pick from.
+// Offer replaces the items to pick from. Those that start with the filter come first.
 func (p *Picker) Offer(items []Item) {
 	p.all = items
-	words := strings.Fields(strings.ToLower(p.filter.Text()))
-	p.Set(slices.DeleteFunc(slices.Clone(items), func(item Item) bool {
-		var text strings.Builder
-		text.WriteString(strings.ToLower(item.Also) + " ")
+	filter := strings.ToLower(p.filter.Text())
+	var starting, others []Item
+	for _, item := range items {
+		var texts []string
 		for _, cell := range item.Cells {
-			text.WriteString(strings.ToLower(cell.Text) + " ")
+			texts = append(texts, cell.Text)
 		}
-		return slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text.String(), word) })
-	}))
+		text := strings.ToLower(strings.Join(append(texts, item.Also), " "))
+		if strings.HasPrefix(text, filter) {
+			starting = append(starting, item)
+		} else if !slices.ContainsFunc(strings.Fields(filter), func(word string) bool { return !strings.Contains(text, word) }) {
+			others = append(others, item)
+		}
+	}
+	p.Set(append(starting, others...))
 }
 
 // Key moves the selection or edits the filter. When the person is done, it
