@@ -22,8 +22,9 @@ func matchLines(before, after []string) []int {
 			sources[next] = old
 		}
 	}
-	for _, h := range hunks(before, after) {
-		keepUntil(h.start)
+	start, end := commonEnds(before, after)
+	for _, h := range hunks(before[start:len(before)-end], after[start:len(after)-end]) {
+		keepUntil(start + h.start)
 		was, is := before[old:old+h.oldCount], after[next:next+h.count]
 		if len(was)*len(is) <= maxTable {
 			h.sources = commonLines(was, is)
@@ -38,6 +39,19 @@ func matchLines(before, after []string) []int {
 	}
 	keepUntil(len(after))
 	return sources
+}
+
+// commonEnds counts the equal lines at the start and at the end. Most changes
+// are small, and leaving these out makes blame several times faster.
+func commonEnds(before, after []string) (start, end int) {
+	most := min(len(before), len(after))
+	for start < most && before[start] == after[start] {
+		start++
+	}
+	for start+end < most && before[len(before)-1-end] == after[len(after)-1-end] {
+		end++
+	}
+	return start, end
 }
 
 // hunk is a stretch of lines that differs between two texts.
