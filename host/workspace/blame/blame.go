@@ -35,11 +35,14 @@ type blamer struct {
 	tasks map[event.ID]*taskHistory
 	// changes holds every change that may have written a line. An origin is a place in it, from 1.
 	changes []event.Event
+
+	cache  map[string][]byte // payloads by hash
+	cached int               // their bytes
 }
 
 // Lines blames the content of the file at a real path. Tasks' worktrees lie in the folder worktrees.
 func Lines(ctx context.Context, log Log, worktrees, path string, text []byte) (wire.BlameResult, error) {
-	b := &blamer{ctx: ctx, log: log, tasks: map[event.ID]*taskHistory{}}
+	b := &blamer{ctx: ctx, log: log, tasks: map[event.ID]*taskHistory{}, cache: map[string][]byte{}}
 	offers, err := b.worktreeOffers(worktrees, path)
 	if err != nil {
 		return wire.BlameResult{}, err
@@ -118,7 +121,7 @@ func (b *blamer) texts(task event.ID, change *event.FileChanged) (before, after 
 		if version == nil || version.Mode.Type() != event.RegularFile {
 			continue
 		}
-		data, err := content.Shown(taskPayloads{b.log, task}, version)
+		data, err := content.Shown(taskPayloads{b, task}, version)
 		if err != nil || change.Private || content.IsBinary(data) {
 			return nil, nil, false
 		}
@@ -127,12 +130,32 @@ func (b *blamer) texts(task event.ID, change *event.FileChanged) (before, after 
 	return sides[0], sides[1], true
 }
 
+// taskPayloads reads one task's payloads through the request's cache.
 type taskPayloads struct {
-	log  Log
+	*blamer
 	task event.ID
 }
 
-func (p taskPayloads) Payload(hash string) ([]byte, error) { return p.log.Payload(p.task, hash) }
+// maxCached bounds the cache of payloads, in bytes.
+const maxCached = 2 * wire.MaxBlameBytes
+
+// Payload caches what it reads, because one version of a file shares most of its pieces with the next.
+func (p taskPayloads) Payload(hash string) ([]byte, error) {
+	if data, cached := p.cache[hash]; cached {
+		return data, nil
+	}
+	data, err := p.log.Payload(p.task, hash)
+	if err != nil {
+		return nil, err
+	}
+	if p.cached > maxCached {
+		clear(p.cache)
+		p.cached = 0
+	}
+	p.cache[hash] = data
+	p.cached += len(data)
+	return data, nil
+}
 
 // offer is a worktree's copy of the file. No event records how its lines reach
 // the checkout, so they are recognised when they turn up there.
