@@ -10,9 +10,11 @@ import (
 	"syscall"
 )
 
-// OpenNoFollow opens a regular file that is not itself a link, for callers that
-// read thousands. It does without the poller and finalizer of an os.File, which
-// cost more system calls than reading a source file does.
+// OpenNoFollow opens a regular file by a path that has no link in it. A sandboxed
+// job could otherwise swap a folder for a link during a search, and lead it to a key.
+//
+// It is for callers that read thousands of files, so it does without the poller and
+// finalizer of an os.File, which cost more system calls than reading a source file does.
 func OpenNoFollow(path string) (io.ReadCloser, error) {
 	var stat syscall.Stat_t
 	if syscall.Lstat(path, &stat) == nil && statRefusal(&stat) != nil {
@@ -23,10 +25,10 @@ func OpenNoFollow(path string) (io.ReadCloser, error) {
 
 // openChecked is the part of [OpenNoFollow] that holds whatever the path leads to by now.
 func openChecked(path string) (io.ReadCloser, error) {
-	const flags = readOnly | syscall.O_CLOEXEC | syscall.O_NOFOLLOW
-	fd, err := syscall.Open(path, flags, 0)
+	const flags = readOnly | syscall.O_CLOEXEC
+	fd, err := openWithoutLinks(path, flags)
 	for errors.Is(err, syscall.EINTR) {
-		fd, err = syscall.Open(path, flags, 0)
+		fd, err = openWithoutLinks(path, flags)
 	}
 	if err != nil {
 		return nil, openError(path, err)

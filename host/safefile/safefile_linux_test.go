@@ -118,3 +118,12 @@ func TestOtherFilesOpen(t *testing.T) {
 		t.Errorf("the null device gave %q, %v", text, err)
 	}
 }
+
+func TestOpenNoFollowRefusesALinkedFolder(t *testing.T) {
+	keys, folder := t.TempDir(), t.TempDir()
+	must(t, os.WriteFile(filepath.Join(keys, "key"), nil, 0o600))
+	must(t, os.Symlink(keys, filepath.Join(folder, "swapped")))
+	if _, err := OpenNoFollow(filepath.Join(folder, "swapped", "key")); !errors.Is(err, unix.ELOOP) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	_ "taskhost/fixtures/seeded"
+	"taskhost/host/workspace/files"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -97,7 +98,7 @@ func names(t testing.TB, tree Tree) []string {
 }
 
 func TestIgnoringAgreesWithGit(t *testing.T) {
-	root := t.TempDir()
+	root := files.RealPath(t.TempDir())
 	git := func(args ...string) string {
 		cmd := exec.Command("git", args...)
 		cmd.Dir, cmd.Env = root, []string{"HOME=" + root, "GIT_CONFIG_NOSYSTEM=1"}
@@ -142,7 +143,7 @@ func TestIgnoringAgreesWithGit(t *testing.T) {
 }
 
 func TestGrepStopsAtTheSamePlaceEveryTime(t *testing.T) {
-	root := t.TempDir()
+	root := files.RealPath(t.TempDir())
 	put(t, root, "0 binary", "hit\x00")
 	for i := range 50 {
 		put(t, root, fmt.Sprintf("f%02d", i), "\uFEFFhit\n"+strings.Repeat("padding\n", 20000*(i%3))+"hit\n")
