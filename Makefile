@@ -53,7 +53,7 @@ cross:
 interop:
 	$(RIGS) offline acp agent aimock llama objc ollama peers trained wine
 	go mod download
-	$(OFFLINE) go test -tags interop -count 1 -timeout 60m -run '$(RUN)' ./fixtures/interop
+	$(OFFLINE) go test -tags interop -count 1 -timeout 60m -run '$(RUN)' ./fixtures/interop ./host/sandbox
 
 bench:
 	$(RIGS) offline peers

@@ -60,7 +60,7 @@ func exchange(t *testing.T, policy Policy, request string) string {
 	defer end()
 	if _, password, found := strings.Cut(p.serve(listener), "taskhost:"); found {
 		login := http.Request{Header: http.Header{}}
-		login.SetBasicAuth("taskhost", password[:strings.Index(password, "@")])
+		login.SetBasicAuth("taskhost", strings.Split(password, "@")[0])
 		request = strings.Replace(request, "\r\n", "\r\nProxy-Authorization: "+login.Header.Get("Authorization")+"\r\n", 1)
 	}
 	conn, err := net.Dial("tcp", listener.Addr().String())
