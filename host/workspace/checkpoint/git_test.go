@@ -129,3 +129,12 @@ func FuzzParsers(f *testing.F) {
 		readEntries(data, map[string]*folder{"": newFolder("")})
 	})
 }
+
+func TestARepositoryThatTheTaskMakesIsNoticed(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.turn("echo 1 > a; git init -q -b main; git add .; git commit -qm first; git checkout -q -b other; echo 2 > a; git commit -qam second", "git checkout -q main")
+	if moves := eventsOf[*event.GitMoved](k); len(moves) != 1 || moves[0].To != "main" {
+		t.Errorf("the moves are %v", moves)
+	}
+}

@@ -140,3 +140,16 @@ func TestARevertThatWasCutShortCanBeRunAgain(t *testing.T) {
 		k.equal(k.snapshot(), start)
 	}
 }
+
+// Root may read and write anything, so this test says most when it is not run as root.
+func TestRevertOfLostPermissions(t *testing.T) {
+	t.Parallel()
+	for _, script := range []string{"chmod 0 d/a", "chmod 0 d", "echo 2 > d/a; touch d/new; chmod -R a-w d", "mkdir -p n/m; touch n/m/a; chmod -R a-w n"} {
+		k := newWorld(t).task()
+		k.sh("mkdir d; echo 1 > d/a")
+		start := k.snapshot()
+		k.turn(script)
+		k.revert(all)
+		k.equal(script+k.snapshot(), script+start)
+	}
+}

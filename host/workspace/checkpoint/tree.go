@@ -198,6 +198,9 @@ func (t *tree) compare(thorough bool) (scanned bool) {
 		t.scanned = time.Now()
 	}
 	move := t.repository.takeMove()
+	if t.repository == nil && (scanned || touched[place{t.top, ".git"}]) {
+		t.repository = findRepository(t.Root, t.Env)
+	}
 	if len(s.changes) > 0 {
 		s.capture(maxJournal)
 		// If the journal took no more, the changes lack their content, and are better found again later.
