@@ -113,6 +113,11 @@ linters:
           files: ["**/host/tools/**", "**/host/permission/**", "**/host/workspace/**", "**/host/sandbox/**", "**/host/engine/*.go", "!$test"]
           allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/fault, taskhost/host/tools, taskhost/host/permission, taskhost/host/safefile, taskhost/host/secret, taskhost/host/sandbox, taskhost/host/workspace]
           deny: *ours
+        workspace:
+          list-mode: lax
+          files: ["**/host/workspace/**", "!$test"]
+          deny:
+            - { pkg: taskhost/host/tools, desc: "tools use the workspace, and not the other way round" }
         engines:
           list-mode: lax
           files: ["**/host/agent/**", "**/host/external/**", "!$test"]

@@ -10,8 +10,8 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/secret"
-	"taskhost/host/tools/search"
 	"taskhost/host/utf16text"
+	"taskhost/host/workspace/content"
 	"taskhost/host/workspace/files"
 	"taskhost/projections"
 )
@@ -32,7 +32,7 @@ func (b *Box) Read(f *files.File) (string, error) {
 	case !v.Exists():
 		b.see(f, "")
 		return "", files.Error(f.Name, fs.ErrNotExist)
-	case search.IsBinary(v.Data):
+	case content.IsBinary(v.Data):
 		return "", notText(f)
 	}
 	b.see(f, event.Hash(v.Data))
@@ -171,7 +171,7 @@ func hasLongLine(data []byte) bool {
 func (b *Box) change(call string, f *files.File, was textVersion, data []byte, known bool) error {
 	err := checkContent(f, was, data)
 	if err == nil && (!was.Exists() || !bytes.Equal(was.Data, data)) {
-		err = files.Apply(f, was.stored, new(was.encode(data)), 0, b.Mask(), func(change *event.FileChanged) error {
+		err = files.Apply(f, was.stored, was.encode(data), b.Mask(), func(change *event.FileChanged) error {
 			change.Call = call
 			_, err := b.task.Commit(change)
 			return err

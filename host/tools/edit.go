@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"taskhost/eventlog/event"
-	"taskhost/host/tools/search"
+	"taskhost/host/workspace/content"
 	"taskhost/host/workspace/files"
 	"taskhost/projections"
 )
@@ -34,7 +34,7 @@ func (b *Box) edit(args editArgs) (Action, error) {
 		switch {
 		case !was.Exists():
 			return nil, "", fmt.Errorf("%w\nTo create it, use write", b.missing(f))
-		case search.IsBinary(was.Data):
+		case content.IsBinary(was.Data):
 			return nil, "", notText(f)
 		}
 		from, to := b.unmask(was, args.OldText), b.unmask(was, *args.NewText)

@@ -20,8 +20,8 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/permission"
 	"taskhost/host/secret"
-	"taskhost/host/tools/search"
 	"taskhost/host/utf16text"
+	"taskhost/host/workspace/content"
 	"taskhost/host/workspace/files"
 )
 
@@ -81,7 +81,7 @@ func (b *Box) show(ctx context.Context, f *files.File, first, limit int) (Result
 	start, _ := in.Peek(8000) // an error comes again with the next read
 	if mime := http.DetectContentType(start); slices.Contains(imageTypes, mime) {
 		return image(f, mime, in)
-	} else if search.IsBinary(start) {
+	} else if content.IsBinary(start) {
 		return Result{}, notText(f)
 	}
 	if bytes.HasPrefix(start, []byte(bom)) {

@@ -14,6 +14,7 @@ import (
 
 	"taskhost/host/safefile"
 	"taskhost/host/utf16text"
+	"taskhost/host/workspace/content"
 )
 
 // MaxFileSize is the largest file that is searched.
@@ -162,9 +163,6 @@ func (q Query) collect(ctx context.Context, s *scanner, data []byte) (hit Hit) {
 	return hit
 }
 
-// IsBinary applies git's test to the start of a file: it has a NUL.
-func IsBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 }
-
 // readText fills buffer with a file, or leaves it empty if that is binary or fails.
 func readText(path string, buffer []byte) ([]byte, error) {
 	file, err := safefile.OpenNoFollow(path)
@@ -180,7 +178,7 @@ func readText(path string, buffer []byte) ([]byte, error) {
 		switch {
 		case errors.Is(err, io.EOF):
 			return buffer, nil
-		case err != nil || len(buffer)-n < 8000 && IsBinary(buffer) && utf16text.Detect(buffer) == nil:
+		case err != nil || len(buffer)-n < 8000 && content.IsBinary(buffer) && utf16text.Detect(buffer) == nil:
 			return buffer[:0], err
 		case len(buffer) > MaxFileSize:
 			return buffer[:0], errTooLarge

@@ -20,20 +20,20 @@ var committing sync.Mutex
 
 // Apply logs a change, with secrets masked, and then makes it. If the change
 // fails after it was logged, its opposite is logged too.
-func Apply(f *File, was Version, data *[]byte, mode fs.FileMode, mask secret.Mask, log func(*event.FileChanged) error) error {
+func Apply(f *File, was Version, data []byte, mask secret.Mask, log func(*event.FileChanged) error) error {
 	version := func(data []byte, mode fs.FileMode) *event.FileVersion {
 		exact := append([]byte{}, data...) // never nil, even for an empty file
 		return &event.FileVersion{Payload: *event.NewPayload(mask.Bytes(exact)), Mode: event.FileModeOf(mode), Exact: exact}
 	}
 	describe := func() *event.FileChanged {
-		change := &event.FileChanged{Path: f.Path, After: version(*data, f.modeAfter(was, mode))}
+		change := &event.FileChanged{Path: f.Path, After: version(data, f.modeAfter(was, 0))}
 		if was.Exists() {
 			change.Before = version(was.Data, was.Info.Mode())
 		}
 		return change
 	}
 	logged := false
-	err := f.Replace(was, *data, mode, func() error {
+	err := f.Replace(was, data, 0, func() error {
 		err := log(describe())
 		logged = err == nil
 		return err
