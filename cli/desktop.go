@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,6 +34,11 @@ Closing the window only detaches; running work goes on.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			opts := desktop.Options{Port: int(port), Linger: desktopLinger}
 			opts.Client.Host = config.ThisMachine
+			// A config that cannot be read is reported by the page, when it is needed.
+			opts.Machines, _ = configuredMachines()
+			if a.isFar() && !slices.Contains(opts.Machines, a.host) {
+				opts.Machines = append(opts.Machines, a.host)
+			}
 			if noOpen {
 				opts.Linger = 0
 			}

@@ -23,15 +23,11 @@ type machineTasks struct {
 // listAllHosts lists the tasks of this machine and of every configured one. Each
 // machine's are printed as they arrive, so one that is down delays no other.
 func (a *app) listAllHosts(ctx context.Context, limit uint) error {
-	p, err := profile()
+	names, err := configuredMachines()
 	if err != nil {
 		return err
 	}
-	conf, err := config.Load(p.ConfigFile())
-	if err != nil {
-		return err
-	}
-	names := append([]string{config.ThisMachine}, slices.Sorted(maps.Keys(conf.Hosts))...)
+	names = append(names, config.ThisMachine)
 	lists := make(chan machineTasks)
 	for _, name := range names {
 		go func() { lists <- a.listMachine(ctx, name, limit) }()
@@ -87,4 +83,17 @@ func (a *app) printMachine(list machineTasks, header []string) error {
 		return nil
 	}
 	return term.Table(a.stdout, header, rows)
+}
+
+// configuredMachines names the other machines in the config.
+func configuredMachines() ([]string, error) {
+	p, err := profile()
+	if err != nil {
+		return nil, err
+	}
+	conf, err := config.Load(p.ConfigFile())
+	if err != nil {
+		return nil, err
+	}
+	return slices.Sorted(maps.Keys(conf.Hosts)), nil
 }

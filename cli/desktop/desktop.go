@@ -19,6 +19,8 @@ import (
 type Options struct {
 	// Client says how to find the host. The desktop fills in who it is.
 	Client client.Options
+	// Machines names the other machines whose tasks are shown too.
+	Machines []string
 	// Port is the port on loopback, or 0 for a free one.
 	Port int
 	// Linger, if not zero, ends the desktop that long after its last page has gone.
@@ -31,6 +33,7 @@ type Desktop struct {
 	listener net.Listener
 	secret   string
 	host     *link
+	machines machines
 	images   attachments
 
 	drafting         sync.Mutex // held while a draft's files are used
@@ -56,6 +59,9 @@ func Listen(ctx context.Context, opts Options) (*Desktop, error) {
 	if err := d.host.reopen(ctx); err != nil && !errors.Is(err, wire.Incompatible) {
 		return nil, errors.Join(err, listener.Close())
 	}
+	for _, name := range opts.Machines {
+		d.machines.add(name, opts.Client)
+	}
 	// On a full disk the desktop still works. Only the next one cannot take over this one's windows.
 	_ = d.succeed()
 	return d, nil
@@ -71,6 +77,9 @@ func (d *Desktop) URL() string { return "http://" + d.listener.Addr().String() +
 // Serve runs until ctx ends or the person quits, and then detaches from the host.
 func (d *Desktop) Serve(ctx context.Context) error {
 	ctx, d.quit = context.WithCancel(ctx)
+	for _, far := range d.machines.byName {
+		d.handlers.Go(func() { far.stay(ctx) })
+	}
 	server := &http.Server{
 		Handler:           d.guard(d.routes()),
 		BaseContext:       func(net.Listener) context.Context { return ctx },

@@ -26,6 +26,9 @@ type folderView struct {
 
 // describeFolder resolves a path as a person typed it.
 func describeFolder(ctx context.Context, c *client.Client, request folderRequest) (view folderView, err error) {
+	if c.Machine() != "" {
+		return describeFarFolder(ctx, c, request)
+	}
 	path := request.Path
 	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")) {
 		path = home + path[1:]
@@ -47,6 +50,15 @@ func describeFolder(ctx context.Context, c *client.Client, request folderRequest
 	}
 	if info, err := os.Stat(view.Path); err != nil || !info.IsDir() {
 		return view, wire.Errorf(wire.NotFound, "there is no folder at %s", view.Path)
+	}
+	view.FolderInfo, err = client.Call(ctx, c, wire.InspectFolder, wire.FolderRequest{Folder: view.Path})
+	return view, err
+}
+
+// describeFarFolder resolves a path on another machine, for which it has no suggestions.
+func describeFarFolder(ctx context.Context, c *client.Client, request folderRequest) (view folderView, err error) {
+	if view.Path, err = c.Abs(request.Path); err != nil || request.Complete {
+		return view, err
 	}
 	view.FolderInfo, err = client.Call(ctx, c, wire.InspectFolder, wire.FolderRequest{Folder: view.Path})
 	return view, err

@@ -14,6 +14,8 @@ type glance struct {
 	state projections.State
 	stale bool
 	sent  progress
+	// far says that the task is on another machine, whose link must not make the whole page wait.
+	far bool
 }
 
 func (g *glance) take(_ context.Context, u wire.Update) error {
@@ -28,6 +30,7 @@ func (g *glance) take(_ context.Context, u wire.Update) error {
 }
 
 func (g *glance) frame(p progress) any {
+	p.Live = p.Live || g.far
 	if !g.stale && p == g.sent {
 		return nil
 	}
@@ -44,5 +47,5 @@ func followGlance(ctx context.Context, c *client.Client, task event.ID, _ string
 	if err != nil {
 		return err
 	}
-	return relay(ctx, sub, new(glance), send)
+	return relay(ctx, sub, &glance{far: c.Machine() != ""}, send)
 }

@@ -27,11 +27,14 @@ type homeFrame struct {
 	Tasks   []projections.Summary `json:"tasks,omitempty"`
 	Removed []event.ID            `json:"removed,omitempty"`
 	Next    string                `json:"next,omitempty"`
+	Far     *farFrame             `json:"far,omitempty"`
 }
 
 type place struct {
 	Folder string `json:"folder"`
 	Home   string `json:"home"`
+	// Machines names the other machines.
+	Machines []string `json:"machines"`
 	// RescueKey encrypts the drafts that the page offers to the next launch.
 	RescueKey []byte `json:"rescue_key"`
 }
@@ -76,7 +79,7 @@ func (d *Desktop) home(ctx context.Context, _ *http.Request, send sender) error 
 	defer d.countPages(-1)
 	folder, _ := os.Getwd()
 	home, _ := os.UserHomeDir()
-	if err := send(homeFrame{Place: &place{folder, home, d.launch.Key}}); err != nil {
+	if err := send(homeFrame{Place: &place{folder, home, d.opts.Machines, d.launch.Key}}); err != nil {
 		return err
 	}
 
@@ -88,6 +91,9 @@ func (d *Desktop) home(ctx context.Context, _ *http.Request, send sender) error 
 		// It fails only with the socket, which ends the list too.
 		_ = d.host.watch(ctx, func(view linkView) error { return send(homeFrame{Link: &view}) })
 	})
+	for _, far := range d.machines.byName {
+		watcher.Go(func() { d.followMachine(ctx, far, send) })
+	}
 	changed := d.draftsChanged.next()
 	watcher.Go(func() {
 		for {

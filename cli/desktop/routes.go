@@ -1,6 +1,7 @@
 package desktop
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -8,7 +9,9 @@ import (
 	"net/http"
 	"path"
 	"reflect"
+	"strings"
 
+	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
 	"taskhost/host/client"
 	"taskhost/host/wire"
@@ -91,14 +94,14 @@ func local[P, R any](path string, answer func(context.Context, P) (R, error)) re
 		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 2*wire.MaxMessageBytes)).Decode(&params); err != nil {
 			return nil, err
 		}
-		return answer(r.Context(), params)
+		return answer(context.WithValue(r.Context(), machineKey{}, r.URL.Query().Get("machine")), params)
 	}}
 }
 
 // ask is a request that the desktop answers with the host's help.
 func ask[P, R any](d *Desktop, path string, answer func(context.Context, *client.Client, P) (R, error)) request {
 	return local(path, func(ctx context.Context, params P) (result R, err error) {
-		c, err := d.host.get()
+		c, err := d.clientFor(ctx, params)
 		if err != nil {
 			return result, err
 		}
@@ -120,7 +123,10 @@ func call[P, R any](d *Desktop, m wire.Method[P, R]) request {
 // download handles a request for bytes. A failure breaks the response, so half a file never passes for a whole one.
 func (d *Desktop) download(serve func(http.ResponseWriter, *http.Request, *client.Client) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		c, err := d.host.get()
+		// An export's file is named after its task. A new task's draft has none.
+		id, _, _ := strings.Cut(cmp.Or(r.PathValue("task"), r.PathValue("file")), ".")
+		task, _ := event.ParseID(id)
+		c, err := d.clientFor(r.Context(), wire.TaskRequest{Task: task})
 		if err != nil || serve(w, r, c) != nil {
 			panic(http.ErrAbortHandler)
 		}
@@ -128,6 +134,9 @@ func (d *Desktop) download(serve func(http.ResponseWriter, *http.Request, *clien
 }
 
 func (d *Desktop) reopen(ctx context.Context, none wire.None) (wire.None, error) {
+	if name, _ := ctx.Value(machineKey{}).(string); d.machines.byName[name] != nil {
+		return none, d.machines.byName[name].reopen(ctx)
+	}
 	return none, d.host.reopen(ctx)
 }
 

@@ -160,7 +160,7 @@ func (d *Desktop) about(follow func(ctx context.Context, c *client.Client, task 
 		if err != nil {
 			return err
 		}
-		c, err := d.host.await(ctx)
+		c, err := d.linkFor(ctx, task).await(ctx)
 		if err != nil {
 			return err
 		}

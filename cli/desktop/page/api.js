@@ -14,15 +14,24 @@ export class Refusal extends Error {
 /** @param {unknown} error */
 export const codeOf = (error) => (error instanceof Refusal ? error.code : "");
 
+/** The other machine that the current view is about, or "". A request that names a task goes to that task's machine in any case. */
+export let machine = "";
+
+/** @param {string} name */
+export const useMachine = (name) => void (machine = name);
+
+/** The requests that are about this machine, whatever the view. */
+const local = /^(draft\/|call\/(task\.list|history\.search|host\.status)$|reopen$|replace$|quit$)/;
+
 /**
  * @template {keyof Requests} P
  * @param {P} path @param {Partial<Requests[P][0]>} [request] @param {boolean} [keepalive] send it even as the page goes away, up to 64 KiB
  * @returns {Promise<Requests[P][1]>}
  */
-export async function post(path, request = {}, keepalive = false) {
+export async function post(path, request = {}, keepalive = false, to = local.test(path) ? "" : machine) {
   let reply;
   try {
-    const response = await fetch(path, { method: "POST", keepalive, body: request instanceof Blob ? request : JSON.stringify(request) });
+    const response = await fetch(to ? `${path}?machine=${encodeURIComponent(to)}` : path, { method: "POST", keepalive, body: request instanceof Blob ? request : JSON.stringify(request) });
     reply = await response.json();
   } catch {
     throw new Refusal("disconnected", "The desktop did not answer.");
@@ -129,7 +138,7 @@ export class Feed {
       this.#receive(frame);
       if (frame.end) this.#close();
       else if (frame.live) this.#set("live");
-      else if (this.#status !== "opening" && !(("link" in frame || "drafts" in frame) && this.#status === "live")) this.#set("behind");
+      else if (this.#status !== "opening" && !(("link" in frame || "drafts" in frame || "far" in frame) && this.#status === "live")) this.#set("behind");
     });
     socket.addEventListener("close", () => {
       if (!Feed.#all.has(this)) return;

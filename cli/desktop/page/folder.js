@@ -1,10 +1,10 @@
 // Choosing the folder that a task works in.
 
-import { post } from "./api.js";
+import { machine, post } from "./api.js";
 import { ask, field } from "./dialog.js";
 import { button, fill, h, icon, newest } from "./dom.js";
 import { baseName } from "./format.js";
-import { home, projectName, recall, recentTasks, remember, shortPath } from "./home.js";
+import { home, machineOf, projectName, recall, recentTasks, remember, shortPath } from "./home.js";
 
 /** @param {string} current @param {(folder: Folder) => unknown} chosen */
 export function chooseFolder(current, chosen) {
@@ -16,7 +16,7 @@ export function chooseFolder(current, chosen) {
     fill(suggestions, ...folders.map((value) => h("option", { value })));
   });
   const pick = async (/** @type {string} */ path) => chosen(await post("folder", { path }));
-  const recent = Array.from(new Set([home.place.folder, ...recentTasks().map((task) => task.project)])).slice(0, 6);
+  const recent = Array.from(new Set([machine ? "~" : home.place.folder, ...recentTasks().filter((task) => machineOf(task.task) === machine).map((task) => task.project)])).slice(0, 6);
   const el = ask("Project folder", "Use folder", () => pick(input.value), [field("Path", input), suggestions,
     h("div", "options", ...recent.map((path) => button("quiet", async () => (await pick(path), el.close()),
       icon("folder"), baseName(path), h("span", "name muted", shortPath(path)))))]);
@@ -24,7 +24,7 @@ export function chooseFolder(current, chosen) {
 
 /** The button that says where new tasks will work. */
 export class Project {
-  /** @type {Folder} */ folder = { path: recall("folder", home.place.folder), repository: false, folders: [] };
+  /** @type {Folder} */ folder = { path: "", repository: false, folders: [] };
   el = button("small", () => chooseFolder(this.folder.path, (folder) => this.#set(folder)));
   /** Whether the host has described the folder yet. */ known = false;
   #changed;
@@ -32,14 +32,25 @@ export class Project {
   /** @param {() => void} changed */
   constructor(changed) {
     this.#changed = changed;
-    this.#draw();
-    newest(async (/** @type {string} */ path) => this.#set(await post("folder", { path })))(this.folder.path);
+    this.load();
   }
+
+  /** Goes back to the folder that was last used on the current machine. */
+  load() {
+    [this.folder, this.known] = [{ path: recall(`folder${machine}`, machine ? "" : home.place.folder), repository: false, folders: [] }, false];
+    this.#draw();
+    this.#describe(machine);
+  }
+
+  #describe = newest(async (/** @type {string} */ asked) => {
+    const folder = asked === machine && await post("folder", { path: this.folder.path });
+    if (folder && asked === machine) this.#set(folder);
+  });
 
   /** @param {Folder} folder */
   #set(folder) {
     [this.folder, this.known] = [folder, true];
-    remember("folder", folder.path);
+    remember(`folder${machine}`, folder.path);
     this.#draw();
     this.#changed();
   }

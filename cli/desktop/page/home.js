@@ -4,9 +4,11 @@ import { Feed, post } from "./api.js";
 
 export const home = {
   /** @type {Map<string, Summary>} */ tasks: new Map(),
+  /** The machine of each task that is on another. @type {Map<string, string>} */ far: new Map(),
+  /** The link to each other machine. @type {Map<string, desktop.LinkView>} */ machines: new Map(),
   /** @type {Link} */ link: { state: "connected" },
   /** Where the list goes on, if there are older tasks. */ next: "",
-  place: { folder: "", home: "", rescue_key: "" },
+  place: { folder: "", home: "", rescue_key: "", machines: /** @type {string[]} */ ([]) },
   account: "",
   loaded: false,
 };
@@ -48,20 +50,47 @@ export function projectName(path, projects = Array.from(home.tasks.values(), (ta
   return ending(path, depth) || path;
 }
 
+/** The other machine that a task is on, or "". @param {string} task */
+export const machineOf = (task) => home.far.get(task) ?? "";
+
+/** A task's project, with its machine if that is another. @param {Summary} task @param {Summary[]} [others] a task of each project */
+export function placeName(task, others = Array.from(home.tasks.values())) {
+  const machine = machineOf(task.task);
+  const projects = others.filter((other) => machineOf(other.task) === machine).map((other) => other.project);
+  return projectName(task.project, projects) + (machine && ` on ${machine}`);
+}
+
+/** The machines whose list has arrived. Their tasks are no news when it first does. @type {Set<string>} */
+const listed = new Set();
+
+/**
+ * Applies a change to one machine's list.
+ * @param {string} machine @param {desktop.HomeFrame} list @param {(before: Summary | undefined, after: Summary) => void} changed
+ */
+function takeList(machine, list, changed) {
+  const known = home.tasks;
+  if (list.reset) home.tasks = new Map(Array.from(known).filter(([task]) => machineOf(task) !== machine));
+  for (const task of list.tasks ?? []) {
+    if (machine) home.far.set(task.task, machine);
+    if (listed.has(machine)) changed(known.get(task.task), task);
+    home.tasks.set(task.task, task);
+  }
+  for (const task of list.removed ?? []) home.tasks.delete(task);
+  if (list.reset) listed.add(machine);
+}
+
 /** @param {(before: Summary | undefined, after: Summary) => void} changed hears of each change to a task */
 export function watchHome(changed) {
   Feed.follow(() => "home", (/** @type {desktop.HomeFrame} */ frame) => {
     home.place = frame.place ?? home.place;
     home.link = frame.link ?? home.link;
-    const known = home.tasks;
-    if (frame.reset) Object.assign(home, { tasks: new Map(), next: frame.next ?? "", account: frame.account });
-    for (const task of frame.tasks ?? []) {
-      if (home.loaded) changed(known.get(task.task), task);
-      home.tasks.set(task.task, task);
-    }
-    for (const task of frame.removed ?? []) home.tasks.delete(task);
+    for (const name of frame.place?.machines ?? []) home.machines.set(name, { state: "reconnecting" });
+    if (frame.reset) Object.assign(home, { next: frame.next ?? "", account: frame.account });
+    takeList("", frame, changed);
+    if (frame.far?.link) home.machines.set(frame.far.machine, frame.far.link);
+    if (frame.far?.list) takeList(frame.far.machine, frame.far.list, changed);
     home.loaded ||= Boolean(frame.reset);
-    if (frame.reset || frame.tasks || frame.removed) events.dispatchEvent(new Event("tasks"));
+    if (frame.reset || frame.tasks || frame.removed || frame.far) events.dispatchEvent(new Event("tasks"));
     if (frame.drafts || frame.reset) events.dispatchEvent(new Event("drafts"));
     if (frame.link) events.dispatchEvent(new Event("link"));
   });

@@ -1,10 +1,11 @@
 // The page presents what the desktop process sends it. It folds no events.
 
+import { useMachine } from "./api.js";
 import { compareSetup, compareView } from "./compare.js";
 import { connectionBanner } from "./connection.js";
 import { debugView } from "./debugger.js";
 import { fill, h, toasts } from "./dom.js";
-import { home, onTasks, watchHome } from "./home.js";
+import { home, machineOf, onTasks, watchHome } from "./home.js";
 import { announce } from "./notify.js";
 import { needsOverview, overview } from "./overview.js";
 import { search } from "./search.js";
@@ -28,12 +29,18 @@ function view(signal) {
   return task ? taskView(task, Number(row ?? 0), signal) : startView("task", signal);
 }
 
+/** Has the requests of a task's view go to its machine. */
+function followMachine() {
+  useMachine(machineOf(/\w{26}/.exec(location.hash)?.[0] ?? ""));
+}
+
 function route() {
   // The home screen is the overview while that has anything to show.
   if (["", "#/"].includes(location.hash)) return location.replace(needsOverview() ? "#/overview" : "#/new");
   shown?.abort();
   shown = new AbortController();
   shownAccount = home.account;
+  followMachine();
   const { el, focus } = view(shown.signal);
   fill(main, banner, el);
   focus();
@@ -56,5 +63,6 @@ addEventListener("keydown", (event) => {
 
 addEventListener("hashchange", () => home.loaded && route());
 onTasks(() => home.loaded && home.account !== shownAccount && route());
+onTasks(() => /\w{26}/.test(location.hash) && followMachine());
 document.body.append(sidebar(), main, toasts);
 watchHome(announce);

@@ -3,7 +3,7 @@
 import { Feed } from "./api.js";
 import { button, fill, h, icon, Kept, sentence } from "./dom.js";
 import { ago, dotted, duration, engineName, isAgent } from "./format.js";
-import { onTasks, projectName, recentTasks } from "./home.js";
+import { onTasks, placeName, recentTasks } from "./home.js";
 import { discard, land } from "./land.js";
 import { questionCard } from "./question.js";
 import { showChanges } from "./review.js";
@@ -85,12 +85,12 @@ class Entry {
 
   /** @param {Summary} summary @param {boolean} follow its questions, step and error are wanted */
   draw(summary, follow) {
-    const { task, title, project, comparison, work, worktree, check, outcome } = summary;
+    const { task, title, comparison, work, worktree, check, outcome } = summary;
     if (follow) this.#follow();
     else this.close();
     const { run, last, step, questions = [] } = this.#state ?? {};
     const section = sectionOf(summary);
-    const about = dotted(projectName(project), engineName(summary));
+    const about = dotted(placeName(summary), engineName(summary));
     const failure = section === "failed" && dotted(outcomes[outcome ?? ""], last?.end?.error);
     const hasWork = summary.state === "idle" && worktree && work?.files && work;
     this.#updated = summary.updated;

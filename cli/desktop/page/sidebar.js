@@ -4,7 +4,8 @@ import { quit } from "./connection.js";
 import { stepFocus } from "./dialog.js";
 import { button, fill, h, icon, iconButton, Kept, toast } from "./dom.js";
 import { ago, count, dayAndTime, dotted, engineName } from "./format.js";
-import { home, loadOlderTasks, onTasks, projectName, recentTasks, shortPath } from "./home.js";
+import { home, loadOlderTasks, machineOf, onTasks, placeName, recentTasks, shortPath } from "./home.js";
+import { machineTrouble } from "./machines.js";
 import { notificationSwitch, unseen } from "./notify.js";
 import { search, searchHits } from "./search.js";
 import { providerLogin } from "./setup.js";
@@ -33,11 +34,12 @@ export function sidebar() {
 
   function draw() {
     const tasks = recentTasks();
-    const projects = Map.groupBy(tasks, (task) => task.project);
+    const projects = Map.groupBy(tasks, (task) => `${machineOf(task.task)}\n${task.project}`);
+    const firsts = Array.from(projects.values()).flatMap((members) => members.slice(0, 1));
     const waiting = tasks.filter((task) => task.state === "waiting");
     const group = (/** @type {string} */ path, /** @type {Summary[]} */ members) => {
-      const name = path ? projectName(path, projects.keys()) : "Waiting for you";
-      const el = kept.get([path, name], () => h("details", { open: true, class: !path && "inbox", "aria-label": name }, h("summary", { title: shortPath(path) }, h("span", "name", name))));
+      const name = path && members[0] ? placeName(members[0], firsts) : "Waiting for you";
+      const el = kept.get([path, name], () => h("details", { open: true, class: !path && "inbox", "aria-label": name }, h("summary", { title: path && shortPath(members[0]?.project ?? "") }, h("span", "name", name))));
       fill(el, el.firstChild, ...members.map((task) => {
         const item = kept.get([path, task.task], () => h("a", { class: "item", href: `#/task/${task.task}` }));
         drawTask(item, task);
@@ -59,7 +61,7 @@ export function sidebar() {
   const el = h("nav", { class: "sidebar", "aria-label": "Tasks" },
     h("div", "brand", h("img", { src: "icon.svg", alt: "" }), h("span", "name", "taskhost"), h("span", "narrow", iconButton("close", "Hide tasks", () => showSidebar(false)))),
     h("label", "search", icon("search"), search, h("kbd", { "aria-hidden": "true" }, navigator.userAgent.includes("Mac") ? "⌘K" : "Ctrl K")),
-    h("div", "", ...places), list, hits,
+    h("div", "", ...places), list, hits, machineTrouble(),
     h("div", "line end", button("quiet small", async () => (await providerLogin()) && toast("Connected."), icon("key"), "Models"),
       h("span", "spacer"), notificationSwitch(), iconButton("power", "Quit", quit)));
   el.addEventListener("keydown", (event) => (event.key === "Escape" && !search.value ? showSidebar(false) : stepFocus(event, el.querySelectorAll("input, a"))));
@@ -83,6 +85,6 @@ function drawTask(el, task) {
 /** What tells a task from others of the same title. @param {Summary} task */
 function distinction(task) {
   const hasSiblings = task.comparison ?? task.parent;
-  return dotted(task.origin && `Fork, ${dayAndTime(task.created)}`, hasSiblings && engineName(task),
+  return dotted(task.state === "waiting" && machineOf(task.task), task.origin && `Fork, ${dayAndTime(task.created)}`, hasSiblings && engineName(task),
     task.worktree && task.work?.files && `${count(task.work.files, "file")} to land`, task.check && `check ${task.check}`);
 }

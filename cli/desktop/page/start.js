@@ -5,6 +5,7 @@ import { button, fill, h, icon, Kept } from "./dom.js";
 import { Project } from "./folder.js";
 import { isAgent } from "./format.js";
 import { recall, recentTasks, remember } from "./home.js";
+import { machinePicker } from "./machines.js";
 import { checkField, chosen, Pickers } from "./pickers.js";
 import { chooseSession } from "./sessions.js";
 import { setupCard } from "./setup.js";
@@ -28,6 +29,7 @@ export function startView(destination, signal) {
   const check = checkField();
   worktree.addEventListener("change", () => useSession(session));
   /** The agent's session that the prompt goes on with. @type {wire.AgentSession | undefined} */ let session;
+  const machines = machinePicker(() => (project.load(), pickers.load(false)));
   const project = new Project(() => useSession(undefined));
   const inWorktree = () => worktree.checked && !isolate.hidden;
   const open = (/** @type {string | undefined} */ task) => (location.hash = `#/${destination}/${task}`);
@@ -93,6 +95,6 @@ export function startView(destination, signal) {
 
   const el = h("div", "view", header(h("h1", "name", name)), h("div", "opening", h("div", "",
     h("h2", "", question), h("p", "muted", hint),
-    h("div", "line wrap", project.el, sessions, h("span", "spacer"), bring, isolate), composer.el, check.el, setup)));
+    h("div", "line wrap", machines, project.el, sessions, h("span", "spacer"), bring, isolate), composer.el, check.el, setup)));
   return { el, focus: () => composer.focus() };
 }

@@ -7,7 +7,7 @@ import { button, fill, h, icon } from "./dom.js";
 import { blank, DraftStore } from "./drafts.js";
 import { chooseFolder } from "./folder.js";
 import { count, dayAndTime, dotted } from "./format.js";
-import { home, projectName, shortPath } from "./home.js";
+import { home, machineOf, projectName, shortPath } from "./home.js";
 import { discard, land } from "./land.js";
 import { showChanges } from "./review.js";
 import { undoRewind } from "./rewind.js";
@@ -30,6 +30,7 @@ export function taskView(task, row, signal) {
       title.textContent = next.title ?? "New task";
       fill(place,
         h("span", { class: "chip", title: shortPath(folder) }, icon("folder"), h("span", "name", projectName(worktree?.repository ?? folder))),
+        machineOf(task) && h("span", "chip", h("span", "name", machineOf(task))),
         worktree && h("span", "chip", icon("branch"), h("span", "name", worktree.branch)),
         origin && h("a", { class: "chip", href: `#/task/${origin}` }, "Fork of another task"),
         parent && h("a", { class: "chip", href: `#/task/${parent}` }, "Parent task"),

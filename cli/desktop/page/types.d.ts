@@ -124,6 +124,11 @@ declare namespace desktop {
     row: number;
     block?: number;
   }
+  interface FarFrame {
+    machine: string;
+    link?: desktop.LinkView;
+    list?: desktop.HomeFrame;
+  }
   interface FolderRequest {
     path: string;
     complete: boolean;
@@ -144,6 +149,7 @@ declare namespace desktop {
     tasks?: projections.Summary[];
     removed?: string[];
     next?: string;
+    far?: desktop.FarFrame;
     live?: boolean;
     end?: wire.Notice;
   }
@@ -186,6 +192,7 @@ declare namespace desktop {
   interface Place {
     folder: string;
     home: string;
+    machines: string[];
     rescue_key: string;
   }
   interface QuestionView {
