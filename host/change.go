@@ -17,6 +17,10 @@ import (
 
 // Change renames a task, moves it or changes its options.
 func (c Tasks) Change(ctx context.Context, r wire.ChangeRequest) (projections.State, error) {
+	// A device is checked before an agent hears of the change, and again when it is decided.
+	if _, err := with(c.Client, r.Task, func(t *task) (wire.None, error) { return wire.None{}, c.checkDeviceChange(t.state(), r) }); err != nil {
+		return projections.State{}, err
+	}
 	changed := &event.TaskChanged{Title: strings.TrimSpace(r.Title), Folders: r.Folders, Options: r.Options, By: c.sender.by}
 	var folders []string
 	if r.Folder != "" {
@@ -34,6 +38,9 @@ func (c Tasks) Change(ctx context.Context, r wire.ChangeRequest) (projections.St
 		return projections.State{}, err
 	}
 	return deciding(c.Client, r.Task, func(t *task) (projections.State, error) {
+		if err := c.checkDeviceChange(t.state(), r); err != nil {
+			return projections.State{}, err
+		}
 		if changed.Folder != "" && t.state().Run != nil {
 			return projections.State{}, wire.Errorf(wire.Invalid, "task %s cannot change folder while it is running", r.Task)
 		}

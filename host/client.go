@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -19,6 +20,7 @@ type Client struct {
 	forms  bool // it can show a form
 	epoch  *accountEpoch
 	sender *sender
+	device *pairedDevice // nil unless the client acts for one
 	alert  func(wire.Notice)
 
 	prepared  preparationTable
@@ -41,6 +43,8 @@ type (
 	Grants struct{ *Client }
 	// Accounts manages accounts and their keys.
 	Accounts struct{ *Client }
+	// Devices pairs and revokes devices.
+	Devices struct{ *Client }
 	// Preparations starts external agents that have no task yet.
 	Preparations struct{ *Client }
 )
@@ -66,6 +70,11 @@ func (h *Host) Join(hello wire.HelloRequest, pid int, alert func(wire.Notice)) (
 		return nil, wire.Welcome{}, wire.Errorf(wire.AccountChanged,
 			"the account was logged out or switched while this client was away; %q is active now", epoch.account)
 	}
+	paired, err := h.admitDevice(hello.Device, epoch)
+	if err != nil {
+		h.lifetime.detach(hello.Client, true)
+		return nil, wire.Welcome{}, err
+	}
 	from := &sender{
 		host:       h,
 		epoch:      epoch,
@@ -74,13 +83,18 @@ func (h *Host) Join(hello wire.HelloRequest, pid int, alert func(wire.Notice)) (
 		unattended: hello.Answers.Unattended,
 		origin:     startedBy,
 	}
+	var device *wire.Device
+	if paired != nil {
+		device = &paired.Device
+		from.by.Client = wire.ByDevice + paired.Name
+	}
 	if startedBy != nil {
 		from.by.Client = engine.ByTask + startedBy.task.String()
 	}
 	if hello.LoginPath {
 		from.login = h.loginPaths.Start(h.lifetime.ctx, from.env, h.spawn)
 	}
-	c := &Client{host: h, id: hello.Client, folder: hello.Folder, forms: hello.Answers.Forms && startedBy == nil, epoch: epoch, sender: from, alert: alert}
+	c := &Client{host: h, id: hello.Client, folder: hello.Folder, forms: hello.Answers.Forms && startedBy == nil, epoch: epoch, sender: from, device: paired, alert: alert}
 	h.clients.add(c)
 	h.logger.Debug("client joined", "client", hello.Name, "pid", pid, "build", hello.Build)
 	return c, wire.Welcome{
@@ -90,6 +104,7 @@ func (h *Host) Join(hello wire.HelloRequest, pid int, alert func(wire.Notice)) (
 		Epoch:       epoch.name,
 		Replaceable: h.lifetime.replaceable(c),
 		Restricted:  from.env.Restrictions(),
+		Device:      device,
 	}, nil
 }
 
@@ -117,6 +132,9 @@ func (c *Client) Leave(saidGoodbye bool) {
 		t.lent.withdraw(c)
 		t.release()
 	}
+	if c.device != nil {
+		c.device.leave()
+	}
 	h := c.host
 	h.clients.remove(c)
 	h.logger.Debug("client left", "client", c.sender.by.Client, "pid", c.sender.by.PID, "goodbye", saidGoodbye)
@@ -124,12 +142,25 @@ func (c *Client) Leave(saidGoodbye bool) {
 }
 
 // Err returns why the client may no longer act, or nil. The reason is a logout,
-// a switch of account or the host's stop.
-func (c *Client) Err() error { return c.epoch.err() }
+// a switch of account, the host's stop or its device's revocation.
+func (c *Client) Err() error { return cmp.Or(c.Revoked(), c.epoch.err()) }
+
+// Revoked returns an error if the client acts for a device that has been revoked.
+func (c *Client) Revoked() error {
+	if c.device == nil {
+		return nil
+	}
+	return context.Cause(c.device.access)
+}
 
 // Dismissed ends when the client should be disconnected. That is after [Client.Err]
 // is set, once the ends of its account's runs are in the log for it to see.
-func (c *Client) Dismissed() context.Context { return c.epoch.dismissed }
+func (c *Client) Dismissed() context.Context {
+	if c.device != nil {
+		return c.device.dismissed
+	}
+	return c.epoch.dismissed
+}
 
 // clientsOf lists the clients that joined during an epoch.
 func (h *Host) clientsOf(epoch *accountEpoch) (clients []*Client) {

@@ -36,7 +36,7 @@ func (c *Client) stateAt(place wire.Place) (*projections.State, config.Caller, e
 		return state, caller, err
 	}
 	folder := cmp.Or(place.Folder, c.folder)
-	return &projections.State{Folder: folder}, caller, checkFolders(folder)
+	return &projections.State{Folder: folder}, caller, cmp.Or(c.checkDeviceFolder(folder), checkFolders(folder))
 }
 
 // FindFiles matches a few letters against the paths of a folder's files.

@@ -11,6 +11,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/account"
 	"taskhost/host/config"
+	"taskhost/host/device"
 	"taskhost/host/engine"
 	"taskhost/host/fault"
 	"taskhost/host/ipc"
@@ -65,6 +66,7 @@ type Host struct {
 	loginPaths loginpath.Cache
 	receipts   keyedLocks[event.ID]
 	accounts   *accountBook
+	devices    device.Store
 	lifetime   *lifetime
 	clients    set[*Client]
 	watches    set[*watch]
@@ -94,6 +96,7 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 		started:  time.Now().UTC(),
 		config:   config.Watched{Path: opts.Profile.ConfigFile()},
 		accounts: newAccountBook(book, opts.Profile.Data),
+		devices:  device.Store{Folder: opts.Profile.Data},
 	}
 	h.checkpoints = checkpoint.NewStore(opts.Profile.Data)
 	h.worktrees = worktree.Store{Data: opts.Profile.Data, Announce: h.checkpoints.Expect}

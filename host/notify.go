@@ -20,6 +20,7 @@ type notification struct {
 	Task     event.ID      `json:"task"`
 	Title    string        `json:"title"`
 	Folder   string        `json:"folder"`
+	Link     string        `json:"link,omitempty"` // the task's page behind the front; it holds no secret
 	Question string        `json:"question,omitempty"`
 	Outcome  event.Outcome `json:"outcome,omitempty"`
 	Error    string        `json:"error,omitempty"`
@@ -39,6 +40,7 @@ func (h *Host) notify(s *sender, state *projections.State, n notification) {
 	h.spawn(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), notifyLimit)
 		defer cancel()
+		n.Link = h.devices.TaskLink(n.Task)
 		var input bytes.Buffer
 		err := json.NewEncoder(&input).Encode(n)
 		if err == nil {

@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -126,7 +127,7 @@ func (c Messages) Answer(_ context.Context, r wire.AnswerRequest) (wire.Admissio
 			if q == nil {
 				return event.Event{}, wire.Errorf(wire.Settled, "question %s is not waiting: it was answered or withdrawn", r.Question)
 			}
-			if err := checkAnswer(&q.QuestionAsked, r.Answer); err != nil {
+			if err := cmp.Or(checkAnswer(&q.QuestionAsked, r.Answer), c.checkDeviceAnswer(&q.QuestionAsked, r.Answer)); err != nil {
 				return event.Event{}, err
 			}
 			return t.answer(r.Receipt, &event.QuestionAnswered{Question: r.Question, Answer: r.Answer, By: c.sender.by})

@@ -24,6 +24,9 @@ func (c Messages) Send(ctx context.Context, r wire.SendRequest) (wire.Admission,
 	entry := eventlog.Entry{Receipt: r.Receipt, Data: m}
 	same := func(t *task, first event.Data) bool { return t.sameSend(first, m, r) }
 	return c.once(r.Receipt, same, func() (event.Event, error) {
+		if err := c.checkDeviceSend(r); err != nil {
+			return event.Event{}, err
+		}
 		if err := c.compose(ctx, r, m); err != nil {
 			return event.Event{}, err
 		}
@@ -115,6 +118,9 @@ func (c Messages) Retry(_ context.Context, r wire.RetryRequest) (wire.Admission,
 		return deciding(c.Client, r.Task, func(t *task) (event.Event, error) {
 			last, err := retriable(t.state())
 			if err != nil {
+				return event.Event{}, err
+			}
+			if err := c.checkDeviceMessage(t.state(), last, r.Options); err != nil {
 				return event.Event{}, err
 			}
 			retried := &event.MessageRetried{Message: last.ID, Options: r.Options, Transport: r.Transport, By: c.sender.by}

@@ -23,7 +23,7 @@ import (
 func (c Files) InspectFolder(ctx context.Context, r wire.FolderRequest) (wire.FolderInfo, error) {
 	folder := cmp.Or(r.Folder, c.folder)
 	caller, err := c.sender.caller()
-	if err := cmp.Or(err, checkFolders(folder)); err != nil {
+	if err := cmp.Or(err, c.checkDeviceFolder(folder), checkFolders(folder)); err != nil {
 		return wire.FolderInfo{}, err
 	}
 	uncommitted, err := worktree.Inspect(ctx, caller.ToolEnv(), folder)

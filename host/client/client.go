@@ -24,6 +24,8 @@ type Options struct {
 	Env       []string
 	Folder    string // where new tasks work; the working directory if empty
 	LoginPath bool   // add the login shell's PATH to Env
+	// Device is the credential of a paired device. The client then has that device's name and limits.
+	Device string
 
 	// Host names another machine whose host to join: one in the config, or any
 	// destination of ssh. If it is empty, TASKHOST_HOST in Env decides. "local" is this machine.

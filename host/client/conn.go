@@ -88,7 +88,7 @@ func (c *Client) notified(n *conn, r *rpc.Request) {
 		if r.Decode(&notice) != nil {
 			return
 		}
-		if notice.Code == wire.AccountChanged || notice.Code == wire.ShuttingDown {
+		if notice.Code == wire.AccountChanged || notice.Code == wire.ShuttingDown || notice.Code == wire.Unpaired {
 			n.reason.Store(&wire.Error{Code: notice.Code, Message: notice.Message})
 		}
 		if c.opts.OnNotice != nil {
@@ -133,7 +133,7 @@ func call[P, R any](ctx context.Context, n *conn, m wire.Method[P, R], params P)
 func (c *Client) hello(ctx context.Context, n *conn, epoch string) (wire.Welcome, error) {
 	hello := wire.HelloRequest{
 		Protocol: wire.Protocol, OldestProtocol: wire.OldestProtocol, Build: Version(),
-		Client: c.id, Name: c.opts.Name, Scopes: c.opts.Scopes, Answers: c.opts.Answers, Epoch: epoch,
+		Client: c.id, Name: c.opts.Name, Scopes: c.opts.Scopes, Answers: c.opts.Answers, Epoch: epoch, Device: c.opts.Device,
 	}
 	if c.machine != nil {
 		hello.Folder, _ = c.Abs("") // The relay adds the far machine's profile and environment.
@@ -141,7 +141,12 @@ func (c *Client) hello(ctx context.Context, n *conn, epoch string) (wire.Welcome
 		hello.Profile, hello.Folder, hello.LoginPath = c.profile.Data, c.opts.Folder, c.opts.LoginPath
 		hello.Env = config.Env(c.opts.Env).Without(config.HostVariable).WithInherited()
 	}
-	return callPromptly(ctx, n, wire.Hello, hello)
+	welcome, err := callPromptly(ctx, n, wire.Hello, hello)
+	if err == nil && hello.Device != "" && welcome.Device == nil {
+		// Such a host would let any credential do anything.
+		err = wire.Errorf(wire.Incompatible, "the running host is too old to know devices; run `taskhost stop` so that this build can start its own")
+	}
+	return welcome, err
 }
 
 // maxHosts bounds how many hosts in a row may go away during the handshake.

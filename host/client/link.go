@@ -207,7 +207,7 @@ func (c *Client) reconnect(old *conn) {
 	ctx, cancel := context.WithTimeout(c.life, ReconnectFor)
 	defer cancel()
 	for delay := first; ctx.Err() == nil; delay = min(2*delay, longest) {
-		if errors.Is(err, wire.AccountChanged) || errors.Is(err, wire.Incompatible) {
+		if errors.Is(err, wire.AccountChanged) || errors.Is(err, wire.Incompatible) || errors.Is(err, wire.Unpaired) {
 			lost = err
 			break
 		}

@@ -42,6 +42,9 @@ func (c *connection) dispatch(r *rpc.Request) {
 }
 
 func (c *connection) permit(m method) error {
+	if err := c.checkDevice(m.name); err != nil {
+		return err
+	}
 	if m.scope == "" {
 		return nil
 	}

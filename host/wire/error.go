@@ -23,6 +23,7 @@ const (
 	AuthRequired   Code = "auth_required"   // no model, key or login
 	Unsupported    Code = "unsupported"     // the host or the agent lacks this
 	Forbidden      Code = "forbidden"       // outside the connection's scopes
+	Unpaired       Code = "unpaired"        // a device's credential or link is unknown, used, expired or revoked
 	Incompatible   Code = "incompatible"    // no common protocol version, or another profile
 	AccountChanged Code = "account_changed" // a logout or switch ended this connection's account
 	ShuttingDown   Code = "shutting_down"   // the host is stopping

@@ -42,6 +42,8 @@ type HelloRequest struct {
 	Env    []string `json:"env,omitempty"`
 	// LoginPath adds the login shell's PATH to Env, for editors.
 	LoginPath bool `json:"login_path,omitempty"`
+	// Device is the credential of the paired device that this client acts for, and whose limits it takes on.
+	Device string `json:"device,omitempty"`
 }
 
 // Answers says which questions a client can put to a person.
@@ -65,6 +67,8 @@ type Welcome struct {
 	// Restricted names the niceness and the limits that the host has from its
 	// starter and cannot lift for this client's runs.
 	Restricted string `json:"restricted,omitempty"`
+	// Device is the one whose credential was presented. An older host ignores a credential, and leaves this out.
+	Device *Device `json:"device,omitempty"`
 }
 
 // HostStatus describes a running host.
@@ -112,7 +116,7 @@ type StopResult struct {
 }
 
 // Notice is the content of an [Alert]. With the code [Storage] the log cannot
-// be written, and with no code it can again. [AccountChanged] and
+// be written, and with no code it can again. [AccountChanged], [Unpaired] and
 // [ShuttingDown] give the reason why the connection is about to end.
 type Notice struct {
 	Code    Code   `json:"code,omitempty"`

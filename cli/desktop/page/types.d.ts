@@ -888,6 +888,7 @@ declare namespace wire {
     | "auth_required"
     | "unsupported"
     | "forbidden"
+    | "unpaired"
     | "incompatible"
     | "account_changed"
     | "shutting_down"
