@@ -37,6 +37,7 @@ func viewMessage(message projections.Message) messageView {
 // toolView is a tool call as the page draws it.
 type toolView struct {
 	projections.Step
+	ByHost    bool                   `json:"by_host,omitempty"` // a step that no model is told of
 	Call      string                 `json:"call"`
 	Category  string                 `json:"category,omitempty"`
 	Status    event.ToolStatus       `json:"status"`
@@ -77,7 +78,7 @@ func (s *shownRow) view(row projections.Row) rowView {
 }
 
 func viewTool(tool *projections.Tool) *toolView {
-	view := &toolView{Step: tool.Step(), Call: tool.Call, Category: tool.Category, Status: tool.Status, Arguments: tool.Arguments(), Images: tool.Images}
+	view := &toolView{Step: tool.Step(), ByHost: tool.ByHost, Call: tool.Call, Category: tool.Category, Status: tool.Status, Arguments: tool.Arguments(), Images: tool.Images}
 	for _, change := range tool.Diffs {
 		view.Files = append(view.Files, markup.Diff(change.Path, projections.HunksOf(change)))
 	}

@@ -9,8 +9,15 @@ export const unseen = new Set();
 
 const permission = () => globalThis.Notification?.permission;
 
+/** Whether the view shows a task, perhaps as a lane of a comparison. @param {string} task */
+function isShown(task) {
+  const [, view, id = ""] = location.hash.split("/");
+  const comparison = view === "compare" && home.tasks.get(id)?.comparison;
+  return id === task || (Boolean(comparison) && comparison === home.tasks.get(task)?.comparison);
+}
+
 /** @param {string} task */
-const inSight = (task) => document.hasFocus() && location.hash.includes(task);
+const inSight = (task) => document.hasFocus() && isShown(task);
 
 /** @param {Summary | undefined} before @param {Summary} task */
 export function announce(before, task) {
@@ -23,7 +30,7 @@ export function announce(before, task) {
       focus();
       location.hash = href;
     });
-  } else if (!location.hash.includes(task.task)) {
+  } else if (!isShown(task.task) && !(task.state === "waiting" && location.hash === "#/overview")) {
     toast(h("a", { class: "name", href }, `${what}: ${task.title}`));
   }
 }
@@ -50,5 +57,5 @@ addEventListener("hashchange", count);
 addEventListener("focus", count);
 addEventListener("hashchange", () => {
   // A toast about a task that is now shown would only cover its controls.
-  for (const link of toasts.querySelectorAll("a")) if (location.hash.includes(link.hash.slice("#/task/".length))) link.parentElement?.remove();
+  for (const link of toasts.querySelectorAll("a")) if (isShown(link.hash.slice("#/task/".length))) link.parentElement?.remove();
 });

@@ -115,7 +115,7 @@ export class RowView {
     }
     if (unfold) fold.open = true;
     else if (tool && !this.#touched) fold.open = tool.shows === "diffs" || (tool.shows === "output" && tool.status !== "completed");
-    const excludable = !open && type !== "thought";
+    const excludable = !open && type !== "thought" && !tool?.by_host;
     fill(this.el, fold, excludable && h("span", "actions margin", this.#excluder(0, tool ? "result" : "summary")),
       ...this.#answers.map((question) => answered(question, true)), this.#exclusionNote());
     this.#drawInside();

@@ -323,6 +323,7 @@ declare namespace desktop {
     end?: wire.Notice;
   }
   interface ToolView {
+    by_host?: boolean;
     call: string;
     category?: string;
     status: event.ToolStatus;
