@@ -51,7 +51,7 @@ cross:
 
 # Runs taskhost against programs that others wrote, with no network but loopback.
 interop:
-	$(RIGS) offline acp agent aimock llama objc ollama peers trained wine
+	$(RIGS) offline acp agent aimock llama objc ollama peers ssh trained wine
 	go mod download
 	$(OFFLINE) go test -tags interop -count 1 -timeout 60m -run '$(RUN)' ./fixtures/interop ./host/sandbox
 

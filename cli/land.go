@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,7 @@ func init() { register("land", groupTasks, landCommand) }
 
 func landCommand(a *app) *cobra.Command {
 	var req wire.LandRequest
-	var undo, dryRun bool
+	var undo, dryRun, here bool
 	cmd := &cobra.Command{
 		Use:   "land TASK",
 		Short: "Merge a task's worktree into the checkout",
@@ -46,11 +47,18 @@ If anything conflicts, nothing is changed and the exit code is 1.`,
 	flags.BoolVar(&undo, "undo", false, "take the work out of the checkout again, and restore the worktree")
 	cmd.MarkFlagsMutuallyExclusive("commit", "branch", "undo")
 	cmd.MarkFlagsMutuallyExclusive("resolve", "dry-run", "undo")
+	flags.BoolVar(&here, "here", false, "with --host, land in this machine's checkout of the same repository")
 	a.finishFlags(cmd, &req.Receipt)
+	for _, other := range []string{"undo", "dry-run", "receipt"} {
+		cmd.MarkFlagsMutuallyExclusive("here", other)
+	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
 		if flags.Changed("branch") && req.Branch == "" {
 			return usagef("--branch needs a name")
+		}
+		if here && !a.isFar() {
+			return usagef("--here is for a task on another machine; put --host MACHINE before the command")
 		}
 		view, task, err := a.viewTask(ctx, args[0])
 		if err != nil {
@@ -61,6 +69,8 @@ If anything conflicts, nothing is changed and the exit code is 1.`,
 		switch {
 		case undo:
 			return a.restore(ctx, view.Client, wire.RestoreRequest{Receipt: req.Receipt, Task: task})
+		case here:
+			return a.landHere(ctx, view.Client, req)
 		case dryRun:
 			return a.previewLanding(ctx, view.Client, req)
 		}
@@ -135,7 +145,8 @@ func (a *app) whyNotLand(landing wire.Landing, req wire.LandRequest) error {
 	for _, name := range landing.Conflicts {
 		text += "  " + term.Line(name) + "\n"
 	}
-	return fmt.Errorf("%sTo have the task's agent settle this: %s land %s --resolve", text, a.program(), term.ShortID(req.Task))
+	command := cmp.Or(a.resolveWith, a.program()+" land "+term.ShortID(req.Task))
+	return fmt.Errorf("%sTo have the task's agent settle this: %s --resolve", text, command)
 }
 
 func landQuestion(landing wire.Landing, req wire.LandRequest) string {

@@ -26,6 +26,9 @@ type app struct {
 	host string // --host, or else TASKHOST_HOST; "local" for this machine
 	cwd  string // --cwd before the command, if the host is another machine's
 
+	// resolveWith is the command to suggest after a conflict, if it is not plain `land TASK`.
+	resolveWith string
+
 	json bool // --json
 	yes  bool // --yes
 }

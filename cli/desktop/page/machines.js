@@ -7,7 +7,7 @@ import { home, onTasks, recall, remember } from "./home.js";
 /** The choice of the machine that a new task runs on. It is hidden if there is only this one. @param {() => void} changed */
 export function machinePicker(changed) {
   const names = Array.from(home.machines.keys());
-  const el = h("select", { "aria-label": "Machine", hidden: !names.length },
+  const el = h("select", { class: "machine", "aria-label": "Machine", hidden: !names.length },
     h("option", { value: "" }, "This machine"), ...names.map((name) => h("option", { value: name }, name)));
   const last = recall("machine", "");
   el.value = names.includes(last) ? last : "";

@@ -1,6 +1,6 @@
 // From nothing to a working model or agent.
 
-import { post } from "./api.js";
+import { machine, post } from "./api.js";
 import { ask, field } from "./dialog.js";
 import { button, fill, h, icon, newest, sentence } from "./dom.js";
 import { reloadPickers } from "./pickers.js";
@@ -25,7 +25,7 @@ export async function providerLogin(wanted) {
   provider.addEventListener("change", showProvider);
   showProvider();
   /** @type {Options | undefined} */ let options;
-  const el = ask("Connect a model", "Connect", async () => {
+  const el = ask(machine ? `Connect a model on ${machine}` : "Connect a model", "Connect", async () => {
     await post("call/account.login", { provider: provider.value, key: key.value.trim(), url: url.value, replace: true });
     options = { engine: "builtin" };
     reloadPickers();

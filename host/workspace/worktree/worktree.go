@@ -99,9 +99,8 @@ func baseRef(w *event.Worktree) string { return "refs/taskhost-base/" + nameOf(w
 // line or is removed, because an imported task brings its own.
 func checkRecord(w *event.Worktree) error {
 	name := nameOf(w)
-	isHex := strings.Trim(w.Base+w.Start, "0123456789abcdef") == ""
 	isName := name != w.Branch && name != "" && strings.Trim(name, "0123456789abcdefghijklmnopqrstuvwxyz") == ""
-	if !isHex || !isName || !strings.HasSuffix(w.Path, "-"+name) || w.Base == "" && !w.Pending {
+	if !isHex(w.Base+w.Start) || !isName || !strings.HasSuffix(w.Path, "-"+name) || w.Base == "" && !w.Pending {
 		return fmt.Errorf("%s is not a worktree that taskhost made", w.Path)
 	}
 	return nil

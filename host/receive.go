@@ -1,0 +1,76 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"taskhost/eventlog"
+	"taskhost/eventlog/event"
+	"taskhost/host/wire"
+	"taskhost/host/workspace/worktree"
+	"taskhost/projections"
+)
+
+// History lists commits of a folder's repository.
+func (c Files) History(ctx context.Context, r wire.FolderRequest) (wire.HistoryResult, error) {
+	folder := cmp.Or(r.Folder, c.folder)
+	caller, err := c.sender.caller()
+	if err := cmp.Or(err, checkFolders(folder)); err != nil {
+		return wire.HistoryResult{}, err
+	}
+	commits, err := worktree.History(ctx, caller.ToolEnv(), folder)
+	if err != nil {
+		return wire.HistoryResult{}, invalid(err)
+	}
+	return wire.HistoryResult{Commits: commits}, nil
+}
+
+// Bundle packs a task's work for another machine.
+func (c Files) Bundle(ctx context.Context, r wire.BundleRequest) (wire.WorkBundle, error) {
+	return with(c.Client, r.Task, func(t *task) (wire.WorkBundle, error) {
+		state := t.state()
+		caller, err := c.sender.caller()
+		// Unlike a diff, a bundle has its secrets unmasked.
+		if err := cmp.Or(err, c.sender.requirePerson("bundle a task's work"), c.host.checkHasWorktree(state)); err != nil {
+			return wire.WorkBundle{}, err
+		}
+		if err := cmp.Or(checkWorktreeMade(state), checkNotRunning(state.Summary())); err != nil {
+			return wire.WorkBundle{}, err
+		}
+		bundle, err := worktree.Pack(ctx, worktree.Request{Env: caller.ToolEnv(), Worktree: state.Worktree}, r.Have)
+		if err != nil {
+			return bundle, invalid(err)
+		}
+		bundle.Title = state.Title
+		return bundle, nil
+	})
+}
+
+// Receive creates a task whose worktree holds work from another machine.
+func (c Tasks) Receive(ctx context.Context, r wire.ReceiveRequest) (projections.State, error) {
+	var state projections.State
+	caller, err := c.sender.caller()
+	if err := cmp.Or(err, c.sender.requirePerson("bring in work from another machine")); err != nil {
+		return state, err
+	}
+	// The task comes first, so that a crash leaves no worktree without an owner.
+	err = c.createTask(wire.NewTask{Folder: r.Folder, Title: r.Title, Worktree: true}, func(t *task, created *event.TaskCreated) error {
+		_, err := t.decide(eventlog.Entry{Data: created})
+		state = *t.state()
+		return err
+	})
+	if err != nil {
+		return state, err
+	}
+	quiet := func(string) {}
+	made, err := worktree.Unpack(ctx, state.Worktree, worktree.Making{Env: caller.ToolEnv(), Folder: state.Folder, Report: quiet, Tell: quiet}, r.WorkBundle)
+	if err != nil {
+		_, cleanup := c.Delete(context.WithoutCancel(ctx), wire.TaskRequest{Task: state.Task})
+		return projections.State{}, errors.Join(invalid(err), cleanup)
+	}
+	return deciding(c.Client, state.Task, func(t *task) (projections.State, error) {
+		_, err := t.decide(eventlog.Entry{Data: &event.WorktreeUpdated{Worktree: *made}})
+		return *t.state(), err
+	})
+}
