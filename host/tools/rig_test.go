@@ -57,7 +57,7 @@ func newRig(tb testing.TB, mode event.Mode) *rig {
 	top, err := filepath.EvalSymlinks(tb.TempDir())
 	r := &rig{tb: tb, mode: mode, outside: filepath.Join(top, "outside")}
 	r.check(err)
-	r.state = projections.State{Folder: filepath.Join(top, "thé project"), Created: time.Now().Add(-time.Hour)}
+	r.state = projections.State{Task: event.NewID(), Folder: filepath.Join(top, "thé project"), Created: time.Now().Add(-time.Hour)}
 	r.caller = config.Caller{
 		Env:    config.Env{"PATH=" + os.Getenv("PATH"), "HOME=" + top, "OPENAI_API_KEY=" + key},
 		Config: &config.Config{}, DataDir: filepath.Join(top, "profile"),
@@ -65,6 +65,7 @@ func newRig(tb testing.TB, mode event.Mode) *rig {
 	for _, folder := range []string{r.state.Folder, r.outside, r.caller.DataDir} {
 		r.check(os.Mkdir(folder, 0o700))
 	}
+	tb.Cleanup(func() { r.check(sandbox.Forget(r.caller.DataDir, r.ID())) })
 	r.restart()
 	return r
 }
@@ -76,7 +77,7 @@ func (r *rig) restart() {
 	r.tb.Cleanup(r.box.Close)
 }
 
-func (r *rig) ID() event.ID              { return event.ID{1} }
+func (r *rig) ID() event.ID              { return r.state.Task }
 func (r *rig) State() *projections.State { return &r.state }
 func (r *rig) Mode() event.Mode          { return r.mode }
 
