@@ -82,7 +82,9 @@ func (f *files) inPlace(suffix string) bool {
 	if err != nil {
 		return !errors.Is(err, fs.ErrNotExist)
 	}
-	return os.SameFile(info, f.opened[suffix])
+	opened := f.opened[suffix]
+	// On Windows a file differs even from itself if its identity cannot be read.
+	return os.SameFile(info, opened) || !os.SameFile(info, info) || !os.SameFile(opened, opened)
 }
 
 // check returns an error that matches [ErrReplaced] if the files are lost.

@@ -12,7 +12,7 @@ import (
 // The toolchains are this machine's own, with their real caches, which the sandbox does not change.
 func TestToolchainsWorkWithNoConfig(t *testing.T) {
 	for script, project := range map[string][]string{
-		"go test ./...": {
+		"go test -count 1 ./...": {
 			"go.mod=module example\n\ngo 1.22\n",
 			"a_test.go=package a\nimport (\"net/http\"; \"net/http/httptest\"; \"testing\")\n" +
 				"func TestA(t *testing.T) { t.TempDir(); s := httptest.NewServer(nil); if _, err := http.Get(s.URL); err != nil { t.Fatal(err) } }",
@@ -35,7 +35,10 @@ func TestToolchainsWorkWithNoConfig(t *testing.T) {
 			for _, file := range project {
 				r.put("thé project/" + file)
 			}
-			t.Log(r.works(script))
+			r.works(script)
+			r.Close()
+			r.open(r.task, enforcersFor(min(4, landlockVersion()))[0]) // as on Linux 6.8, where no Unix socket can be opened
+			r.works(script)
 			r.equal(r.asked, "[]")
 		})
 	}

@@ -12,13 +12,21 @@ import (
 
 // treeOrigin asks each job whether a process is in it.
 func treeOrigin(pid int) (event.ID, error) {
-	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
+	process, err := windows.OpenProcess(windows.PROCESS_QUERY_INFORMATION, false, uint32(pid))
+	if errors.Is(err, windows.ERROR_ACCESS_DENIED) {
+		process, err = windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid)) // enough for Windows, but not for Wine
+	}
 	if errors.Is(err, windows.ERROR_ACCESS_DENIED) {
 		return event.ID{}, nil // an elevated process, which no job of ours holds
 	} else if err != nil {
 		return event.ID{}, ErrProcessGone
 	}
 	defer windows.CloseHandle(process) //nolint:errcheck // the handle is valid
+	const stillActive = 259
+	var code uint32
+	if err := windows.GetExitCodeProcess(process, &code); err != nil || code != stillActive {
+		return event.ID{}, ErrProcessGone
+	}
 	isProcessInJob := windows.NewLazySystemDLL("kernel32.dll").NewProc("IsProcessInJob")
 	return origins.find(func(t *tree) bool {
 		// The job is open: a tree leaves the table before it closes its job.
