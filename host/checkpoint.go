@@ -30,11 +30,7 @@ func (t *task) fileLog() taskLog { return taskLog{t.host.checkpoints, t.log} }
 
 // startRecording follows what a run changes in the task's folders. The caller ends the recorder.
 func (t *task) startRecording(r *run, caller config.Caller) *checkpoint.Recorder {
-	engine := r.start.Options.Engine
-	followed := checkpoint.Run{Task: t.fileLog(), Caller: caller, Hosted: isExternal(engine), Stop: r.cancel}
-	if engine == event.EngineBuiltin {
-		followed.ReadOnly = func() bool { return t.mode() == event.ModeReadOnly }
-	}
+	followed := checkpoint.Run{Task: t.fileLog(), Caller: caller, Hosted: isExternal(r.start.Options.Engine), Stop: r.cancel}
 	return t.host.checkpoints.Start(r.ctx, followed)
 }
 

@@ -42,6 +42,8 @@ type ToolStarted struct {
 	Name string `json:"name,omitempty"`
 	// Sandboxed says that the call is a command that runs inside the sandbox.
 	Sandboxed bool `json:"sandboxed,omitempty"`
+	// ReadOnly says that the sandbox keeps it from changing the task's folders.
+	ReadOnly bool `json:"read_only,omitempty"`
 }
 
 // ToolUpdated revises the description of an open call.

@@ -119,7 +119,8 @@ func (b *Box) attempt(ctx context.Context, tool *Tool, called *event.ToolCalled)
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return Result{}, false, err
 	}
-	if _, err := b.task.Commit(&event.ToolStarted{Call: called.Call, Name: called.Name, Sandboxed: verdict.Sandboxed()}); err != nil {
+	start := &event.ToolStarted{Call: called.Call, Name: called.Name, Sandboxed: verdict.Sandboxed(), ReadOnly: verdict == permission.SandboxReadOnly}
+	if _, err := b.task.Commit(start); err != nil {
 		return Result{}, false, err
 	}
 	if action.RunCommand != nil {

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/workspace/files"
 )
 
 // lateness is how long before its announcement a hosted call may have acted.
@@ -96,7 +97,7 @@ func (r *Recorder) claim(c *change, members []*Recorder) (claim, bool) {
 	switch {
 	case r.crash != nil:
 		return r.crash.claim(step, stepping, c)
-	case stepping && r.run.ReadOnly != nil && r.run.ReadOnly():
+	case stepping && step.call.sandboxed && c.isProtected():
 		return step.with(event.DoubtOutside), true
 	case stepping:
 		step.firm = true
@@ -120,6 +121,13 @@ func (r *Recorder) claim(c *change, members []*Recorder) (claim, bool) {
 		return claim{recorder: r, doubt: event.DoubtOutside}, true
 	}
 	return claim{}, false
+}
+
+// isProtected reports whether the sandbox keeps a command from making the change, which an editor may well have made.
+// It is sure to protect only what already exists, at the top of a folder.
+func (c *change) isProtected() bool {
+	top, _, _ := strings.Cut(c.path(), "/")
+	return c.before != nil && slices.Contains(files.CommandNames, top)
 }
 
 func (c claim) with(doubt event.Doubt) claim {

@@ -17,6 +17,7 @@ import (
 	"strings"
 	"time"
 
+	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/safefile"
 	"taskhost/host/sandbox/proc"
@@ -115,18 +116,39 @@ func (r *repository) mayConvert(ctx context.Context, index gitIndex) bool {
 	return settings != ""
 }
 
-// markConverted finds the files whose objects are missing or have another size. Every conversion of git's shows that way.
-func (r *repository) markConverted(ctx context.Context, index gitIndex) {
+// findConverted says of each file whether its object is missing or has another size. Git's conversions all change the size.
+func (r *repository) findConverted(ctx context.Context, index gitIndex) []bool {
 	var names []byte
 	for _, f := range index {
 		names = append(hex.AppendEncode(names, []byte(f.object)), '\n')
 	}
 	answers, _ := r.output(ctx, string(names), "cat-file", "--buffer", "--batch-check=%(objectsize)")
-	for i := range index {
+	converted := make([]bool, len(index))
+	for i, f := range index {
 		var size string
 		size, answers, _ = strings.Cut(answers, "\n")
-		index[i].converted = size != strconv.Itoa(int(index[i].size))
+		converted[i] = size != strconv.Itoa(int(f.size))
 	}
+	return converted
+}
+
+// openObjects returns nil unless git can be seen to give an object. converted is nil if no file is.
+func (r *repository) openObjects(ctx context.Context, index gitIndex) (objects *objectReader, converted []bool) {
+	if r.mayConvert(ctx, index) {
+		converted = r.findConverted(ctx, index)
+	}
+	for i, f := range index {
+		if f.mode.Type() != event.RegularFile || f.size == 0 || f.size > maxFileSize || converted != nil && converted[i] {
+			continue
+		}
+		objects = &objectReader{repository: r}
+		if _, err := objects.read(ctx, f.object); err != nil {
+			objects.stop()
+			break
+		}
+		return objects, converted
+	}
+	return nil, nil
 }
 
 // objectReader reads objects through one git process, so that a step does not wait for git to start.

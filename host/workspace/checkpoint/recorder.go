@@ -29,8 +29,6 @@ type Run struct {
 	Caller config.Caller
 	// Hosted says that the engine runs its own tools, and waits for nobody before it does.
 	Hosted bool
-	// ReadOnly, unless nil, reports whether the run's commands are kept from writing.
-	ReadOnly func() bool
 	// Stop ends the run, because its changes cannot be stored. It must not block.
 	Stop func(why error)
 }
@@ -173,13 +171,13 @@ func (r *Recorder) Job() (done func()) {
 	job := &call{}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.ended {
-		return func() {}
-	}
 	for _, c := range r.calls {
-		if c.open {
-			job.id, job.text = c.id, c.text
+		if c.open || c.readOnly {
+			job.id, job.text, job.readOnly = c.id, c.text, c.readOnly
 		}
+	}
+	if r.ended || job.readOnly {
+		return func() {}
 	}
 	r.jobs = append(r.jobs, job)
 	r.uses++
@@ -207,7 +205,7 @@ func (r *Recorder) end() {
 	for _, t := range r.trees {
 		t.locked(func() {
 			scanned := t.compare(false)
-			if worked && !scanned {
+			if worked && !scanned && t.checkIsDue(0) {
 				// A watcher misses some changes, such as those made from another machine.
 				r.locked(func() { r.checking = true })
 				t.compare(true)

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"taskhost/eventlog/event"
@@ -28,28 +30,43 @@ type scan struct {
 	index   gitIndex // only for the first look
 	changes []*change
 	visited map[place]bool // the files that have a change already
-	silent  bool           // what is found now is no change: see [change]
-	// appeared is when the folder being listed came to be where it is. A file that moved with it keeps its own times.
+	queue   []pending      // the folders that are still to be listed
+	arrival                // of the folder that is being listed
+}
+
+// arrival says how a folder came to be in the tree.
+type arrival struct {
+	silent bool // what is found in it is no change: see [change]
+	// appeared is when it came to be where it is. A file that moved with it keeps its own times.
 	appeared int64
+}
+
+// pending is a folder that waits to be listed.
+type pending struct {
+	*folder
+	arrival
+	found []sighting
+	err   error
 }
 
 // everything compares the whole tree.
 func (s *scan) everything() {
 	s.top.outer = s.sources.Above()
-	s.list(s.top)
+	s.queue = append(s.queue, pending{folder: s.top})
+	s.listQueued()
 }
 
 // only compares what the watcher reported.
 func (s *scan) only(touched map[place]bool) {
 	for _, p := range slices.SortedFunc(maps.Keys(touched), place.compare) {
-		switch {
-		case p.folder.gone:
-		case p.name == ".gitignore" || p.name == ".git":
-			s.list(p.folder)
-			s.visit(p, s.lookAt(p), true)
-		default:
-			s.visit(p, s.lookAt(p), true)
+		if p.folder.gone {
+			continue
 		}
+		s.visit(p, s.lookAt(p), true)
+		if p.name == ".gitignore" || p.name == ".git" {
+			s.queue = append(s.queue, pending{folder: p.folder})
+		}
+		s.listQueued()
 	}
 	// A write through one name of a file is not reported under its other names.
 	if slices.ContainsFunc(s.changes, func(c *change) bool { return c.after != nil && c.after.linked }) {
@@ -61,17 +78,47 @@ func (s *scan) absolute(path string) string {
 	return strings.TrimSuffix(s.base+filepath.FromSlash(path), string(filepath.Separator))
 }
 
-// list compares a folder and everything in it.
-func (s *scan) list(f *folder) {
-	if s.ctx.Err() != nil {
-		return
+// The folders that are read at once, and the threads that read them. Most of a scan's time is spent in the kernel.
+const (
+	listBatch   = 128
+	listThreads = 4
+)
+
+// listQueued compares the queued folders and everything in them.
+func (s *scan) listQueued() {
+	// A first look ends at the limit. Later ones go on, to find what the step deleted.
+	for len(s.queue) > 0 && s.ctx.Err() == nil && (!s.overflowed || s.journal != nil) {
+		batch := s.queue[:min(len(s.queue), listBatch)]
+		s.queue = s.queue[len(batch):]
+		for _, p := range batch {
+			s.watcher.add(p.folder, s.absolute(p.prefix))
+		}
+		var next atomic.Int64
+		read := func() {
+			for i := next.Add(1) - 1; i < int64(len(batch)); i = next.Add(1) - 1 {
+				batch[i].found, batch[i].err = readFolder(s.absolute(batch[i].prefix))
+			}
+		}
+		var others sync.WaitGroup
+		for range min(listThreads, len(batch)/4) - 1 {
+			others.Go(read)
+		}
+		read()
+		others.Wait()
+		for i, p := range batch {
+			// What a folder held stands while it cannot be read.
+			if p.err == nil || isAbsent(p.err) {
+				s.arrival = p.arrival
+				s.list(p.folder, p.found)
+			}
+			batch[i].found = nil
+		}
 	}
-	path := s.absolute(f.prefix)
-	s.watcher.add(f, path)
-	found, err := readFolder(path)
-	if err != nil && !isAbsent(err) {
-		return // what a folder held stands while it cannot be read
-	}
+	s.queue, s.arrival = nil, arrival{}
+}
+
+// list compares a folder with what was found in it, and queues its subfolders.
+func (s *scan) list(f *folder, found []sighting) {
 	has := func(name string) bool {
 		_, ok := slices.BinarySearchFunc(found, name, func(seen sighting, name string) int { return strings.Compare(seen.name, name) })
 		return ok
@@ -159,8 +206,7 @@ func (s *scan) ignoresFile(p place, old *entry) bool {
 
 func (s *scan) visitFolder(p place, now stat) {
 	old := p.folder.entries[p.name]
-	silent, appeared := s.silent, s.appeared
-	defer func() { s.silent, s.appeared = silent, appeared }()
+	defer func(outer arrival) { s.arrival = outer }(s.arrival)
 
 	e := &entry{stat: now}
 	if old.isFolder() {
@@ -177,7 +223,7 @@ func (s *scan) visitFolder(p place, now stat) {
 	}
 	if e.folder != nil {
 		e.folder.outer = p.folder.rules
-		s.list(e.folder)
+		s.queue = append(s.queue, pending{folder: e.folder, arrival: s.arrival})
 	}
 }
 

@@ -17,8 +17,10 @@ type call struct {
 	open, started bool
 	// announced is set on a hosted call until the folders have been compared for its start. It may have begun already.
 	announced time.Time
-	ending    bool
-	hasDiffs  bool
+	// sandboxed says that it cannot change the protected names, and readOnly that it can change nothing.
+	sandboxed, readOnly bool
+	ending              bool
+	hasDiffs            bool
 
 	changed event.ChangedFiles
 	named   map[string]bool
@@ -47,7 +49,8 @@ func (r *Recorder) Observe(data event.Data) error {
 		// A call that waits for a person's answer is known not to have begun.
 		r.withCall(d.Call, func(c *call) { c.open, c.announced = c.started, time.Time{} })
 	case *event.ToolStarted:
-		if c := r.withCall(d.Call, func(c *call) { c.started = true }); c != nil {
+		c := r.withCall(d.Call, func(c *call) { c.started, c.sandboxed, c.readOnly = true, d.Sandboxed, d.ReadOnly })
+		if c != nil && !d.ReadOnly {
 			return r.begin(c)
 		}
 	case *event.ToolEnded:

@@ -10,9 +10,9 @@ import (
 	"sync"
 	"time"
 
-	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
 	"taskhost/host/config"
+	"taskhost/host/fault"
 	"taskhost/host/workspace/files"
 	"taskhost/host/workspace/ignore"
 )
@@ -76,8 +76,15 @@ func newTree(store *Store, s settings) *tree {
 
 var errTooManyFiles = fmt.Errorf("it holds over %d files that are not ignored", maxFiles)
 
-// recheckAfter is how long a scan stands as the check on the watcher at a run's start.
-const recheckAfter = time.Second
+// checkIsDue reports whether to scan the tree as a check on the watcher, if at least
+// gap has passed since the last scan. In a large tree that takes at most about 1% of the time.
+func (t *tree) checkIsDue(gap time.Duration) bool {
+	const cheapFiles, gapPerFile = 5000, 400 * time.Microsecond
+	if t.count > cheapFiles {
+		gap = time.Duration(t.count) * gapPerFile
+	}
+	return time.Since(t.scanned) >= gap
+}
 
 // prepare brings the tree up to date for a run that is starting. Like every method below, it is called with t.mu held.
 func (t *tree) prepare() {
@@ -85,7 +92,7 @@ func (t *tree) prepare() {
 	case t.problem != "":
 		return
 	case t.top != nil:
-		t.compare(time.Since(t.scanned) > recheckAfter)
+		t.compare(t.checkIsDue(time.Second))
 	default:
 		if err := t.firstLook(); err != nil {
 			t.giveUp(err)
@@ -117,11 +124,21 @@ func (t *tree) firstLook() error {
 	if t.repository != nil {
 		s.index = t.repository.readIndex()
 	}
+	askGit := sync.OnceValues(func() (*objectReader, []bool) { return t.repository.openObjects(s.ctx, s.index) })
+	if len(s.index) > smallTreeFiles {
+		t.store.goroutines.Go(fault.Contain(func() { askGit() }, nil)) // git starts while the tree is listed
+	}
 	s.everything()
+	if len(s.index) > smallTreeFiles || len(s.index) > 0 && s.isLarge() {
+		var converted []bool
+		t.objects, converted = askGit()
+		for i := range converted {
+			s.index[i].converted = converted[i]
+		}
+	}
 	if t.overflowed {
 		return errTooManyFiles
 	}
-	s.relyOnGitIfLarge()
 	if err := t.createJournal(); err != nil {
 		return err
 	}
@@ -138,30 +155,13 @@ func (t *tree) firstLook() error {
 	return t.journal.record(s.changes)
 }
 
-// relyOnGitIfLarge lets git's objects stand in for copies, unless the tree is small or git cannot give them.
-func (s *scan) relyOnGitIfLarge() {
+// isLarge reports whether a first look has found too much to copy if git can stand in.
+func (s *scan) isLarge() bool {
 	var size int64
 	for _, c := range s.changes {
 		size += c.after.size
 	}
-	if s.count <= smallTreeFiles && size <= smallTreeBytes || len(s.index) == 0 {
-		return
-	}
-	if s.repository.mayConvert(s.ctx, s.index) {
-		s.repository.markConverted(s.ctx, s.index)
-	}
-	sample := slices.IndexFunc(s.index, func(f stagedFile) bool {
-		return !f.converted && !f.doubted && f.size > 0 && f.size < smallTreeBytes && f.mode.Type() == event.RegularFile
-	})
-	if sample < 0 {
-		sample = 0
-	}
-	objects := &objectReader{repository: s.repository}
-	if _, err := objects.read(s.ctx, s.index[sample].object); err != nil {
-		objects.stop()
-		return
-	}
-	s.objects = objects
+	return s.count > smallTreeFiles || size > smallTreeBytes
 }
 
 func (t *tree) createJournal() error {
@@ -236,7 +236,7 @@ func (s *scan) copyIfGitHasGone() {
 	}
 	s.objects.stop()
 	s.objects, s.unsynced = nil, true
-	again := &scan{tree: s.tree, ctx: s.ctx, silent: true}
+	again := &scan{tree: s.tree, ctx: s.ctx, arrival: arrival{silent: true}}
 	s.top.each(func(p place, e *entry) {
 		if e.object != "" {
 			again.put(p, &entry{stat: e.stat})
