@@ -138,7 +138,11 @@ func (t *Transcript) beginText(row projections.Row) {
 }
 
 // inShell reports whether a row is of a shell turn, whose text is the output of its one tool call.
+// The host's own steps, such as making a worktree, are no part of that.
 func (t *Transcript) inShell(row projections.Row) bool {
+	if row.Tool != nil && row.Tool.ByHost {
+		return false
+	}
 	if run := t.state.Run; run != nil && run.ID() == row.Run {
 		return run.Message.Type == event.MessageShell
 	}

@@ -219,7 +219,7 @@ func TestTheLogDecidesWhatACrashLeaves(t *testing.T) {
 	r.expect(r.top, "./run", "hi\n")
 	r.expectNoWorktrees()
 
-	r.sh(r.top, "git reset -q --hard; git rm -q sub; mkdir sub")
+	r.sh(r.top, "git rm -q sub; git commit -qm folder; mkdir sub")
 	w = r.create()
 	r.sh(w.Path, "echo task >run")
 	err := crash(false, func(*Transaction) { r.sh(r.top, "echo 'typed after the crash' >run") })
