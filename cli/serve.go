@@ -18,7 +18,6 @@ import (
 	"taskhost/host/external"
 	"taskhost/host/ipc"
 	"taskhost/host/logfile"
-	"taskhost/host/safefile"
 	"taskhost/host/server"
 	"taskhost/host/tools"
 )
@@ -93,11 +92,6 @@ func (a *app) serve(ctx context.Context, onDemand bool, listening func(ipc.Profi
 	if err != nil {
 		return err
 	}
-	unprotect, err := safefile.Protect(p.Database())
-	if err != nil {
-		return errors.Join(err, h.Close())
-	}
-	defer unprotect()
 	s := server.New(h, logger)
 	<-a.caught
 	listener, err := owner.Listen()

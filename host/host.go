@@ -16,6 +16,7 @@ import (
 	"taskhost/host/fault"
 	"taskhost/host/ipc"
 	"taskhost/host/loginpath"
+	"taskhost/host/safefile"
 	"taskhost/host/wire"
 	"taskhost/host/workspace/checkpoint"
 	"taskhost/host/workspace/worktree"
@@ -61,6 +62,7 @@ type Host struct {
 	logger     *slog.Logger
 	started    time.Time
 	goroutines sync.WaitGroup
+	unprotect  func()
 
 	config     config.Watched
 	loginPaths loginpath.Cache
@@ -108,6 +110,11 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Recovery opens the tasks' files, so the database must be out of reach before it starts.
+	h.unprotect, err = safefile.Protect(opts.Profile.Database())
+	if err != nil {
+		return nil, errors.Join(err, h.log.Close())
+	}
 	pending, err := h.log.Pending()
 	if err != nil {
 		return nil, errors.Join(err, h.Close())
@@ -133,6 +140,7 @@ const stopLimit = 10 * time.Second
 // Close cancels every run and records that. It then ends every child process,
 // dismisses the clients, waits for them to leave, and closes the log.
 func (h *Host) Close() error {
+	defer h.unprotect()
 	h.Stop()
 	done := make(chan struct{})
 	go func() {
