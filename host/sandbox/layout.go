@@ -94,7 +94,7 @@ func (p Policy) resolve(own layout, nested []string) layout {
 			guarded = append(guarded, filepath.Join(folder, name))
 		}
 	}
-	rules = rules.sorted().protect(append(guarded, nested...)).identify()
+	rules = rules.sorted().identify().protect(append(guarded, nested...))
 	return rules.pinParents()
 }
 
@@ -111,13 +111,14 @@ func followIfPresent(path string) string {
 func (l layout) protect(paths []string) layout {
 	var added layout
 	for _, path := range paths {
-		ends := []string{path}
+		ends := layout{{Path: path, Access: protected}}
 		if _, err := os.Lstat(path); err == nil {
-			ends = []string{filepath.Join(files.RealPath(filepath.Dir(path)), filepath.Base(path)), files.RealPath(path)}
+			name := filepath.Join(files.RealPath(filepath.Dir(path)), filepath.Base(path))
+			ends = layout{{Path: name, Access: protected}, {Path: files.RealPath(path), Access: protected}}.identify()
 		}
 		for _, end := range ends {
-			if l.access(end) == writable {
-				added = append(added, rule{Path: end, Access: protected})
+			if l.access(end.Path) == writable {
+				added = append(added, end)
 			}
 		}
 	}
