@@ -88,6 +88,9 @@ func (c Files) Revert(ctx context.Context, r wire.RevertRequest) (result wire.Re
 	if err != nil {
 		return result, err
 	}
+	if !r.DryRun {
+		defer c.remeasureWork(r.Task, caller)
+	}
 	performed := false
 	perform := func() (event.Event, error) {
 		performed = true

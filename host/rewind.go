@@ -39,6 +39,7 @@ func (c Files) Rewind(ctx context.Context, r wire.RewindRequest) (wire.Admission
 	if err != nil {
 		return wire.Admission{}, err
 	}
+	defer c.remeasureWork(r.Task, caller)
 	asked := event.Hash(fmt.Appendf(nil, "%s %d %t %t %t %t", r.Task, r.To, r.Undo, r.Files, r.Conversation, r.Force))
 	same := func(_ *task, data event.Data) bool {
 		first, ok := data.(*event.TaskRewound)

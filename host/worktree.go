@@ -136,6 +136,27 @@ func (t *task) measureWork(r *run, caller config.Caller) {
 	}
 }
 
+// remeasureWork brings the size of a task's work up to date after its files were changed between runs.
+func (c *Client) remeasureWork(id event.ID, caller config.Caller) {
+	// A size that cannot be updated only stays as it is until the next run ends.
+	_, _ = with(c, id, func(t *task) (wire.None, error) {
+		state := t.state()
+		if !state.HasWorktree() || !state.Parent.IsZero() {
+			return wire.None{}, nil
+		}
+		size, err := worktree.Measure(c.epoch.ctx, caller.ToolEnv(), state.Worktree)
+		if err != nil || size == state.Work {
+			return wire.None{}, err
+		}
+		return deciding(c, id, func(t *task) (none wire.None, err error) {
+			if t.state().Cursor == state.Cursor {
+				_, err = t.decide(eventlog.Entry{Data: &event.WorktreeMeasured{Work: size}})
+			}
+			return none, err
+		})
+	})
+}
+
 // dropWorktrees removes the worktrees of tasks that are gone. It returns the
 // paths of those that it kept, because they hold unsaved work or another task.
 func (c *Client) dropWorktrees(all ...*event.Worktree) (kept []string) {
