@@ -8,6 +8,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -134,9 +135,27 @@ runs, such as "!taskhost diff", it is that task if it is left out.`,
 		cmd.GroupID = c.group
 		a.runWhereTheProfileIs(cmd, args)
 		defaultToOwnTask(cmd)
+		explainArguments(cmd)
 		root.AddCommand(cmd)
 	}
 	return root
+}
+
+// explainArguments makes a wrong number of arguments show what a command or its subcommands take.
+func explainArguments(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		explainArguments(sub)
+	}
+	check := cmd.Args
+	if check == nil || cmd.HasSubCommands() {
+		return // A stray word is a mistyped subcommand there, and cobra says so.
+	}
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if check(cmd, args) != nil {
+			return fmt.Errorf("wrong number of arguments; use: %s", cmd.UseLine())
+		}
+		return nil
+	}
 }
 
 // defaultToOwnTask lets a command that needs a TASK go without arguments inside a task.

@@ -127,6 +127,9 @@ func (m *oneMessage) conclude() {
 	if m.state.WorthRetrying() {
 		m.sayf("Run it again with: taskhost retry %s", m.id())
 	}
+	if work := m.state.Summary().Work; work.Files > 0 && m.from == 0 && !m.JSON {
+		m.sayf("To see the work: taskhost diff %[1]s · to take it: taskhost land %[1]s", m.id())
+	}
 	if held := m.state.Summary().Held; held > 0 {
 		m.sayf("Held in the queue: %d. See them with: taskhost queue %s", held, m.id())
 	}
