@@ -2,13 +2,11 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"taskhost/cli/term"
-	"taskhost/host/client"
 	"taskhost/host/wire"
 )
 
@@ -27,19 +25,14 @@ and the tasks made under it. Accounts cannot see each other's tasks.`,
 	a.jsonFlag(cmd)
 	cmd.AddCommand(switchCommand(a))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		list, err := a.accounts(cmd.Context())
-		var rows [][]term.Cell
-		for _, account := range list.Accounts {
-			if a.json {
-				err = errors.Join(err, a.printJSON(account))
-			}
-			active := map[bool]string{true: "active"}[account.Active]
-			rows = append(rows, term.Cells(account.Name, active, strings.Join(account.Providers, ", ")))
-		}
-		if err != nil || a.json {
+		list, err := callOnce(cmd.Context(), a, wire.Accounts, wire.None{})
+		if err != nil {
 			return err
 		}
-		return term.Table(a.stdout, []string{"ACCOUNT", "STATE", "KEYS"}, rows)
+		return printList(a, list.Accounts, []string{"ACCOUNT", "STATE", "KEYS"}, "", func(account wire.Account) []term.Cell {
+			active := map[bool]string{true: "active"}[account.Active]
+			return term.Cells(account.Name, active, strings.Join(account.Providers, ", "))
+		})
 	}
 	return cmd
 }
@@ -61,27 +54,13 @@ func switchCommand(a *app) *cobra.Command {
 	cmd.Flags().BoolVar(&create, "create", false, "create the account if it is new")
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := a.connect(cmd.Context(), wire.Observe, wire.Administer)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		change, err := client.Call(cmd.Context(), c, wire.SwitchAccount, wire.SwitchRequest{Account: args[0], Create: create})
+		change, err := callOnce(cmd.Context(), a, wire.SwitchAccount, wire.SwitchRequest{Account: args[0], Create: create})
 		if err != nil {
 			return err
 		}
 		return a.printAccountChange("The active account is "+args[0], change)
 	}
 	return cmd
-}
-
-func (a *app) accounts(ctx context.Context) (wire.AccountList, error) {
-	c, err := a.connect(ctx, wire.Observe)
-	if err != nil {
-		return wire.AccountList{}, err
-	}
-	defer c.Close()
-	return client.Call(ctx, c, wire.Accounts, wire.None{})
 }
 
 func (a *app) printAccountChange(what string, change wire.AccountChange) error {
@@ -103,7 +82,7 @@ func (a *app) completeAccounts(pick func(wire.AccountList) []string) cobra.Compl
 		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
-		list, _ := a.accounts(ctx)
+		list, _ := callOnce(ctx, a, wire.Accounts, wire.None{})
 		return pick(list), cobra.ShellCompDirectiveNoFileComp
 	}
 }

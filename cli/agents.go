@@ -36,43 +36,25 @@ well-known ones on your PATH. Nothing is started or downloaded to find them.`,
 	a.jsonFlag(cmd)
 	cmd.AddCommand(agentSessionsCommand(a), agentLoginCommand(a))
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		agents, err := a.agents(cmd.Context())
-		var rows [][]term.Cell
-		for _, agent := range agents {
-			if a.json {
-				err = errors.Join(err, a.printJSON(agent))
-			}
-			from := map[bool]string{true: "config", false: "PATH"}[agent.Configured]
-			rows = append(rows, term.Cells(agent.Name, from, term.Join(strings.Join(agent.Command, " "), agent.Transport, agent.Problem)))
-		}
-		if err != nil || a.json {
+		list, err := callOnce(cmd.Context(), a, wire.Agents, wire.None{})
+		if err != nil {
 			return err
 		}
-		if len(rows) == 0 {
-			a.notef("No agents found. Install one, such as claude-agent-acp, codex-acp or opencode, or add [agents.NAME] to config.toml.")
-			return nil
-		}
-		return term.Table(a.stdout, []string{"AGENT", "FROM", "COMMAND"}, rows)
+		const none = "No agents found. Install one, such as claude-agent-acp, codex-acp or opencode, or add [agents.NAME] to config.toml."
+		return printList(a, list.Agents, []string{"AGENT", "FROM", "COMMAND"}, none, func(agent wire.AgentInfo) []term.Cell {
+			from := map[bool]string{true: "config", false: "PATH"}[agent.Configured]
+			return term.Cells(agent.Name, from, term.Join(strings.Join(agent.Command, " "), agent.Transport, agent.Problem))
+		})
 	}
 	return cmd
-}
-
-func (a *app) agents(ctx context.Context) ([]wire.AgentInfo, error) {
-	c, err := a.connect(ctx, wire.Observe)
-	if err != nil {
-		return nil, err
-	}
-	defer c.Close()
-	list, err := client.Call(ctx, c, wire.Agents, wire.None{})
-	return list.Agents, err
 }
 
 func (a *app) completeAgent(cmd *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
 	if len(args) == 0 {
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 		defer cancel()
-		agents, _ := a.agents(ctx)
-		for _, agent := range agents {
+		list, _ := callOnce(ctx, a, wire.Agents, wire.None{})
+		for _, agent := range list.Agents {
 			names = append(names, term.Line(agent.Name))
 		}
 	}
@@ -90,27 +72,19 @@ func agentSessionsCommand(a *app) *cobra.Command {
 	a.jsonFlag(cmd)
 	cmd.RunE = a.withPrepared(func(ctx context.Context, c *client.Client, p wire.Preparation, _ []string) error {
 		sessions, truncated, err := listSessions(ctx, c, p, "")
-		var rows [][]term.Cell
-		for _, s := range sessions {
-			if a.json {
-				err = errors.Join(err, a.printJSON(s))
-			}
-			if updated, err := time.Parse(time.RFC3339, s.Updated); err == nil {
-				s.Updated = term.Ago(updated)
-			}
-			rows = append(rows, term.Cells(s.ID, s.Updated, s.Title))
+		if err != nil {
+			return err
 		}
 		if truncated {
 			defer a.notef("%s has more sessions than these %d.", term.Line(p.Agent), len(sessions))
 		}
-		if err != nil || a.json {
-			return err
-		}
-		if len(rows) == 0 {
-			a.notef("%s has no sessions in %s.", term.Line(p.Agent), term.Line(term.Path(p.Folder)))
-			return nil
-		}
-		return term.Table(a.stdout, []string{"SESSION", "UPDATED", "TITLE"}, rows)
+		none := fmt.Sprintf("%s has no sessions in %s.", term.Line(p.Agent), term.Line(term.Path(p.Folder)))
+		return printList(a, sessions, []string{"SESSION", "UPDATED", "TITLE"}, none, func(s wire.AgentSession) []term.Cell {
+			if updated, err := time.Parse(time.RFC3339, s.Updated); err == nil {
+				s.Updated = term.Ago(updated)
+			}
+			return term.Cells(s.ID, s.Updated, s.Title)
+		})
 	})
 	return cmd
 }
@@ -163,18 +137,15 @@ func (a *app) logInToAgent(ctx context.Context, c *client.Client, p wire.Prepara
 func canLogIn(m wire.AuthMethod) bool { return m.Type == wire.AuthByAgent || len(m.Command) > 0 }
 
 func (a *app) printAuthMethods(p wire.Preparation) (err error) {
+	if a.json {
+		return printJSONLines(a, p.AuthMethods)
+	}
 	var rows [][]term.Cell
 	for _, m := range p.AuthMethods {
-		if a.json {
-			err = errors.Join(err, a.printJSON(m))
-		}
 		if !canLogIn(m) {
 			m.Name += " (not through taskhost)"
 		}
 		rows = append(rows, term.Cells(m.ID, term.Join(m.Name, m.Description)))
-	}
-	if a.json {
-		return err
 	}
 	if slices.ContainsFunc(p.AuthMethods, canLogIn) {
 		defer a.notef("Pick one: taskhost agents login %s METHOD", term.Line(p.Agent))

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -13,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"taskhost/cli/term"
-	"taskhost/host/client"
 	"taskhost/host/wire"
 )
 
@@ -45,12 +43,7 @@ that someone else has changed since, has no task.`,
 		if err != nil {
 			return err
 		}
-		c, err := a.connect(cmd.Context(), wire.Observe)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		result, err := client.Call(cmd.Context(), c, wire.Blame, request)
+		result, err := callOnce(cmd.Context(), a, wire.Blame, request)
 		if err != nil {
 			return err
 		}
@@ -110,14 +103,10 @@ func blamedLines(content []byte, result wire.BlameResult) (lines []blamedLine) {
 
 // printBlame labels each line with its task and revision, and describes the steps below the file.
 func (a *app) printBlame(lines []blamedLine) error {
-	out, style := bufio.NewWriter(a.stdout), term.StyleFor(a.stdout)
 	if a.json {
-		var errs []error
-		for _, line := range lines {
-			errs = append(errs, term.WriteJSON(out, line))
-		}
-		return cmp.Or(cmp.Or(errs...), out.Flush())
+		return printJSONLines(a, lines)
 	}
+	out, style := bufio.NewWriter(a.stdout), term.StyleFor(a.stdout)
 	var origins []*wire.Origin
 	labels, labelWidth, numberWidth := map[*wire.Origin]string{}, 0, 0
 	for _, line := range lines {

@@ -28,20 +28,14 @@ withdrawn if it is queued, and left alone if it has finished.`,
 		ValidArgsFunction: a.completeTask,
 	}
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		c, task, err := a.connectTask(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+	cmd.RunE = a.onTask(func(ctx context.Context, c *client.Client, task event.ID, args []string) error {
 		state, err := stateOf(ctx, c, task)
 		if err != nil {
 			return err
 		}
 		message := state.Run.ID()
-		if len(args) > 1 {
-			message, err = messageOf(&state, args[1])
+		if len(args) > 0 {
+			message, err = messageOf(&state, args[0])
 			if err != nil {
 				return err
 			}
@@ -74,7 +68,7 @@ withdrawn if it is queued, and left alone if it has finished.`,
 		}
 		a.notef("%s", said)
 		return nil
-	}
+	})
 	return cmd
 }
 

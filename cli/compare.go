@@ -224,25 +224,15 @@ func (a *app) cancelLanes(ctx context.Context, c *client.Client, task event.ID) 
 }
 
 func (a *app) printLanes(lanes []projections.Lane) error {
-	var rows [][]term.Cell
-	for _, lane := range lanes {
-		if a.json {
-			if err := a.printJSON(lane); err != nil {
-				return err
-			}
-			continue
-		}
+	header := []string{"LANE", "TASK", "STATE", "CHECK", "TIME", "USAGE", "CHANGES", "ENGINE"}
+	return printList(a, lanes, header, "", func(lane projections.Lane) []term.Cell {
 		standing := cmp.Or(string(lane.Verdict), string(lane.Outcome))
 		if lane.State != projections.Idle {
 			standing = string(lane.State)
 		}
-		rows = append(rows, term.Cells(strconv.Itoa(lane.Number), term.ShortID(lane.Task), standing, cmp.Or(string(lane.Check), "-"),
-			lane.Took.Round(100*time.Millisecond).String(), describeUsage(lane.Usage), projections.DescribeWork(lane.Work), lane.Heading))
-	}
-	if a.json {
-		return nil
-	}
-	return term.Table(a.stdout, []string{"LANE", "TASK", "STATE", "CHECK", "TIME", "USAGE", "CHANGES", "ENGINE"}, rows)
+		return term.Cells(strconv.Itoa(lane.Number), term.ShortID(lane.Task), standing, cmp.Or(string(lane.Check), "-"),
+			lane.Took.Round(100*time.Millisecond).String(), describeUsage(lane.Usage), projections.DescribeWork(lane.Work), lane.Heading)
+	})
 }
 
 func describeUsage(usage event.Usage) string {
@@ -257,28 +247,14 @@ func (a *app) keepLane(ctx context.Context, c *client.Client, req wire.LandReque
 	if err != nil {
 		return err
 	}
-	repeated, err := isAdmitted(ctx, c, req.Receipt)
+	others := term.Count(len(comparison.Lanes)-1, "other lane")
+	req.Version, err = a.confirmLanding(ctx, c, req, " That also stops and discards "+others+".")
 	if err != nil {
 		return err
-	}
-	if !repeated {
-		landing, err := a.showWork(ctx, c, req.Task, req.LandOptions)
-		if err := cmp.Or(err, a.whyNotLand(landing, req)); err != nil {
-			return err
-		}
-		others := term.Count(len(comparison.Lanes)-1, "other lane")
-		if err := a.confirm(ctx, fmt.Sprintf("%s That also stops and discards %s.", landQuestion(landing, req), others)); err != nil {
-			return err
-		}
-		req.Version = landing.Version
 	}
 	admitted, err := client.Admit(ctx, c, wire.Keep, req)
 	if err != nil {
 		return err
 	}
-	row, err := rowAt(ctx, c, admitted)
-	if row == nil {
-		return err
-	}
-	return a.reportFinished(admitted, row.Text+" The other lanes are discarded.", "land")
+	return a.reportRow(ctx, c, admitted, " The other lanes are discarded.", "land")
 }

@@ -44,6 +44,28 @@ func (a *app) connectTask(ctx context.Context, text string, scopes ...wire.Scope
 	return c, task, nil
 }
 
+// onTask makes the body of a command whose first argument is a TASK. The body gets the arguments after that.
+func (a *app) onTask(body func(context.Context, *client.Client, event.ID, []string) error, scopes ...wire.Scope) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		c, task, err := a.connectTask(cmd.Context(), args[0], scopes...)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		return body(cmd.Context(), c, task, args[1:])
+	}
+}
+
+// callOnce joins the host for one request.
+func callOnce[P, R any](ctx context.Context, a *app, m wire.Method[P, R], request P) (result R, err error) {
+	c, err := a.connect(ctx, m.Scope)
+	if err != nil {
+		return result, err
+	}
+	defer c.Close()
+	return client.Call(ctx, c, m, request)
+}
+
 // resolve returns the task that a TASK argument means. A whole id is left for
 // the request itself to judge, which can tell a deleted task from an unknown one.
 func resolve(ctx context.Context, c *client.Client, text string) (event.ID, error) {
@@ -92,12 +114,7 @@ func (a *app) completeTask(cmd *cobra.Command, args []string, typed string) ([]c
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
-	c, err := a.connect(ctx, wire.Observe)
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveError
-	}
-	defer c.Close()
-	list, err := client.Call(ctx, c, wire.List, wire.ListRequest{WaitingFirst: true})
+	list, err := callOnce(ctx, a, wire.List, wire.ListRequest{WaitingFirst: true})
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"taskhost/eventlog/event"
@@ -26,20 +28,16 @@ stay, so "taskhost diff" still shows the work. Its next message gets a new workt
 	}
 	cmd.Flags().BoolVar(&undo, "undo", false, "restore the worktree")
 	a.finishFlags(cmd, &req.Receipt)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		c, task, err := a.connectTask(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+	cmd.RunE = a.onTask(func(ctx context.Context, c *client.Client, task event.ID, _ []string) error {
 		req.Task = task
 		if undo {
 			return a.restore(ctx, c, wire.RestoreRequest{Receipt: req.Receipt, Task: task})
 		}
-		if repeated, err := isAdmitted(ctx, c, req.Receipt); err != nil {
+		repeated, err := isAdmitted(ctx, c, req.Receipt)
+		if err != nil {
 			return err
-		} else if !repeated {
+		}
+		if !repeated {
 			landing, err := a.showWork(ctx, c, task, event.LandOptions{})
 			if err != nil {
 				return err
@@ -53,11 +51,7 @@ stay, so "taskhost diff" still shows the work. Its next message gets a new workt
 		if err != nil {
 			return err
 		}
-		row, err := rowAt(ctx, c, admitted)
-		if row == nil {
-			return err
-		}
-		return a.reportFinished(admitted, row.Text, "discard")
-	}
+		return a.reportRow(ctx, c, admitted, "", "discard")
+	})
 	return cmd
 }

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"context"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"taskhost/cli/term"
+	"taskhost/eventlog/event"
 	"taskhost/host/client"
 	"taskhost/host/wire"
 )
@@ -24,22 +26,17 @@ attachments, which "taskhost import" restores.`,
 		ValidArgsFunction: a.completeTask,
 	}
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, task, err := a.connectTask(cmd.Context(), args[0], wire.Observe)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+	cmd.RunE = a.onTask(func(ctx context.Context, c *client.Client, task event.ID, _ []string) error {
 		out := &exported{to: a.stdout, safe: !a.json || term.Is(a.stdout)}
 		if !term.Is(a.stdout) {
 			out.progress = term.StartProgress(a.stderr, "Exporting")
 			defer out.progress.Stop()
 		}
 		if a.json {
-			return client.Export(cmd.Context(), c, task, out)
+			return client.Export(ctx, c, task, out)
 		}
-		return client.ExportMarkdown(cmd.Context(), c, task, out)
-	}
+		return client.ExportMarkdown(ctx, c, task, out)
+	}, wire.Observe)
 	return cmd
 }
 

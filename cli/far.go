@@ -80,7 +80,8 @@ func (a *app) importFar(cmd *cobra.Command, args []string) error {
 	archive := a.stdin
 	if args[0] != "-" {
 		var err error
-		if archive, err = os.Open(args[0]); err != nil {
+		archive, err = os.Open(args[0])
+		if err != nil {
 			return err
 		}
 		defer archive.Close()

@@ -97,22 +97,28 @@ func (a *app) previewLanding(ctx context.Context, c *client.Client, req wire.Lan
 	return a.whyNotLand(landing, req)
 }
 
-func (a *app) land(ctx context.Context, view *follow.View, req wire.LandRequest) error {
+// confirmLanding shows the work, asks whether to land it, and returns the version that the person saw.
+// It asks nothing about a repeated receipt. The remark follows the question.
+func (a *app) confirmLanding(ctx context.Context, c *client.Client, req wire.LandRequest, remark string) (version string, err error) {
+	repeated, err := isAdmitted(ctx, c, req.Receipt)
+	if err != nil || repeated {
+		return "", err
+	}
+	landing, err := a.showWork(ctx, c, req.Task, req.LandOptions)
+	if err != nil {
+		return "", err
+	}
+	if err := a.whyNotLand(landing, req); err != nil {
+		return "", err
+	}
+	return landing.Version, a.confirm(ctx, landQuestion(landing, req)+remark)
+}
+
+func (a *app) land(ctx context.Context, view *follow.View, req wire.LandRequest) (err error) {
 	c := view.Client
-	if repeated, err := isAdmitted(ctx, c, req.Receipt); err != nil {
+	req.Version, err = a.confirmLanding(ctx, c, req, "")
+	if err != nil {
 		return err
-	} else if !repeated {
-		landing, err := a.showWork(ctx, c, req.Task, req.LandOptions)
-		if err != nil {
-			return err
-		}
-		if err := a.whyNotLand(landing, req); err != nil {
-			return err
-		}
-		if err := a.confirm(ctx, landQuestion(landing, req)); err != nil {
-			return err
-		}
-		req.Version = landing.Version
 	}
 	admitted, err := client.Admit(ctx, c, wire.Land, req)
 	if err != nil {
@@ -220,9 +226,14 @@ func (a *app) restore(ctx context.Context, c *client.Client, req wire.RestoreReq
 	if err != nil {
 		return err
 	}
+	return a.reportRow(ctx, c, admitted, "", "")
+}
+
+// reportRow is [app.reportFinished] with the text of the row that was admitted, followed by the remark.
+func (a *app) reportRow(ctx context.Context, c *client.Client, admitted wire.Admission, remark, undoneBy string) error {
 	row, err := rowAt(ctx, c, admitted)
 	if row == nil {
 		return err
 	}
-	return a.reportFinished(admitted, row.Text, "")
+	return a.reportFinished(admitted, row.Text+remark, undoneBy)
 }

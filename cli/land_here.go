@@ -51,7 +51,8 @@ func (a *app) landHere(ctx context.Context, far *client.Client, req wire.LandReq
 	near.resolveWith = fmt.Sprintf("%s land %s --here", a.program(), term.ShortID(farTask))
 	landErr := near.land(ctx, view, req)
 	ctx = context.WithoutCancel(ctx)
-	if local, err = stateOf(ctx, c, local.Task); err != nil {
+	local, err = stateOf(ctx, c, local.Task)
+	if err != nil {
 		return errors.Join(landErr, err)
 	}
 	if local.HasWorktree() && local.Messages == 0 {

@@ -134,20 +134,7 @@ func eachTask[T any](ctx context.Context, c *client.Client, req wire.ListRequest
 
 // printTasks prints a table of tasks, or with --json a line for each.
 func (a *app) printTasks(tasks []projections.Summary) error {
-	if a.json {
-		out := bufio.NewWriter(a.stdout)
-		for _, t := range tasks {
-			if err := term.WriteJSON(out, t); err != nil {
-				return err
-			}
-		}
-		return out.Flush()
-	}
-	rows, row := make([][]term.Cell, len(tasks)), a.taskRow()
-	for i, t := range tasks {
-		rows[i] = row(t)
-	}
-	return term.Table(a.stdout, taskHeader, rows)
+	return printList(a, tasks, taskHeader, "", a.taskRow())
 }
 
 var taskHeader = []string{"TASK", "STATE", "ACTIVE", "FOLDER", "TITLE"}

@@ -13,7 +13,6 @@ import (
 	"taskhost/host/agent/mcp"
 	"taskhost/host/agent/model/provider"
 	"taskhost/host/config"
-	"taskhost/host/ipc"
 )
 
 func init() { register("mcp", groupSetup, mcpCommand) }
@@ -98,16 +97,16 @@ func mcpLogoutCommand(a *app) *cobra.Command {
 
 // findMCPServer returns a remote server, given its name or its URL, and the folder that holds the logins.
 func findMCPServer(name string) (config.MCPServer, string, error) {
-	profile, err := ipc.FindProfile(os.Getenv)
+	p, err := profile()
 	if err != nil || config.CheckURL(name) == nil {
-		return config.MCPServer{URL: name}, profile.Data, err
+		return config.MCPServer{URL: name}, p.Data, err
 	}
-	conf, err := config.Load(profile.ConfigFile())
+	conf, err := config.Load(p.ConfigFile())
 	if err != nil {
 		return config.MCPServer{}, "", err
 	}
 	if conf.MCP[name].URL == "" {
-		return config.MCPServer{}, "", usagef("%s has no [mcp.%s] with a url", profile.ConfigFile(), name)
+		return config.MCPServer{}, "", usagef("%s has no [mcp.%s] with a url", p.ConfigFile(), name)
 	}
-	return conf.MCP[name], profile.Data, nil
+	return conf.MCP[name], p.Data, nil
 }

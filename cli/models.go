@@ -10,7 +10,6 @@ import (
 
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
-	"taskhost/host/client"
 	"taskhost/host/wire"
 )
 
@@ -54,12 +53,7 @@ func modelsCommand(a *app) *cobra.Command {
 
 // setting returns one setting of a new task. If such a task could not run, it also says why.
 func (a *app) setting(ctx context.Context, id string, options event.Options, refresh bool) (s event.Setting, problem string, err error) {
-	c, err := a.connect(ctx, wire.Observe)
-	if err != nil {
-		return s, "", err
-	}
-	defer c.Close()
-	result, err := client.Call(ctx, c, wire.Settings, wire.SettingsRequest{Options: options, Refresh: refresh})
+	result, err := callOnce(ctx, a, wire.Settings, wire.SettingsRequest{Options: options, Refresh: refresh})
 	for _, found := range result.Settings {
 		if found.ID == id {
 			s = found

@@ -111,20 +111,7 @@ func callAboutProject[P, R any](a *app, cmd *cobra.Command, here bool, m wire.Me
 }
 
 func (a *app) printGrants(grants []wire.Grant) error {
-	var rows [][]term.Cell
-	for _, g := range grants {
-		if !a.json {
-			rows = append(rows, term.Cells(g.ID, term.Path(g.Project), g.Text))
-		} else if err := a.printJSON(g); err != nil {
-			return err
-		}
-	}
-	switch {
-	case a.json:
-	case len(rows) == 0:
-		a.notef("There are no standing permissions.")
-	default:
-		return term.Table(a.stdout, []string{"ID", "PROJECT", "ALLOWS"}, rows)
-	}
-	return nil
+	return printList(a, grants, []string{"ID", "PROJECT", "ALLOWS"}, "There are no standing permissions.", func(g wire.Grant) []term.Cell {
+		return term.Cells(g.ID, term.Path(g.Project), g.Text)
+	})
 }

@@ -40,13 +40,7 @@ A new message runs ahead of held ones and leaves them held.`,
 	cmd.MarkFlagsMutuallyExclusive("remove", "clear")
 	cmd.MarkFlagsRequiredTogether("edit", "text")
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		c, task, err := a.connectTask(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+	cmd.RunE = a.onTask(func(ctx context.Context, c *client.Client, task event.ID, _ []string) error {
 		state, err := stateOf(ctx, c, task)
 		if err != nil {
 			return err
@@ -62,25 +56,25 @@ A new message runs ahead of held ones and leaves them held.`,
 		} else if len(remove) == 0 && !empty && !resume {
 			return a.printQueue(&state)
 		}
-		var doomed []projections.Message
+		var unwanted []projections.Message
 		if empty {
-			doomed = state.Queue
+			unwanted = state.Queue
 		}
 		for _, text := range remove {
 			m, err := named(text, "queued message", state.Queue, func(m projections.Message) event.ID { return m.ID })
 			if err != nil {
 				return err
 			}
-			doomed = append(doomed, m)
+			unwanted = append(unwanted, m)
 		}
-		if err := a.withdraw(ctx, c, task, doomed); err != nil || !resume {
+		if err := a.withdraw(ctx, c, task, unwanted); err != nil || !resume {
 			return err
 		}
 		if _, err = client.Call(ctx, c, wire.ContinueQueue, wire.TaskRequest{Task: task}); err == nil {
 			a.notef("The queue goes on. Follow it with: taskhost attach %s", term.ShortID(task))
 		}
 		return err
-	}
+	})
 	return cmd
 }
 
@@ -99,24 +93,16 @@ func (a *app) withdraw(ctx context.Context, c *client.Client, task event.ID, mes
 }
 
 func (a *app) printQueue(state *projections.State) error {
-	var rows [][]term.Cell
+	type queued struct {
+		Task    event.ID `json:"task"`
+		Receipt event.ID `json:"receipt"`
+		projections.Message
+	}
+	var queue []queued
 	for _, m := range state.Queue {
-		if !a.json {
-			rows = append(rows, term.Cells(term.ShortID(m.ID), term.QueueState(&m), m.By.Client, term.Message(&m)))
-		} else if err := a.printJSON(struct {
-			Task    event.ID `json:"task"`
-			Receipt event.ID `json:"receipt"`
-			projections.Message
-		}{state.Task, m.ID, m}); err != nil {
-			return err
-		}
+		queue = append(queue, queued{state.Task, m.ID, m})
 	}
-	switch {
-	case a.json:
-	case len(rows) == 0:
-		a.notef("The queue is empty.")
-	default:
-		return term.Table(a.stdout, []string{"RECEIPT", "STATE", "FROM", "MESSAGE"}, rows)
-	}
-	return nil
+	return printList(a, queue, []string{"RECEIPT", "STATE", "FROM", "MESSAGE"}, "The queue is empty.", func(m queued) []term.Cell {
+		return term.Cells(term.ShortID(m.ID), term.QueueState(&m.Message), m.By.Client, term.Message(&m.Message))
+	})
 }

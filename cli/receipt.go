@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"taskhost/eventlog/event"
-	"taskhost/host/client"
 	"taskhost/host/wire"
 )
 
@@ -28,12 +27,7 @@ The answer is definite. The exit code is 1 if it was not admitted.`,
 		if err != nil {
 			return usageError{err}
 		}
-		c, err := a.connect(cmd.Context(), wire.Observe)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		found, err := client.Call(cmd.Context(), c, wire.Lookup, wire.LookupRequest{Receipt: receipt})
+		found, err := callOnce(cmd.Context(), a, wire.Lookup, wire.LookupRequest{Receipt: receipt})
 		switch {
 		case err != nil:
 			return err

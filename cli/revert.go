@@ -57,13 +57,12 @@ takes the latest one back.`,
 
 // revert shows what a request would do, asks, and then makes it. The host refuses if the files have changed meanwhile.
 func (a *app) revert(ctx context.Context, c *client.Client, req wire.RevertRequest) (wire.RevertResult, error) {
-	if !req.Receipt.IsZero() && !req.DryRun {
-		known, err := client.Call(ctx, c, wire.Lookup, wire.LookupRequest{Receipt: req.Receipt})
-		if err != nil {
-			return wire.RevertResult{}, err
-		} else if known.Admission != nil {
-			return client.Call(ctx, c, wire.Revert, req) // it gives the first answer
-		}
+	repeated, err := isAdmitted(ctx, c, req.Receipt)
+	if err != nil {
+		return wire.RevertResult{}, err
+	}
+	if repeated && !req.DryRun {
+		return client.Call(ctx, c, wire.Revert, req) // it gives the first answer
 	}
 	dryRun := req
 	dryRun.DryRun = true

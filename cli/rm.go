@@ -42,7 +42,7 @@ still hold some of the text are listed.`,
 			return err
 		}
 		defer c.Close()
-		tasks, err := doomed(ctx, c, args, before)
+		tasks, err := tasksToDelete(ctx, c, args, before)
 		if err != nil {
 			return err
 		} else if len(tasks) == 0 {
@@ -62,8 +62,8 @@ still hold some of the text are listed.`,
 	return cmd
 }
 
-// doomed returns the named tasks, or with none the old ones.
-func doomed(ctx context.Context, c *client.Client, names []string, before time.Time) (tasks []projections.Summary, err error) {
+// tasksToDelete returns the named tasks, or with none the old ones.
+func tasksToDelete(ctx context.Context, c *client.Client, names []string, before time.Time) (tasks []projections.Summary, err error) {
 	if len(names) == 0 {
 		return oldTasks(ctx, c, before)
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"taskhost/cli/term"
+	"taskhost/eventlog/event"
 	"taskhost/host/client"
 	"taskhost/host/wire"
 	"taskhost/projections"
@@ -35,13 +37,7 @@ A new mode applies at once, and the rest from the next run.`,
 	a.optionFlags(cmd, &req.Options)
 	a.tuningFlags(cmd, &req.Options)
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		ctx := cmd.Context()
-		c, task, err := a.connectTask(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+	cmd.RunE = a.onTask(func(ctx context.Context, c *client.Client, task event.ID, _ []string) (err error) {
 		if req.Folder != "" {
 			req.Folder, err = folderOn(c, req.Folder)
 			if err != nil {
@@ -69,7 +65,7 @@ A new mode applies at once, and the rest from the next run.`,
 			return a.printJSON(state.Summary())
 		}
 		return term.Table(a.stdout, nil, term.About(&state))
-	}
+	})
 	return cmd
 }
 

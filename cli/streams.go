@@ -22,6 +22,34 @@ func (a *app) jsonFlag(cmd *cobra.Command) {
 // printJSON writes v to standard output as one line.
 func (a *app) printJSON(v any) error { return term.WriteJSON(a.stdout, v) }
 
+// printJSONLines writes a line of JSON for each item.
+func printJSONLines[T any](a *app, items []T) error {
+	out := bufio.NewWriter(a.stdout)
+	for _, item := range items {
+		if err := term.WriteJSON(out, item); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+// printList prints a table with a row for each item, or with --json a line for each.
+// If there are no items and ifEmpty is set, it says that instead of printing a header.
+func printList[T any](a *app, items []T, header []string, ifEmpty string, row func(T) []term.Cell) error {
+	if a.json {
+		return printJSONLines(a, items)
+	}
+	if len(items) == 0 && ifEmpty != "" {
+		a.notef("%s", ifEmpty)
+		return nil
+	}
+	rows := make([][]term.Cell, len(items))
+	for i, item := range items {
+		rows[i] = row(item)
+	}
+	return term.Table(a.stdout, header, rows)
+}
+
 // printf writes a line of data to standard output.
 func (a *app) printf(format string, args ...any) error {
 	_, err := fmt.Fprintf(a.stdout, format+"\n", args...)
