@@ -42,6 +42,7 @@ type run struct {
 	inspected bool // A local server has been asked how it is set up.
 	warned    []string
 	repeats   repeats
+	status    chan string // the note from a git status that runs in the background
 	// compactionFailed stops the run from compacting ahead of need. It still compacts when a request overflows.
 	compactionFailed bool
 }

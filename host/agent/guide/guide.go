@@ -113,6 +113,9 @@ func foldersFromRoot(folder string) (folders []string, inRepository bool) {
 	return []string{folder}, false
 }
 
+// Project returns the top of the repository, or the folder if it is in none.
+func (g *Guide) Project() string { return g.project }
+
 // read returns a file's text, or "" if it is absent or has a problem.
 func (g *Guide) read(root, path string) string {
 	if g.watch(path) == nil {

@@ -122,3 +122,26 @@ func TestTheProfileGrowsWithTheChange(t *testing.T) {
 		t.Errorf("30 edits of 1 MB take %d bytes", size)
 	}
 }
+
+// In a repository this large, git's objects stand in for copies, and the first request does not wait for git status.
+func TestALargeRepository(t *testing.T) {
+	s := newScene(t)
+	for i := range 1100 {
+		s.Write(fmt.Sprintf("d/%0200d", i), fmt.Sprint(i))
+	}
+	s.Write("a", "one\n")
+	s.sh("", "git init -q -b trunk; git add .; git -c user.name=a -c user.email=a@example.com commit -qm first")
+	s.model.Respond(func(r *scripted.Request) scripted.Reply {
+		if strings.Contains(r.Body, "## trunk") || strings.Contains(r.Body, "git repository.\\n") {
+			return scripted.Say("Done.")
+		}
+		return scripted.Reply{scripted.Bash(fmt.Sprintf("echo %d >> a; sleep 0.1", len(r.Messages)))}
+	})
+	s.Must("run", "--mode", "auto", "go")
+	if first := s.model.Requests()[0].Body; !strings.Contains(first, "on the branch trunk") || strings.Contains(first, "## trunk") {
+		t.Errorf("the first request is %s", first)
+	}
+	s.sh("", "rm -rf .git")
+	s.Must("revert", "--yes")
+	s.holds("a", "one\n")
+}
