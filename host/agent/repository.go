@@ -52,7 +52,10 @@ func (r *run) describeRepository(ctx context.Context) error {
 	}
 	status := make(chan string, 1)
 	r.status = status
-	r.running.Go(fault.Contain(func() { status <- statusNote(r.life, folder, env, "before your last steps") }, nil))
+	r.running.Go(fault.Contain(func() {
+		time.Sleep(5 * time.Millisecond) // the request goes first
+		status <- statusNote(r.life, folder, env, "before your last steps")
+	}, nil))
 	head, _ := safefile.ReadFile(filepath.Join(gitFolder, "HEAD"))
 	branch, onBranch := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/")
 	if !onBranch || branch == ".invalid" || r.context.Noted(branchTopic) { // with reftable, HEAD names no real branch

@@ -42,9 +42,10 @@ type Recorder struct {
 	crash      *crash   // set while a crashed run is recovered
 	ending     sync.Once
 
-	ready chan struct{} // closed once the fields below it are set
-	trees []*tree
-	home  string // the task's folder, without links
+	wanted chan bool     // says once whether to take the first look
+	ready  chan struct{} // closed once the fields below it are set
+	trees  []*tree
+	home   string // the task's folder, without links
 
 	mu       sync.Mutex
 	dotenvs  *secret.Dotenvs // nil until the secrets are known
@@ -60,16 +61,21 @@ type Recorder struct {
 	told     map[*tree]bool // whose gaps have been logged
 }
 
-// Start takes the first look at a run's folders in the background. The caller must call [Recorder.End].
-// ctx is the run's.
+// Start takes the first look at a run's folders in the background, as soon as
+// a model has been asked or a step needs it. The caller must call [Recorder.End]. ctx is the run's.
 func (s *Store) Start(ctx context.Context, run Run) *Recorder {
 	r := s.newRecorder(ctx, run)
 	r.uses = 2
 	s.goroutines.Go(func() {
 		defer r.release()
 		defer close(r.ready)
-		r.enter()
+		if <-r.wanted {
+			r.enter()
+		}
 	})
+	if run.Hosted {
+		r.want(true)
+	}
 	return r
 }
 
@@ -77,7 +83,18 @@ func (s *Store) newRecorder(ctx context.Context, run Run) *Recorder {
 	state := run.Task.State()
 	return &Recorder{
 		run: run, store: s, ctx: ctx, id: state.Task, family: cmp.Or(state.Parent, state.Task),
-		ready: make(chan struct{}), told: map[*tree]bool{},
+		wanted: make(chan bool, 1), ready: make(chan struct{}), told: map[*tree]bool{},
+	}
+}
+
+// headStart is how long a model's request has the processors to itself, before the first look takes them.
+const headStart = 5 * time.Millisecond
+
+// want starts the first look, or says that there will be no need of one. Only the first call counts.
+func (r *Recorder) want(look bool) {
+	select {
+	case r.wanted <- look:
+	default:
 	}
 }
 
@@ -195,6 +212,7 @@ func (r *Recorder) Job() (done func()) {
 func (r *Recorder) End() { r.ending.Do(r.end) }
 
 func (r *Recorder) end() {
+	r.want(false)
 	defer r.release()
 	defer r.locked(func() { r.ended, r.calls = true, nil })
 	worked := false

@@ -183,6 +183,7 @@ func (k *task) start() {
 	k.run = k.State().Queue[0].ID
 	_ = k.Append(&event.RunStarted{Run: k.run, Checkpoints: true})
 	k.recorder = k.store.Start(k.t.Context(), Run{Task: k, Caller: k.caller, Hosted: k.hosted})
+	k.recorder.want(true)
 	<-k.recorder.Ready()
 }
 

@@ -32,6 +32,10 @@ type call struct {
 // the step's changes and adds them to the event.
 func (r *Recorder) Observe(data event.Data) error {
 	switch d := data.(type) {
+	case *event.StepStarted:
+		if !r.isReady() {
+			time.AfterFunc(headStart, func() { r.want(true) })
+		}
 	case *event.ToolCalled:
 		if projections.MayWrite(d.Name, d.Category) && r.add(d.Call, d.ToolDetail) != nil && r.run.Hosted {
 			return r.announce(d.Call, d.ToolDetail)
@@ -131,6 +135,7 @@ func (r *Recorder) locked(fn func()) {
 // begin takes in what has changed before a step, so that it is not blamed on the step.
 func (r *Recorder) begin(c *call) error {
 	if !r.run.Hosted {
+		r.want(true)
 		select {
 		case <-r.ready:
 		case <-r.ctx.Done():
