@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -147,12 +148,12 @@ func (a *app) whyNotLand(landing wire.Landing, req wire.LandRequest) error {
 	if len(landing.Conflicts) == 0 || req.Resolve {
 		return nil
 	}
-	text := "the work conflicts with the checkout, so nothing was changed:\n"
+	var names strings.Builder
 	for _, name := range landing.Conflicts {
-		text += "  " + term.Line(name) + "\n"
+		fmt.Fprintf(&names, "  %s\n", term.Line(name))
 	}
 	command := cmp.Or(a.resolveWith, a.program()+" land "+term.ShortID(req.Task))
-	return fmt.Errorf("%sTo have the task's agent settle this: %s --resolve", text, command)
+	return fmt.Errorf("the work conflicts with the checkout, so nothing was changed:\n%sTo have the task's agent settle this: %s --resolve", &names, command)
 }
 
 func landQuestion(landing wire.Landing, req wire.LandRequest) string {

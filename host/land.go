@@ -209,11 +209,11 @@ func (f *finishing) resolve() (event.Event, error) {
 		// The merge is clean, so what is in the way is a folder that git does not track.
 		return event.Event{}, errors.Join(wire.Errorf(wire.Conflict, "an untracked folder in the checkout is in the way of the work; move it"), change.RollBack())
 	}
-	text := resolvePrompt + "\n\n"
+	var list strings.Builder
 	for _, name := range conflicts {
-		text += fmt.Sprintf("- %q\n", filepath.Join(rebased.Path, name))
+		fmt.Fprintf(&list, "- %q\n", filepath.Join(rebased.Path, name))
 	}
-	m := &event.MessageAdmitted{Type: event.MessagePrompt, Blocks: event.Text(text + "\n" + resolveAdvice), By: from.by}
+	m := &event.MessageAdmitted{Type: event.MessagePrompt, Blocks: event.Text(resolvePrompt + "\n\n" + list.String() + "\n" + resolveAdvice), By: from.by}
 	updated := &event.WorktreeUpdated{Worktree: *rebased}
 	e, err := f.log(change, func() (event.Event, error) {
 		return f.task.admit(from, eventlog.Entry{Receipt: f.Receipt, Data: m}, m.Blocks, eventlog.Entry{Data: updated})

@@ -3,10 +3,10 @@ package host
 import (
 	"bytes"
 	"context"
-	"taskhost/eventlog/json"
 	"time"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/sandbox/proc"
 	"taskhost/projections"
 )

@@ -30,7 +30,7 @@ const (
 func (b *Box) missing(f *files.File) error {
 	err := files.Error(f.Name, fs.ErrNotExist)
 	if similar := b.similarNames(f); len(similar) > 0 {
-		return fmt.Errorf("%w. Did you mean %s?", err, strings.Join(similar, " or ")) //nolint:staticcheck // A model reads this as a question.
+		return fmt.Errorf("%w. Did you mean %s?", err, strings.Join(similar, " or "))
 	}
 	return err
 }

@@ -2,6 +2,7 @@ package blame
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"taskhost/projections"
@@ -99,9 +100,9 @@ func commonLines(before, after []string) []int {
 	width := len(after) + 1
 	// longest[i*width+j] is the length for before[i:] and after[j:].
 	longest := make([]int32, (len(before)+1)*width)
-	for i := len(before) - 1; i >= 0; i-- {
-		for j := len(after) - 1; j >= 0; j-- {
-			if before[i] == after[j] {
+	for i, was := range slices.Backward(before) {
+		for j, is := range slices.Backward(after) {
+			if was == is {
 				longest[i*width+j] = longest[(i+1)*width+j+1] + 1
 			} else {
 				longest[i*width+j] = max(longest[(i+1)*width+j], longest[i*width+j+1])

@@ -182,13 +182,14 @@ func TestRevertPutsKeysBackWithoutLoggingThem(t *testing.T) {
 	s.turn(scripted.Reply{scripted.Bash("cat .env > copy; rm .env")})
 	s.changed("deleted .env, added copy", "--last")
 	archive := s.Must("export", "--json", s.task)
-	seen := archive + s.Must("diff", s.task) + s.Read(filepath.Join(s.Home, "taskhost.db")) + s.Read(filepath.Join(s.Home, "taskhost.db-wal"))
+	places := []string{archive, s.Must("diff", s.task), s.Read(filepath.Join(s.Home, "taskhost.db")), s.Read(filepath.Join(s.Home, "taskhost.db-wal"))}
 	for _, line := range rig.Lines[struct{ Payload event.Payload }](t, archive) {
-		seen += string(line.Payload.Data)
+		places = append(places, string(line.Payload.Data))
 	}
 	for _, request := range s.model.Requests() {
-		seen += request.Body
+		places = append(places, request.Body)
 	}
+	seen := strings.Join(places, "")
 	if strings.Contains(seen, key[6:]) {
 		t.Error("the key is in the log, an export, the diff or a request")
 	}

@@ -94,7 +94,7 @@ func (c *change) reconcile() {
 	if before == nil || after == nil || before.isFolder() || before.mode.Type() != after.mode.Type() {
 		return
 	}
-	same := before.source.equal(after.source)
+	same := before.equal(after.source)
 	if before.unkept != kept || after.unkept != kept {
 		same = before.size == after.size && before.modified == after.modified && before.inode == after.inode
 	}

@@ -81,16 +81,16 @@ func TestWhatGitDoesIsReportedAsThat(t *testing.T) {
 			git checkout -q -b other; mkdir d; echo 2 | tee one d/two d/three; git add .; git commit -qm second
 			git checkout -q main; echo uncommitted > work`)
 		k.turn(c.script)
-		moved := ""
+		var moved strings.Builder
 		for _, m := range eventsOf[*event.GitMoved](k) {
 			for _, name := range []*string{&m.From, &m.To} {
 				if _, err := hex.DecodeString(*name); err == nil && *name != "" {
 					*name = "HASH"
 				}
 			}
-			moved += fmt.Sprint(m.Operation, " ", m.From, " ", m.To, " ", m.Files)
+			fmt.Fprint(&moved, m.Operation, " ", m.From, " ", m.To, " ", m.Files)
 		}
-		k.equal(c.script+": "+moved, c.script+": "+c.moved)
+		k.equal(c.script+": "+moved.String(), c.script+": "+c.moved)
 		k.shows(c.diff)
 		k.revert(all)
 		k.equal(k.sh("cat work"), "uncommitted\n")

@@ -13,7 +13,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/snappy"
 	"github.com/natefinch/atomic"
 
 	"taskhost/host/safefile"
@@ -84,7 +84,7 @@ func (v *Vault) Seal(data []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	packed := s2.Encode(nil, data)
+	packed := snappy.Encode(nil, data)
 	mac := hmac.New(sha256.New, k.nonces)
 	mac.Write(packed)
 	nonce := mac.Sum(nil)[:NonceSize]
@@ -105,5 +105,5 @@ func (v *Vault) Open(box []byte) ([]byte, error) {
 	if err != nil {
 		return nil, ErrOtherKey
 	}
-	return s2.Decode(nil, packed)
+	return snappy.Decode(nil, packed)
 }

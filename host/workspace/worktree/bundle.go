@@ -43,16 +43,16 @@ func Pack(ctx context.Context, r Request, have []string) (wire.WorkBundle, error
 	if err != nil {
 		return wire.WorkBundle{}, err
 	}
-	var shared string
+	var shared strings.Builder
 	for line := range strings.SplitSeq(known, "\n") {
 		if id, ok := strings.CutSuffix(line, " commit"); ok {
-			shared += "^" + id + "\n"
+			fmt.Fprintf(&shared, "^%s\n", id)
 		}
 	}
-	if shared == "" {
+	if shared.Len() == 0 {
 		return wire.WorkBundle{}, fmt.Errorf("your checkout has no commit in common with %s, so it is not a clone of the same repository", w.checkout.dir)
 	}
-	pack, err := w.checkout.input(w.commit+"\n"+shared).output("pack-objects", "--quiet", "--revs", "--stdout")
+	pack, err := w.checkout.input(w.commit+"\n"+shared.String()).output("pack-objects", "--quiet", "--revs", "--stdout")
 	if errors.Is(err, errTooLong) || len(pack) > wire.MaxBundleBytes {
 		return wire.WorkBundle{}, fmt.Errorf("the work, with the commits that your checkout lacks, is over %d MiB; fetch those first, or land it there as a branch", wire.MaxBundleBytes>>20)
 	}
