@@ -167,7 +167,7 @@ func (a *app) printQuestions(state *projections.State) error {
 	}
 	for _, q := range open {
 		if !a.json {
-			page.Print(follow.Instructions(page, state, q)...)
+			page.Print(follow.Instructions(a.program(), page, state, q)...)
 		} else if err := page.JSON(struct {
 			Task event.ID `json:"task"`
 			projections.Question

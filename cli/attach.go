@@ -92,7 +92,7 @@ func (a *app) view(ctx context.Context) (*follow.View, error) {
 		}
 	}
 	c, err := client.Connect(ctx, opts)
-	return &follow.View{Client: c, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, JSON: a.json, Notices: notices}, err
+	return &follow.View{Client: c, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, JSON: a.json, Notices: notices, Program: a.program()}, err
 }
 
 // viewTask is [app.view] for a TASK argument. With none it takes this folder's latest task.

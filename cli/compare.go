@@ -178,7 +178,7 @@ func (a *app) reportLane(ctx context.Context, view *follow.View, lane projection
 	id, standing := term.ShortID(lane.Task), term.Standing(term.StyleFor(a.stderr), lane.Summary).Text
 	asks := lane.State == projections.Waiting
 	if asks && !a.interactive() {
-		standing += "; see taskhost answer " + id
+		standing += "; see " + a.program() + " answer " + id
 	}
 	if reported[lane.Task] != standing || asks && a.interactive() {
 		reported[lane.Task] = standing

@@ -47,7 +47,7 @@ folder, whose files are left as they are now. The original is untouched.`,
 			return err
 		}
 		if !a.json {
-			a.notef("Forked at revision %d. Go on with: taskhost attach %s", forked.Revision-1, term.ShortID(forked.Task))
+			a.notef("Forked at revision %d. Go on with: %s attach %s", forked.Revision-1, a.program(), term.ShortID(forked.Task))
 			return a.printf("%s", forked.Task)
 		}
 		state, err := stateOf(ctx, c, forked.Task)

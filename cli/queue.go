@@ -71,7 +71,7 @@ A new message runs ahead of held ones and leaves them held.`,
 			return err
 		}
 		if _, err = client.Call(ctx, c, wire.ContinueQueue, wire.TaskRequest{Task: task}); err == nil {
-			a.notef("The queue goes on. Follow it with: taskhost attach %s", term.ShortID(task))
+			a.notef("The queue goes on. Follow it with: %s attach %s", a.program(), term.ShortID(task))
 		}
 		return err
 	})

@@ -83,7 +83,7 @@ func (a *app) revert(ctx context.Context, c *client.Client, req wire.RevertReque
 	req.At, req.Plan = preview.Revision, preview.Plan
 	result, err := client.Call(ctx, c, wire.Revert, req)
 	if err == nil {
-		a.notef("Reverted %s. To take that back: taskhost revert %s --undo", term.Count(len(result.Files), "file"), term.ShortID(req.Task))
+		a.notef("Reverted %s. To take that back: %s revert %s --undo", term.Count(len(result.Files), "file"), a.program(), term.ShortID(req.Task))
 	}
 	return result, err
 }

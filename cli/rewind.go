@@ -99,7 +99,7 @@ func (a *app) rewind(ctx context.Context, c *client.Client, req wire.RewindReque
 		return result, err
 	}
 	result.Revision, result.Receipt = admission.Revision, admission.Receipt
-	a.notef("Rewound. To take that back: taskhost rewind %s --undo", term.ShortID(req.Task))
+	a.notef("Rewound. To take that back: %s rewind %s --undo", a.program(), term.ShortID(req.Task))
 	return result, nil
 }
 

@@ -142,7 +142,7 @@ func (c *conversation) farewell() {
 	}
 	c.display.farewell()
 	if c.err == nil && c.state.Run == nil && !c.state.Task.IsZero() {
-		c.sayf("Go on with: taskhost attach %s", c.id())
+		c.sayf("Go on with: %s attach %s", c.program(), c.id())
 	}
 }
 

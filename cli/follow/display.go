@@ -159,7 +159,7 @@ func (d *display) farewell() {
 }
 
 func (d *display) sayDetached() {
-	d.sayf("Detached; the work goes on. Come back with: taskhost attach %s", d.id())
+	d.sayf("Detached; the work goes on. Come back with: %s attach %s", d.program(), d.id())
 }
 
 // prepare asks the open questions, and takes the keyboard only while there is a

@@ -40,7 +40,7 @@ func (d *display) ask(open []projections.Question) {
 		case !d.live, d.leaving, d.dialog != nil, slices.Contains(d.handled, q.ID):
 		case d.keyboard == nil:
 			d.handled = append(d.handled, q.ID)
-			d.screen.Print(Instructions(d.screen, &d.state, q)...)
+			d.screen.Print(Instructions(d.program(), d.screen, &d.state, q)...)
 		default:
 			d.dialog, d.focused = term.NewDialog(d.screen, &d.state, q), false
 			d.showPlainDialog()
@@ -95,11 +95,11 @@ func (d *display) answer(key term.Key) {
 }
 
 // Instructions shows a question with the commands that answer it.
-func Instructions(screen *term.Screen, state *projections.State, q projections.Question) []string {
+func Instructions(program string, screen *term.Screen, state *projections.State, q projections.Question) []string {
 	lines := term.Asked(screen, state, q)
 	offer := func(label, answer string) {
 		lines = append(lines, "  "+term.Line(label)+":",
-			fmt.Sprintf("    taskhost answer %s --question %s %s", state.Task, term.ShortID(q.ID), answer))
+			fmt.Sprintf("    %s answer %s --question %s %s", program, state.Task, term.ShortID(q.ID), answer))
 	}
 	for i, word := range term.Words(q.Choices) {
 		offer(q.Choices[i].Label, word)

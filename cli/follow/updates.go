@@ -75,7 +75,7 @@ func (d *display) update(u delivery) {
 func (d *display) caughtUp() {}
 
 func (d *display) lost(err error) {
-	d.fail(fmt.Errorf("%w\nWhat you saw is saved. Go on with: taskhost attach %s", err, d.id()))
+	d.fail(fmt.Errorf("%w\nWhat you saw is saved. Go on with: %s attach %s", err, d.program(), d.id()))
 }
 
 func (d *display) reset() {
@@ -95,7 +95,7 @@ func (d *display) restore(timeline *projections.Timeline) {
 		d.sayf("%s", term.Join("task "+d.id(), term.Line(d.state.Title), term.Path(d.state.Folder)))
 	}
 	if timeline.More {
-		d.sayf("For what came before: taskhost replay %s", d.id())
+		d.sayf("For what came before: %s replay %s", d.program(), d.id())
 	}
 	for _, row := range timeline.Rows {
 		d.row(row)

@@ -11,6 +11,7 @@
 package follow
 
 import (
+	"cmp"
 	"errors"
 	"os"
 
@@ -25,10 +26,13 @@ var ErrInterrupt = errors.New("interrupt")
 type View struct {
 	Client                *client.Client
 	Stdin, Stdout, Stderr *os.File
-	JSON                  bool // print events instead of text
-	Final                 bool // of a message's run, print only the last reply
+	JSON                  bool   // print events instead of text
+	Final                 bool   // of a message's run, print only the last reply
+	Program               string // how a person runs another command on the same host; "taskhost" if empty
 	Notices               <-chan wire.Notice
 
 	// Interrupted says afterwards that the person pressed Ctrl-C.
 	Interrupted bool
 }
+
+func (v *View) program() string { return cmp.Or(v.Program, "taskhost") }
