@@ -111,7 +111,7 @@ linters:
         tools:
           list-mode: lax
           files: ["**/host/tools/**", "**/host/permission/**", "**/host/workspace/**", "**/host/sandbox/**", "**/host/engine/*.go", "!$test"]
-          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/fault, taskhost/host/tools, taskhost/host/permission, taskhost/host/safefile, taskhost/host/secret, taskhost/host/sandbox, taskhost/host/workspace]
+          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/fault, taskhost/host/tools, taskhost/host/permission, taskhost/host/safefile, taskhost/host/secret, taskhost/host/sandbox, taskhost/host/wake, taskhost/host/workspace]
           deny: *ours
         workspace:
           list-mode: lax
@@ -159,6 +159,7 @@ linters:
             - taskhost/host/ipc
             - taskhost/host/remote
             - taskhost/host/rpc
+            - taskhost/host/wake
             - taskhost/host/wire
           deny: *ours
         json:

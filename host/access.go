@@ -1,10 +1,13 @@
 package host
 
 import (
+	"errors"
 	"fmt"
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
+	"taskhost/host/wire"
+	"taskhost/projections"
 )
 
 // open returns a task of the client's account, which the caller releases. A
@@ -34,6 +37,24 @@ func (c *Client) owns(id event.ID) error {
 }
 
 func notFound(id event.ID) error { return fmt.Errorf("task %s %w", id, eventlog.ErrNotFound) }
+
+// isUnreadable reports whether err says that a task is unknown, deleted or damaged.
+func isUnreadable(err error) bool {
+	return errors.Is(err, eventlog.ErrNotFound) || errors.Is(err, eventlog.ErrDeleted) || errors.Is(err, eventlog.ErrDamaged)
+}
+
+// allTasks lists the account's tasks in a folder's project, or with no folder all of them.
+func (c *Client) allTasks(folder string) (all []projections.Summary, err error) {
+	filter := eventlog.Filter{Account: c.epoch.account, Project: project(folder), Limit: wire.MaxPage}
+	for {
+		tasks, next, err := c.host.log.List(filter)
+		all = append(all, tasks...)
+		if next == "" || err != nil {
+			return all, err
+		}
+		filter.After = next
+	}
+}
 
 // with calls fn with a task of the client's account.
 func with[R any](c *Client, id event.ID, fn func(*task) (R, error)) (R, error) {

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/engine"
@@ -44,7 +43,7 @@ func (c Tasks) Change(ctx context.Context, r wire.ChangeRequest) (projections.St
 		if changed.Folder != "" && t.state().Run != nil {
 			return projections.State{}, wire.Errorf(wire.Invalid, "task %s cannot change folder while it is running", r.Task)
 		}
-		_, err := t.decide(eventlog.Entry{Data: changed})
+		err := t.record(changed)
 		return *t.state(), err
 	})
 }
@@ -89,7 +88,7 @@ func (c Tasks) Wake(ctx context.Context, r wire.WakeRequest) (wire.None, error) 
 			return "", err
 		}
 		if state.Options.Engine == "" { // what the agent reports must not outlive a change of the default
-			_, err = t.decide(eventlog.Entry{Data: &event.TaskChanged{Options: event.Options{Engine: o.Engine}, By: c.sender.by}})
+			err = t.record(&event.TaskChanged{Options: event.Options{Engine: o.Engine}, By: c.sender.by})
 		}
 		return o.Engine, err
 	})
@@ -113,8 +112,7 @@ func (c Tasks) Exclude(_ context.Context, r wire.ExcludeRequest) (wire.None, err
 		if err := checkPart(row, r.Part); err != nil || slices.Contains(t.state().Excluded, r.Part) == r.Excluded {
 			return wire.None{}, err
 		}
-		_, err = t.decide(eventlog.Entry{Data: &event.ContextExcluded{Part: r.Part, Excluded: r.Excluded, By: c.sender.by}})
-		return wire.None{}, err
+		return wire.None{}, t.record(&event.ContextExcluded{Part: r.Part, Excluded: r.Excluded, By: c.sender.by})
 	})
 }
 

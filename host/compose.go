@@ -27,7 +27,7 @@ func (c *Client) stateAt(place wire.Place) (*projections.State, config.Caller, e
 		return nil, caller, err
 	}
 	if !place.Task.IsZero() {
-		state, err := with(c, place.Task, func(t *task) (*projections.State, error) { return t.state(), nil })
+		state, err := c.stateOf(place.Task)
 		if err == nil && state.Worktree != nil && state.Worktree.Pending {
 			// Until the worktree is made, the checkout shows what it will hold.
 			checkout := *state

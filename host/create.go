@@ -13,19 +13,23 @@ import (
 
 // Create makes a task that has no message yet.
 func (c Tasks) Create(_ context.Context, r wire.CreateRequest) (projections.State, error) {
-	var state projections.State
-	err := cmp.Or(checkOptions(r.Options), c.sender.checkPowers(r.Options))
-	if err == nil {
-		_, err = c.sender.resolve(r.Options, event.MessagePrompt)
+	if err := cmp.Or(checkOptions(r.Options), c.sender.checkPowers(r.Options)); err != nil {
+		return projections.State{}, err
 	}
-	if err == nil {
-		err = c.createTask(r.NewTask, func(t *task, created *event.TaskCreated) error {
-			created.Options = r.Options
-			_, err := t.decide(eventlog.Entry{Data: created})
-			state = *t.state()
-			return err
-		})
+	if _, err := c.sender.resolve(r.Options, event.MessagePrompt); err != nil {
+		return projections.State{}, err
 	}
+	return c.createEmpty(r.NewTask, r.Options)
+}
+
+// createEmpty creates a task with no message, and returns its state.
+func (c *Client) createEmpty(n wire.NewTask, options event.Options) (state projections.State, err error) {
+	err = c.createTask(n, func(t *task, created *event.TaskCreated) error {
+		created.Options = options
+		err := t.record(created)
+		state = *t.state()
+		return err
+	})
 	return state, err
 }
 

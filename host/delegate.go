@@ -52,7 +52,10 @@ func (s *workerSlot) Delegate(a engine.Assignment) (engine.Delegation, error) {
 	m.Creates = a.Task.IsZero()
 	if m.Creates {
 		child = h.create(s.epoch.account)
-	} else if child, err = h.open(a.Task); err != nil {
+	} else {
+		child, err = h.open(a.Task)
+	}
+	if err != nil {
 		return engine.Delegation{}, err
 	}
 	m.Options.Unattended = t.state().Options.Unattended

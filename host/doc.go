@@ -4,7 +4,7 @@
 //
 // Whoever wants something of the host joins it as a [Client]. What a client can
 // do is grouped by subject: [Messages], [Tasks], [Reader], [Files], [Grants],
-// [Accounts] and [Preparations]. Each of their exported methods is a wire method.
+// [Accounts], [Devices] and [Preparations]. Each of their exported methods is a wire method.
 //
 // Invariants:
 //

@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
@@ -42,7 +41,7 @@ func (f *family) ReadDelegate(id event.ID, read func(engine.Log) error) (found b
 	if err == nil {
 		err = read(child)
 	}
-	if errors.Is(err, eventlog.ErrNotFound) || errors.Is(err, eventlog.ErrDeleted) || errors.Is(err, eventlog.ErrDamaged) {
+	if isUnreadable(err) {
 		return false, nil
 	}
 	return true, err

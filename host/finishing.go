@@ -108,11 +108,7 @@ func (f *finishing) log(change *worktree.Transaction, appendEvent func() (event.
 // commit logs a change that moves the task to another folder, and finishes it.
 func (f *finishing) commit(change *worktree.Transaction, data, forSharers event.Data) (event.Event, error) {
 	e, err := f.log(change, func() (event.Event, error) {
-		events, err := f.task.decide(eventlog.Entry{Receipt: f.Receipt, Data: data})
-		if err != nil {
-			return event.Event{}, err
-		}
-		return events[0], nil
+		return firstEvent(f.task.decide(eventlog.Entry{Receipt: f.Receipt, Data: data}))
 	})
 	if err == nil {
 		f.task.closeWorkers()
@@ -130,8 +126,7 @@ func (f *finishing) tellSharers(data event.Data, moved bool) {
 				t.closeWorkers()
 			}
 			return deciding(f.client, id, func(t *task) (wire.None, error) {
-				_, err := t.decide(eventlog.Entry{Data: data})
-				return wire.None{}, err
+				return wire.None{}, t.record(data)
 			})
 		})
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"taskhost/host/config"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 )
 
@@ -52,17 +53,14 @@ func (s *workerSlot) MCP() (map[string]config.MCPServer, <-chan struct{}) {
 type lentServers struct {
 	mu       sync.Mutex
 	byClient map[*Client]map[string]config.MCPServer
-	changed  chan struct{} // nil if nobody has asked since the last change
+	changed  wake.Signal
 }
 
 // current returns the servers by name, and a channel that is closed when they change.
 func (l *lentServers) current() (map[string]config.MCPServer, <-chan struct{}) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.changed == nil {
-		l.changed = make(chan struct{})
-	}
-	return l.merged(), l.changed
+	return l.merged(), l.changed.Next()
 }
 
 // offer replaces a client's servers. Two clients may lend a server of the same name only if it is the same server.
@@ -85,9 +83,8 @@ func (l *lentServers) offer(c *Client, offered map[string]config.MCPServer) erro
 	if len(offered) == 0 {
 		delete(l.byClient, c)
 	}
-	if l.changed != nil && !sameJSON(before, l.merged()) {
-		close(l.changed)
-		l.changed = nil
+	if !sameJSON(before, l.merged()) {
+		l.changed.Announce()
 	}
 	return nil
 }

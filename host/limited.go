@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
 	"taskhost/host/workspace/files"
@@ -154,16 +153,11 @@ func (c *Client) checkDeviceFolder(folder string) error {
 		return nil
 	}
 	isProject := func(t projections.Summary) bool { return files.RealPath(t.Project) == files.RealPath(folder) }
-	filter := eventlog.Filter{Account: c.epoch.account, Project: project(folder), Limit: wire.MaxPage}
-	for folder != "" {
-		tasks, next, err := c.host.log.List(filter)
+	if folder != "" {
+		tasks, err := c.allTasks(folder)
 		if err != nil || slices.ContainsFunc(tasks, isProject) {
 			return err
 		}
-		if next == "" {
-			break
-		}
-		filter.After = next
 	}
 	return RefuseDevice("use a folder that has no task yet")
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"taskhost/eventlog/json"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/wire"
 )
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"path/filepath"
 
-	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/engine"
 	"taskhost/host/wire"
@@ -81,7 +80,7 @@ func (c Preparations) Choose(_ context.Context, r wire.ChooseRequest) (state pro
 		var s *workerSlot
 		err := c.createTask(wire.NewTask{Folder: about.Folder, Title: r.Title, Worktree: r.Worktree}, func(t *task, created *event.TaskCreated) error {
 			created.Options = r.Options
-			_, err := t.decide(eventlog.Entry{Data: created})
+			err := t.record(created)
 			if err == nil {
 				s = t.host.workers.acquire(t, c.epoch, about.Agent)
 			}

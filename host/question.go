@@ -5,19 +5,18 @@ import (
 	"context"
 	"slices"
 
-	"taskhost/eventlog/json"
-
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/engine"
-	"taskhost/host/permission"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
 
-func (s *workerSlot) PermissionChanges() *permission.Changes { return &s.task.host.tasks.permissions }
+func (s *workerSlot) PermissionChanges() *wake.Signal { return &s.task.host.tasks.permissions }
 
 func (s *workerSlot) Ask(ctx context.Context, q *event.QuestionAsked) (event.Answer, error) {
 	answered, err := s.ask(ctx, q)
@@ -47,12 +46,9 @@ func (s *workerSlot) ask(ctx context.Context, q *event.QuestionAsked) (event.Que
 	if err != nil {
 		return event.QuestionAnswered{}, err
 	}
-	if r != nil {
-		t.host.notify(r.sender, t.state(), notification{Event: "waiting", Question: q.Text})
-	}
-
 	var runEnded <-chan struct{}
 	if r != nil {
+		t.host.notify(r.sender, t.state(), notification{Event: "waiting", Question: q.Text})
 		runEnded = r.done // A background job's question may outlast the run, whose end withdraws it.
 	}
 	for err == nil {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
 	"taskhost/projections"
@@ -17,8 +16,7 @@ func (c Messages) Cancel(_ context.Context, r wire.CancelRequest) (wire.CancelRe
 		state := t.state()
 		switch running := t.running.Load(); {
 		case state.Queued(r.Message) != nil && t.offered != r.Message:
-			_, err := t.decide(eventlog.Entry{Data: &event.MessageWithdrawn{Message: r.Message, By: c.sender.by}})
-			return wire.CancelResult{Effect: wire.CancelWithdrawn}, err
+			return wire.CancelResult{Effect: wire.CancelWithdrawn}, t.record(&event.MessageWithdrawn{Message: r.Message, By: c.sender.by})
 		case running != nil && !r.IfQueued && (r.Message == state.Run.ID() || r.Message == state.Run.Start.Receipt):
 			running.cancel(cancelledBy(c.sender.by))
 			return wire.CancelResult{Effect: wire.CancelStopping}, nil
@@ -52,8 +50,7 @@ func (c Messages) Edit(_ context.Context, r wire.EditRequest) (wire.None, error)
 		if err := checkQueue(others, event.WithText(m.Blocks, r.Text)); err != nil {
 			return wire.None{}, err
 		}
-		_, err := t.decide(eventlog.Entry{Data: &event.MessageEdited{Message: r.Message, Text: r.Text, By: c.sender.by}})
-		return wire.None{}, err
+		return wire.None{}, t.record(&event.MessageEdited{Message: r.Message, Text: r.Text, By: c.sender.by})
 	})
 }
 
@@ -77,7 +74,7 @@ func (c Messages) ContinueQueue(_ context.Context, r wire.TaskRequest) (wire.Non
 		if !held {
 			return wire.None{}, nil
 		}
-		_, err := t.decide(eventlog.Entry{Data: &event.QueueContinued{By: c.sender.by}})
+		err := t.record(&event.QueueContinued{By: c.sender.by})
 		signal(t.steered)
 		return wire.None{}, err
 	})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 
-	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
 	"taskhost/host/workspace/worktree"
@@ -49,17 +48,12 @@ func (c Files) Bundle(ctx context.Context, r wire.BundleRequest) (wire.WorkBundl
 
 // Receive creates a task whose worktree holds work from another machine.
 func (c Tasks) Receive(ctx context.Context, r wire.ReceiveRequest) (projections.State, error) {
-	var state projections.State
 	caller, err := c.sender.caller()
 	if err := cmp.Or(err, c.sender.requirePerson("bring in work from another machine")); err != nil {
-		return state, err
+		return projections.State{}, err
 	}
 	// The task comes first, so that a crash leaves no worktree without an owner.
-	err = c.createTask(wire.NewTask{Folder: r.Folder, Title: r.Title, Worktree: true}, func(t *task, created *event.TaskCreated) error {
-		_, err := t.decide(eventlog.Entry{Data: created})
-		state = *t.state()
-		return err
-	})
+	state, err := c.createEmpty(wire.NewTask{Folder: r.Folder, Title: r.Title, Worktree: true}, event.Options{})
 	if err != nil {
 		return state, err
 	}
@@ -70,7 +64,7 @@ func (c Tasks) Receive(ctx context.Context, r wire.ReceiveRequest) (projections.
 		return projections.State{}, errors.Join(invalid(err), cleanup)
 	}
 	return deciding(c.Client, state.Task, func(t *task) (projections.State, error) {
-		_, err := t.decide(eventlog.Entry{Data: &event.WorktreeUpdated{Worktree: *made}})
+		err := t.record(&event.WorktreeUpdated{Worktree: *made})
 		return *t.state(), err
 	})
 }

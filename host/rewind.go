@@ -65,11 +65,7 @@ func (c Files) Rewind(ctx context.Context, r wire.RewindRequest) (wire.Admission
 			if plan.preview.Conversation {
 				plan.to.Conversation(rewound, t.state().Cursor.Revision)
 			}
-			events, err := t.log.Append(eventlog.Entry{Receipt: r.Receipt, Data: rewound})
-			if err != nil {
-				return event.Event{}, err
-			}
-			return events[0], nil
+			return firstEvent(t.log.Append(eventlog.Entry{Receipt: r.Receipt, Data: rewound}))
 		})
 	})
 }

@@ -17,19 +17,13 @@ var importing keyedLocks[string]
 // tasksBySession finds the tasks of a folder by their external agents' ids for them.
 func (c *Client) tasksBySession(folder string) (map[string]event.ID, error) {
 	found := map[string]event.ID{}
-	filter := eventlog.Filter{Account: c.epoch.account, Project: project(folder), Limit: wire.MaxPage}
-	for {
-		tasks, next, err := c.host.log.List(filter)
-		for _, t := range tasks {
-			if t.Session != "" {
-				found[t.Session] = t.Task
-			}
+	tasks, err := c.allTasks(folder)
+	for _, t := range tasks {
+		if t.Session != "" {
+			found[t.Session] = t.Task
 		}
-		if next == "" || err != nil {
-			return found, err
-		}
-		filter.After = next
 	}
+	return found, err
 }
 
 // checkImportable refuses a session that two tasks would then write to, or that its agent would not find.

@@ -31,7 +31,7 @@ var unattendedValues = []event.SettingValue{
 func (c Tasks) Settings(ctx context.Context, r wire.SettingsRequest) (result wire.SettingsResult, err error) {
 	state := new(projections.State)
 	if !r.Task.IsZero() {
-		state, err = with(c.Client, r.Task, func(t *task) (*projections.State, error) { return t.state(), nil })
+		state, err = c.stateOf(r.Task)
 		if err != nil {
 			return result, err
 		}

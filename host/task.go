@@ -120,6 +120,20 @@ func (t *task) decide(entries ...eventlog.Entry) ([]event.Event, error) {
 	return events, err
 }
 
+// record is [task.decide] for one event that needs no receipt of its own.
+func (t *task) record(data event.Data) error {
+	_, err := t.decide(eventlog.Entry{Data: data})
+	return err
+}
+
+// firstEvent picks the first event out of the results of a commit.
+func firstEvent(events []event.Event, err error) (event.Event, error) {
+	if err != nil {
+		return event.Event{}, err
+	}
+	return events[0], nil
+}
+
 func changesOptions(entry eventlog.Entry) bool {
 	_, changes := entry.Data.(*event.TaskChanged)
 	return changes

@@ -7,14 +7,14 @@ import (
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
-	"taskhost/host/permission"
+	"taskhost/host/wake"
 )
 
 // taskTable holds the tasks that are in use, so that all their users share one
 // [task] and its lock. A task leaves memory with its last use.
 type taskTable struct {
 	// permissions wakes the tasks that wait for an answer.
-	permissions permission.Changes
+	permissions wake.Signal
 
 	host *Host
 

@@ -150,7 +150,7 @@ func (c *Client) remeasureWork(id event.ID, caller config.Caller) {
 		}
 		return deciding(c, id, func(t *task) (none wire.None, err error) {
 			if t.state().Cursor == state.Cursor {
-				_, err = t.decide(eventlog.Entry{Data: &event.WorktreeMeasured{Work: size}})
+				err = t.record(&event.WorktreeMeasured{Work: size})
 			}
 			return none, err
 		})
@@ -189,20 +189,15 @@ func (c *Client) removeWorktree(caller config.Caller, w *event.Worktree) (kept b
 // tasksInWorktrees lists the tasks whose folder is in a worktree, by that worktree's path.
 func (c *Client) tasksInWorktrees() (map[string][]projections.Summary, error) {
 	inside, parent := map[string][]projections.Summary{}, c.host.worktrees.Folder()
-	for filter := (eventlog.Filter{Account: c.epoch.account, Limit: wire.MaxPage}); ; {
-		tasks, next, err := c.host.log.List(filter)
-		for _, t := range tasks {
-			if rest, ok := files.Below(parent, t.Folder); ok {
-				name, _, _ := strings.Cut(filepath.ToSlash(rest), "/")
-				path := filepath.Join(parent, name)
-				inside[path] = append(inside[path], t)
-			}
-		}
-		filter.After = next
-		if next == "" || err != nil {
-			return inside, err
+	tasks, err := c.allTasks("")
+	for _, t := range tasks {
+		if rest, ok := files.Below(parent, t.Folder); ok {
+			name, _, _ := strings.Cut(filepath.ToSlash(rest), "/")
+			path := filepath.Join(parent, name)
+			inside[path] = append(inside[path], t)
 		}
 	}
+	return inside, err
 }
 
 // pointMentionsAtWorktree makes the files that a message mentions those of the

@@ -70,10 +70,7 @@ func (c *conversation) undo(path string) {
 			c.sayGaps(diff.Gaps)
 			return
 		}
-		items := []term.Item{
-			{Value: "last", Cells: term.Cells("The last run's changes")},
-			{Value: "all", Cells: term.Cells("All of the task's changes")},
-		}
+		items := []term.Item{choice("last", "The last run's changes"), choice("all", "All of the task's changes")}
 		choices := map[string]wire.Changes{"last": {Task: all.Task, LastRun: true}, "all": all}
 		for _, file := range diff.Files {
 			if _, listed := choices[file.Path]; !listed {

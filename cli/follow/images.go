@@ -68,9 +68,7 @@ func (c *conversation) attachDropped(text string) bool {
 
 // pasteImage attaches the image on the clipboard, which a terminal's own paste cannot deliver.
 func (c *conversation) pasteImage() {
-	request(c.display, func() func() (event.Block, error) {
-		return func() (event.Block, error) { return clipboardImage(c.ctx) }
-	}, func(image event.Block, err error) {
+	queue(c.display, func() (event.Block, error) { return clipboardImage(c.ctx) }, func(image event.Block, err error) {
 		if err != nil {
 			c.complain(err)
 		} else {

@@ -88,9 +88,12 @@ func (c *conversation) pick(title, action string, items []term.Item, picked func
 	}
 }
 
+// choice is an item of a picker that has only a label.
+func choice(value, label string) term.Item { return term.Item{Value: value, Cells: term.Cells(label)} }
+
 // confirm asks before something that changes files. What it does should have been printed.
 func (c *conversation) confirm(question, yes string, do func()) {
-	items := []term.Item{{Value: "yes", Cells: term.Cells("Yes, " + yes)}, {Value: "no", Cells: term.Cells("No")}}
+	items := []term.Item{choice("yes", "Yes, "+yes), choice("no", "No")}
 	c.pick(question, "chooses", items, func(value string) {
 		if value == "yes" {
 			do()

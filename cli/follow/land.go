@@ -39,7 +39,6 @@ func (c *conversation) land(argument string) {
 }
 
 func (c *conversation) offerLanding(req wire.LandRequest, landing wire.Landing) {
-	choice := func(value, label string) term.Item { return term.Item{Value: value, Cells: term.Cells(label)} }
 	title := "Land " + projections.DescribeWork(landing.Work) + " in " + term.Path(landing.Checkout) + ", and remove the worktree?"
 	items := []term.Item{choice("merge", "Yes, as uncommitted changes"), choice("commit", "Yes, as one commit")}
 	switch {

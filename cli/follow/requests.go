@@ -27,6 +27,11 @@ func request[R any](d *display, prepare func() func() (R, error), done func(R, e
 	}
 }
 
+// queue is [request] for work that needs nothing of the display when its turn comes.
+func queue[R any](d *display, work func() (R, error), done func(R, error)) {
+	request(d, fixed(work), done)
+}
+
 // call queues a call of the host. Its parameters are made when its turn comes,
 // because a request ahead of it may create the task. Done may be nil.
 func call[P, R any](d *display, m wire.Method[P, R], params func() P, done func(R)) {
@@ -42,7 +47,7 @@ func call[P, R any](d *display, m wire.Method[P, R], params func() P, done func(
 	})
 }
 
-// fixed gives [call] parameters that are known already.
+// fixed returns a value that is known already, such as the parameters for [call].
 func fixed[P any](params P) func() P { return func() P { return params } }
 
 // admit queues a request that happens once.
@@ -50,16 +55,12 @@ func admit[P any, O interface {
 	*P
 	wire.Once
 }](d *display, m wire.Method[P, wire.Admission], params P, done func(wire.Admission, error)) {
-	request(d, func() func() (wire.Admission, error) {
-		return func() (wire.Admission, error) { return client.Admit[P, O](d.ctx, d.Client, m, params) }
-	}, done)
+	queue(d, func() (wire.Admission, error) { return client.Admit[P, O](d.ctx, d.Client, m, params) }, done)
 }
 
 // after queues work that has no result.
 func (d *display) after(work func() error) {
-	request(d, func() func() (wire.None, error) {
-		return func() (wire.None, error) { return wire.None{}, work() }
-	}, func(_ wire.None, err error) {
+	queue(d, func() (wire.None, error) { return wire.None{}, work() }, func(_ wire.None, err error) {
 		if err != nil {
 			d.mode.complain(err)
 		}
@@ -72,9 +73,7 @@ func (d *display) inTurn(do func()) {
 		do()
 		return
 	}
-	request(d, func() func() (wire.None, error) {
-		return func() (wire.None, error) { return wire.None{}, nil }
-	}, func(wire.None, error) { do() })
+	queue(d, func() (wire.None, error) { return wire.None{}, nil }, func(wire.None, error) { do() })
 }
 
 // post has the display's goroutine run do, unless it has finished.

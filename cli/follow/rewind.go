@@ -29,9 +29,7 @@ func (c *conversation) rewind(argument string) {
 		c.offerRewind(wire.RewindTarget{Task: state.Task, Undo: true})
 		return
 	}
-	request(c.display, func() func() ([]projections.Row, error) {
-		return func() ([]projections.Row, error) { return latestMessages(c.ctx, c.Client, &state) }
-	}, func(rows []projections.Row, err error) {
+	queue(c.display, func() ([]projections.Row, error) { return latestMessages(c.ctx, c.Client, &state) }, func(rows []projections.Row, err error) {
 		if err != nil {
 			c.complain(err)
 			return
@@ -73,10 +71,7 @@ func latestMessages(ctx context.Context, c *client.Client, state *projections.St
 
 // offerRewind says which files a rewind would change, and asks what to take back. If it would change none, it goes ahead.
 func (c *conversation) offerRewind(target wire.RewindTarget) {
-	choice := func(value, label string) term.Item { return term.Item{Value: value, Cells: term.Cells(label)} }
-	request(c.display, func() func() (wire.RewindPreview, error) {
-		return func() (wire.RewindPreview, error) { return client.Call(c.ctx, c.Client, wire.PreviewRewind, target) }
-	}, func(preview wire.RewindPreview, err error) {
+	queue(c.display, func() (wire.RewindPreview, error) { return client.Call(c.ctx, c.Client, wire.PreviewRewind, target) }, func(preview wire.RewindPreview, err error) {
 		if err != nil {
 			c.complain(err)
 			if errors.Is(err, wire.Conflict) && !target.Conversation && !target.Undo {

@@ -13,7 +13,7 @@ import (
 	"taskhost/host/agent/model/provider"
 	"taskhost/host/config"
 	"taskhost/host/engine"
-	"taskhost/host/permission"
+	"taskhost/host/wake"
 	"taskhost/projections"
 )
 
@@ -24,11 +24,11 @@ type bareTask struct {
 	stream *eventlog.Stream
 }
 
-func (t *bareTask) ID() event.ID                           { return t.log.ID() }
-func (t *bareTask) State() *projections.State              { return t.log.State() }
-func (t *bareTask) Mode() event.Mode                       { return event.ModeAuto }
-func (t *bareTask) PermissionChanges() *permission.Changes { return new(permission.Changes) }
-func (t *bareTask) Emit(data event.Data) error             { return t.stream.Emit(data) }
+func (t *bareTask) ID() event.ID                    { return t.log.ID() }
+func (t *bareTask) State() *projections.State       { return t.log.State() }
+func (t *bareTask) Mode() event.Mode                { return event.ModeAuto }
+func (t *bareTask) PermissionChanges() *wake.Signal { return new(wake.Signal) }
+func (t *bareTask) Emit(data event.Data) error      { return t.stream.Emit(data) }
 func (t *bareTask) Commit(data ...event.Data) ([]event.Event, error) {
 	return t.stream.Append(eventlog.Entries(data...)...)
 }

@@ -13,7 +13,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
-	"taskhost/host/permission"
+	"taskhost/host/wake"
 	"taskhost/projections"
 )
 
@@ -90,7 +90,7 @@ type Task interface {
 	// Mode returns the permission mode in force, which a person may change in mid-run.
 	Mode() event.Mode
 	// PermissionChanges announces new grants and modes, of any task.
-	PermissionChanges() *permission.Changes
+	PermissionChanges() *wake.Signal
 
 	// Emit queues an event and may return before it is committed; it waits for
 	// others only while the log is behind. Events keep their order, and belong to the log

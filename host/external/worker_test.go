@@ -22,10 +22,10 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/engine"
 	"taskhost/host/external/trace"
-	"taskhost/host/permission"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/sandbox/proc"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -87,7 +87,7 @@ func (*memoryTask) Commit(...event.Data) ([]event.Event, error)         { return
 func (*memoryTask) Read(int64, func(event.Event) error) error           { return nil }
 func (*memoryTask) ID() event.ID                                        { return event.ID{1} }
 func (*memoryTask) Mode() event.Mode                                    { return event.ModeAsk }
-func (*memoryTask) PermissionChanges() *permission.Changes              { return new(permission.Changes) }
+func (*memoryTask) PermissionChanges() *wake.Signal                     { return new(wake.Signal) }
 func (*memoryTask) Steered() <-chan struct{}                            { return nil }
 func (*memoryTask) MCP() (map[string]config.MCPServer, <-chan struct{}) { return nil, nil }
 

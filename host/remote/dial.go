@@ -88,7 +88,8 @@ func (m Machine) start(life context.Context, l *Link, mayPrompt bool, args []str
 	if err != nil {
 		return nil, err
 	}
-	if l.in, err = cmd.StdinPipe(); err != nil {
+	l.in, err = cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
 	// Unlike the pipe that exec would make, this one can be read to its end after ssh has exited.

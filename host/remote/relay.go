@@ -87,7 +87,8 @@ func passRequests(host io.Writer, client io.Reader, amend func(*wire.HelloReques
 		greeted = json.Unmarshal(line, &message) == nil && message.Method == wire.Hello.Name
 		if greeted {
 			amend(&message.Params)
-			if line, err = json.Marshal(message); err != nil {
+			line, err = json.Marshal(message)
+			if err != nil {
 				return err
 			}
 			line = append(line, '\n')

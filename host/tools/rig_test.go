@@ -19,8 +19,8 @@ import (
 	_ "taskhost/fixtures/seeded"
 	"taskhost/host/config"
 	"taskhost/host/engine"
-	"taskhost/host/permission"
 	"taskhost/host/sandbox"
+	"taskhost/host/wake"
 	"taskhost/projections"
 )
 
@@ -46,7 +46,7 @@ type rig struct {
 	answer func(*event.QuestionAsked) (event.Answer, error)
 	// logging sees each event before it is logged, and may refuse it.
 	logging func(event.Data) error
-	changes permission.Changes
+	changes wake.Signal
 	holds   atomic.Int32
 
 	mu     sync.Mutex
@@ -83,7 +83,7 @@ func (r *rig) Mode() event.Mode          { return r.mode }
 
 func (r *rig) MCP() (map[string]config.MCPServer, <-chan struct{}) { return nil, nil }
 
-func (r *rig) PermissionChanges() *permission.Changes { return &r.changes }
+func (r *rig) PermissionChanges() *wake.Signal { return &r.changes }
 
 func (r *rig) Hold() func() {
 	r.holds.Add(1)

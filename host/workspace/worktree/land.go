@@ -77,10 +77,12 @@ func PreviewLanding(ctx context.Context, r Request, options event.LandOptions) (
 		return Preview{}, err
 	}
 	p := Preview{Checkout: w.checkout.dir, Version: w.tree}
-	if p.Files, p.Size, err = w.worktree.count(w.Base, w.tree); err != nil {
+	p.Files, p.Size, err = w.worktree.count(w.Base, w.tree)
+	if err != nil {
 		return p, err
 	}
-	if p.LeftBehind, err = w.leftBehind(); err != nil {
+	p.LeftBehind, err = w.leftBehind()
+	if err != nil {
 		return p, err
 	}
 	_, p.Problem = w.planLanding(options)
@@ -105,7 +107,8 @@ func (w *work) planLanding(options event.LandOptions) (p landingPlan, err error)
 	if options.Branch != "" {
 		return w.planBranch(options.Branch)
 	}
-	if p.files, err = w.mergeIntoCheckout(); err != nil {
+	p.files, err = w.mergeIntoCheckout()
+	if err != nil {
 		return p, err
 	}
 	if len(p.files.conflicts) > 0 {
@@ -133,10 +136,7 @@ func (w *work) planLanding(options event.LandOptions) (p landingPlan, err error)
 
 // mergeIntoIndex merges a commit into what is staged, in memory.
 func (g git) mergeIntoIndex(parents []string, theirs string) (index move, conflicts []string, err error) {
-	err = g.withIndexCopy(func(g git) error {
-		index.From, err = g.run("write-tree")
-		return err
-	})
+	index.From, err = g.stagedTree()
 	if err == nil {
 		index.To, conflicts, err = g.mergeInto(index.From, parents, theirs)
 	}
@@ -176,7 +176,8 @@ func (s Store) Land(ctx context.Context, r Request, options event.LandOptions, m
 	}
 	landed := &event.WorktreeLanded{LandOptions: options}
 	landed.Saved = event.SavedWork{Files: w.commit, Before: plan.files.before, After: plan.files.after}
-	if _, landed.Work, err = w.worktree.count(w.Base, w.tree); err != nil {
+	_, landed.Work, err = w.worktree.count(w.Base, w.tree)
+	if err != nil {
 		return nil, nil, err
 	}
 	t := s.begin(r, w.checkout)
@@ -232,7 +233,8 @@ func (s Store) Discard(ctx context.Context, r Request) (*Transaction, *event.Wor
 			return nil, nil, err
 		}
 		discarded.Saved.Files = w.commit
-		if _, discarded.Work, err = w.worktree.count(w.Base, w.tree); err != nil {
+		_, discarded.Work, err = w.worktree.count(w.Base, w.tree)
+		if err != nil {
 			return nil, nil, err
 		}
 		if err := s.save(r.Task, w, discarded.Saved); err != nil {
@@ -267,11 +269,13 @@ func (s Store) Resolve(ctx context.Context, r Request) (*Transaction, *event.Wor
 	}
 	rebased := *r.Worktree
 	rebased.Start = w.checkoutHead
-	if rebased.Base, err = w.checkout.commitTree(tree, w.checkoutHead, w.Base); err != nil {
+	rebased.Base, err = w.checkout.commitTree(tree, w.checkoutHead, w.Base)
+	if err != nil {
 		return nil, nil, nil, err
 	}
 	files := mergedFiles{before: w.tree}
-	if files.after, files.conflicts, err = w.checkout.merge(rebased.Base, w.commit); err != nil {
+	files.after, files.conflicts, err = w.checkout.merge(rebased.Base, w.commit)
+	if err != nil {
 		return nil, nil, nil, err
 	}
 	t := s.begin(r, w.worktree)

@@ -76,7 +76,8 @@ func (m Making) make(checkout git, w *event.Worktree) error {
 		return err
 	}
 	if w.WithChanges {
-		if files, err = checkout.snapshotCheckout(); err != nil {
+		files, err = checkout.snapshotCheckout()
+		if err != nil {
 			return err
 		}
 	}

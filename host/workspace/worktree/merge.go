@@ -65,7 +65,8 @@ func (g git) merge(ours, theirs string) (tree string, conflicts []string, err er
 		}
 	}
 	if len(merged) > 0 {
-		if tree, err = g.replaceEntries(tree, merged); err != nil {
+		tree, err = g.replaceEntries(tree, merged)
+		if err != nil {
 			return "", nil, err
 		}
 	}

@@ -78,12 +78,14 @@ func (s Store) Restore(ctx context.Context, r Request, folder string, saved even
 	restored := &event.WorktreeRestored{}
 	var files mergedFiles
 	if saved.Before != saved.After {
-		if files, err = checkout.unmerge(saved); err != nil {
+		files, err = checkout.unmerge(saved)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
 	if landed != nil && saved.Commit != "" {
-		if restored.CommitKept, err = t.planUncommit(head, saved.Commit, landed.Branch); err != nil {
+		restored.CommitKept, err = t.planUncommit(head, saved.Commit, landed.Branch)
+		if err != nil {
 			return nil, nil, err
 		}
 	}

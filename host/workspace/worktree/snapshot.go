@@ -45,6 +45,15 @@ func (g git) withIndexCopy(use func(git) error) error {
 	})
 }
 
+// stagedTree returns what is staged, as a tree. It leaves the index as it is.
+func (g git) stagedTree() (tree string, err error) {
+	err = g.withIndexCopy(func(g git) error {
+		tree, err = g.run("write-tree")
+		return err
+	})
+	return tree, err
+}
+
 // snapshot writes the tracked files, as they are on disk, and these untracked
 // files into a tree. It changes nothing that git shows.
 func (g git) snapshot(untracked []string) (tree string, err error) {

@@ -170,11 +170,7 @@ func (t *Transaction) RollBack() error {
 }
 
 func (g git) rollBackIndex(index move) error {
-	var staged string
-	err := g.withIndexCopy(func(g git) (err error) {
-		staged, err = g.run("write-tree")
-		return err
-	})
+	staged, err := g.stagedTree()
 	if err != nil || staged == index.From {
 		return err
 	}

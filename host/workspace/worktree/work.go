@@ -31,13 +31,15 @@ func readWork(checkout git, checkoutHead string, record *event.Worktree) (*work,
 		return nil, err
 	}
 	w := &work{Worktree: record, checkout: checkout, worktree: worktree, checkoutHead: checkoutHead}
-	if w.head, err = worktree.resolve("HEAD"); err != nil {
+	w.head, err = worktree.resolve("HEAD")
+	if err != nil {
 		return nil, err
 	}
 	if w.head == "" { // The task has begun a branch with no commits.
 		w.head = w.Base
 	}
-	if w.tree, w.repositories, err = worktree.snapshotWork(); err != nil {
+	w.tree, w.repositories, err = worktree.snapshotWork()
+	if err != nil {
 		return nil, err
 	}
 	w.commit, err = worktree.commitTree(w.tree, w.head, w.Base)
@@ -57,7 +59,8 @@ func (g git) mergeIntoFiles(head, base, theirs string) (m mergedFiles, err error
 	if err != nil {
 		return m, err
 	}
-	if m.before, err = g.snapshot(g.occupants(changes)); err != nil {
+	m.before, err = g.snapshot(g.occupants(changes))
+	if err != nil {
 		return m, err
 	}
 	m.after, m.conflicts, err = g.mergeInto(m.before, []string{head, base}, theirs)
@@ -154,7 +157,8 @@ func sameContent(a, b string) bool {
 		if err != nil || !info.Mode().IsRegular() || info.Size() > limit {
 			return false
 		}
-		if contents[i], err = safefile.ReadFile(path); err != nil {
+		contents[i], err = safefile.ReadFile(path)
+		if err != nil {
 			return false
 		}
 	}
