@@ -50,10 +50,11 @@ cross:
 	done
 
 # Runs taskhost against programs that others wrote, with no network but loopback.
-interop:
-	$(RIGS) offline acp agent aimock llama objc ollama peers ssh trained wine
+interop: desktop-rig
+	$(RIGS) offline acp agent aimock llama objc ollama peers phone ssh trained wine
 	go mod download
 	$(OFFLINE) go test -tags interop -count 1 -timeout 60m -run '$(RUN)' ./fixtures/interop ./host/sandbox
+	$(OFFLINE) node --test-reporter spec --test-name-pattern '$(RUN)' fixtures/desktop/phone.mjs
 
 bench:
 	$(RIGS) offline peers

@@ -23,6 +23,8 @@ type Options struct {
 	Machines []string
 	// Port is the port on loopback, or 0 for a free one.
 	Port int
+	// Front, if not empty, is the origin at which paired devices reach the port, as [wire.ParseAddress] gives it.
+	Front string
 	// Linger, if not zero, ends the desktop that long after its last page has gone.
 	Linger time.Duration
 }
@@ -62,6 +64,14 @@ func Listen(ctx context.Context, opts Options) (*Desktop, error) {
 	for _, name := range opts.Machines {
 		d.machines.add(name, opts.Client)
 	}
+	if opts.Front != "" {
+		// This port belongs to the front, so it is not left for the next launch to take over.
+		if err := d.announceFront(ctx); err != nil {
+			d.host.close()
+			return nil, errors.Join(err, listener.Close())
+		}
+		return d, nil
+	}
 	// On a full disk the desktop still works. Only the next one cannot take over this one's windows.
 	_ = d.succeed()
 	return d, nil
@@ -71,8 +81,11 @@ func listenOnLoopback(ctx context.Context, port int) (net.Listener, error) {
 	return new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
 }
 
+// Origin returns where the desktop listens.
+func (d *Desktop) Origin() string { return "http://" + d.listener.Addr().String() }
+
 // URL returns the page's address. Whoever has it can do all that its owner can.
-func (d *Desktop) URL() string { return "http://" + d.listener.Addr().String() + "/" + d.secret + "/" }
+func (d *Desktop) URL() string { return d.Origin() + "/" + d.secret + "/" }
 
 // Serve runs until ctx ends or the person quits, and then detaches from the host.
 func (d *Desktop) Serve(ctx context.Context) error {
@@ -81,7 +94,7 @@ func (d *Desktop) Serve(ctx context.Context) error {
 		d.handlers.Go(func() { far.stay(ctx) })
 	}
 	server := &http.Server{
-		Handler:           d.guard(d.routes()),
+		Handler:           d.withFront(ctx, d.guard(d.routes())),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second,
 	}

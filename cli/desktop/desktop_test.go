@@ -36,8 +36,13 @@ type served struct {
 }
 
 func serve(t *testing.T, p *rig.Profile, linger time.Duration) served {
+	return serveWith(t, p, Options{Linger: linger})
+}
+
+func serveWith(t *testing.T, p *rig.Profile, opts Options) served {
 	spawner := ipc.SpawnProgram(rig.Binary(t), config.Env(p.Env).Get)
-	d, err := Listen(t.Context(), Options{Client: client.Options{Env: p.Env, Folder: p.Dir, Spawner: spawner}, Linger: linger})
+	opts.Client = client.Options{Env: p.Env, Folder: p.Dir, Spawner: spawner}
+	d, err := Listen(t.Context(), opts)
 	if err != nil {
 		t.Fatal(err)
 	}

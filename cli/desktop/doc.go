@@ -9,9 +9,12 @@
 //
 // Invariants:
 //
-//   - Every address begins with this launch's secret. The secret is in no
-//     cookie, which other ports would be sent, and on no command line, which
+//   - A request through the HTTPS front needs a paired device's credential, and
+//     reaches the host only over a link that presents it.
+//   - Every other address begins with this launch's secret. The secret is in
+//     no cookie, which other ports would be sent, and on no command line, which
 //     other users can read.
-//   - Only launching the desktop and pressing Reopen start a host.
+//   - Only launching the desktop, pressing Reopen, and opening or waking the page
+//     on a device start a host.
 //   - Nothing is ever sent again on the page's behalf.
 package desktop

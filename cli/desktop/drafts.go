@@ -67,10 +67,20 @@ type draftReply struct {
 func draftFolder(c *client.Client, request draftRequest) (string, error) {
 	if slices.Contains([]string{"task", "debug", "compare"}, request.Key) {
 		// Two accounts' names may differ only in case, which some file systems ignore.
-		return c.Profile().Draft(fmt.Sprintf("%s-%x", request.Key, request.Account)), nil
+		return ownDrafts(c, fmt.Sprintf("%s-%x", request.Key, request.Account)), nil
 	}
 	task, err := taskIn(request.Key)
-	return c.Profile().Draft(task.String()), err
+	return ownDrafts(c, task.String()), err
+}
+
+// ownDrafts returns the client's folder for the draft of this name. A device has
+// a subfolder, so that it cannot put a command into the owner's composer.
+func ownDrafts(c *client.Client, name string) string {
+	folder := c.Profile().Draft(name)
+	if link, _ := c.Link(); link.Host.Device != nil {
+		return filepath.Join(folder, link.Host.Device.ID.String())
+	}
+	return folder
 }
 
 // keepDraft stores a draft, unless that would overwrite another window's. It works with the host gone, too.
@@ -142,7 +152,7 @@ func (d *Desktop) writeDraft(folder string, kept *draft) error {
 	return prune(folder, wanted)
 }
 
-// prune leaves only the wanted files and a review in a draft's folder. It removes the folder if that is nothing.
+// prune leaves only the wanted files, a review and the devices' subfolders in a draft's folder. It removes the folder if that is nothing.
 func prune(folder string, wanted map[string]bool) error {
 	entries, err := os.ReadDir(folder)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -150,7 +160,7 @@ func prune(folder string, wanted map[string]bool) error {
 	}
 	kept := 0
 	for _, entry := range entries {
-		if wanted[entry.Name()] || entry.Name() == reviewFile {
+		if wanted[entry.Name()] || entry.Name() == reviewFile || entry.IsDir() {
 			kept++
 		} else {
 			err = errors.Join(err, os.Remove(filepath.Join(folder, entry.Name())))
@@ -197,7 +207,7 @@ func (d *Desktop) readDraft(folder string) (*draft, error) {
 	}
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
-		if entry.Name() == draftFile || entry.Name() == reviewFile || d.images.get(entry.Name()) != nil {
+		if entry.IsDir() || entry.Name() == draftFile || entry.Name() == reviewFile || d.images.get(entry.Name()) != nil {
 			continue
 		}
 		data, err := os.ReadFile(filepath.Join(folder, entry.Name()))

@@ -29,10 +29,7 @@ func describeFolder(ctx context.Context, c *client.Client, request folderRequest
 	if c.Machine() != "" {
 		return describeFarFolder(ctx, c, request)
 	}
-	path := request.Path
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")) {
-		path = home + path[1:]
-	}
+	path := expandHome(request.Path)
 	if request.Complete {
 		parent, start := filepath.Split(path)
 		entries, _ := os.ReadDir(parent) // half a path suggests nothing
@@ -53,6 +50,13 @@ func describeFolder(ctx context.Context, c *client.Client, request folderRequest
 	}
 	view.FolderInfo, err = client.Call(ctx, c, wire.InspectFolder, wire.FolderRequest{Folder: view.Path})
 	return view, err
+}
+
+func expandHome(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")) {
+		return home + path[1:]
+	}
+	return path
 }
 
 // describeFarFolder resolves a path on another machine, for which it has no suggestions.

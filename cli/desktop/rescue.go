@@ -63,7 +63,7 @@ func (d *Desktop) rescue(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	http.Error(w, "taskhost serves only its own page.", http.StatusForbidden)
+	refuseForeign(w)
 }
 
 func (d *Desktop) keepSealed(ctx context.Context, key, sealed []byte) ([]byte, error) {

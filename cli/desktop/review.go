@@ -110,7 +110,7 @@ func (r *review) sent(receipt event.ID) {
 
 // updateReview applies a change to the stored review, after dropping comments that turn out to have been sent.
 func (d *Desktop) updateReview(ctx context.Context, c *client.Client, task event.ID, change func(*review)) (review, error) {
-	path := filepath.Join(c.Profile().Draft(task.String()), reviewFile)
+	path := filepath.Join(ownDrafts(c, task.String()), reviewFile)
 	r, _, err := readReview(path)
 	var found wire.LookupResult
 	if err == nil && !r.Sending.IsZero() {

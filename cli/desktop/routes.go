@@ -17,7 +17,7 @@ import (
 	"taskhost/host/wire"
 )
 
-//go:embed page/*.html page/*.css page/*.js page/*.svg
+//go:embed page/*.html page/*.css page/*.js page/*.svg page/icon.png page/manifest.json
 var page embed.FS
 
 func (d *Desktop) routes() http.Handler {
@@ -49,8 +49,11 @@ func asset(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	// The system's MIME table can give .js a type that browsers refuse for a module.
-	types := map[string]string{".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-	w.Header().Set("Content-Type", types[path.Ext(name)]+"; charset=utf-8")
+	types := map[string]string{
+		".html": "text/html; charset=utf-8", ".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8",
+		".svg": "image/svg+xml", ".png": "image/png", ".json": "application/manifest+json",
+	}
+	w.Header().Set("Content-Type", types[path.Ext(name)])
 	_, _ = w.Write(content)
 }
 

@@ -15,12 +15,17 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"taskhost/host/wire"
 )
 
 var update = flag.Bool("update", false, "write page/types.d.ts")
 
 // frameTypes are what the feeds send.
 var frameTypes = []reflect.Type{reflect.TypeFor[homeFrame](), reflect.TypeFor[taskFrame](), reflect.TypeFor[outlineFrame]()}
+
+// frontTypes are the request and the answer of a device's greeting.
+var frontTypes = []reflect.Type{reflect.TypeFor[greeting](), reflect.TypeFor[wire.Device]()}
 
 func TestPageTypesAreCurrent(t *testing.T) {
 	const file = "page/types.d.ts"
@@ -31,7 +36,7 @@ func TestPageTypesAreCurrent(t *testing.T) {
 		fmt.Fprintf(&out, "  %q: [%s, %s];\n", r.path, g.of(r.takes), g.of(r.gives))
 	}
 	out.WriteString("}\n")
-	for _, frame := range frameTypes {
+	for _, frame := range slices.Concat(frameTypes, frontTypes) {
 		g.of(frame)
 	}
 	for _, namespace := range slices.Sorted(maps.Keys(g.declared)) {

@@ -122,6 +122,16 @@ export class Feed {
     for (const feed of Feed.#all) if (feed.#status === "lost") feed.#open();
   }
 
+  /** Gives up every socket for a new one, which goes on from the same place. */
+  static restart() {
+    for (const feed of Feed.#all) {
+      feed.#hangUp();
+      feed.#deadline = 0;
+      if (feed.#status === "live") feed.#set("behind");
+      feed.#open();
+    }
+  }
+
   static closeAll() {
     for (const feed of Feed.#all) feed.#close();
   }
@@ -130,9 +140,9 @@ export class Feed {
     if (this.#status === "lost") this.#set("cut");
     const socket = new WebSocket(new URL(this.#path(), location.href).href.replace("http", "ws"));
     this.#socket = socket;
-    socket.addEventListener("open", () => this.#status === "cut" && this.#set("behind"));
+    socket.addEventListener("open", () => socket === this.#socket && this.#status === "cut" && this.#set("behind"));
     socket.addEventListener("message", ({ data }) => {
-      if (!Feed.#all.has(this)) return;
+      if (socket !== this.#socket) return;
       const frame = /** @type {F} */ (JSON.parse(data));
       this.#deadline = 0;
       this.#receive(frame);
@@ -141,7 +151,7 @@ export class Feed {
       else if (this.#status !== "opening" && !(("link" in frame || "drafts" in frame || "far" in frame) && this.#status === "live")) this.#set("behind");
     });
     socket.addEventListener("close", () => {
-      if (!Feed.#all.has(this)) return;
+      if (socket !== this.#socket) return;
       this.#deadline ||= Date.now() + patience;
       const left = this.#deadline - Date.now();
       if (left > 0) this.#timer = setTimeout(() => this.#open(), Math.min(left, 1000, 100 + (patience - left) / 2));
@@ -151,13 +161,18 @@ export class Feed {
   }
 
   #close() {
-    clearTimeout(this.#timer);
     Feed.#all.delete(this);
+    this.#hangUp();
+    Feed.events.dispatchEvent(new Event("change"));
+  }
+
+  #hangUp() {
+    clearTimeout(this.#timer);
     const socket = this.#socket;
+    this.#socket = undefined;
     // Browsers log an error for a socket that is closed while it opens.
     if (socket?.readyState === WebSocket.CONNECTING) socket.addEventListener("open", () => socket.close());
     else socket?.close();
-    Feed.events.dispatchEvent(new Event("change"));
   }
 
   /** @param {"live" | "behind" | "cut" | "lost"} status */

@@ -1,6 +1,7 @@
 // The state of both hops, and the ways back and out.
 
 import { Feed, post } from "./api.js";
+import { device, wake } from "./device.js";
 import { dialog } from "./dialog.js";
 import { attempt, button, fill, h, icon, Kept } from "./dom.js";
 import { DraftStore } from "./drafts.js";
@@ -11,6 +12,7 @@ import { steadily } from "./steady.js";
 /** @returns {[title: string, detail?: string, verb?: string, action?: () => unknown] | undefined} */
 function trouble() {
   const [page, { state, message, storage }] = [Feed.worst(), home.link];
+  if (page === "lost" && device.paired) return ["Your computer is not answering.", "Your tasks are safe. This page keeps trying.", "Reopen", wake];
   if (page === "lost") return ["The desktop is not answering.", "Your tasks are safe. If it has quit, run taskhost desktop again; this window then hands over what you wrote here.", "Reopen", () => Feed.reopen()];
   if (page === "cut") return ["Reconnecting to the desktop…"];
   if (state === "incompatible") return ["Another version of taskhost is running.", message, "Stop the other host", () => post("replace")];

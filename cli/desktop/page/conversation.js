@@ -2,6 +2,7 @@
 
 import { Feed, post } from "./api.js";
 import { Composer } from "./composer.js";
+import { device } from "./device.js";
 import { attempt, fill, h } from "./dom.js";
 import { blank, DraftStore } from "./drafts.js";
 import { amount, dotted, duration, span, usage } from "./format.js";
@@ -23,7 +24,7 @@ export function conversation(task, { label = "Conversation", compose = true, rev
   const pickers = new Pickers({ subject: () => ({ task }), choose: (options) => post("call/task.change", { task, options }) }, signal);
   const meter = h("span", "meter");
   const composer = compose ? new Composer({
-    key: task, task, stop, place: () => ({ task }), placeholder: "Reply, or ! to run a command", controls: [pickers.el, meter],
+    key: task, task, stop, place: () => ({ task }), placeholder: device.limited ? "Reply" : "Reply, or ! to run a command", controls: [pickers.el, meter],
     request: (message) => ({ task, ...message, options: pickers.pending }), sent: () => transcript.pin(),
   }, signal) : undefined;
   const tray = new Tray();

@@ -2,9 +2,13 @@
 
 import { machine, post } from "./api.js";
 import { ask, field } from "./dialog.js";
+import { device } from "./device.js";
 import { button, fill, h, icon, newest } from "./dom.js";
 import { baseName } from "./format.js";
 import { home, machineOf, projectName, recall, recentTasks, remember, shortPath } from "./home.js";
+
+/** Where a new task works until another folder is chosen. A limited device can use only a folder that has a task. */
+const firstFolder = () => (device.limited ? recentTasks()[0]?.project : undefined) ?? home.place.folder;
 
 /** @param {string} current @param {(folder: Folder) => unknown} chosen */
 export function chooseFolder(current, chosen) {
@@ -16,7 +20,7 @@ export function chooseFolder(current, chosen) {
     fill(suggestions, ...folders.map((value) => h("option", { value })));
   });
   const pick = async (/** @type {string} */ path) => chosen(await post("folder", { path }));
-  const recent = Array.from(new Set([machine ? "~" : home.place.folder, ...recentTasks().filter((task) => machineOf(task.task) === machine).map((task) => task.project)])).slice(0, 6);
+  const recent = Array.from(new Set([machine ? "~" : firstFolder(), ...recentTasks().filter((task) => machineOf(task.task) === machine).map((task) => task.project)])).slice(0, 6);
   const el = ask("Project folder", "Use folder", () => pick(input.value), [field("Path", input), suggestions,
     h("div", "options", ...recent.map((path) => button("quiet", async () => (await pick(path), el.close()),
       icon("folder"), baseName(path), h("span", "name muted", shortPath(path)))))]);
@@ -37,7 +41,7 @@ export class Project {
 
   /** Goes back to the folder that was last used on the current machine. */
   load() {
-    [this.folder, this.known] = [{ path: recall(`folder${machine}`, machine ? "" : home.place.folder), repository: false, folders: [] }, false];
+    [this.folder, this.known] = [{ path: recall(`folder${machine}`, machine ? "" : firstFolder()), repository: false, folders: [] }, false];
     this.#draw();
     this.#describe(machine);
   }

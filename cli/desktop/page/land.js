@@ -1,6 +1,7 @@
 // Landing and discarding the work in a task's worktree.
 
 import { admit, codeOf, post } from "./api.js";
+import { device } from "./device.js";
 import { dialog, field, form, problem } from "./dialog.js";
 import { button, fill, h, reason, sentence, toast } from "./dom.js";
 
@@ -30,7 +31,7 @@ function offerUndo(task, text) {
     await admit("call/task.restore", { task });
     undo.replaceWith("Undone.");
   }, "Undo");
-  toast(h("span", "", text), undo);
+  toast(h("span", "", text), !device.limited && undo);
 }
 
 /**

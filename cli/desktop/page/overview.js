@@ -1,6 +1,7 @@
 // One screen for all the tasks that are at work or need a person.
 
 import { Feed } from "./api.js";
+import { device } from "./device.js";
 import { button, fill, h, icon, Kept, sentence } from "./dom.js";
 import { ago, dotted, duration, engineName, isAgent } from "./format.js";
 import { onTasks, placeName, recentTasks } from "./home.js";
@@ -105,7 +106,7 @@ class Entry {
       hasWork ? this.#kept.get([work, check], () => h("div", "line wrap", workStat(hasWork), checkBadge(check), h("span", "spacer"),
         button("small quiet", () => showChanges(task), "Changes"),
         comparison && h("a", { class: "button small", href: `#/compare/${task}` }, "Compare"),
-        button("small", () => discard(task), "Discard"), button("small primary", () => land(task), "Land"))) : undefined);
+        !device.limited && button("small", () => discard(task), "Discard"), button("small primary", () => land(task), "Land"))) : undefined);
     this.tick();
   }
 

@@ -29,6 +29,9 @@ type Frame = Pick<TaskFrame, "live" | "end">;
 /** A file is posted as it is. */
 interface Requests { attachments: [Blob, Block] }
 
+/** Only the front answers this. */
+interface Requests { device: [desktop.Greeting, wire.Device] }
+
 /** The requests that happen once for their receipt. */
 type Once = { [P in keyof Requests]: Requests[P] extends [{ receipt: string }, Admission] ? P : never }[keyof Requests];
 

@@ -2,6 +2,7 @@
 
 import { admit, codeOf } from "./api.js";
 import { fileDiff } from "./changes.js";
+import { device } from "./device.js";
 import { ask, field, form } from "./dialog.js";
 import { button, h, icon, sentence } from "./dom.js";
 import { argumentsOf } from "./rows.js";
@@ -37,7 +38,7 @@ function permissionButtons({ choices = [] }, own, answer) {
     ask("Reject and say why", "Reject", () => answer({ choice: refusal?.id, reason: why.value }), [field("What to tell the agent", why)]);
   };
   const { once = [], always = [] } = Object.groupBy(choices, ({ type }) => (type.endsWith("once") ? "once" : "always"));
-  return [h("div", "buttons start", ...once.map(choose), refusal && button("quiet", explain, "Say why…")), h("div", "standing", ...always.map(choose))];
+  return [h("div", "buttons start", ...once.map(choose), refusal && button("quiet", explain, "Say why…")), h("div", "standing", ...(device.limited ? [] : always.map(choose)))];
 }
 
 /** @param {Question} question @param {(reply: Answer) => Promise<void>} answer */

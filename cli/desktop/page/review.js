@@ -3,6 +3,7 @@
 import { admit, post } from "./api.js";
 import { changeSummary, diffStat, fileDiff, fileLabels } from "./changes.js";
 import { commentCard, Comments } from "./comments.js";
+import { device } from "./device.js";
 import { dialog, problem } from "./dialog.js";
 import { button, fill, h, reason } from "./dom.js";
 import { count, dotted } from "./format.js";
@@ -56,7 +57,7 @@ class Changes {
     this.#runs.value = run;
     this.#runs.hidden = runs.length < 2;
     this.#revertAll.textContent = run ? "Revert this run" : "Revert all";
-    this.#revertAll.hidden = !diff.files.length;
+    this.#revertAll.hidden = !diff.files.length || device.limited;
     fill(this.#files, ...diff.files.map((file) => this.#file(file)), leftOut(diff));
     this.#paint();
   }
@@ -78,11 +79,11 @@ class Changes {
       seen.checked = isSeen();
       comments.show(this.#review.comments.filter((comment) => comment.file === file.path));
     });
-    Array.from(lines.querySelectorAll(".gap")).filter((gap) => gap.textContent.startsWith("@@ ")).forEach((header, i) => {
+    Array.from(lines.querySelectorAll(".gap")).filter((gap) => gap.textContent.startsWith("@@ ") && !device.limited).forEach((header, i) => {
       header.append(this.#button("small quiet", () => this.#revertHunk(file, i + 1), "Revert hunk", `Revert hunk ${i + 1} of ${file.path}`));
     });
     return h("div", "reviewed", details, h("div", "line tools", h("label", "line", seen, "Seen"),
-      this.#button("small quiet", () => this.#revert("Revert this file?", { paths: file.paths }), "Revert", `Revert ${file.path}`)));
+      !device.limited && this.#button("small quiet", () => this.#revert("Revert this file?", { paths: file.paths }), "Revert", `Revert ${file.path}`)));
   }
 
   #paint() {

@@ -2,6 +2,7 @@
 
 import { admit, post } from "./api.js";
 import { diffStat, fileDiff } from "./changes.js";
+import { device } from "./device.js";
 import { fill, h, icon, iconButton, isIcon, sentence, toast } from "./dom.js";
 import { capitalized, count, dotted, duration, span, usage } from "./format.js";
 import { Streamed } from "./markup.js";
@@ -144,7 +145,7 @@ export class RowView {
     return h("div", "said",
       h("div", "bubble", attachments.length > 0 && h("div", "attachments", ...attachments), text && h("div", message.type === "shell" ? "words mono" : "words", text)),
       h("div", "byline",
-        h("span", "actions", iconButton("copy", "Copy message", () => copy(text)), this.#current && rewindButton(this.#task, this.row.id, message), this.#excluder(0, "message")),
+        h("span", "actions", iconButton("copy", "Copy message", () => copy(text)), this.#current && !device.limited && rewindButton(this.#task, this.row.id, message), this.#excluder(0, "message")),
         dotted(this.#exclusion(), message.type === "steer" && "Steer", client !== "desktop" && client && `from ${client}`)));
   }
 
@@ -168,7 +169,7 @@ export class RowView {
 
   /** @param {number} block @param {string} noun */
   #excluder(block, noun) {
-    if (!this.#current) return false;
+    if (!this.#current || device.limited) return false;
     const excluded = !this.#excluded.has(block);
     const el = iconButton("hide", excluded ? `Exclude ${noun} from context` : `Put ${noun} back in context`,
       () => post("call/task.exclude", { task: this.#task, row: this.row.id, block, excluded }));
@@ -183,7 +184,7 @@ export class RowView {
       end.error && h("p", "problem", sentence(end.error)),
       h("div", "byline",
         dotted(outcomes[end.outcome] ?? end.outcome, reasons[end.reason ?? ""], by !== "desktop" && by !== "host" && by && `by ${by}`, duration(end.started, end.last_alive ?? this.row.time), usage(end.usage)),
-        h("span", "actions", iconButton("branch", "Fork from here", () => fork(this.#task, this.row.id)))));
+        !device.limited && h("span", "actions", iconButton("branch", "Fork from here", () => fork(this.#task, this.row.id)))));
   }
 }
 

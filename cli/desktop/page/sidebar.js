@@ -1,6 +1,7 @@
 // The list of tasks, with those that wait on top.
 
 import { quit } from "./connection.js";
+import { device } from "./device.js";
 import { stepFocus } from "./dialog.js";
 import { button, fill, h, icon, iconButton, Kept, toast } from "./dom.js";
 import { ago, count, dayAndTime, dotted, engineName } from "./format.js";
@@ -21,7 +22,7 @@ export function showSidebar(open) {
 
 /** The top of a view. @param {...Child} children */
 export function header(...children) {
-  return h("header", "top", h("span", "narrow", iconButton("menu", "Show tasks", () => (showSidebar(true), search.focus()))), ...children);
+  return h("header", "top", h("span", "narrow", iconButton("menu", "Show tasks", () => (showSidebar(true), device.paired || search.focus()))), ...children);
 }
 
 export function sidebar() {
@@ -30,6 +31,7 @@ export function sidebar() {
   const hits = searchHits(list);
   const older = button("quiet small", loadOlderTasks, "Show older tasks");
   const places = /** @type {const} */ ([["overview", "overview", "Overview"], ["new", "plus", "New task"], ["compare", "compare", "Compare"], ["debug", "debug", "Debugger"]])
+    .filter(([path]) => path !== "compare" || !device.limited)
     .map(([path, picture, name]) => h("a", { class: "item", href: `#/${path}` }, icon(picture), name));
 
   function draw() {
@@ -62,8 +64,8 @@ export function sidebar() {
     h("div", "brand", h("img", { src: "icon.svg", alt: "" }), h("span", "name", "taskhost"), h("span", "narrow", iconButton("close", "Hide tasks", () => showSidebar(false)))),
     h("label", "search", icon("search"), search, h("kbd", { "aria-hidden": "true" }, navigator.userAgent.includes("Mac") ? "⌘K" : "Ctrl K")),
     h("div", "", ...places), list, hits, machineTrouble(),
-    h("div", "line end", button("quiet small", async () => (await providerLogin()) && toast("Connected."), icon("key"), "Models"),
-      h("span", "spacer"), notificationSwitch(), iconButton("power", "Quit", quit)));
+    h("div", "line end", !device.limited && button("quiet small", async () => (await providerLogin()) && toast("Connected."), icon("key"), "Models"),
+      h("span", "spacer"), ...(device.paired ? [h("span", "name muted", `Paired as ${device.name}`)] : [notificationSwitch(), iconButton("power", "Quit", quit)])));
   el.addEventListener("keydown", (event) => (event.key === "Escape" && !search.value ? showSidebar(false) : stepFocus(event, el.querySelectorAll("input, a"))));
   el.addEventListener("click", ({ target }) => target instanceof Element && target.closest("a") && showSidebar(false));
   return el;

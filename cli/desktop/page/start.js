@@ -1,6 +1,7 @@
 // The view that starts a task, for the conversation and for the debugger alike.
 
 import { Composer } from "./composer.js";
+import { device } from "./device.js";
 import { button, fill, h, icon, Kept } from "./dom.js";
 import { Project } from "./folder.js";
 import { isAgent } from "./format.js";
@@ -71,14 +72,14 @@ export function startView(destination, signal) {
         choose({ engine: last.engine, model: last.model });
         return pickers.load(false);
       }
-      sessions.hidden = !isAgent(pickers.current("engine"));
+      sessions.hidden = device.limited || !isAgent(pickers.current("engine"));
       if (!problem) composer.clearProblem();
       kept.begin();
       fill(setup, problem && kept.get(problem, () => setupCard(problem, (change) => (choose(change), pickers.load(true)))));
     },
   }, signal);
   const composer = new Composer({
-    key: destination, placeholder: "Describe a task, or ! to run a command", controls: [pickers.el],
+    key: destination, placeholder: device.limited ? "Describe a task" : "Describe a task, or ! to run a command", controls: [pickers.el],
     place: () => ({ folder: project.folder.path, options: choices.options }),
     request(message) {
       // What is shown is sent, since the host's defaults may have changed meanwhile.
@@ -95,6 +96,6 @@ export function startView(destination, signal) {
 
   const el = h("div", "view", header(h("h1", "name", name)), h("div", "opening", h("div", "",
     h("h2", "", question), h("p", "muted", hint),
-    h("div", "line wrap", machines, project.el, sessions, h("span", "spacer"), bring, isolate), composer.el, check.el, setup)));
+    h("div", "line wrap", machines, project.el, sessions, h("span", "spacer"), bring, isolate), composer.el, !device.limited && check.el, setup)));
   return { el, focus: () => composer.focus() };
 }

@@ -2,6 +2,7 @@
 
 import { post } from "./api.js";
 import { conversation } from "./conversation.js";
+import { device } from "./device.js";
 import { ask, dialog, field, menu } from "./dialog.js";
 import { button, fill, h, icon } from "./dom.js";
 import { blank, DraftStore } from "./drafts.js";
@@ -38,16 +39,16 @@ export function taskView(task, row, signal) {
     },
   }, signal);
   const actions = menu("Task actions", () => [
-    ["Rename", () => rename(task, state?.title ?? "")],
-    ["Fork", () => fork(task)],
-    Boolean(state?.rewound) && ["Undo the latest rewind", () => undoRewind(task)],
+    !device.limited && ["Rename", () => rename(task, state?.title ?? "")],
+    !device.limited && ["Fork", () => fork(task)],
+    !device.limited && Boolean(state?.rewound) && ["Undo the latest rewind", () => undoRewind(task)],
     Boolean(state?.comparison) && ["Open comparison", () => (location.hash = `#/compare/${task}`)],
-    Boolean(state?.worktree && !state.worktree.pending) && ["Discard the worktree", () => discard(task)],
-    ["Move to another folder", () => chooseFolder(state?.folder ?? "", ({ path }) => post("call/task.change", { task, folder: path }))],
+    !device.limited && Boolean(state?.worktree && !state.worktree.pending) && ["Discard the worktree", () => discard(task)],
+    !device.limited && ["Move to another folder", () => chooseFolder(state?.folder ?? "", ({ path }) => post("call/task.change", { task, folder: path }))],
     ["Export as Markdown", () => h("a", { href: `export/${task}.md`, download: true }).click()],
     ["Export as archive", () => h("a", { href: `export/${task}.jsonl`, download: true }).click()],
     ["Copy task id", () => copy(task)],
-    ["Delete", () => state && remove(state)],
+    !device.limited && ["Delete", () => state && remove(state)],
   ]);
   const el = h("div", "view", header(title, place, h("span", "spacer"), landing,
     button("quiet", () => showChanges(task), icon("diff"), h("span", "label", "Changes")),

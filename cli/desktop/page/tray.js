@@ -1,6 +1,7 @@
 // What stands between the transcript and the composer: questions, trouble, the queue and the plan.
 
 import { admit, post } from "./api.js";
+import { device } from "./device.js";
 import { ask, field } from "./dialog.js";
 import { button, fill, h, icon, iconButton, Kept, toast } from "./dom.js";
 import { count, isAgent } from "./format.js";
@@ -48,12 +49,12 @@ export class Tray {
     const heading = held && waiting ? `${count(held, "message")} held, ${waiting} queued` : `${count(queue.length, "message")} ${held ? "held" : "queued"}`;
     return h("section", { class: "card queue", role: "group", "aria-label": "Queue" },
       h("div", "line", h("span", "heading name", heading),
-        held > 0 && button("small", () => post("call/queue.continue", { task }), "Continue queue")),
+        held > 0 && !device.limited && button("small", () => post("call/queue.continue", { task }), "Continue queue")),
       h("ol", "", ...queue.map((message) => h("li", "line",
         held > 0 && (message.held ? h("span", "badge warn", "Held") : h("span", "badge", "Queued")),
         message.type === "steer" && h("span", "badge", "Steer"),
         h("span", "name", message.typed || "Attachment"),
-        !message.retry && iconButton("edit", "Edit queued message", () => edit(task, message)),
+        !message.retry && !device.limited && iconButton("edit", "Edit queued message", () => edit(task, message)),
         iconButton("close", "Remove queued message", () => withdraw(message))))));
   }
 }

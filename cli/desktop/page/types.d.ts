@@ -140,6 +140,10 @@ declare namespace desktop {
     problem?: string;
     uncommitted?: boolean;
   }
+  interface Greeting {
+    code?: string;
+    start?: boolean;
+  }
   interface HomeFrame {
     place?: desktop.Place;
     link?: desktop.LinkView;
@@ -922,6 +926,13 @@ declare namespace wire {
     tasks?: string[];
     backups?: string[];
     worktrees?: string[];
+  }
+  interface Device {
+    id: string;
+    name: string;
+    full?: boolean;
+    account: string;
+    paired: string;
   }
   interface DiffRequest {
     task: string;
