@@ -3,20 +3,14 @@
 package account
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"strings"
 	"unicode"
 
-	"github.com/natefinch/atomic"
-
-	"taskhost/eventlog/json"
 	"taskhost/host/config"
-	"taskhost/host/safefile"
+	"taskhost/host/jsonfile"
 )
 
 // Default is the account that always exists.
@@ -40,13 +34,9 @@ type Book struct {
 
 // Load reads the accounts in a profile's data folder.
 func Load(folder string) (Book, error) {
-	path := filepath.Join(folder, fileName)
 	b := Book{Active: Default}
-	text, err := safefile.ReadFile(path)
-	if err == nil && json.Unmarshal(text, &b) != nil {
-		// The decoder's message could quote a key.
-		return b, fmt.Errorf("%s is damaged; remove it and log in again (`taskhost account` brings back an account's tasks)", path)
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	const advice = "remove it and log in again (`taskhost account` brings back an account's tasks)"
+	if err := jsonfile.Load(filepath.Join(folder, fileName), &b, advice); err != nil {
 		return b, err
 	}
 	return b.With(Default, b.Accounts[Default]).With(b.Active, b.Accounts[b.Active]), nil
@@ -59,13 +49,7 @@ func Active(folder string) (string, error) {
 }
 
 // Save replaces the file, whole or not at all.
-func (b Book) Save(folder string) error {
-	text, err := json.MarshalIndent(b)
-	if err != nil {
-		return err
-	}
-	return atomic.WriteFile(filepath.Join(folder, fileName), bytes.NewReader(text))
-}
+func (b Book) Save(folder string) error { return jsonfile.Save(filepath.Join(folder, fileName), b) }
 
 // With returns a book in which the named account has these keys.
 func (b Book) With(name string, keys Keys) Book {

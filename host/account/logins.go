@@ -1,20 +1,15 @@
 package account
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/natefinch/atomic"
 
-	"taskhost/eventlog/json"
-	"taskhost/host/safefile"
+	"taskhost/host/jsonfile"
 )
 
 const loginsFile = "mcp-logins.json"
@@ -40,15 +35,14 @@ func LoadLogins(folder string) (Logins, error) {
 	if folder == "" {
 		return logins, nil
 	}
-	text, err := safefile.ReadFile(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return logins, nil
-	case err == nil && (json.Unmarshal(text, &logins) != nil || logins == nil):
-		// The decoder's message could quote a token.
-		return nil, fmt.Errorf("%s is damaged; remove it and log in again", path)
+	const advice = "remove it and log in again"
+	if err := jsonfile.Load(path, &logins, advice); err != nil {
+		return nil, err
 	}
-	return logins, err
+	if logins == nil { // The file holds "null".
+		return nil, fmt.Errorf("%s is damaged; %s", path, advice)
+	}
+	return logins, nil
 }
 
 // ChangeLogins lets change alter the logins, and saves them unless it fails. Changes take turns, across
@@ -69,9 +63,5 @@ func ChangeLogins(ctx context.Context, folder string, change func(Logins) error)
 	if err := change(logins); err != nil {
 		return err
 	}
-	text, err := json.MarshalIndent(logins)
-	if err != nil {
-		return err
-	}
-	return atomic.WriteFile(filepath.Join(folder, loginsFile), bytes.NewReader(text))
+	return jsonfile.Save(filepath.Join(folder, loginsFile), logins)
 }

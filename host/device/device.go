@@ -9,23 +9,17 @@
 package device
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/natefinch/atomic"
-
 	"taskhost/eventlog/event"
-	"taskhost/eventlog/json"
-	"taskhost/host/safefile"
+	"taskhost/host/jsonfile"
 	"taskhost/host/wire"
 )
 
@@ -77,14 +71,8 @@ func (s *Store) path() string { return filepath.Join(s.Folder, fileName) }
 // load reads the file, without the invitations that have expired.
 func (s *Store) load() (book, error) {
 	var b book
-	text, err := safefile.ReadFile(s.path())
-	if errors.Is(err, fs.ErrNotExist) {
-		return b, nil
-	} else if err != nil {
-		return b, err
-	}
-	if err := json.Unmarshal(text, &b); err != nil {
-		return book{}, fmt.Errorf("%s is damaged; remove it and pair the devices again", s.path())
+	if err := jsonfile.Load(s.path(), &b, "remove it and pair the devices again"); err != nil {
+		return book{}, err
 	}
 	b.Invited = slices.DeleteFunc(b.Invited, func(r record) bool { return !time.Now().Before(r.Expires) })
 	return b, nil
@@ -101,11 +89,7 @@ func (s *Store) update(change func(*book) error) error {
 	if err := change(&b); err != nil {
 		return err
 	}
-	text, err := json.MarshalIndent(b)
-	if err != nil {
-		return err
-	}
-	if err := atomic.WriteFile(s.path(), bytes.NewReader(text)); err != nil {
+	if err := jsonfile.Save(s.path(), b); err != nil {
 		return err
 	}
 	for id, served := range s.serving {
