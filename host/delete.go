@@ -18,6 +18,9 @@ func (c Tasks) Delete(ctx context.Context, r wire.TaskRequest) (wire.DeleteResul
 
 // DeleteMany deletes tasks. It answers once their text is in none of the database's files.
 func (c Tasks) DeleteMany(ctx context.Context, r wire.DeleteRequest) (result wire.DeleteResult, err error) {
+	if err := c.sender.requirePerson("delete a task"); err != nil {
+		return result, err
+	}
 	h := c.host
 	for _, id := range r.Tasks {
 		if err := c.owns(id); err != nil {
