@@ -1,7 +1,9 @@
 package host_test
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,6 +36,13 @@ func (p person) pair(r wire.InviteRequest) (device person, credential string) {
 }
 
 func failure[R any](_ R, err error) error { return err }
+
+// hidingDevice makes the host miss a hello's credential, as one from before devices does.
+type hidingDevice struct{ io.ReadWriteCloser }
+
+func (s hidingDevice) Write(p []byte) (int, error) {
+	return s.ReadWriteCloser.Write(bytes.ReplaceAll(p, []byte(`"device":`), []byte(`"unread":`)))
+}
 
 func TestPairing(t *testing.T) {
 	scenario(t, "a link works once, and not after five minutes", func(w *world) {
@@ -72,6 +81,15 @@ func TestPairing(t *testing.T) {
 		w.stop()
 		w.refused(failure(client.Connect(w.t.Context(), w.deviceOptions(credential))), wire.Unpaired)
 		w.refused(failure(client.Stop(w.t.Context(), w.deviceOptions(credential))), wire.Forbidden)
+	})
+
+	scenario(t, "a host that ignores credentials is not joined", func(w *world) {
+		opts := w.deviceOptions("anything")
+		opts.Dial = func(ctx context.Context, start bool) (io.ReadWriteCloser, error) {
+			stream, err := w.dial(ctx, start)
+			return hidingDevice{stream}, err
+		}
+		w.refused(failure(client.Connect(w.t.Context(), opts)), wire.Incompatible)
 	})
 
 	scenario(t, "a device belongs to one account", func(w *world) {
