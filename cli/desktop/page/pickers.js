@@ -9,6 +9,9 @@ const fields = { engine: "engine", model: "model", mode: "mode", thought_level: 
 /** @type {Record<string, import("./dom.js").Icon>} */
 const icons = { engine: "execute", mode: "shield", thought_level: "think" };
 
+/** The settings that come after all others, in this order. */
+const lastShown = ["mode", "unattended"];
+
 const events = new EventTarget();
 
 /** Has every picker ask the host again, as after a login. */
@@ -62,7 +65,7 @@ export class Pickers {
     this.settings = settings;
     this.#kept.begin();
     const shown = settings.settings.filter((setting) => setting.values?.length && (this.#hooks.shows?.(setting) ?? true))
-      .toSorted((a, b) => Number(a.id === "mode") - Number(b.id === "mode"));
+      .toSorted((a, b) => lastShown.indexOf(a.id) - lastShown.indexOf(b.id));
     fill(this.el, ...shown.map((setting) => {
       const picker = this.#kept.get([setting.id, setting.values], () => h("label", "picker", icon(icons[setting.id] ?? "other"), this.#select(setting)));
       Object.assign(picker.lastChild ?? {}, { value: setting.current });

@@ -5,7 +5,7 @@ import { fileDiff } from "./changes.js";
 import { device } from "./device.js";
 import { ask, field, form } from "./dialog.js";
 import { button, h, icon, sentence } from "./dom.js";
-import { argumentsOf } from "./rows.js";
+import { argumentList } from "./rows.js";
 
 /** @param {string} task @param {desktop.QuestionView} question @param {boolean} own the built-in engine asks */
 export function questionCard(task, question, own) {
@@ -18,13 +18,18 @@ export function questionCard(task, question, own) {
   };
   const { choices, text, tool } = question;
   const files = tool?.files ?? [];
+  // The built-in engine's question about a command says all that its other arguments do.
+  const inputs = tool?.arguments?.filter(({ name, value }) => !text.includes(`\`${value}\``) && !(own && tool.command && name !== "command"));
+  const subject = h("div", { class: "subject", tabindex: 0, role: "group", "aria-label": "What is asked" },
+    h("p", "words", sentence(text, own)),
+    choices && tool?.command && !text.includes(tool.title) && h("p", "words mono", tool.title),
+    choices && argumentList(inputs),
+    ...files.map((file) => fileDiff(file, files.length > 1)));
+  // Many systems show no scroll bar, and nobody should allow the part that is out of sight unawares.
+  const more = h("span", { class: "badge warn", hidden: true }, "Scroll to read it all");
+  new ResizeObserver(() => (more.hidden = subject.scrollHeight <= subject.clientHeight + 1)).observe(subject);
   return h("section", { class: "card question", role: "group", "aria-label": choices ? "Permission request" : "Question" },
-    h("p", "line heading", icon("shield"), choices ? "Permission needed" : "Your answer is needed"),
-    h("div", { class: "subject", tabindex: 0, role: "group", "aria-label": "What is asked" },
-      h("p", "words", sentence(text, own)),
-      choices && tool?.command && !text.includes(tool.title) && h("p", "words mono", tool.title),
-      choices && tool && argumentsOf(tool, text),
-      ...files.map((file) => fileDiff(file, files.length > 1))),
+    h("p", "line heading", icon("shield"), h("span", "name", choices ? "Permission needed" : "Your answer is needed"), more), subject,
     ...(choices ? permissionButtons(question, own, answer) : [questionForm(question, answer)]));
 }
 

@@ -130,7 +130,7 @@ export class RowView {
     if (tool && this.#body) this.#body.el.tabIndex = 0;
     const inside = this.#fold.querySelector(".inside") ?? this.#fold.appendChild(h("div", "inside"));
     fill(inside,
-      tool && argumentsOf(tool),
+      argumentList(tool?.arguments),
       ...(files ?? []).map((file) => fileDiff(file, files?.length !== 1)),
       !(files && tool?.status === "completed") && this.#body?.el.hasChildNodes() && this.#body.el,
       tool && !open && !files && !this.#body?.el.hasChildNodes() && h("div", "output muted", "No output"),
@@ -198,10 +198,9 @@ export const checkBadge = (check) => check && h("span", `badge ${check === "fail
 export const workStat = ({ files, added, removed }) =>
   h("span", "line", count(files, "file"), h("span", "stat", h("span", "good", `+${added}`), h("span", "bad", `−${removed}`)));
 
-/** @param {Tool} tool @param {string} [shown] text beside them, whose contents need no repeating */
-export function argumentsOf(tool, shown = "") {
-  const lines = (tool.arguments ?? []).filter(({ value }) => !shown || !shown.includes(`\`${value}\``))
-    .map(({ name, value }) => h("div", "", h("span", "muted", `${name}: `), value));
+/** @param {projections.Argument[]} [inputs] */
+export function argumentList(inputs = []) {
+  const lines = inputs.map(({ name, value }) => h("div", "", h("span", "muted", `${name}: `), value));
   return lines.length > 0 && h("div", { class: "input", tabindex: 0 }, ...lines);
 }
 
