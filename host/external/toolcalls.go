@@ -154,7 +154,7 @@ func (s *session) takeOutput(c *toolCall, u *acpv1.ToolCall) {
 
 // liveOutput collects a command's output, keeping its tail, and streams it into a call.
 func (s *session) liveOutput(call string, tail int) *tools.Output {
-	return tools.NewOutput(s.tools.Mask(), tools.Bounds{Tail: tail, Live: maxLive}, func(text string) {
+	return s.tools.CommandOutput(tools.Bounds{Tail: tail, Live: maxLive}, func(text string) {
 		s.emit(&event.ToolDelta{Call: call, Text: text})
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"taskhost/host/safefile"
 	"taskhost/host/utf16text"
@@ -22,6 +23,8 @@ const (
 	maxDepth   = 3
 	maxFolders = 500
 	maxEntries = 20000
+	// clockTick is longer than a tick of the clock that dates files. Two writes within one tick leave the same date.
+	clockTick = 20 * time.Millisecond
 )
 
 // skipped are the folders of other people's code and of build output.
@@ -120,6 +123,9 @@ func (d *Dotenvs) AddTo(m Mask) Mask {
 				continue
 			}
 			d.watched[path] = now
+			if time.Since(now.ModTime()).Abs() < clockTick {
+				d.watched[path] = nil // It may change again and look the same.
+			}
 			if !now.IsDir() {
 				m = m.withDotenv(path)
 				continue

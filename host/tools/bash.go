@@ -40,7 +40,7 @@ func (b *Box) bash(args bashArgs) (Action, error) {
 		return Action{}, err
 	}
 	run := func(ctx context.Context, call string, verdict permission.Verdict) (Result, error) {
-		out := NewOutput(b.Mask(), bashBounds, func(text string) {
+		out := b.CommandOutput(bashBounds, func(text string) {
 			_ = b.task.Emit(&event.ToolDelta{Call: call, Text: text}) // tool.ended fails too, and is checked
 		})
 		out.KeepWhole(b.wholeOutput)
@@ -49,13 +49,7 @@ func (b *Box) bash(args bashArgs) (Action, error) {
 		defer stop()
 		started := time.Now()
 		j, err := b.runScript(ctx, args.Command, verdict, out, args.Background)
-		text := out.Drain()
-		if verdict.Sandboxed() {
-			b.WarnOfNewCommandFiles()
-			if blocked := b.explainFailure(verdict, text, err != nil, started); blocked != "" {
-				text = addLine(text, blocked)
-			}
-		}
+		text := b.reportSandbox(verdict, out.Drain(), err != nil, started)
 		if j != nil {
 			text = addLine(text, j.status())
 		}
@@ -64,6 +58,18 @@ func (b *Box) bash(args bashArgs) (Action, error) {
 	need := permission.Need{Command: args.Command, Unsandboxed: args.Sandbox != nil && !*args.Sandbox}
 	need.Reason = string(cut([]byte(strings.Join(strings.Fields(b.Mask().Text(args.Reason)), " ")), maxReason))
 	return Action{ToolDetail: describeScript(args.Command), Need: need, RunCommand: run}, nil
+}
+
+// reportSandbox adds to a command's output what the sandbox has blocked since some time, and warns the person of what it left behind.
+func (b *Box) reportSandbox(verdict permission.Verdict, output string, failed bool, since time.Time) string {
+	if !verdict.Sandboxed() {
+		return output
+	}
+	b.WarnOfNewCommandFiles()
+	if blocked := b.explainFailure(verdict, output, failed, since); blocked != "" {
+		return addLine(output, blocked)
+	}
+	return output
 }
 
 func checkScript(script string) error {
@@ -125,7 +131,7 @@ func (b *Box) runScript(ctx context.Context, script string, verdict permission.V
 			if !background {
 				err = p.Exit().Err()
 			}
-			return b.adopt(script, p, out), err
+			return b.adopt(script, verdict, p, out), err
 		}
 		err = fmt.Errorf("the processes that it left running were stopped: %w", errTooManyJobs)
 	}

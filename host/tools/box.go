@@ -104,6 +104,16 @@ func (b *Box) RefreshSecrets(paths ...string) {
 	b.mask = b.dotenvs.AddTo(b.mask)
 }
 
+// latestMask is the part of [Box.RefreshSecrets] that is quick enough for each piece of a command's output.
+func (b *Box) latestMask() secret.Mask {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.dotenvs != nil {
+		b.mask = b.dotenvs.AddTo(b.mask)
+	}
+	return b.mask
+}
+
 // Locate resolves a path that is absolute, or relative to the task's folder or to "~".
 // What is hidden from the sandbox counts as outside, even in the task's folders.
 func (b *Box) Locate(path string) (*files.File, error) {

@@ -89,7 +89,7 @@ func RunHostScript(ctx context.Context, task engine.Task, caller config.Caller, 
 	if err != nil {
 		return "", err
 	}
-	out := NewOutput(box.Mask(), bashBounds, step.Show)
+	out := box.CommandOutput(bashBounds, step.Show)
 	limited, cancel := context.WithTimeoutCause(ctx, maxTimeout, fmt.Errorf("it was stopped after %s", maxTimeout))
 	defer cancel()
 	_, err = box.runScript(limited, s.Script, verdict, out, false)

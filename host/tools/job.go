@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/permission"
 	"taskhost/host/sandbox/proc"
 )
 
@@ -24,14 +25,16 @@ var errTooManyJobs = fmt.Errorf("the task already has %d background jobs; stop o
 type job struct {
 	id      int
 	title   string
+	verdict permission.Verdict
+	started time.Time
 	process *proc.Process
 	out     *Output
 	done    chan struct{} // closed once out is complete
 }
 
 // adopt makes a running tree a job, which keeps the host alive.
-func (b *Box) adopt(script string, p *proc.Process, out *Output) *job {
-	j := &job{title: describeScript(b.Mask().Text(script)).Title, process: p, out: out, done: make(chan struct{})}
+func (b *Box) adopt(script string, verdict permission.Verdict, p *proc.Process, out *Output) *job {
+	j := &job{title: describeScript(b.Mask().Text(script)).Title, verdict: verdict, started: time.Now().Add(-settleTime), process: p, out: out, done: make(chan struct{})}
 	release := b.task.Hold()
 	b.running.Go(func() {
 		<-p.Done()
@@ -105,7 +108,9 @@ func (b *Box) job(args jobArgs) (Action, error) {
 			return Result{}, ctx.Err()
 		}
 		status := j.status() // before the output, so that "ended" means that it is complete
-		return Result{Output: addLine(j.out.Drain(), status)}, nil
+		failed := !args.Stop && j.ended() && j.process.Exit().Err() != nil
+		text := b.reportSandbox(j.verdict, j.out.Drain(), failed, j.started)
+		return Result{Output: addLine(text, status)}, nil
 	}}, nil
 }
 

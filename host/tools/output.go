@@ -22,10 +22,11 @@ type Bounds struct {
 // Output collects a command's output in bounded memory. Keys are masked and
 // characters kept whole however the stream is cut. It is safe for concurrent use.
 type Output struct {
-	mask   secret.Mask
 	bounds Bounds
+	latest func() secret.Mask // nil if the mask never changes
 
 	mu         sync.Mutex
+	mask       secret.Mask
 	show       func(string)
 	pending    []byte // may be the start of a key or of a character
 	head, tail []byte
@@ -40,6 +41,14 @@ func NewOutput(mask secret.Mask, bounds Bounds, show func(text string)) *Output 
 	return &Output{mask: mask, bounds: bounds, show: show}
 }
 
+// CommandOutput returns an Output for a command. It looks at the task's .env files again
+// before it takes each piece, since the command may have just written a secret there.
+func (b *Box) CommandOutput(bounds Bounds, show func(text string)) *Output {
+	out := NewOutput(b.Mask(), bounds, show)
+	out.latest = b.latestMask
+	return out
+}
+
 // KeepWhole has the output kept in a file too, once it is too long for its bounds.
 func (o *Output) KeepWhole(open func() *wholeFile) {
 	o.mu.Lock()
@@ -51,6 +60,9 @@ func (o *Output) KeepWhole(open func() *wholeFile) {
 func (o *Output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.latest != nil {
+		o.mask = o.latest()
+	}
 	data := p
 	if len(o.pending) > 0 {
 		o.pending = append(o.pending, p...)

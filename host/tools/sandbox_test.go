@@ -169,3 +169,11 @@ func TestTheWarmUpStartsOnlyASandboxThatWillBeUsed(t *testing.T) {
 		r.equal(len(r.events), 0)
 	}
 }
+
+func TestAJobIsToldWhatTheSandboxBlocked(t *testing.T) {
+	r := newSandboxRig(t, event.ModeEdit)
+	r.must("bash", args{"command": "until [ -e go ]; do sleep 0.02; done; touch .envrc ../outside/a", "background": true})
+	r.put("go", "")
+	r.ends(event.ToolCompleted, "can write only the task's folders", "job", args{"id": 1, "wait": 600})
+	r.equal(strings.Contains(logged[*event.Notice](r)[0].Text, ".envrc"), true)
+}

@@ -38,7 +38,7 @@ func (w shellWorker) Run(ctx context.Context, turn *engine.Turn) error {
 	}
 
 	w.RefreshSecrets()
-	out := NewOutput(w.Mask(), shellBounds, func(text string) {
+	out := w.CommandOutput(shellBounds, func(text string) {
 		_ = w.task.Emit(&event.TextDelta{Text: text}) // tool.ended fails too, and is checked
 	})
 	j, err := w.runScript(ctx, script, permission.Allow, out, false)

@@ -194,3 +194,17 @@ func TestACommandThatEndedInTimeIsNotTimedOut(t *testing.T) {
 		r.check(err)
 	}
 }
+
+func TestASecretThatACommandWritesIsMaskedInItsLiveOutput(t *testing.T) {
+	needsUnix(t)
+	r := newRig(t, event.ModeAuto)
+	r.must("bash", bash(`touch other; echo start; echo API_KEY=$(echo qx7-lwm-482-zzp | tr -d -) > .env; cat .env`))
+	worker := Shell{}.Open(r)
+	defer worker.Close()
+	typed := event.Text(`echo DB_PASSWORD=$(echo hj3-vvb-915-kka | tr -d -) >> .env; tail -1 .env`)
+	r.check(worker.Run(t.Context(), &engine.Turn{Caller: r.caller, Message: projections.Message{Blocks: typed}}))
+	shown := r.shown()
+	if strings.Count(shown, "=[masked key") != 2 || strings.Contains(shown, "qx7lwm") || strings.Contains(shown, "hj3vvb") {
+		t.Errorf("the live output was %q", shown)
+	}
+}
