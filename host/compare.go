@@ -151,6 +151,8 @@ func (c Files) Keep(ctx context.Context, r wire.LandRequest) (wire.Admission, er
 	if err != nil {
 		return wire.Admission{}, err
 	}
+	// Without this, two windows could each land a lane before either discarded the other's.
+	defer c.host.worktreeLocks.lock(fmt.Sprint("comparison ", started.Lanes))()
 	landed, err := c.Land(ctx, r)
 	if err != nil {
 		return landed, err
