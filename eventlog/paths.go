@@ -39,5 +39,5 @@ func (r *Reader) FileChanges(account, path string) ([]event.Event, error) {
 // ChangedPaths lists the paths with a given start and end that an account's tasks have changed.
 func (r *Reader) ChangedPaths(account, prefix, suffix string) ([]string, error) {
 	return column[string](&r.db, `SELECT DISTINCT `+changedPath+` AS path FROM `+changesByPath+`
-		AND account = ?1 AND path > ?2 AND path < ?2 || char(0x10FFFF) AND substr(path, -length(?3)) = ?3`, account, prefix, suffix)
+		AND account = ?1 AND path > ?2 AND path < ?2 || char(0x10FFFF) AND substr(path, length(path) - length(?3) + 1) = ?3`, account, prefix, suffix)
 }

@@ -11,6 +11,7 @@ import (
 	"taskhost/host/workspace/blame"
 	"taskhost/host/workspace/content"
 	"taskhost/host/workspace/files"
+	"taskhost/host/workspace/worktree"
 )
 
 // Blame says which task wrote each line of a file.
@@ -23,8 +24,12 @@ func (c Files) Blame(ctx context.Context, r wire.BlameRequest) (wire.BlameResult
 	case content.IsBinary(r.Content):
 		return wire.BlameResult{}, wire.Errorf(wire.Invalid, "%s is a binary file, so it has no lines", r.Path)
 	}
+	caller, err := c.sender.caller()
+	if err != nil {
+		return wire.BlameResult{}, err
+	}
 	log := accountLog{c.host.log, c.epoch.account}
-	return blame.Lines(ctx, log, files.RealPath(c.host.worktrees.Folder()), files.RealPath(r.Path), r.Content)
+	return blame.Lines(ctx, log, worktree.NewPast(ctx, caller.ToolEnv()), files.RealPath(c.host.worktrees.Folder()), files.RealPath(r.Path), r.Content)
 }
 
 // accountLog is the log as one account sees it: a [blame.Log].

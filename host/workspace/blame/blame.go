@@ -30,9 +30,11 @@ type Log interface {
 
 // blamer answers one request.
 type blamer struct {
-	ctx   context.Context
-	log   Log
-	tasks map[event.ID]*taskHistory
+	ctx       context.Context
+	log       Log
+	git       Git
+	worktrees string
+	tasks     map[event.ID]*taskHistory
 	// changes holds every change that may have written a line. An origin is a place in it, from 1.
 	changes []event.Event
 
@@ -41,30 +43,62 @@ type blamer struct {
 }
 
 // Lines blames the content of the file at a real path. Tasks' worktrees lie in the folder worktrees.
-func Lines(ctx context.Context, log Log, worktrees, path string, text []byte) (wire.BlameResult, error) {
-	b := &blamer{ctx: ctx, log: log, tasks: map[event.ID]*taskHistory{}, cache: map[string][]byte{}}
-	offers, err := b.worktreeOffers(worktrees, path)
+func Lines(ctx context.Context, log Log, git Git, worktrees, path string, text []byte) (wire.BlameResult, error) {
+	b := &blamer{ctx: ctx, log: log, git: git, worktrees: worktrees, tasks: map[event.ID]*taskHistory{}, cache: map[string][]byte{}}
+	file, err := b.follow(path, text, time.Time{}, maxRenames)
 	if err != nil {
 		return wire.BlameResult{}, err
 	}
-	file, err := b.replay(path, offers, nil, maxRenames)
+	return b.describe(file.origins)
+}
+
+const separator = string(filepath.Separator)
+
+// follow traces a checkout's file up to a text that it held at some time, or holds now if that is zero.
+func (b *blamer) follow(path string, text []byte, at time.Time, renames int) (*trackedFile, error) {
+	changes, err := b.log.Changes(path)
 	if err != nil {
-		return wire.BlameResult{}, err
+		return nil, err
+	}
+	offers, err := b.worktreeOffers(path)
+	if err != nil {
+		return nil, err
+	}
+	file, earliest := newTrackedFile(), text
+	if len(changes) > 0 {
+		at = changes[0].Time
+		earliest, _, _ = b.texts(changes[0].Task, changes[0].Data.(*event.FileChanged))
+	}
+	if renames > 0 {
+		source, err := b.personsRename(path, earliest, at)
+		if source != nil {
+			file, err = b.follow(source.path, source.text, source.first, renames-1)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if err := b.applyAll(file, changes, offers, nil, renames); err != nil {
+		return nil, err
 	}
 	file.editedOutside(text)
-	return b.describe(file.origins)
+	return file, nil
 }
 
 // maxRenames is how many renames a file is followed back through.
 const maxRenames = 32
 
 // replay applies the changes to a path, up to but without the change stop if that is given.
-func (b *blamer) replay(path string, offers []offer, stop *event.Event, renames int) (*trackedFile, error) {
+func (b *blamer) replay(path string, stop *event.Event, renames int) (*trackedFile, error) {
 	changes, err := b.log.Changes(path)
 	if err != nil {
 		return nil, err
 	}
 	file := newTrackedFile()
+	return file, b.applyAll(file, changes, nil, stop, renames)
+}
+
+func (b *blamer) applyAll(file *trackedFile, changes []event.Event, offers []offer, stop *event.Event, renames int) error {
 	for _, e := range changes {
 		if stop != nil && e.Receipt == stop.Receipt {
 			break
@@ -74,13 +108,13 @@ func (b *blamer) replay(path string, offers []offer, stop *event.Event, renames 
 			offers = offers[1:]
 		}
 		if err := b.apply(file, e, renames); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	for _, o := range offers {
 		file.offer(o.file, o.landed)
 	}
-	return file, nil
+	return nil
 }
 
 func (b *blamer) apply(file *trackedFile, e event.Event, renames int) error {
@@ -100,7 +134,7 @@ func (b *blamer) apply(file *trackedFile, e event.Event, renames int) error {
 			return err
 		}
 		if removal := task.renamedFrom(e); removal != nil {
-			source, err := b.replay(removal.Data.(*event.FileChanged).Path, nil, removal, renames-1)
+			source, err := b.replay(removal.Data.(*event.FileChanged).Path, removal, renames-1)
 			if err != nil {
 				return err
 			}
@@ -166,16 +200,14 @@ type offer struct {
 }
 
 // worktreeOffers finds the copies of a checkout's file that tasks changed in their worktrees, oldest first.
-func (b *blamer) worktreeOffers(worktrees, path string) ([]offer, error) {
-	const separator = string(filepath.Separator)
-	copies, err := b.log.Paths(worktrees+separator, separator+filepath.Base(path))
+func (b *blamer) worktreeOffers(path string) ([]offer, error) {
+	copies, err := b.log.Paths(b.worktrees+separator, separator+filepath.Base(path))
 	if err != nil {
 		return nil, err
 	}
 	var offers []offer
 	for _, copied := range copies {
-		_, name, _ := strings.Cut(strings.TrimPrefix(copied, worktrees+separator), separator)
-		checkout, same := strings.CutSuffix(path, separator+name)
+		checkout, same := strings.CutSuffix(path, separator+b.nameInWorktree(copied))
 		if !same || copied == path {
 			continue
 		}
@@ -203,10 +235,11 @@ func (b *blamer) offerOf(path, checkout string) (offer, error) {
 	if err != nil {
 		return offer{}, err
 	}
-	if _, ours := files.Below(checkout, owner.repository); !ours || owner.discarded && !owner.landed {
+	_, ours := files.Below(checkout, owner.repository)
+	if !ours || !changes[len(changes)-1].Time.After(owner.discarded) {
 		return offer{}, nil
 	}
-	file, err := b.replay(path, nil, nil, maxRenames)
+	file, err := b.replay(path, nil, maxRenames)
 	return offer{file, changes[0].Time, owner.landed}, err
 }
 

@@ -2,6 +2,7 @@ package blame
 
 import (
 	"cmp"
+	"time"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
@@ -16,7 +17,7 @@ type taskHistory struct {
 	parent     event.ID
 	repository string // that its worktree was made from, if it had one
 	landed     bool
-	discarded  bool
+	discarded  time.Time // when its worktree was last discarded, unless that was undone
 
 	settings map[int64]setting       // by the revision of a change
 	removals map[removal]event.Event // the changes that removed a file
@@ -50,6 +51,7 @@ func (b *blamer) task(id event.ID) (*taskHistory, error) {
 	h := &taskHistory{settings: map[int64]setting{}, removals: map[removal]event.Event{}}
 	b.tasks[id] = h
 	var state projections.State
+	var discardedBefore time.Time // what an undo sets h.discarded to
 	run, steps := new(runInfo), map[string]*wire.Step{}
 	noteStep := func(row projections.Row) {
 		if row.Tool == nil {
@@ -71,11 +73,11 @@ func (b *blamer) task(id event.ID) (*taskHistory, error) {
 		case *event.RunStarted:
 			run = run.next(state.Run)
 		case *event.WorktreeLanded:
-			h.landed = true
+			h.landed, discardedBefore = true, h.discarded
 		case *event.WorktreeDiscarded:
-			h.discarded = true
+			h.discarded, discardedBefore = e.Time, h.discarded
 		case *event.WorktreeRestored:
-			h.discarded = false
+			h.landed, h.discarded = false, discardedBefore
 		case *event.FileChanged:
 			h.settings[e.Revision] = setting{run, steps[d.Call]}
 			if d.After == nil && d.Before != nil && d.Before.Size > 0 {
