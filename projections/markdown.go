@@ -14,6 +14,7 @@ import (
 type Markdown struct {
 	state    *State
 	replying bool
+	rewound  bool // the latest heading is over rows that a rewind took back
 }
 
 // NewMarkdown returns a writer for the rows of a task.
@@ -33,18 +34,28 @@ func (m *Markdown) Heading() string {
 
 // Row returns the text of the next row.
 func (m *Markdown) Row(r Row) string {
+	if rewound := m.state.TakenBack(r.ID); rewound != m.rewound {
+		m.rewound, m.replying = rewound, false
+	}
 	if r.Type == RowMessage {
 		m.replying = false
-		return "\n## You\n\n" + messageMarkdown(r.Message)
+		return "\n" + m.section("You") + messageMarkdown(r.Message)
 	}
 	body := rowMarkdown(r)
 	if body == "" {
 		return ""
 	}
 	if !m.replying {
-		m.replying, body = true, "## Agent\n\n"+body
+		m.replying, body = true, m.section("Agent")+body
 	}
 	return "\n" + body + "\n"
+}
+
+func (m *Markdown) section(speaker string) string {
+	if m.rewound {
+		speaker += " (rewound)"
+	}
+	return "## " + speaker + "\n\n"
 }
 
 func messageMarkdown(m *Message) string {

@@ -69,12 +69,12 @@ func (v *view) begin(state projections.State) {
 
 // replay shows settled rows, which must come in order, and the open rows among
 // them. A row that settled after the state was taken is shown as it stood then,
-// and one that came after it is left to the events.
+// and one that came after it is left to the events. Those that a rewind took back are left out.
 func (v *view) replay(rows []projections.Row) {
 	for _, row := range rows {
 		if row.ID <= v.state.Cursor.Revision {
 			v.showOpen(row.ID)
-			if row.ID > v.newest {
+			if row.ID > v.newest && !v.state.TakenBack(row.ID) {
 				v.show(row)
 			}
 		}
