@@ -93,7 +93,13 @@ func (c Files) Revert(ctx context.Context, r wire.RevertRequest) (result wire.Re
 	performed := false
 	perform := func() (event.Event, error) {
 		performed = true
-		result, err = deciding(c.Client, r.Task, func(t *task) (wire.RevertResult, error) { return c.revertLocked(ctx, t, caller, r) })
+		result, err = deciding(c.Client, r.Task, func(t *task) (wire.RevertResult, error) {
+			result, ending, err := c.revertLocked(ctx, t, caller, r)
+			if len(ending) > 0 {
+				_, err = t.log.Append(ending...)
+			}
+			return result, err
+		})
 		return event.Event{}, err
 	}
 	if r.Receipt.IsZero() || r.DryRun {
@@ -123,14 +129,15 @@ func requestHash(r wire.RevertRequest) string {
 }
 
 // revertLocked is called with t.mu held. It holds the locks of the task's delegates
-// too, so that no run can start on half-reverted files.
-func (c Files) revertLocked(ctx context.Context, t *task, caller config.Caller, r wire.RevertRequest) (wire.RevertResult, error) {
+// too, so that no run can start on half-reverted files. If it changes any, it
+// returns the entry that ends the revert, which the caller must log.
+func (c Files) revertLocked(ctx context.Context, t *task, caller config.Caller, r wire.RevertRequest) (wire.RevertResult, []eventlog.Entry, error) {
 	if err := cmp.Or(checkIdle(t), checkTaskFolder(t.state())); err != nil {
-		return wire.RevertResult{}, err
+		return wire.RevertResult{}, nil, err
 	}
 	if !r.DryRun {
 		if err := c.sender.requirePerson("revert a task's changes"); err != nil {
-			return wire.RevertResult{}, err
+			return wire.RevertResult{}, nil, err
 		}
 	}
 	c.host.checkpoints.Flush(t.log.ID())
@@ -138,7 +145,7 @@ func (c Files) revertLocked(ctx context.Context, t *task, caller config.Caller, 
 	defer f.close()
 	result, err := f.changes(caller).Revert(ctx, r, t.fileLog())
 	if err != nil || result.Revert.IsZero() {
-		return result, err
+		return result, nil, err
 	}
 	ending := changes.Ending(result)
 	ending.By = c.sender.by
@@ -146,8 +153,7 @@ func (c Files) revertLocked(ctx context.Context, t *task, caller config.Caller, 
 	if !r.Receipt.IsZero() {
 		ending.Request = requestHash(r)
 	}
-	_, err = t.log.Append(eventlog.Entry{Receipt: r.Receipt, Data: ending})
-	return result, err
+	return result, []eventlog.Entry{{Receipt: r.Receipt, Data: ending}}, nil
 }
 
 // tellRelatives logs a revert's end in the task's delegates and its parent, whose models work on the same files.

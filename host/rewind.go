@@ -14,6 +14,7 @@ import (
 // rewinding is a rewind that has been worked out under the task's lock.
 type rewinding struct {
 	to      *projections.Waypoint
+	from    int64               // where undoing it would return to
 	revert  *wire.RevertRequest // nil if the files stay
 	preview wire.RewindPreview
 }
@@ -55,17 +56,24 @@ func (c Files) Rewind(ctx context.Context, r wire.RewindRequest) (wire.Admission
 				return event.Event{}, wire.Errorf(wire.Conflict, "the task or its files have changed since the rewind was shown; nothing was taken back")
 			}
 			rewound := &event.TaskRewound{
-				To: plan.to.Revision, From: t.state().Cursor.Revision, Undo: r.Undo, Files: plan.revert != nil, Request: asked, By: c.sender.by,
+				To: plan.to.Revision, From: plan.from, Undo: r.Undo, Files: plan.revert != nil, Request: asked, By: c.sender.by,
 			}
+			// The revert's end shares the rewind's commit, so a crash leaves a revert that the next attempt continues.
+			var entries []eventlog.Entry
 			if len(plan.preview.Files) > 0 {
-				if _, err := c.revertLocked(ctx, t, caller, *plan.revert); err != nil {
+				_, entries, err = c.revertLocked(ctx, t, caller, *plan.revert)
+				if err != nil {
 					return event.Event{}, err
 				}
 			}
 			if plan.preview.Conversation {
-				plan.to.Conversation(rewound, t.state().Cursor.Revision)
+				plan.to.Conversation(rewound, t.state().Cursor.Revision+int64(len(entries)))
 			}
-			return firstEvent(t.log.Append(eventlog.Entry{Receipt: r.Receipt, Data: rewound}))
+			events, err := t.log.Append(append(entries, eventlog.Entry{Receipt: r.Receipt, Data: rewound})...)
+			if err != nil {
+				return event.Event{}, err
+			}
+			return events[len(entries)], nil
 		})
 	})
 }
@@ -83,6 +91,7 @@ func (c Files) planRewind(ctx context.Context, t *task, caller config.Caller, r 
 	if err != nil {
 		return plan, err
 	}
+	plan.from = past.From()
 	plan.to, err = rewindTarget(&past, r)
 	if err != nil {
 		return plan, err
@@ -103,7 +112,7 @@ func (c Files) planRewind(ctx context.Context, t *task, caller config.Caller, r 
 		return plan, nil
 	}
 	revert := wire.RevertRequest{Changes: wire.Changes{Task: r.Task, Since: plan.to.Revision}, Force: r.Force, DryRun: true}
-	shown, err := c.revertLocked(ctx, t, caller, revert)
+	shown, _, err := c.revertLocked(ctx, t, caller, revert)
 	if err != nil {
 		return plan, err
 	}

@@ -73,11 +73,16 @@ func RevertNote(data event.Data) string {
 	case *event.FilesReverted:
 		return "[The user reverted changes to " + listNames(d.Files, len(d.Files.Names)) + ". Read such a file again before you rely on it.]"
 	case *event.FileChanged:
-		// A revert whose versions have no modes comes from a build that logged no [event.FilesReverted].
-		hasMode := d.Before != nil && d.Before.Mode != 0 || d.After != nil && d.After.Mode != 0
-		if !d.Revert.IsZero() && !hasMode {
+		if IsOldRevert(d) {
 			return "[The user reverted changes to " + d.Path + ". Read it again before you rely on it.]"
 		}
 	}
 	return ""
+}
+
+// IsOldRevert reports whether a change belongs to a revert by the first release,
+// which logged no modes in its versions and no [event.FilesReverted].
+func IsOldRevert(d *event.FileChanged) bool {
+	hasMode := d.Before != nil && d.Before.Mode != 0 || d.After != nil && d.After.Mode != 0
+	return !d.Revert.IsZero() && !hasMode
 }

@@ -71,6 +71,7 @@ type Rewinds struct {
 	messages []Waypoint
 	admitted map[event.ID]int64
 	latest   *Waypoint // the place before the latest rewind
+	unended  int64     // the first revision of a revert that was cut short, if nothing else has happened since
 	// Moves is the revision of the latest message or rewind. A preview holds while it stays the same.
 	Moves int64
 }
@@ -100,12 +101,27 @@ func (r *Rewinds) Apply(e event.Event) {
 			r.admitted = map[event.ID]int64{}
 		}
 		r.admitted[e.Receipt] = e.Revision
+	case *event.FileChanged:
+		if r.unended == 0 && !d.Revert.IsZero() && !IsOldRevert(d) {
+			r.unended = e.Revision
+		}
+	case *event.FilesReverted:
+		r.unended = 0
 	case *event.RunStarted:
-		r.Moves = e.Revision
+		r.Moves, r.unended = e.Revision, 0
 	case *event.TaskRewound:
 		r.latest = &Waypoint{Revision: d.From + 1, Rewind: d, hidden: hidden, plan: plan}
-		r.Moves = e.Revision
+		r.Moves, r.unended = e.Revision, 0
 	}
+}
+
+// From returns the revision that undoing a rewind made now would return to. If
+// an earlier attempt was cut short, that is the one before it.
+func (r *Rewinds) From() int64 {
+	if r.unended > 0 {
+		return r.unended - 1
+	}
+	return r.State.Cursor.Revision
 }
 
 // BeforeLastMessage returns the place before the last message that is still part

@@ -16,7 +16,7 @@ import (
 
 // Diff answers a [wire.DiffRequest].
 func (t *Task) Diff(ctx context.Context, which wire.Changes) (wire.DiffResult, error) {
-	s, err := t.selectChanges(which)
+	s, err := t.selectChanges(which, true)
 	if err != nil {
 		return wire.DiffResult{}, err
 	}

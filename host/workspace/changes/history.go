@@ -48,6 +48,9 @@ type change struct {
 	log      engine.Log // has its contents
 	folder   string
 	imported bool
+
+	inWorktree bool
+	away       *finish // unless nil, what took it out of the task's folders
 }
 
 // call is a tool call that may have changed files.
@@ -146,6 +149,10 @@ type reader struct {
 	log     engine.Log
 	now     circumstance
 	covered bool // checkpoints are on in the current run
+
+	reverting    event.ID // the revert that has begun and not ended, if nothing else has happened since
+	finish       *finish  // the latest
+	realWorktree string
 }
 
 func read(log engine.Log, since int64) (*history, error) {
@@ -201,19 +208,32 @@ func (r *reader) event(e event.Event) {
 			started.text = fmt.Sprintf("%.80s", run.Message.Typed())
 		}
 		r.runs = append(r.runs, started)
-		r.covered, r.now.delegated = d.Checkpoints, moment{}
+		r.covered, r.now.delegated, r.reverting = d.Checkpoints, moment{}, event.ID{}
 		if run := r.task.Run; run != nil && strings.HasPrefix(run.Message.By.Client, engine.ByTask) {
 			r.now.delegated = r.now.at
 		}
 	case *event.FileChanged:
-		c := change{FileChanged: d, circumstance: r.now, log: r.log, folder: r.task.Folder}
+		c := change{FileChanged: d, circumstance: r.now, log: r.log, folder: r.task.Folder, inWorktree: r.inWorktree(d.Path)}
 		if !d.Revert.IsZero() {
+			r.continueRevert(d)
 			c.by, c.delegated = d.Revert, moment{}
 		}
 		r.changes = append(r.changes, c)
 		r.version = e.Revision
 	case *event.FilesReverted:
-		r.finished[d.Revert] = true
+		r.finished[d.Revert], r.reverting = true, event.ID{}
+	case *event.TaskRewound:
+		r.reverting = event.ID{}
+	case *event.WorktreeDiscarded:
+		r.finishWorktree(noteDiscarded)
+	case *event.WorktreeLanded:
+		if d.Branch != "" {
+			r.finishWorktree(noteOnBranch)
+		} else {
+			r.finishWorktree("")
+		}
+	case *event.WorktreeRestored:
+		r.restoreWorktree()
 	case *event.GitMoved:
 		r.notes = append(r.notes, note{r.now, projections.DescribeMove(d)})
 	case *event.FolderUncovered:

@@ -43,9 +43,13 @@ type planner struct {
 
 func (t *Task) newPlanner(force bool) *planner {
 	return &planner{
-		Task: t, force: force, roots: files.RealPaths(append([]string{t.state.Folder}, t.state.Folders...)...),
+		Task: t, force: force, roots: t.roots(),
 		replaced: map[string]bool{}, closed: map[string]bool{}, parents: map[string]error{},
 	}
+}
+
+func (t *Task) roots() []string {
+	return files.RealPaths(append([]string{t.state.Folder}, t.state.Folders...)...)
 }
 
 const maxProblems = 50
@@ -69,6 +73,9 @@ func (p *planner) plan(s *selection) ([]*undo, error) {
 		problems = append(problems[:maxProblems], fmt.Sprintf("  and %d more", len(problems)-maxProblems))
 	}
 	if len(problems) > 0 {
+		if former := p.state.Former; former != nil && former.Landed != nil && former.Saved.Files != "" {
+			problems = append(problems, "`taskhost land --undo` takes the landed work out, and keeps other changes to the same files.")
+		}
 		return nil, wire.Errorf(wire.Conflict, "nothing was reverted:\n%s", strings.Join(problems, "\n"))
 	}
 	return plan, nil
@@ -98,9 +105,7 @@ func describeProblem(err error) string {
 // planFile returns nil for a path that needs nothing, or that is left out.
 func (p *planner) planFile(s *selection, f *file) (*undo, error) {
 	target, last := f.first().start, f.last()
-	by := last.end.change.Revert
-	cutShort := !by.IsZero() && !s.finished[by] && last.previous.change.Mode == 0 && (last.end.modeKnown || last.previous.modeKnown)
-	if f.unchanged() && !cutShort {
+	if f.unchanged() {
 		return nil, nil
 	}
 	insisted := f.named && p.force
@@ -123,8 +128,6 @@ func (p *planner) planFile(s *selection, f *file) (*undo, error) {
 	switch {
 	case !u.unreadable && f.same(u.now, target.fingerprint):
 		return nil, nil
-	case f.unchanged() && !u.now.sameContent(last.previous.fingerprint):
-		return nil, nil // the revert that was cut short did reach this file
 	case last.end.unkept() != "" && u.now.exists() && !insisted:
 		s.leave(f, "no copy can be kept of what it holds now: "+last.end.unkept()+"; name it and force the revert to discard that")
 		return nil, nil

@@ -24,7 +24,7 @@ type Writer interface {
 // delegates from running meanwhile. If the result names a revert, the caller then
 // ends it by logging [Ending].
 func (t *Task) Revert(ctx context.Context, req wire.RevertRequest, w Writer) (wire.RevertResult, error) {
-	s, err := t.selectChanges(req.Changes)
+	s, err := t.selectChanges(req.Changes, false)
 	if err != nil {
 		return wire.RevertResult{}, err
 	}
@@ -71,7 +71,7 @@ func Ending(result wire.RevertResult) *event.FilesReverted {
 
 // Reverted returns the answer that a finished revert gave, as far as the log has it.
 func (t *Task) Reverted(revert event.ID) (wire.RevertResult, error) {
-	s, err := t.selectChanges(wire.Changes{Run: revert.String()})
+	s, err := t.selectChanges(wire.Changes{Run: revert.String()}, true)
 	if err != nil {
 		return wire.RevertResult{}, err
 	}

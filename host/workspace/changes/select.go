@@ -90,11 +90,12 @@ var doubts = map[event.Doubt]string{
 func explain(doubt event.Doubt) string { return cmp.Or(doubts[doubt], string(doubt)) }
 
 // selectChanges reads the changes that a request names.
-func (t *Task) selectChanges(which wire.Changes) (*selection, error) {
+func (t *Task) selectChanges(which wire.Changes, forDiff bool) (*selection, error) {
 	h, err := readFamily(t.log, which.Since)
 	if err != nil {
 		return nil, err
 	}
+	t.dropUnmade(h)
 	by, err := h.choose(which)
 	if err != nil {
 		return nil, err
@@ -103,17 +104,19 @@ func (t *Task) selectChanges(which wire.Changes) (*selection, error) {
 	s := &selection{history: h}
 	wanted, place := newFilter(h.task.Folder, which.Paths), h.placer()
 	ours, others := map[string]*file{}, map[string]*file{}
-	for i := range h.changes {
-		c := &h.changes[i]
-		if !chosen(c.circumstance) {
-			continue
+	var picked []*change
+	for i, c := range h.changes {
+		if chosen(c.circumstance) {
+			picked = append(picked, &h.changes[i])
 		}
+	}
+	for _, c := range s.leaveAway(picked, forDiff) {
 		path, name := place(c)
 		if !wanted.holds(path) {
 			continue
 		}
 		list, named := ours, wanted.names(path)
-		if !c.Doubt.Likely() && !which.Doubtful && !named && (by.IsZero() || c.Revert != by) {
+		if !c.Doubt.Likely() && !which.Doubtful && !named && (by.IsZero() || c.Revert.IsZero()) {
 			list = others
 		}
 		if list[path] == nil {
@@ -182,6 +185,7 @@ func (s *selection) boundedGaps() wire.Gaps {
 
 // placer returns a function that says where a changed file is now, and its name.
 // If the task was pointed elsewhere because its folder had gone, the files went with it.
+// A landing takes along the whole worktree, of which the task's folder may be only a part.
 func (h *history) placer() func(*change) (path, name string) {
 	folder := files.RealPath(h.task.Folder)
 	gone := map[string]string{} // the real path of each earlier folder, if it has gone
@@ -194,7 +198,9 @@ func (h *history) placer() func(*change) (path, name string) {
 					gone[c.folder] = files.RealPath(c.folder)
 				}
 			}
-			if rest, moved := files.Below(gone[c.folder], path); moved {
+			rest, err := filepath.Rel(gone[c.folder], path)
+			landed := c.inWorktree && h.task.Former != nil
+			if err == nil && (filepath.IsLocal(rest) || landed) {
 				path = filepath.Join(folder, rest)
 			}
 		}

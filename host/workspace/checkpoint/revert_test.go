@@ -6,7 +6,9 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+	"sync"
 	"testing"
 
 	"taskhost/eventlog/event"
@@ -139,6 +141,43 @@ func TestARevertThatWasCutShortCanBeRunAgain(t *testing.T) {
 		k.revert(all)
 		k.equal(k.snapshot(), start)
 	}
+}
+
+// halting logs a revert's changes, and makes only the first.
+type halting struct {
+	*task
+	made int
+}
+
+func (h *halting) Expect(path string, mode event.FileMode, data []byte) {
+	if h.made == 1 {
+		runtime.Goexit()
+	}
+	h.made++
+	h.task.Expect(path, mode, data)
+}
+
+func TestARevertThatWasCutShortShowsWhatIsLeftAndIsUndoneWithTheRest(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.sh("for f in a b c; do echo 1 > $f; done")
+	start := k.snapshot()
+	k.turn("for f in a b c; do echo 2 > $f; done")
+	changed := k.snapshot()
+	var killed sync.WaitGroup
+	killed.Go(func() { _, _ = k.changes().Revert(t.Context(), wire.RevertRequest{}, &halting{task: k}) })
+	killed.Wait()
+	k.equal(k.sh("cat a b c"), "1\n2\n2\n")
+
+	var left string
+	for _, f := range k.diff(all).Files {
+		left += f.Name
+	}
+	k.equal(left, "bc")
+	k.revert(all)
+	k.equal(k.snapshot(), start)
+	k.revert(wire.Changes{LastRevert: true})
+	k.equal(k.snapshot(), changed)
 }
 
 // Root may read and write anything, so this test says most when it is not run as root.
