@@ -5,6 +5,21 @@ import { button, h, iconButton } from "./dom.js";
 
 /** @typedef {desktop.Comment} Remark */
 /** @typedef {(change: Partial<desktop.ReviewChange>) => Promise<void>} Save */
+/** @typedef {Omit<Remark, "id"> & {id?: string}} Draft */
+/** @typedef {{save: Save, drafts: Map<string, Draft>}} Store a task's saved comments, and those that are being written */
+
+/** @type {Map<string, Map<string, Draft>>} by task, so that they outlast the dialog */
+const draftsByTask = new Map();
+
+/** @param {string} task @param {Save} save @returns {Store} */
+export function commentStore(task, save) {
+  const drafts = draftsByTask.get(task) ?? new Map();
+  draftsByTask.set(task, drafts);
+  return { save, drafts };
+}
+
+/** A file has one new comment at a time. @param {{id?: string, file: string}} draft */
+const draftKey = ({ id, file }) => id ?? `new in ${file}`;
 
 /** @param {HTMLElement} line */
 const isRemoved = (line) => line.classList.contains("del");
@@ -19,18 +34,18 @@ const place = ({ first, last, removed }) => `${removed ? "removed " : ""}${last 
 export class Comments {
   #diff;
   #file;
-  #save;
+  #store;
   /** @type {HTMLElement[]} */ #lines;
   /** Where the chosen lines begin and end, in either order. */ #anchor = -1;
   #head = -1;
   /** @type {HTMLElement[]} */ #shown = [];
   /** @type {HTMLElement | undefined} the box for a new comment */ #writing;
 
-  /** @param {HTMLElement} diff @param {string} file @param {Save} save */
-  constructor(diff, file, save) {
+  /** @param {HTMLElement} diff @param {string} file @param {Store} store */
+  constructor(diff, file, store) {
     this.#diff = diff;
     this.#file = file;
-    this.#save = save;
+    this.#store = store;
     this.#lines = Array.from(diff.querySelectorAll("[data-line]"));
     diff.classList.add("reviewable");
     diff.addEventListener("mousedown", (event) => this.#numberUnder(event) >= 0 && event.preventDefault());
@@ -41,6 +56,8 @@ export class Comments {
       this.#write();
     });
     diff.addEventListener("keydown", (event) => event.target === diff && this.#key(event));
+    const draft = store.drafts.get(draftKey({ file }));
+    if (draft) this.#open(draft, this.#find(draft));
   }
 
   /** @param {Remark[]} comments the file's */
@@ -48,14 +65,14 @@ export class Comments {
     for (const el of this.#shown) el.remove();
     this.#shown = comments.toReversed().map((comment) => {
       const line = this.#find(comment);
-      const el = commentCard(comment, this.#save, !line);
+      const el = commentCard(comment, this.#store, !line);
       if (line) line.after(el);
       else this.#diff.prepend(el);
       return el;
     });
   }
 
-  /** The last line that a comment quotes: the one with that text which is nearest to where it was. @param {Remark} comment */
+  /** The last line that a comment quotes: the one with that text which is nearest to where it was. @param {Draft} comment */
   #find({ quote, last }) {
     const distance = (/** @type {HTMLElement} */ line) => Math.abs(Number(line.dataset.line) - last);
     return this.#lines.filter((line) => quoted(line) === quote.at(-1)).toSorted((a, b) => distance(a) - distance(b))[0];
@@ -97,21 +114,34 @@ export class Comments {
     const numbers = lines.filter((line) => removed || !isRemoved(line)).map((line) => Number(line.dataset.line));
     const text = this.#writing?.querySelector("textarea")?.value ?? "";
     const comment = { file: this.#file, first: Math.min(...numbers), last: Math.max(...numbers), removed, quote: lines.map(quoted), text };
+    this.#open(comment, lines.at(-1)).querySelector("textarea")?.focus();
+  }
+
+  /** @param {Draft} comment @param {HTMLElement | undefined} line the last one that it quotes, if the diff has that */
+  #open(comment, line) {
     this.#writing?.remove();
-    this.#writing = editor(comment, this.#save, () => {
+    this.#writing = editor(comment, "", this.#store, () => {
       this.#writing?.remove();
       this.#writing = undefined;
       this.#diff.focus({ preventScroll: true });
     });
-    lines.at(-1)?.after(this.#writing);
-    this.#writing.querySelector("textarea")?.focus();
+    if (line) line.after(this.#writing);
+    else this.#diff.prepend(this.#writing);
+    return this.#writing;
   }
 }
 
-/** @param {Omit<Remark, "id"> & {id?: string}} comment @param {Save} save @param {() => void} close */
-function editor(comment, save, close) {
+/** @param {Draft} comment @param {string} saved the text that cancelling returns to @param {Store} store @param {() => void} closed */
+function editor(comment, saved, { save, drafts }, closed) {
   const input = h("textarea", { rows: 3, required: true, "aria-label": `Comment on ${place(comment)}`, placeholder: `Comment on ${place(comment)}` });
   input.value = comment.text;
+  const remember = () => (input.value === saved ? drafts.delete(draftKey(comment)) : drafts.set(draftKey(comment), { ...comment, text: input.value }));
+  const close = () => {
+    drafts.delete(draftKey(comment));
+    closed();
+  };
+  remember();
+  input.addEventListener("input", remember);
   const fields = form(async () => {
     await save({ remove: comment.id, add: /** @type {Remark} */ ({ ...comment, text: input.value }) });
     close();
@@ -120,27 +150,27 @@ function editor(comment, save, close) {
     if (event.isComposing) return;
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) fields.requestSubmit();
     if (event.key !== "Escape") return;
-    // It would close the whole dialog, and lose what was typed.
+    // It would close the whole dialog.
     event.preventDefault();
-    if (!input.value || input.value === comment.text) close();
+    if (!input.value || input.value === saved) close();
   });
   return h("section", "comment", fields);
 }
 
-/** @param {Remark} comment @param {Save} save @param {boolean} adrift its lines are not in the diff, so it shows them itself */
-export function commentCard(comment, save, adrift) {
-  const el = h("section", "comment",
+/** @param {Remark} comment @param {Store} store @param {boolean} adrift its lines are not in the diff, so it shows them itself */
+export function commentCard(comment, store, adrift) {
+  const card = h("section", "comment",
     h("div", "line muted", h("span", "name", `${adrift ? `${comment.file}, ` : "On "}${place(comment)}`), adrift && h("span", "badge", "not in this diff"), h("span", "spacer"),
-      iconButton("edit", "Edit comment", edit), iconButton("delete", "Delete comment", () => save({ remove: comment.id }))),
+      iconButton("edit", "Edit comment", () => edit(comment).querySelector("textarea")?.focus()), iconButton("delete", "Delete comment", () => store.save({ remove: comment.id }))),
     adrift && h("pre", "words muted", comment.quote.join("\n")),
     h("p", "words", comment.text));
+  const el = h("section", "remark", card);
 
-  function edit() {
-    /** @type {HTMLElement} */
-    const box = editor(comment, save, () => (box.remove(), (el.hidden = false)));
-    el.hidden = true;
-    el.after(box);
-    box.querySelector("textarea")?.focus();
+  /** @param {Draft} draft @returns {HTMLElement} */
+  function edit(draft) {
+    el.replaceChildren(editor(draft, comment.text, store, () => el.replaceChildren(card)));
+    return el;
   }
-  return el;
+  const draft = store.drafts.get(draftKey(comment));
+  return draft ? edit(draft) : el;
 }

@@ -2,7 +2,7 @@
 
 import { admit, post } from "./api.js";
 import { changeSummary, diffStat, fileDiff, fileLabels } from "./changes.js";
-import { commentCard, Comments } from "./comments.js";
+import { commentCard, Comments, commentStore } from "./comments.js";
 import { device } from "./device.js";
 import { dialog, problem } from "./dialog.js";
 import { button, fill, h, reason } from "./dom.js";
@@ -21,6 +21,7 @@ export async function showChanges(task) {
 
 class Changes {
   #task;
+  #store;
   /** @type {desktop.ChangesView} */ #diff = { files: [] };
   /** @type {desktop.Review} */ #review = { comments: [], seen: {} };
   /** @type {(() => void)[]} each draws one file's part of the review */ #painters = [];
@@ -38,6 +39,7 @@ class Changes {
   /** @param {string} task */
   constructor(task) {
     this.#task = task;
+    this.#store = commentStore(task, this.#save);
   }
 
   open() {
@@ -66,7 +68,7 @@ class Changes {
   #file(file) {
     const [path = ""] = file.paths;
     const lines = fileDiff(file, false);
-    const comments = new Comments(lines, file.path, this.#save);
+    const comments = new Comments(lines, file.path, this.#store);
     const isSeen = () => this.#review.seen[path] === file.version;
     const seen = h("input", { type: "checkbox", "aria-label": `Seen ${file.path}` });
     const details = h("details", { class: "file", open: !isSeen() && file.added + file.removed < longFile },
@@ -90,7 +92,7 @@ class Changes {
     for (const paint of this.#painters) paint();
     const { files } = this.#diff;
     const { comments, seen } = this.#review;
-    fill(this.#adrift, ...comments.filter((comment) => !files.some((file) => file.path === comment.file)).map((comment) => commentCard(comment, this.#save, true)));
+    fill(this.#adrift, ...comments.filter((comment) => !files.some((file) => file.path === comment.file)).map((comment) => commentCard(comment, this.#store, true)));
     const done = files.filter((file) => seen[file.paths[0] ?? ""] === file.version).length;
     this.#progress.textContent = dotted(files.length > 0 && `${done} of ${files.length} seen`, files.length > 0 && !comments.length && "Click a line's number to comment on it");
     this.#send.textContent = `Send ${count(comments.length, "comment")}`;
@@ -103,7 +105,7 @@ class Changes {
     this.#paint();
   };
 
-  /** Fails if a comment is half written, since it would be lost. */
+  /** Fails if a comment is half written, since it would be left behind. */
   #requireNoDraft() {
     const unfinished = Array.from(this.#dialog?.querySelectorAll("textarea") ?? []).find((input) => input.value.trim());
     unfinished?.focus();
