@@ -132,7 +132,7 @@ func call[P, R any](ctx context.Context, n *conn, m wire.Method[P, R], params P)
 
 func (c *Client) hello(ctx context.Context, n *conn, epoch string) (wire.Welcome, error) {
 	hello := wire.HelloRequest{
-		Protocol: wire.Protocol, OldestProtocol: wire.OldestProtocol, Build: Version(),
+		Protocol: wire.Protocol, OldestProtocol: wire.Protocol, Build: Version(),
 		Client: c.id, Name: c.opts.Name, Scopes: c.opts.Scopes, Answers: c.opts.Answers, Epoch: epoch, Device: c.opts.Device,
 	}
 	if c.machine != nil {
@@ -187,7 +187,7 @@ func (c *Client) greet(ctx context.Context, start bool, epoch string) (*conn, wi
 // retire stops an older or a restricted host if nobody would notice, and reports whether it is going.
 func (c *Client) retire(ctx context.Context, n *conn, restricted bool) bool {
 	status, err := call(ctx, n, wire.Status, wire.None{})
-	if err != nil || !restricted && status.Protocol >= wire.OldestProtocol && !olderBuild(status.Build) {
+	if err != nil || !restricted && status.Protocol >= wire.Protocol && !olderBuild(status.Build) {
 		return false
 	}
 	result, err := call(ctx, n, wire.Stop, wire.StopRequest{IfIdle: true})

@@ -1,9 +1,10 @@
 package wire
 
-// The range of protocol versions that this build speaks.
+// The range of protocol versions that this build's host serves. Its client
+// needs the newest: an older host would ignore options such as Unattended.
 const (
 	OldestProtocol = 1
-	Protocol       = 1
+	Protocol       = 2
 )
 
 // Scope is a class of methods that a connection may call.
