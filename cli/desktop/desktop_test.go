@@ -205,7 +205,7 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 func TestTheDesktopEndsAfterItsLastPage(t *testing.T) {
 	s := serve(t, rig.New(t), time.Millisecond)
 	s.read("home", `"live":true`)
-	rig.Eventually(t, "the desktop ends", func() bool { return s.hasEnded() })
+	rig.Eventually(t, "the desktop ends", s.hasEnded)
 }
 
 func TestTheBrowserIsGivenAPrivateFileAndNotTheSecret(t *testing.T) {

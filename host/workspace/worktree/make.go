@@ -202,7 +202,7 @@ func shareGitCryptKeys(checkout, worktree git) error {
 	if err := os.Mkdir(shared, 0o700); err != nil {
 		return err
 	}
-	return os.CopyFS(shared, os.DirFS(keys))
+	return os.CopyFS(shared, os.DirFS(keys)) //nolint:forbidigo // No task can write inside .git, so nothing there leads to the database.
 }
 
 // progress reads git's progress meter, and reports each tenth of the way.
@@ -272,7 +272,7 @@ func copyFile(from string, root *os.Root, name string) error {
 		return err
 	}
 	defer source.Close()
-	target, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	target, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) //nolint:forbidigo // A new file cannot be the database.
 	if err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ func (g git) revealHiddenEdits() error {
 	var hidden []string
 	for _, entry := range entries {
 		tag, name, _ := strings.Cut(entry, " ")
-		if strings.Contains("hsS", tag) && exists(g.path(name)) {
+		if strings.ContainsAny(tag, "hsS") && exists(g.path(name)) {
 			hidden = append(hidden, name)
 		}
 	}
@@ -154,9 +154,10 @@ func (g git) snapshotWork() (tree string, repositories []string, err error) {
 func (g git) occupants(changes []treeChange) []string {
 	var found []string
 	for _, change := range changes {
-		name := ""
+		end := 0
 		for part := range strings.SplitAfterSeq(change.name, "/") {
-			name += part
+			end += len(part)
+			name := change.name[:end]
 			info, err := os.Lstat(g.path(name))
 			if err != nil {
 				break
