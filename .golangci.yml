@@ -96,7 +96,7 @@ linters:
         transport:
           list-mode: lax
           files: ["**/host/ipc/**", "**/host/rpc/*.go", "!$test"]
-          allow: [taskhost/eventlog/json, taskhost/host/fault, taskhost/host/ipc/launch]
+          allow: [taskhost/eventlog/json, taskhost/host/fault]
           deny: *ours
         contracts:
           list-mode: lax

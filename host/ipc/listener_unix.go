@@ -11,8 +11,6 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
-
-	"taskhost/host/ipc/launch"
 )
 
 // healDelay is the wait before a removed socket is made again. If the whole
@@ -38,7 +36,7 @@ func listen(p Profile) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{profile: p, user: os.Geteuid(), path: filepath.Join(p.Data, launch.SocketName), folder: folder}
+	l := &listener{profile: p, user: os.Geteuid(), path: filepath.Join(p.Data, socketName), folder: folder}
 	if err := l.bind(); err != nil {
 		return nil, err
 	}

@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"taskhost/host/ipc/launch"
-
 	"go.uber.org/goleak"
 )
 
@@ -100,7 +98,7 @@ func check(t *testing.T, err error) {
 // newProfile names a profile that does not exist yet.
 func newProfile(t *testing.T, below ...string) Profile {
 	t.Helper()
-	return must(FindProfile(env(launch.HomeVariable, filepath.Join(t.TempDir(), "é p", filepath.Join(below...)))))(t)
+	return must(FindProfile(env(homeVariable, filepath.Join(t.TempDir(), "é p", filepath.Join(below...)))))(t)
 }
 
 // host is an owner in this process, which greets each client with its name.

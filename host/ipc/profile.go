@@ -6,8 +6,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"runtime"
-
-	"taskhost/host/ipc/launch"
 )
 
 // Profile is where one host keeps its files. Both folders are absolute and
@@ -19,9 +17,9 @@ type Profile struct {
 
 // FindProfile returns $TASKHOST_HOME, or else the user's usual folders. It creates nothing.
 func FindProfile(getenv func(string) string) (Profile, error) {
-	data, config := launch.Folders(runtime.GOOS, getenv)
+	data, config := profileFolders(runtime.GOOS, getenv)
 	if data == "" || config == "" {
-		return Profile{}, errors.New("cannot find your home folder; set " + launch.HomeVariable + " to the folder that should hold your tasks")
+		return Profile{}, errors.New("cannot find your home folder; set " + homeVariable + " to the folder that should hold your tasks")
 	}
 	var p Profile
 	var err error

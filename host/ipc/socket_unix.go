@@ -11,8 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
-
-	"taskhost/host/ipc/launch"
 )
 
 // viaShortPath calls use with a name for the profile's socket that fits in a
@@ -21,7 +19,7 @@ import (
 // only for the call. So nothing stays outside the profile that a cleaner could
 // remove, or that another user could create first.
 func viaShortPath(p Profile, use func(path string) error) error {
-	if path := filepath.Join(p.Data, launch.SocketName); len(path) < len(syscall.RawSockaddrUnix{}.Path) {
+	if path := filepath.Join(p.Data, socketName); len(path) < len(syscall.RawSockaddrUnix{}.Path) {
 		return use(path)
 	}
 	folder, err := os.MkdirTemp("/tmp", "taskhost-")
@@ -33,7 +31,7 @@ func viaShortPath(p Profile, use func(path string) error) error {
 	if err := os.Symlink(p.Data, link); err != nil {
 		return err
 	}
-	return use(filepath.Join(link, launch.SocketName))
+	return use(filepath.Join(link, socketName))
 }
 
 func connectSocket(ctx context.Context, p Profile) (conn net.Conn, err error) {

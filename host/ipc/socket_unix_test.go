@@ -13,8 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"taskhost/host/ipc/launch"
-
 	"golang.org/x/sys/unix"
 )
 
@@ -44,7 +42,7 @@ func TestSpellingsOfAProfileAgree(t *testing.T) {
 	link := filepath.Join(t.TempDir(), "link")
 	top := filepath.Dir(filepath.Dir(p.Data))
 	check(t, errors.Join(os.Mkdir(top, 0o700), os.Symlink(top, link)))
-	if other := must(FindProfile(env(launch.HomeVariable, link+"/not/yet/")))(t); other != p {
+	if other := must(FindProfile(env(homeVariable, link+"/not/yet/")))(t); other != p {
 		t.Errorf("got %v and %v", p, other)
 	}
 }
@@ -57,10 +55,10 @@ func TestOtherUsersAreRefusedBothWays(t *testing.T) {
 	as := func(uid int) { check(t, syscall.Seteuid(uid)) }
 	defer as(0)
 	// With the folder and the socket open to all, only the peer check is left.
-	p := must(FindProfile(env(launch.HomeVariable, must(os.MkdirTemp("/tmp", "taskhost-"))(t))))(t)
+	p := must(FindProfile(env(homeVariable, must(os.MkdirTemp("/tmp", "taskhost-"))(t))))(t)
 	t.Cleanup(func() { os.RemoveAll(p.Data) })
 	must(startHost(t.Context(), t, p, 'a'))(t)
-	check(t, errors.Join(os.Chmod(p.Data, 0o777), os.Chmod(filepath.Join(p.Data, launch.SocketName), 0o777)))
+	check(t, errors.Join(os.Chmod(p.Data, 0o777), os.Chmod(filepath.Join(p.Data, socketName), 0o777)))
 
 	as(other)
 	if _, err := Dial(t.Context(), p); err == nil || !strings.Contains(err.Error(), "another user") {
@@ -85,7 +83,7 @@ func TestLeftoversDoNotBlockAHost(t *testing.T) {
 		"link":   func(path string) error { return os.Symlink("nowhere", path) },
 	} {
 		p := newProfile(t)
-		check(t, errors.Join(os.Mkdir(p.Data, 0o700), leave(filepath.Join(p.Data, launch.SocketName))))
+		check(t, errors.Join(os.Mkdir(p.Data, 0o700), leave(filepath.Join(p.Data, socketName))))
 		if _, err := Dial(t.Context(), p); !errors.Is(err, ErrNoHost) {
 			t.Errorf("%s: got %v", name, err)
 		}

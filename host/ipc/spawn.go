@@ -14,8 +14,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-
-	"taskhost/host/ipc/launch"
 )
 
 // A started host reports on its standard output and error, which are one pipe.
@@ -49,12 +47,12 @@ func Spawn(getenv func(string) string) Spawner {
 // The host boots while the caller gets ready to connect. For `taskhost acp`
 // that takes 11% off the time until an editor has its first session.
 func SpawnAhead(getenv func(string) string) Spawner {
-	var early atomic.Pointer[launch.Process]
+	var early atomic.Pointer[startedHost]
 	p, profileErr := FindProfile(getenv)
 	self, selfErr := os.Executable()
 	// Windows has no socket to look for. Any failure here is reported by the ordinary start that follows.
 	if profileErr == nil && selfErr == nil && runtime.GOOS != "windows" {
-		_, err := os.Lstat(filepath.Join(p.Data, launch.SocketName))
+		_, err := os.Lstat(filepath.Join(p.Data, socketName))
 		if errors.Is(err, fs.ErrNotExist) {
 			host, _ := start(self, p, getenv)
 			early.Store(host)
@@ -87,19 +85,42 @@ func SpawnProgram(program string, getenv func(string) string) Spawner {
 	}
 }
 
-func start(program string, p Profile, getenv func(string) string) (*launch.Process, error) {
+// startedHost is a host's process. It may run on long after its starter has stopped listening.
+type startedHost struct {
+	output *os.File      // its standard output and error
+	ended  <-chan string // receives its exit status
+}
+
+// start runs `program serve --on-demand`, where program is an absolute path.
+//
+// The host outlives its starter, so it inherits no folder, terminal or open
+// file. Its environment holds only TASKHOST_LOG and the variables that locate
+// the profile.
+func start(program string, p Profile, getenv func(string) string) (*startedHost, error) {
 	home := ""
 	if p.Data == p.Config {
 		home = p.Data
 	}
-	return launch.Start(program, home, getenv)
+	output, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	wait, err := detach([]string{program, "serve", "--on-demand"}, environment(home, getenv), theirs)
+	if err != nil {
+		output.Close()
+		return nil, err
+	}
+	ended := make(chan string, 1)
+	go func() { ended <- wait() }()
+	return &startedHost{output, ended}, nil
 }
 
-func awaitReport(ctx context.Context, p Profile, host *launch.Process) error {
-	defer host.Output.Close()
+func awaitReport(ctx context.Context, p Profile, host *startedHost) error {
+	defer host.output.Close()
 	read := make(chan string, 1)
 	go func() {
-		text, _ := bufio.NewReader(io.LimitReader(host.Output, reportLimit)).ReadString(reportEnd[0])
+		text, _ := bufio.NewReader(io.LimitReader(host.output, reportLimit)).ReadString(reportEnd[0])
 		read <- strings.TrimSuffix(text, reportEnd)
 	}()
 	select {
@@ -109,7 +130,7 @@ func awaitReport(ctx context.Context, p Profile, host *launch.Process) error {
 		if strings.HasSuffix(text, readyWord) {
 			return nil
 		} else if text == "" {
-			text = "it ended without a word (" + <-host.Ended + "); see " + p.LogFile()
+			text = "it ended without a word (" + <-host.ended + "); see " + p.LogFile()
 		}
 		return fmt.Errorf("cannot start the host: %s", strings.TrimSpace(text))
 	}

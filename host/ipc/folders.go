@@ -1,24 +1,24 @@
-package launch
+package ipc
 
 import "slices"
 
 const (
-	// HomeVariable names a profile's one folder.
-	HomeVariable = "TASKHOST_HOME"
-	// SocketName is the host's socket in the data folder, on Unix.
-	SocketName = "host.sock"
+	// homeVariable names a profile's one folder.
+	homeVariable = "TASKHOST_HOME"
+	// socketName is the host's socket in the data folder, on Unix.
+	socketName = "host.sock"
 )
 
-// locators are the other variables that Folders reads.
+// locators are the other variables that profileFolders reads.
 var locators = []string{"HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "USERPROFILE", "LOCALAPPDATA", "APPDATA"}
 
 // diagnostics are the variables that tell a host what to report.
 var diagnostics = []string{"TASKHOST_LOG"}
 
-// Folders returns the folders that the environment gives a profile. The paths
+// profileFolders returns the folders that the environment gives a profile. The paths
 // are not cleaned, and are empty if the environment names no home folder.
-func Folders(goos string, getenv func(string) string) (data, config string) {
-	if home := getenv(HomeVariable); home != "" {
+func profileFolders(goos string, getenv func(string) string) (data, config string) {
+	if home := getenv(homeVariable); home != "" {
 		return home, home
 	}
 	// The XDG specification says to ignore a relative path.
@@ -45,7 +45,7 @@ func Folders(goos string, getenv func(string) string) (data, config string) {
 func environment(home string, getenv func(string) string) []string {
 	env := []string{}
 	if home != "" {
-		env = append(env, HomeVariable+"="+home)
+		env = append(env, homeVariable+"="+home)
 	}
 	for _, name := range slices.Concat(locators, diagnostics) {
 		if value := getenv(name); value != "" {

@@ -1,6 +1,6 @@
 //go:build race
 
-package launch
+package ipc
 
 // A host built with the race detector has to be told where to report.
 func init() { diagnostics = append(diagnostics, "GORACE") }

@@ -1,4 +1,4 @@
-package launch
+package ipc
 
 import (
 	"path/filepath"
@@ -21,7 +21,7 @@ func TestUsualFolders(t *testing.T) {
 		{"windows", env{"LOCALAPPDATA": at("l"), "USERPROFILE": root}, "l/taskhost", "AppData/Roaming/taskhost"},
 	} {
 		getenv := func(name string) string { return c.env[name] }
-		data, config := Folders(c.goos, getenv)
+		data, config := profileFolders(c.goos, getenv)
 		if filepath.Clean(data) != at(c.data) || filepath.Clean(config) != at(c.config) {
 			t.Errorf("%s with %q: got %s and %s", c.goos, c.env, data, config)
 		}
