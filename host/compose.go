@@ -52,7 +52,7 @@ func (c Files) FindFiles(ctx context.Context, r wire.FindFilesRequest) (wire.Fin
 	root := files.RealPath(state.Folder)
 	entries, err := search.Files(ctx, search.Tree{
 		Root: root, Project: root, Skip: files.RealPaths(caller.DataDir, caller.ConfigDir),
-		Home: cmp.Or(caller.Env.Get("HOME"), caller.Env.Get("USERPROFILE")), ConfigHome: caller.Env.Get("XDG_CONFIG_HOME"),
+		Home: caller.Env.Home(), ConfigHome: caller.Env.Get("XDG_CONFIG_HOME"),
 	})
 	if err != nil {
 		return result, err

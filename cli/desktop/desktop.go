@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"taskhost/host/client"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 )
 
@@ -39,7 +40,7 @@ type Desktop struct {
 	images   attachments
 
 	drafting         sync.Mutex // held while a draft's files are used
-	draftsChanged    changeSignal
+	draftsChanged    wake.Signal
 	launch, previous launch
 
 	quit     context.CancelFunc

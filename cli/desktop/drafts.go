@@ -113,7 +113,7 @@ func (d *Desktop) keepDraft(_ context.Context, c *client.Client, request draftRe
 		kept.Text = storedText[:request.SameStart] + kept.Text + storedText[len(storedText)-request.SameEnd:]
 		kept.Version = request.Version
 	}
-	defer d.draftsChanged.signal()
+	defer d.draftsChanged.Announce()
 	return draftReply{}, d.writeDraft(folder, request.Draft)
 }
 

@@ -61,7 +61,8 @@ func expandHome(path string) string {
 
 // describeFarFolder resolves a path on another machine, for which it has no suggestions.
 func describeFarFolder(ctx context.Context, c *client.Client, request folderRequest) (view folderView, err error) {
-	if view.Path, err = c.Abs(request.Path); err != nil || request.Complete {
+	view.Path, err = c.Abs(request.Path)
+	if err != nil || request.Complete {
 		return view, err
 	}
 	view.FolderInfo, err = client.Call(ctx, c, wire.InspectFolder, wire.FolderRequest{Folder: view.Path})

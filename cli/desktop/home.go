@@ -94,12 +94,12 @@ func (d *Desktop) home(ctx context.Context, _ *http.Request, send sender) error 
 	for _, far := range d.machines.byName {
 		watcher.Go(func() { d.followMachine(ctx, far, send) })
 	}
-	changed := d.draftsChanged.next()
+	changed := d.draftsChanged.Next()
 	watcher.Go(func() {
 		for {
 			select {
 			case <-changed:
-				changed = d.draftsChanged.next()
+				changed = d.draftsChanged.Next()
 				_ = send(homeFrame{Drafts: true})
 			case <-ctx.Done():
 				return

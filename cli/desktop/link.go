@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"taskhost/host/client"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 )
 
@@ -18,8 +19,8 @@ type link struct {
 	mu      sync.Mutex
 	client  *client.Client
 	refusal error
-	storage wire.Notice  // the host's latest notice about whether it can write its log
-	changed changeSignal // of the fields above
+	storage wire.Notice // the host's latest notice about whether it can write its log
+	changed wake.Signal // of the fields above
 }
 
 func newLink(opts client.Options) *link {
@@ -40,7 +41,7 @@ func (l *link) set(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	change()
-	l.changed.signal()
+	l.changed.Announce()
 }
 
 // get returns the client, or why there is none.
@@ -95,7 +96,7 @@ type linkView struct {
 func (l *link) watch(ctx context.Context, show func(linkView) error) error {
 	for {
 		l.mu.Lock()
-		c, refusal, storage, changed := l.client, l.refusal, l.storage, l.changed.next()
+		c, refusal, storage, changed := l.client, l.refusal, l.storage, l.changed.Next()
 		l.mu.Unlock()
 		state, moved := client.Link{State: client.Lost}, (<-chan struct{})(nil)
 		if c != nil {

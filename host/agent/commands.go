@@ -1,8 +1,6 @@
 package agent
 
 import (
-	"cmp"
-
 	"taskhost/eventlog/event"
 	"taskhost/host/agent/guide"
 	"taskhost/host/config"
@@ -14,5 +12,5 @@ func (*Engine) Commands(caller config.Caller, folder string) []event.Command {
 }
 
 func placesOf(caller config.Caller, folder string) guide.Places {
-	return guide.Places{Folder: folder, Profile: caller.ConfigDir, Home: cmp.Or(caller.Env.Get("HOME"), caller.Env.Get("USERPROFILE"))}
+	return guide.Places{Folder: folder, Profile: caller.ConfigDir, Home: caller.Env.Home()}
 }

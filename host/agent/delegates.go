@@ -11,6 +11,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/engine"
 	"taskhost/host/fault"
+	"taskhost/host/wake"
 	"taskhost/projections"
 )
 
@@ -26,9 +27,10 @@ type delegates struct {
 	cancelAll func()
 	running   sync.WaitGroup
 
-	mu      sync.Mutex
-	all     []*delegate
-	steered chan struct{} // closed when a steer should cut every wait short
+	steered wake.Signal // announced when a steer should cut every wait short
+
+	mu  sync.Mutex
+	all []*delegate
 }
 
 // delegate is a child's run, as its parent sees it.
@@ -49,7 +51,7 @@ func newDelegates(ctx context.Context, task engine.Task) *delegates {
 	life, cancel := context.WithCancelCause(ctx)
 	// A cancelled run can end before the cancellation has reached life. Passing the cause on keeps the name of whoever cancelled.
 	cancelAll := func() { cancel(context.Cause(ctx)) }
-	return &delegates{task: task, life: life, cancelAll: cancelAll, steered: make(chan struct{})}
+	return &delegates{task: task, life: life, cancelAll: cancelAll}
 }
 
 // close cancels the delegates that still run, and waits for them.
@@ -101,9 +103,7 @@ func (c *delegates) wait(ctx context.Context, d *delegate, call string) error {
 		_ = c.task.Emit(&event.ToolDelta{Call: call, Text: line + "\n"}) // If this fails, so does logging the call's end, which reports it.
 	})
 	defer d.watch(nil)
-	c.mu.Lock()
-	steered := c.steered
-	c.mu.Unlock()
+	steered := c.steered.Next()
 	for !c.steerWaits() {
 		select {
 		case <-d.done:
@@ -115,10 +115,7 @@ func (c *delegates) wait(ctx context.Context, d *delegate, call string) error {
 		case <-c.task.Steered():
 		}
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	close(c.steered)
-	c.steered = make(chan struct{})
+	c.steered.Announce()
 	return nil
 }
 

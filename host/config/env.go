@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"runtime"
 	"slices"
@@ -42,3 +43,6 @@ func sets(entry, name string) bool {
 	key, _, ok := strings.Cut(entry, "=")
 	return ok && (key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name))
 }
+
+// Home returns the user's home folder, or "" if the environment names none.
+func (e Env) Home() string { return cmp.Or(e.Get("HOME"), e.Get("USERPROFILE")) }

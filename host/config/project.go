@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -29,7 +28,7 @@ func (c *Config) SetUpFor(folder string, env Env) (script, up string) {
 	}
 	for path, project := range c.Projects {
 		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			path = filepath.Join(cmp.Or(env.Get("HOME"), env.Get("USERPROFILE")), rest)
+			path = filepath.Join(env.Home(), rest)
 		}
 		path, err := filepath.EvalSymlinks(path)
 		if err != nil {

@@ -104,7 +104,7 @@ func (b *Box) list(ctx context.Context, f *files.File, glob string) (listing, er
 	caller := b.currentCaller()
 	tree := search.Tree{
 		Root: f.Path, Project: f.Root, Glob: glob, Skip: b.hiddenPaths(),
-		Home: cmp.Or(caller.Env.Get("HOME"), caller.Env.Get("USERPROFILE")), ConfigHome: caller.Env.Get("XDG_CONFIG_HOME"),
+		Home: caller.Env.Home(), ConfigHome: caller.Env.Get("XDG_CONFIG_HOME"),
 	}
 	in := listing{root: f.Path, prefix: strings.TrimPrefix(strings.TrimSuffix(f.Name, "/")+"/", "./")}
 	in.files, err = search.Files(ctx, tree)
