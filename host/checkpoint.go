@@ -56,6 +56,9 @@ func (h *Host) recoverTasks(pending []event.ID) {
 		defer stored.Release()
 		if stored.State().Run != nil {
 			running = append(running, taskLog{h.checkpoints, stored})
+			if stored.State().HasWorktree() {
+				h.unmeasured.Store(id, true)
+			}
 		}
 	}
 	h.checkpoints.Recover(running)

@@ -33,7 +33,7 @@ func (c Reader) Resolve(_ context.Context, r wire.ResolveRequest) (wire.TaskRequ
 
 // List returns a page of tasks.
 func (c Reader) List(_ context.Context, r wire.ListRequest) (wire.ListResult, error) {
-	tasks, next, err := c.host.log.List(eventlog.Filter{
+	filter := eventlog.Filter{
 		Account:      c.epoch.account,
 		Project:      project(r.Project),
 		Parent:       r.Parent,
@@ -42,7 +42,11 @@ func (c Reader) List(_ context.Context, r wire.ListRequest) (wire.ListResult, er
 		WaitingFirst: r.WaitingFirst,
 		Limit:        cmp.Or(pageSize(r.Limit), defaultPage),
 		After:        r.After,
-	})
+	}
+	tasks, next, err := c.host.log.List(filter)
+	if c.measureInterrupted(tasks) {
+		tasks, next, err = c.host.log.List(filter)
+	}
 	return wire.ListResult{Tasks: tasks, Next: next}, err
 }
 

@@ -45,6 +45,8 @@ func (f fold) worktree() {
 		}
 	case *event.CheckEnded:
 		f.Check = d.Result
+	case *event.FilesReverted:
+		f.Check = "" // It was of other files.
 	}
 }
 
