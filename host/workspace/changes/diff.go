@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -132,8 +133,13 @@ func (t *Task) list(all *listing, d difference) error {
 		return err
 	}
 	f.Binary = content.IsBinary(p.old) || content.IsBinary(p.now)
-	if f.Binary && d.from == nil && (len(p.now) > 8*wire.MaxPatchBytes || all.size > wire.MaxDiffBytes) {
-		all.add(f, "") // not worth compressing
+	// A patch that cannot fit is not worth making if its lines can be counted without it.
+	if whole := len(p.old) + len(p.now); f.Binary && d.from == nil && !all.fits(len(p.now)/8) {
+		all.omit(f, len(p.now)/8) // it would have to compress very well
+		return nil
+	} else if !f.Binary && (len(p.old) == 0 || len(p.now) == 0) && !all.fits(whole) {
+		f.Added, f.Removed = linesIn(p.now), linesIn(p.old)
+		all.omit(f, whole)
 		return nil
 	}
 	all.add(f, p.String())
@@ -174,15 +180,28 @@ type listing struct {
 	size  int
 }
 
-// add lists a file with its patch. An empty patch is one that was too large to make.
+func (l *listing) fits(size int) bool {
+	return size <= wire.MaxPatchBytes && l.size+size <= wire.MaxDiffBytes
+}
+
+// omit lists a file whose patch, of at least this size, does not fit.
+func (l *listing) omit(f wire.FileDiff, size int) {
+	f.Omitted = fmt.Sprintf("the whole diff is over %d MiB; ask for this file alone", wire.MaxDiffBytes>>20)
+	if size > wire.MaxPatchBytes {
+		f.Omitted = fmt.Sprintf("its patch is over %d MiB", wire.MaxPatchBytes>>20)
+	}
+	l.files = append(l.files, f)
+}
+
+// add lists a file with its patch. An empty patch is one that git's output had no room for.
 func (l *listing) add(f wire.FileDiff, patch string) {
 	f.Added, f.Removed = countLines(patch)
+	if patch == "" || !l.fits(len(patch)) {
+		l.omit(f, len(patch))
+		return
+	}
 	header, _, isBinary := strings.Cut(patch, binaryMark)
 	switch {
-	case len(patch) > wire.MaxPatchBytes || patch == "" && l.size == 0:
-		f.Omitted = fmt.Sprintf("its patch is over %d MiB", wire.MaxPatchBytes>>20)
-	case patch == "" || l.size+len(patch) > wire.MaxDiffBytes:
-		f.Omitted = fmt.Sprintf("the whole diff is over %d MiB; ask for this file alone", wire.MaxDiffBytes>>20)
 	case isBinary:
 		f.Patch, f.Exact = printable(header)+"\nBinary files differ\n", []byte(patch)
 		l.size += 2 * len(patch)
@@ -194,6 +213,13 @@ func (l *listing) add(f wire.FileDiff, patch string) {
 		l.size += len(patch)
 	}
 	l.files = append(l.files, f)
+}
+
+func linesIn(text []byte) (lines int) {
+	for range bytes.Lines(text) {
+		lines++
+	}
+	return lines
 }
 
 func countLines(patch string) (added, removed int) {

@@ -192,3 +192,12 @@ func TestRevertOfLostPermissions(t *testing.T) {
 		k.equal(script+k.snapshot(), script+start)
 	}
 }
+
+func TestAPatchThatIsTooLargeIsStillCounted(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.turn("seq 500000 > long; printf end >> long")
+	if f := k.diff(all).Files[0]; f.Added != 500_001 || f.Patch != "" || !strings.Contains(f.Omitted, "over 2 MiB") {
+		t.Errorf("+%d, omitted because %q", f.Added, f.Omitted)
+	}
+}
