@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -61,11 +60,11 @@ func (s *Sandbox) OpenTempDir() (*os.Root, error) {
 // Forget removes a task's temporary folder and caches. Its sandbox must be closed.
 func Forget(dataDir string, task event.ID) error {
 	if info, err := os.Lstat(tempRoot()); err == nil && info.IsDir() && isOurs(info) {
-		if err := removeTree(tempDir(task)); err != nil {
+		if err := files.RemoveAll(tempDir(task)); err != nil {
 			return err
 		}
 	}
-	return removeTree(filepath.Join(stateRoot(dataDir), task.String()))
+	return files.RemoveAll(filepath.Join(stateRoot(dataDir), task.String()))
 }
 
 // forgetUnused forgets the tasks that have not had a sandbox for a long time.
@@ -78,18 +77,4 @@ func forgetUnused(dataDir string) {
 			_ = Forget(dataDir, task)
 		}
 	}
-}
-
-// removeTree also removes folders that deny their owner access, as Go's module cache has.
-func removeTree(top string) error {
-	if os.RemoveAll(top) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // the second attempt reports what is left
-		}
-		return nil
-	})
-	return os.RemoveAll(top)
 }

@@ -16,6 +16,7 @@ import (
 
 	"taskhost/host/safefile"
 	"taskhost/host/sandbox/proc"
+	"taskhost/host/workspace/files"
 )
 
 // proxyPort is below the ports that Linux hands out, so no forwarded port is likely to need it.
@@ -90,7 +91,7 @@ func layersFolder(state string) string {
 	entries, _ := os.ReadDir(state)
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), "layers-") && entry.Name() != current {
-			_ = removeTree(filepath.Join(state, entry.Name())) // it is not used again
+			_ = files.RemoveAll(filepath.Join(state, entry.Name())) // it is not used again
 		}
 	}
 	return filepath.Join(state, current)

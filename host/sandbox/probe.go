@@ -17,6 +17,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/safefile"
 	"taskhost/host/sandbox/proc"
+	"taskhost/host/workspace/files"
 )
 
 // Level says how much of a [Policy] this machine can enforce.
@@ -99,7 +100,7 @@ func prove(e *enforcer) error {
 	if err != nil {
 		return err
 	}
-	defer removeTree(top) //nolint:errcheck // it is a temporary folder
+	defer files.RemoveAll(top) //nolint:errcheck // it is a temporary folder
 	for _, name := range []string{"folder/.git", "profile", "outside"} {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(top, name), 0o700), os.WriteFile(filepath.Join(top, name, "file"), []byte("x"), 0o600))
 	}

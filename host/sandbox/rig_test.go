@@ -22,6 +22,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/sandbox/proc"
+	"taskhost/host/workspace/files"
 )
 
 func TestMain(m *testing.M) {
@@ -113,7 +114,7 @@ func newRig(t testing.TB, e *enforcer) *rig {
 	t.Cleanup(func() {
 		r.Close()
 		r.check(Forget(r.path("profile"), task))
-		r.check(removeTree(top))
+		r.check(files.RemoveAll(top))
 	})
 	return r
 }

@@ -13,6 +13,7 @@ import (
 	"taskhost/eventlog/json"
 	"taskhost/host/config"
 	"taskhost/host/safefile"
+	"taskhost/host/workspace/files"
 )
 
 // Transaction is a change to a checkout that has been made but can still be taken back.
@@ -179,7 +180,7 @@ func (g git) rollBackIndex(index move) error {
 
 // close removes the staging folder, a worktree if there is one, and the journal.
 func (t *Transaction) close(w *event.Worktree) error {
-	err := removeAll(t.git.path(t.Staging))
+	err := files.RemoveAll(t.git.path(t.Staging))
 	if w != nil {
 		err = errors.Join(err, t.git.destroy(w))
 	}

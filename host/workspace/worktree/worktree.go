@@ -16,7 +16,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,6 +23,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
+	"taskhost/host/workspace/files"
 )
 
 const branchPrefix = "taskhost/"
@@ -154,7 +154,7 @@ func (g git) destroy(w *event.Worktree) error {
 	if err := g.do("update-ref", "-d", baseRef(w)); err != nil {
 		return err
 	}
-	if err := removeAll(w.Path); err != nil {
+	if err := files.RemoveAll(w.Path); err != nil {
 		return err
 	}
 	list, err := g.gitPath("worktrees")
@@ -168,22 +168,8 @@ func (g git) destroy(w *event.Worktree) error {
 	entries, _ := os.ReadDir(list)
 	for _, entry := range entries {
 		if strings.HasSuffix(entry.Name(), "-"+nameOf(w)) {
-			err = errors.Join(err, removeAll(filepath.Join(list, entry.Name())))
+			err = errors.Join(err, files.RemoveAll(filepath.Join(list, entry.Name())))
 		}
 	}
 	return errors.Join(err, g.do("update-ref", "-d", "refs/heads/"+w.Branch))
-}
-
-// removeAll also removes read-only folders, which some package managers leave.
-func removeAll(path string) error {
-	if os.RemoveAll(path) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what still cannot go.
-		}
-		return nil
-	})
-	return os.RemoveAll(path)
 }
