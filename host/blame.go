@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 
 	"taskhost/eventlog"
@@ -52,7 +51,7 @@ func (l accountLog) Read(task event.ID, fn func(event.Event) error) error {
 	if err == nil && account == l.account {
 		err = l.ReadMerged(task, 0, 0, fn)
 	}
-	if errors.Is(err, eventlog.ErrNotFound) || errors.Is(err, eventlog.ErrDeleted) || errors.Is(err, eventlog.ErrDamaged) {
+	if isUnreadable(err) {
 		return nil
 	}
 	return err

@@ -60,7 +60,7 @@ func (m *Markdown) section(speaker string) string {
 
 func messageMarkdown(m *Message) string {
 	if m.Type == event.MessageShell {
-		return fenced("sh", event.PlainText(m.Blocks)) + "\n"
+		return Fenced("sh", event.PlainText(m.Blocks)) + "\n"
 	}
 	var parts []string
 	for _, b := range m.Blocks {
@@ -80,7 +80,7 @@ func rowMarkdown(r Row) string {
 	switch r.Type {
 	case RowText:
 		if r.Plain {
-			return fenced("", r.Text)
+			return Fenced("", r.Text)
 		}
 		return closeFence(r.Text)
 	case RowThought:
@@ -117,13 +117,13 @@ func toolMarkdown(r Row) string {
 		fmt.Fprintf(&arguments, "%s: %s\n", argument.Name, argument.Value)
 	}
 	if arguments.Len() > 0 {
-		parts = append(parts, fenced("", arguments.String()))
+		parts = append(parts, Fenced("", arguments.String()))
 	}
 	for _, change := range r.Tool.Diffs {
-		parts = append(parts, fenced("diff", "+++ "+oneLine(change.Path)+"\n"+HunksOf(change)))
+		parts = append(parts, Fenced("diff", "+++ "+oneLine(change.Path)+"\n"+HunksOf(change)))
 	}
 	if r.Text != "" {
-		parts = append(parts, fenced("", r.Text))
+		parts = append(parts, Fenced("", r.Text))
 	}
 	return strings.Join(parts, "\n\n")
 }
@@ -155,8 +155,8 @@ func literal(text string) string {
 	return b.String()
 }
 
-// fenced wraps text in a fence longer than any run of backticks in it.
-func fenced(language, text string) string {
+// Fenced wraps text in a fence longer than any run of backticks in it.
+func Fenced(language, text string) string {
 	longest, run := 2, 0
 	for i := range len(text) {
 		run++

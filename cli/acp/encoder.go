@@ -2,7 +2,6 @@ package acp
 
 import (
 	"strconv"
-	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -139,20 +138,6 @@ func (e *encoder) text(row *projections.Row, more string) {
 	} else {
 		e.chunk(acpv1.AgentChunk, row.ID, more)
 	}
-}
-
-// fenced keeps text literal in an editor, which reads it as Markdown.
-func fenced(text string) string {
-	longest, run := 2, 0
-	for i := range len(text) {
-		run++
-		if text[i] != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + "\n" + strings.TrimSuffix(text, "\n") + "\n" + fence
 }
 
 func (e *encoder) summary(row *projections.Row) {

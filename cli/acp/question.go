@@ -71,7 +71,7 @@ func (e *encoder) question(row projections.Row, call *projections.Row) (method s
 	if call != nil {
 		subject = describe(call)
 		if q.Text != subject.Title {
-			subject.Show(acpv1.Text(fenced(q.Text)))
+			subject.Show(acpv1.Text(projections.Fenced("", q.Text)))
 		}
 	}
 	return acpv1.MethodPermission, acpv1.PermissionRequest{SessionID: e.session, ToolCall: *subject, Options: acpv1.FromChoices(q.Choices)}
@@ -105,7 +105,7 @@ func (t *session) sayWaiting(q *question, problem string) {
 	if t.asked[q.ID] != q {
 		return
 	}
-	text := fmt.Sprintf("The turn is waiting for an answer:\n\n%s\n\nAnswer with `taskhost answer %s`, or in `taskhost desktop`.", fenced(q.Text), t.task)
+	text := fmt.Sprintf("The turn is waiting for an answer:\n\n%s\n\nAnswer with `taskhost answer %s`, or in `taskhost desktop`.", projections.Fenced("", q.Text), t.task)
 	if problem != "" {
 		text += " It could not be answered here: " + problem
 	}

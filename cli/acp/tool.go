@@ -47,7 +47,7 @@ func (e *encoder) tool(row *projections.Row, before *projections.Tool) {
 			output = "…" + output[runeStart(output, len(output)-liveOutput):]
 		}
 		if output != "" {
-			call.Show(acpv1.Text(fenced(output)))
+			call.Show(acpv1.Text(projections.Fenced("", output)))
 		}
 		if note := t.Step().Explanation; note != "" {
 			call.Show(acpv1.Text(note))

@@ -180,13 +180,12 @@ func toolOf(row *projections.Row) *projections.Tool {
 		return row.Tool
 	}
 	tool := &projections.Tool{ToolDetail: event.ToolDetail{Title: q.Text}, Status: event.ToolDenied}
-	allowed := func(c event.Choice) bool { return c.ID == q.Answer.Choice && c.Type.Allows() }
-	switch {
+	switch chosen := q.Chosen(); {
 	case row.Open:
 		tool.Status = event.ToolPending
 	case q.Answer == nil:
 		tool.Status = event.ToolCancelled
-	case slices.ContainsFunc(q.Choices, allowed):
+	case chosen != nil && chosen.Type.Allows():
 		tool.Status = event.ToolCompleted
 	}
 	return tool

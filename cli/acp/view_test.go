@@ -189,7 +189,7 @@ func TestLiveOutputCostsLinearBytes(t *testing.T) {
 }
 
 func TestFencedTextStaysInside(t *testing.T) {
-	if got, want := fenced("a\n````\nb\n"), "`````\na\n````\nb\n`````"; got != want {
+	if got, want := projections.Fenced("", "a\n````\nb\n"), "`````\na\n````\nb\n`````"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"taskhost/eventlog/json"
 	"taskhost/host/client"
 	"taskhost/host/wire"
+	"taskhost/projections"
 )
 
 // reviewFile lies in a task's draft folder, so it is deleted with the task.
@@ -167,11 +168,8 @@ func reviewMessage(comments []comment) string {
 		if c.Removed {
 			place += " (removed lines, numbered as before the change)"
 		}
-		quote, fence := strings.Join(c.Quote, "\n"), "```"
-		for strings.Contains(quote, fence) {
-			fence += "`"
-		}
-		fmt.Fprintf(&out, "\n%s\n%sdiff\n%s\n%s\n%s\n", place, fence, quote, fence, strings.TrimSpace(c.Text))
+		quote := projections.Fenced("diff", strings.Join(c.Quote, "\n"))
+		fmt.Fprintf(&out, "\n%s\n%s\n%s\n", place, quote, strings.TrimSpace(c.Text))
 	}
 	return strings.TrimSuffix(out.String(), "\n")
 }
