@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
 	"taskhost/host/rpc/acpv1"
@@ -72,7 +74,9 @@ func (e *encoder) terminal(call *acpv1.ToolCall, row *projections.Row, onlyOutpu
 	}
 	var data string
 	if row.Open || strings.HasPrefix(row.Text, written) {
-		data = term.Safe(row.Text[len(written):])
+		data = term.Safe(ansi.Strip(row.Text[len(written):]))
+	} else if rest, same := strings.CutPrefix(row.Text, ansi.Strip(written)); same { // the result is without escape codes
+		data = term.Safe(rest)
 	} else { // what the model was told takes the place of the live output
 		data = clearTerminal + term.Safe(row.Text)
 	}
