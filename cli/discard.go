@@ -33,19 +33,16 @@ stay, so "taskhost diff" still shows the work. Its next message gets a new workt
 		if undo {
 			return a.restore(ctx, c, wire.RestoreRequest{Receipt: req.Receipt, Task: task})
 		}
-		repeated, err := isAdmitted(ctx, c, req.Receipt)
-		if err != nil {
-			return err
-		}
-		if !repeated {
+		_, err := unlessRepeated(ctx, c, req.Receipt, func() error {
 			landing, err := a.showWork(ctx, c, task, event.LandOptions{})
 			if err != nil {
 				return err
 			}
-			if err := a.confirm(ctx, "Remove the worktree, with "+projections.DescribeWork(landing.Work)+"?"); err != nil {
-				return err
-			}
 			req.Version = landing.Version
+			return a.confirm(ctx, "Remove the worktree, with "+projections.DescribeWork(landing.Work)+"?")
+		})
+		if err != nil {
+			return err
 		}
 		admitted, err := client.Admit(ctx, c, wire.Discard, req)
 		if err != nil {

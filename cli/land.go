@@ -101,18 +101,18 @@ func (a *app) previewLanding(ctx context.Context, c *client.Client, req wire.Lan
 // confirmLanding shows the work, asks whether to land it, and returns the version that the person saw.
 // It asks nothing about a repeated receipt. The remark follows the question.
 func (a *app) confirmLanding(ctx context.Context, c *client.Client, req wire.LandRequest, remark string) (version string, err error) {
-	repeated, err := isAdmitted(ctx, c, req.Receipt)
-	if err != nil || repeated {
-		return "", err
-	}
-	landing, err := a.showWork(ctx, c, req.Task, req.LandOptions)
-	if err != nil {
-		return "", err
-	}
-	if err := a.whyNotLand(landing, req); err != nil {
-		return "", err
-	}
-	return landing.Version, a.confirm(ctx, landQuestion(landing, req)+remark)
+	_, err = unlessRepeated(ctx, c, req.Receipt, func() error {
+		landing, err := a.showWork(ctx, c, req.Task, req.LandOptions)
+		if err != nil {
+			return err
+		}
+		if err := a.whyNotLand(landing, req); err != nil {
+			return err
+		}
+		version = landing.Version
+		return a.confirm(ctx, landQuestion(landing, req)+remark)
+	})
+	return version, err
 }
 
 func (a *app) land(ctx context.Context, view *follow.View, req wire.LandRequest) (err error) {
@@ -189,15 +189,6 @@ func (a *app) showWork(ctx context.Context, c *client.Client, task event.ID, opt
 		a.notef("The task's check failed.")
 	}
 	return landing, nil
-}
-
-// isAdmitted reports whether a receipt that was given on the command line has been used.
-func isAdmitted(ctx context.Context, c *client.Client, receipt event.ID) (bool, error) {
-	if receipt.IsZero() {
-		return false, nil
-	}
-	found, err := client.Call(ctx, c, wire.Lookup, wire.LookupRequest{Receipt: receipt})
-	return found.Admission != nil, err
 }
 
 // rowAt returns the row that an admitted event added to the timeline, or nil if it added none.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -57,35 +58,50 @@ takes the latest one back.`,
 
 // revert shows what a request would do, asks, and then makes it. The host refuses if the files have changed meanwhile.
 func (a *app) revert(ctx context.Context, c *client.Client, req wire.RevertRequest) (wire.RevertResult, error) {
-	repeated, err := isAdmitted(ctx, c, req.Receipt)
-	if err != nil {
-		return wire.RevertResult{}, err
+	var plan wire.RevertResult
+	preview := func() (err error) {
+		dryRun := req
+		dryRun.DryRun = true
+		plan, err = client.Call(ctx, c, wire.Revert, dryRun)
+		if err != nil {
+			return err
+		}
+		a.notePlan(plan)
+		if len(plan.Files) == 0 {
+			a.notef("There is nothing to revert.")
+		}
+		if len(plan.Files) == 0 || req.DryRun {
+			return nil
+		}
+		return a.confirm(ctx, "Revert "+term.Count(len(plan.Files), "file")+"?")
 	}
-	if repeated && !req.DryRun {
-		return client.Call(ctx, c, wire.Revert, req) // it gives the first answer
+	if req.DryRun {
+		err := preview()
+		return plan, err
 	}
-	dryRun := req
-	dryRun.DryRun = true
-	preview, err := client.Call(ctx, c, wire.Revert, dryRun)
-	if err != nil {
-		return preview, err
+	repeated, err := unlessRepeated(ctx, c, req.Receipt, preview)
+	if repeated {
+		return sendRevert(ctx, c, req) // it gives the first answer
 	}
-	a.notePlan(preview)
-	if len(preview.Files) == 0 {
-		a.notef("There is nothing to revert.")
+	if err != nil || len(plan.Files) == 0 {
+		return plan, err
 	}
-	if len(preview.Files) == 0 || req.DryRun {
-		return preview, nil
-	}
-	if err := a.confirm(ctx, "Revert "+term.Count(len(preview.Files), "file")+"?"); err != nil {
-		return preview, err
-	}
-	req.At, req.Plan = preview.Revision, preview.Plan
-	result, err := client.Call(ctx, c, wire.Revert, req)
+	req.At, req.Plan = plan.Revision, plan.Plan
+	result, err := sendRevert(ctx, c, req)
 	if err == nil {
 		a.notef("Reverted %s. To take that back: %s revert %s --undo", term.Count(len(result.Files), "file"), a.program(), term.ShortID(req.Task))
 	}
 	return result, err
+}
+
+// sendRevert sends the request again if another client's lookup of its receipt overtook it, as [client.Admit] does.
+func sendRevert(ctx context.Context, c *client.Client, req wire.RevertRequest) (wire.RevertResult, error) {
+	for {
+		result, err := client.Call(ctx, c, wire.Revert, req)
+		if !errors.Is(err, wire.Overtaken) {
+			return result, err
+		}
+	}
 }
 
 // notePlan lists what a revert will do, and what it leaves out. A doubtful file is always named.

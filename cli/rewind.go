@@ -73,23 +73,27 @@ goes on in a new session, from the shortened transcript.`,
 
 func (a *app) rewind(ctx context.Context, c *client.Client, req wire.RewindRequest, dryRun bool) (rewound, error) {
 	result := rewound{Task: req.Task}
-	repeated, err := isAdmitted(ctx, c, req.Receipt)
-	if err != nil {
+	hasEffect := false
+	preview := func() error {
+		shown, err := client.Call(ctx, c, wire.PreviewRewind, req.RewindTarget)
+		if err != nil {
+			return err
+		}
+		result.RewindPreview, req.Plan = &shown, shown.Plan
+		hasEffect = a.describeRewind(req, shown)
+		if !hasEffect || dryRun {
+			return nil
+		}
+		return a.confirm(ctx, "Rewind?")
+	}
+	if dryRun {
+		err := preview()
 		return result, err
 	}
 	// A preview of a repeated request would describe a further rewind, which is not going to happen.
-	if !repeated || dryRun {
-		preview, err := client.Call(ctx, c, wire.PreviewRewind, req.RewindTarget)
-		if err != nil {
-			return result, err
-		}
-		result.RewindPreview, req.Plan = &preview, preview.Plan
-		if !a.describeRewind(req, preview) || dryRun {
-			return result, nil
-		}
-		if err := a.confirm(ctx, "Rewind?"); err != nil {
-			return result, err
-		}
+	repeated, err := unlessRepeated(ctx, c, req.Receipt, preview)
+	if err != nil || !repeated && !hasEffect {
+		return result, err
 	}
 	admission, err := client.Admit(ctx, c, wire.Rewind, req)
 	if errors.Is(err, client.ErrNotAdmitted) {
