@@ -10,8 +10,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("account", groupSetup, accountCommand) }
-
 func accountCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "account",

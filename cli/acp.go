@@ -14,8 +14,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("acp", groupClients, acpCommand) }
-
 func acpCommand(a *app) *cobra.Command {
 	var config acp.Config
 	var login bool

@@ -19,8 +19,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("agents", groupSetup, agentsCommand) }
-
 func agentsCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "agents",

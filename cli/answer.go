@@ -17,8 +17,6 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register("answer", groupTasks, answerCommand) }
-
 func answerCommand(a *app) *cobra.Command {
 	var req wire.AnswerRequest
 	var which, values, reason string

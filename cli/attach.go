@@ -12,8 +12,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("attach", groupTasks, attachCommand) }
-
 func attachCommand(a *app) *cobra.Command {
 	var w follow.Watching
 	cmd := &cobra.Command{

@@ -15,8 +15,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("blame", groupHistory, blameCommand) }
-
 // blamedLine is a line of a file, with the step that wrote it if a task did.
 type blamedLine struct {
 	Line int    `json:"line"`

@@ -13,8 +13,6 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register("cancel", groupTasks, cancelCommand) }
-
 func cancelCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cancel TASK [RECEIPT]",

@@ -20,8 +20,6 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register("compare", groupTasks, compareCommand) }
-
 func compareCommand(a *app) *cobra.Command {
 	var s sending
 	var lanes []string

@@ -14,8 +14,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("desktop", groupClients, desktopCommand) }
-
 // desktopLinger outlasts a reload and a page's attempts to reconnect.
 const desktopLinger = 30 * time.Second
 

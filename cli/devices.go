@@ -8,8 +8,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("devices", groupClients, devicesCommand) }
-
 func devicesCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "devices",

@@ -19,8 +19,6 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register("diff", groupHistory, diffCommand) }
-
 func diffCommand(a *app) *cobra.Command {
 	var which wire.Changes
 	var stat bool

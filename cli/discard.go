@@ -11,8 +11,6 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register("discard", groupTasks, discardCommand) }
-
 func discardCommand(a *app) *cobra.Command {
 	var req wire.DiscardRequest
 	var undo bool

@@ -21,8 +21,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("doctor", groupSetup, doctorCommand) }
-
 func doctorCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",

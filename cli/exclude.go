@@ -11,8 +11,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("exclude", groupHistory, excludeCommand) }
-
 func excludeCommand(a *app) *cobra.Command {
 	var undo bool
 	cmd := &cobra.Command{

@@ -12,8 +12,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("export", groupHistory, exportCommand) }
-
 func exportCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export TASK",

@@ -9,8 +9,6 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register("fork", groupHistory, forkCommand) }
-
 func forkCommand(a *app) *cobra.Command {
 	var req wire.ForkRequest
 	cmd := &cobra.Command{

@@ -17,8 +17,6 @@ import (
 	"taskhost/host/wire/archive"
 )
 
-func init() { register("import", groupHistory, importCommand) }
-
 func importCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE",

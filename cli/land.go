@@ -18,8 +18,6 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register("land", groupTasks, landCommand) }
-
 func landCommand(a *app) *cobra.Command {
 	var req wire.LandRequest
 	var undo, dryRun, here bool

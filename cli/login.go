@@ -15,8 +15,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("login", groupSetup, loginCommand) }
-
 const maxKeyBytes = 16 << 10
 
 func loginCommand(a *app) *cobra.Command {

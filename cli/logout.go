@@ -10,8 +10,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("logout", groupSetup, logoutCommand) }
-
 func logoutCommand(a *app) *cobra.Command {
 	var req wire.LogoutRequest
 	cmd := &cobra.Command{

@@ -18,8 +18,6 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register("ls", groupTasks, lsCommand) }
-
 func lsCommand(a *app) *cobra.Command {
 	const screenful = 30
 	var here, all, allHosts bool

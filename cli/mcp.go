@@ -15,8 +15,6 @@ import (
 	"taskhost/host/config"
 )
 
-func init() { register("mcp", groupSetup, mcpCommand) }
-
 func mcpCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",

@@ -13,8 +13,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("models", groupSetup, modelsCommand) }
-
 func modelsCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "models",

@@ -10,8 +10,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("pair", groupClients, pairCommand) }
-
 func pairCommand(a *app) *cobra.Command {
 	var full bool
 	cmd := &cobra.Command{

@@ -10,8 +10,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("permissions", groupSetup, permissionsCommand) }
-
 func permissionsCommand(a *app) *cobra.Command {
 	var here bool
 	cmd := &cobra.Command{

@@ -13,8 +13,6 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register("queue", groupTasks, queueCommand) }
-
 func queueCommand(a *app) *cobra.Command {
 	var remove []string
 	var empty, resume bool

@@ -9,8 +9,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("receipt", groupTasks, receiptCommand) }
-
 func receiptCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "receipt ULID",

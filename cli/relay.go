@@ -8,8 +8,6 @@ import (
 	"taskhost/host/remote"
 )
 
-func init() { register("relay", groupHost, relayCommand) }
-
 func relayCommand(a *app) *cobra.Command {
 	var start bool
 	cmd := &cobra.Command{

@@ -21,8 +21,6 @@ import (
 	"taskhost/host/config"
 )
 
-func init() { register("replay", groupHistory, replayCommand) }
-
 // replaying is one task's log, up to the revision at which the replay stops.
 type replaying struct {
 	*app

@@ -9,8 +9,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("retry", groupTasks, retryCommand) }
-
 func retryCommand(a *app) *cobra.Command {
 	var s sending
 	cmd := &cobra.Command{

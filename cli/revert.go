@@ -12,8 +12,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("revert", groupHistory, revertCommand) }
-
 func revertCommand(a *app) *cobra.Command {
 	var req wire.RevertRequest
 	cmd := &cobra.Command{

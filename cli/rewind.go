@@ -12,8 +12,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("rewind", groupHistory, rewindCommand) }
-
 // rewound is what rewind prints with --json.
 type rewound struct {
 	Task event.ID `json:"task"`

@@ -15,8 +15,6 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register("rm", groupHistory, rmCommand) }
-
 func rmCommand(a *app) *cobra.Command {
 	var before time.Time
 	cmd := &cobra.Command{

@@ -1,6 +1,6 @@
 // Package cli holds the commands of taskhost, a file for each.
 //
-// A command registers itself from its own file and does nothing until it runs.
+// Each has a line in the table commands, and does nothing until it runs.
 // Data goes to standard output and everything else to standard error. Text that
 // came from a model, a tool or a file passes through [term.Safe] or [term.Line]
 // on its way to either.
@@ -48,16 +48,54 @@ var startsAtOnce = map[string]string{atOnce: "yes"}
 
 const atOnce = "starts at once"
 
-type registration struct {
+// command is a top-level command, which is built only when it is needed.
+type command struct {
 	name, group string
 	build       func(*app) *cobra.Command
 }
 
-var commands []registration
-
-// register adds a top-level command. Call it from init.
-func register(name, group string, build func(*app) *cobra.Command) {
-	commands = append(commands, registration{name, group, build})
+var commands = []command{
+	{"answer", groupTasks, answerCommand},
+	{"attach", groupTasks, attachCommand},
+	{"cancel", groupTasks, cancelCommand},
+	{"compare", groupTasks, compareCommand},
+	{"discard", groupTasks, discardCommand},
+	{"land", groupTasks, landCommand},
+	{"ls", groupTasks, lsCommand},
+	{"queue", groupTasks, queueCommand},
+	{"receipt", groupTasks, receiptCommand},
+	{"retry", groupTasks, retryCommand},
+	{"run", groupTasks, runCommand},
+	{"send", groupTasks, sendCommand},
+	{"set", groupTasks, setCommand},
+	{"blame", groupHistory, blameCommand},
+	{"diff", groupHistory, diffCommand},
+	{"exclude", groupHistory, excludeCommand},
+	{"export", groupHistory, exportCommand},
+	{"fork", groupHistory, forkCommand},
+	{"import", groupHistory, importCommand},
+	{"replay", groupHistory, replayCommand},
+	{"revert", groupHistory, revertCommand},
+	{"rewind", groupHistory, rewindCommand},
+	{"rm", groupHistory, rmCommand},
+	{"search", groupHistory, searchCommand},
+	{"verify", groupHistory, verifyCommand},
+	{"acp", groupClients, acpCommand},
+	{"desktop", groupClients, desktopCommand},
+	{"devices", groupClients, devicesCommand},
+	{"pair", groupClients, pairCommand},
+	{"account", groupSetup, accountCommand},
+	{"agents", groupSetup, agentsCommand},
+	{"doctor", groupSetup, doctorCommand},
+	{"login", groupSetup, loginCommand},
+	{"logout", groupSetup, logoutCommand},
+	{"mcp", groupSetup, mcpCommand},
+	{"models", groupSetup, modelsCommand},
+	{"permissions", groupSetup, permissionsCommand},
+	{"relay", groupHost, relayCommand},
+	{"serve", groupHost, serveCommand},
+	{"status", groupHost, statusCommand},
+	{"stop", groupHost, stopCommand},
 }
 
 // Main runs one command line and returns the exit code. The command's context
@@ -127,7 +165,7 @@ runs, such as "!taskhost diff", it is that task if it is left out.`,
 	root.SetCompletionCommandGroupID(groupSetup)
 	root.SetHelpCommandGroupID(groupSetup)
 	needed := commands
-	if i := slices.IndexFunc(commands, func(c registration) bool { return len(args) > 0 && c.name == args[0] }); i >= 0 {
+	if i := slices.IndexFunc(commands, func(c command) bool { return len(args) > 0 && c.name == args[0] }); i >= 0 {
 		needed = commands[i : i+1]
 	}
 	for _, c := range needed {

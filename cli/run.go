@@ -14,8 +14,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("run", groupTasks, runCommand) }
-
 func runCommand(a *app) *cobra.Command {
 	var s sending
 	var latest, stay bool

@@ -14,8 +14,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("search", groupHistory, searchCommand) }
-
 func searchCommand(a *app) *cobra.Command {
 	var req wire.SearchRequest
 	var here bool

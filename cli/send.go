@@ -18,8 +18,6 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register("send", groupTasks, sendCommand) }
-
 func sendCommand(a *app) *cobra.Command {
 	var s sending
 	var steer bool

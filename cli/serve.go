@@ -22,8 +22,6 @@ import (
 	"taskhost/host/tools"
 )
 
-func init() { register("serve", groupHost, serveCommand) }
-
 func serveCommand(a *app) *cobra.Command {
 	var onDemand bool
 	cmd := &cobra.Command{

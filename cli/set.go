@@ -15,8 +15,6 @@ import (
 	"taskhost/projections"
 )
 
-func init() { register("set", groupTasks, setCommand) }
-
 func setCommand(a *app) *cobra.Command {
 	var req wire.ChangeRequest
 	var folders []string

@@ -14,8 +14,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("status", groupHost, statusCommand) }
-
 func statusCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "status",

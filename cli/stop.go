@@ -9,8 +9,6 @@ import (
 	"taskhost/host/client"
 )
 
-func init() { register("stop", groupHost, stopCommand) }
-
 func stopCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "stop",

@@ -15,8 +15,6 @@ import (
 	"taskhost/host/wire"
 )
 
-func init() { register("verify", groupHistory, verifyCommand) }
-
 func verifyCommand(a *app) *cobra.Command {
 	var rebuild bool
 	cmd := &cobra.Command{
