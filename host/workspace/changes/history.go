@@ -23,6 +23,8 @@ type history struct {
 	runs     []span
 	handed   []handover
 	finished map[event.ID]bool // the reverts that reached their end
+	// cutOff has, by folder, one path that an unfinished revert was to change.
+	cutOff map[string]string
 	// since is the last moment before the revision from which changes were asked for.
 	since moment
 }

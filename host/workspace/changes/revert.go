@@ -10,6 +10,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/files"
 )
 
 // Writer is how a revert reaches the log and the checkpoints.
@@ -31,6 +32,7 @@ func (t *Task) Revert(ctx context.Context, req wire.RevertRequest, w Writer) (wi
 	if req.At != 0 && req.At != s.version {
 		return wire.RevertResult{}, wire.Errorf(wire.Conflict, "the task has changed files since this revert was shown; nothing was reverted")
 	}
+	s.removeDrafts()
 	plan, err := t.plan(ctx, s, req)
 	if err != nil {
 		return wire.RevertResult{}, err
@@ -48,6 +50,14 @@ func (t *Task) Revert(ctx context.Context, req wire.RevertRequest, w Writer) (wi
 		return wire.RevertResult{}, wire.Errorf(wire.Conflict, "%v\nonly some files were reverted; run the revert again for the rest", err)
 	}
 	return result, nil
+}
+
+// removeDrafts clears up after the reverts that a crash cut off. A dry run does
+// so too, because a draft would keep its folder out of the plan.
+func (h *history) removeDrafts() {
+	for _, path := range h.cutOff {
+		files.RemoveDrafts(path)
+	}
 }
 
 func (t *Task) plan(ctx context.Context, s *selection, req wire.RevertRequest) ([]*undo, error) {

@@ -143,6 +143,21 @@ func TestARevertThatWasCutShortCanBeRunAgain(t *testing.T) {
 	}
 }
 
+func TestARevertRemovesTheDraftThatAKilledOneLeft(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.sh("mkdir d; echo 1 > d/a")
+	start := k.snapshot()
+	k.turn("echo 2 > d/a")
+	if _, err := k.changes().Revert(t.Context(), wire.RevertRequest{}, dying{k}); err == nil {
+		t.Fatal("the revert had nothing to do")
+	}
+	k.sh("echo 1 > d/.taskhost-ABCDEFG234")
+	k.revert(all)
+	k.equal(k.sh("ls -A d"), "a\n")
+	k.equal(k.snapshot(), start)
+}
+
 // halting logs a revert's changes, and makes only the first.
 type halting struct {
 	*task

@@ -80,6 +80,8 @@ func RemoveDrafts(path string) {
 		return
 	}
 	defer root.Close()
+	committing.Lock() // a draft that is being renamed now is no leftover
+	defer committing.Unlock()
 	names, _ := fs.Glob(root.FS(), draftPattern)
 	for _, name := range names {
 		_ = root.Remove(name)
