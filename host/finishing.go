@@ -105,17 +105,42 @@ func (f *finishing) log(change *worktree.Transaction, appendEvent func() (event.
 	return e, nil
 }
 
-// commit logs a change that moves the task to another folder, and finishes it.
-func (f *finishing) commit(change *worktree.Transaction, data, forSharers event.Data) (event.Event, error) {
+// describeLanding returns the events, if any, that say what a landing did to the checkout's files.
+func (f *finishing) describeLanding(change *worktree.Transaction) ([]event.Data, error) {
+	caller, err := f.client.sender.caller()
+	if err != nil {
+		return nil, err
+	}
+	family := Files{f.client}.family(f.task, false)
+	defer family.close()
+	return family.changes(caller).DescribeLanding(change.OldCopies())
+}
+
+// commit logs a change that moves the task to another folder, with any events that go with it, and finishes it.
+func (f *finishing) commit(change *worktree.Transaction, data event.Data, more ...event.Data) (event.Event, error) {
+	entries := append([]eventlog.Entry{{Receipt: f.Receipt, Data: data}}, eventlog.Entries(more...)...)
 	e, err := f.log(change, func() (event.Event, error) {
-		return firstEvent(f.task.decide(eventlog.Entry{Receipt: f.Receipt, Data: data}))
+		return firstEvent(f.task.decide(entries...))
 	})
 	if err == nil {
 		f.task.closeWorkers()
-		f.tellSharers(forSharers, true)
+		f.tellSharers(forSharers(data), true)
 		f.finish(change)
 	}
 	return e, err
+}
+
+// forSharers returns an event as the other tasks in the worktree get it. Only the task that landed or discarded can undo that.
+func forSharers(data event.Data) event.Data {
+	switch d := data.(type) {
+	case *event.WorktreeLanded:
+		landed := *d
+		landed.Saved.Files = ""
+		return &landed
+	case *event.WorktreeDiscarded:
+		return &event.WorktreeDiscarded{Work: d.Work, By: d.By}
+	}
+	return data
 }
 
 // tellSharers logs an event in the other tasks that have the worktree.
@@ -154,9 +179,60 @@ func (t *task) closeWorkers() {
 func (h *Host) recoverLandings(ctx context.Context) {
 	err := h.worktrees.Recover(ctx, func(account string, receipt event.ID) (bool, error) {
 		first, err := h.log.Lookup(account, receipt)
+		if first != nil && !first.Deleted {
+			if err := h.catchSharersUp(account, first); err != nil {
+				h.logger.Warn("a task was not told what became of its worktree", "error", err)
+			}
+		}
 		return first != nil, err
 	})
 	if err != nil {
 		h.logger.Error("a landing was not recovered entirely", "error", err)
 	}
+}
+
+// catchSharersUp logs a landing, a discard, an undo or a resolve in those sharers that a crash kept from hearing of it.
+func (h *Host) catchSharersUp(account string, first *eventlog.Admission) error {
+	state, stateErr := h.log.State(first.Task)
+	relatives, relativesErr := h.log.Relatives(account, []event.ID{first.Task})
+	var data event.Data
+	readErr := h.log.ReadMerged(first.Task, first.Revision-1, first.Revision, func(e event.Event) error {
+		data = forSharers(e.Data)
+		return nil
+	})
+	if err := cmp.Or(stateErr, relativesErr, readErr); err != nil {
+		return err
+	}
+	if _, resolves := data.(*event.MessageAdmitted); resolves && state.HasWorktree() {
+		data = &event.WorktreeUpdated{Worktree: *state.Worktree}
+	}
+	path := worktreePath(state)
+	var problems []error
+	for _, id := range relatives {
+		sharer, err := h.log.Task(id)
+		if err != nil {
+			continue // It is listed as damaged.
+		}
+		if worktreePath(sharer.State()) == path && hasMissed(sharer.State(), data) {
+			_, err = sharer.Append(eventlog.Entry{Data: data})
+			problems = append(problems, err)
+		}
+		sharer.Release()
+	}
+	return errors.Join(problems...)
+}
+
+// hasMissed reports whether a sharer is still as it was before an event.
+func hasMissed(sharer *projections.State, data event.Data) bool {
+	switch d := data.(type) {
+	case *event.WorktreeLanded:
+		return sharer.Worktree != nil
+	case *event.WorktreeDiscarded:
+		return sharer.HasWorktree()
+	case *event.WorktreeRestored:
+		return sharer.Former != nil
+	case *event.WorktreeUpdated:
+		return sharer.Worktree == nil || *sharer.Worktree != d.Worktree
+	}
+	return false
 }

@@ -120,9 +120,11 @@ func (c Files) Land(_ context.Context, r wire.LandRequest) (wire.Admission, erro
 				return event.Event{}, f.refusal(err)
 			}
 			landed.By, landed.Real = c.sender.by, behindLinks(f.Worktree.Repository)
-			forSharers := *landed
-			forSharers.Saved.Files = "" // Only the task that landed can undo it.
-			return f.commit(change, landed, &forSharers)
+			files, err := f.describeLanding(change)
+			if err != nil {
+				return event.Event{}, errors.Join(err, change.RollBack())
+			}
+			return f.commit(change, landed, files...)
 		})
 	})
 }
@@ -142,7 +144,7 @@ func (c Files) Discard(_ context.Context, r wire.DiscardRequest) (wire.Admission
 				return event.Event{}, f.refusal(err)
 			}
 			discarded.By = c.sender.by
-			return f.commit(change, discarded, &event.WorktreeDiscarded{Work: discarded.Work, By: discarded.By})
+			return f.commit(change, discarded)
 		})
 	})
 }
@@ -170,7 +172,7 @@ func (c Files) Restore(_ context.Context, r wire.RestoreRequest) (wire.Admission
 				return event.Event{}, f.refusal(err)
 			}
 			restored.By = c.sender.by
-			return f.commit(change, restored, restored)
+			return f.commit(change, restored)
 		})
 	})
 }

@@ -3,6 +3,8 @@ package projections
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
+	"strings"
 
 	"taskhost/eventlog/event"
 )
@@ -19,6 +21,16 @@ type FormerWorktree struct {
 
 // HasWorktree reports whether the task has a worktree that has been made.
 func (s *State) HasWorktree() bool { return s.Worktree != nil && !s.Worktree.Pending }
+
+// RecordedFolders lists the folders in which a task's changes are recorded.
+// A worktree counts whole, since all of it lands, even if the task works in a subfolder.
+func (s *State) RecordedFolders() []string {
+	own := s.Folder
+	if s.HasWorktree() && strings.HasPrefix(own, s.Worktree.Path+string(filepath.Separator)) {
+		own = s.Worktree.Path
+	}
+	return append([]string{own}, s.Folders...)
+}
 
 // worktree folds the events of a task's worktree and of its check.
 func (f fold) worktree() {

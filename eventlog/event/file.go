@@ -23,6 +23,8 @@ type FileChanged struct {
 	// Private marks an ignored file or a .env file, whose content is never shown.
 	Private bool  `json:"private,omitempty"`
 	Doubt   Doubt `json:"doubt,omitempty"`
+	// Landing marks what a landing did to the checkout. It is logged only for work whose conflicts were resolved.
+	Landing bool `json:"landing,omitempty"`
 }
 
 // ExactPath returns the path as the file system spells it.

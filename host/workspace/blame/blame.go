@@ -119,6 +119,9 @@ func (b *blamer) applyAll(file *trackedFile, changes []event.Event, offers []off
 
 func (b *blamer) apply(file *trackedFile, e event.Event, renames int) error {
 	change := e.Data.(*event.FileChanged)
+	if change.Landing {
+		return b.ctx.Err() // The worktree's own changes say which step wrote each line.
+	}
 	before, after, readable := b.texts(e.Task, change)
 	if !readable || !change.Doubt.Likely() {
 		return b.ctx.Err() // The next comparison takes it for someone else's edit.

@@ -12,10 +12,11 @@ import (
 // This file finds the logged changes that are not in the task's folders: those
 // that left with a worktree, and those that a crash kept a revert from making.
 
-// noteDiscarded and noteOnBranch say where the changes that left with a worktree are.
+// These notes say where the changes that left with a worktree are.
 const (
 	noteDiscarded = "Changes that were discarded with a worktree are left out."
 	noteOnBranch  = "Changes that landed on a branch are not in the checkout, and are left out."
+	noteResolved  = "Changes that another task landed after resolving conflicts are left out; revert them from that task."
 )
 
 // finish is a landing or a discard.
@@ -34,9 +35,26 @@ func (r *reader) finishWorktree(note string) {
 	}
 }
 
+// landWorktree follows a landing, which may be that of another task with the same worktree.
+func (r *reader) landWorktree(d *event.WorktreeLanded) {
+	r.landed = true
+	switch {
+	case d.Branch != "":
+		r.finishWorktree(noteOnBranch)
+	case !r.rebased:
+		r.finishWorktree("")
+	case d.Saved.Files == "":
+		r.finishWorktree(noteResolved)
+	default:
+		r.finishWorktree("")
+		r.resolved = &resolvedLanding{}
+	}
+}
+
 // restoreWorktree follows the undoing of a landing or a discard. The worktree comes
 // back as it was, so a revert of the landed work in the checkout no longer counts.
 func (r *reader) restoreWorktree() {
+	r.landed, r.resolved = false, nil
 	if r.finish == nil {
 		return
 	}

@@ -25,6 +25,9 @@ type history struct {
 	finished map[event.ID]bool // the reverts that reached their end
 	// cutOff has, by folder, one path that an unfinished revert was to change.
 	cutOff map[string]string
+	landed bool // its worktree has landed, and that was not undone
+	// resolved is set if the work landed in the checkout after its conflicts were resolved.
+	resolved *resolvedLanding
 	// since is the last moment before the revision from which changes were asked for.
 	since moment
 }
@@ -85,16 +88,16 @@ type handover struct {
 
 // readFamily reads a task's history together with those of its delegates, in order of time.
 func readFamily(log Log, since int64) (*history, error) {
-	h, err := read(log, since)
+	own, err := read(log, since)
 	if err != nil {
 		return nil, err
 	}
-	whole := true
+	h, whole := own.history, true
 	for _, d := range h.handed {
 		found, err := log.ReadDelegate(d.task, func(log engine.Log) error {
 			child, err := read(log, 0)
 			if err == nil {
-				h.adopt(child, d)
+				h.adopt(child.history, d)
 			}
 			return err
 		})
@@ -155,18 +158,22 @@ type reader struct {
 	reverting    event.ID // the revert that has begun and not ended, if nothing else has happened since
 	finish       *finish  // the latest
 	realWorktree string
+	rebased      bool // the checkout's files have been merged into the task's worktree
 }
 
-func read(log engine.Log, since int64) (*history, error) {
+func read(log engine.Log, since int64) (*reader, error) {
 	r := &reader{history: &history{finished: map[event.ID]bool{}}, log: log}
 	err := log.Read(0, func(e event.Event) error {
 		r.now.early = e.Revision < since
+		if _, updated := e.Data.(*event.WorktreeUpdated); updated {
+			r.rebased = r.task.HasWorktree()
+		}
 		r.task.Apply(e, r.row)
 		r.advanceClock(e)
 		r.event(e)
 		return nil
 	})
-	return r.history, err
+	return r, err
 }
 
 func (r *reader) row(row projections.Row) {
@@ -220,7 +227,11 @@ func (r *reader) event(e event.Event) {
 			r.continueRevert(d)
 			c.by, c.delegated = d.Revert, moment{}
 		}
-		r.changes = append(r.changes, c)
+		if !d.Landing {
+			r.changes = append(r.changes, c)
+		} else if r.resolved != nil {
+			r.resolved.changes = append(r.resolved.changes, c)
+		}
 		r.version = e.Revision
 	case *event.FilesReverted:
 		r.finished[d.Revert], r.reverting = true, event.ID{}
@@ -229,11 +240,7 @@ func (r *reader) event(e event.Event) {
 	case *event.WorktreeDiscarded:
 		r.finishWorktree(noteDiscarded)
 	case *event.WorktreeLanded:
-		if d.Branch != "" {
-			r.finishWorktree(noteOnBranch)
-		} else {
-			r.finishWorktree("")
-		}
+		r.landWorktree(d)
 	case *event.WorktreeRestored:
 		r.restoreWorktree()
 	case *event.GitMoved:
@@ -246,6 +253,9 @@ func (r *reader) event(e event.Event) {
 	case *event.TaskCopied:
 		for i := range r.changes {
 			r.changes[i].imported = r.changes[i].imported || d.Imported
+		}
+		if r.resolved != nil && d.Imported {
+			r.resolved.imported = true
 		}
 		for i, old := range r.handed {
 			r.handed[i].until = cmp.Or(old.until, r.now.at)

@@ -49,7 +49,7 @@ func (t *Task) newPlanner(force bool) *planner {
 }
 
 func (t *Task) roots() []string {
-	return files.RealPaths(append([]string{t.state.Folder}, t.state.Folders...)...)
+	return files.RealPaths(t.state.RecordedFolders()...)
 }
 
 const maxProblems = 50
@@ -229,6 +229,12 @@ type held struct {
 	info       fs.FileInfo
 	data       []byte
 	unreadable bool
+}
+
+// unkeptVersion returns what the log says of a file that could not be read.
+func (h held) unkeptVersion(mode event.FileMode) *event.FileVersion {
+	name := event.Payload{Hash: event.Hash([]byte(h.exact)), Size: h.info.Size()}
+	return &event.FileVersion{Payload: name, Mode: mode, Unkept: "it was too large, or could not be read"}
 }
 
 func (t *Task) read(spot files.Spot) (held, error) {

@@ -147,8 +147,7 @@ func (r *restorer) pack(u *undo, mode event.FileMode, h held) (*event.FileVersio
 	case mode == 0:
 		return nil, nil
 	case h.unreadable:
-		name := event.Payload{Hash: event.Hash([]byte(h.exact)), Size: h.info.Size()}
-		return &event.FileVersion{Payload: name, Mode: mode, Unkept: "it was too large, or could not be read"}, nil
+		return h.unkeptVersion(mode), nil
 	case u.private:
 		return r.vault.Hide(h.data, mode)
 	}

@@ -95,6 +95,7 @@ func (t *Task) selectChanges(which wire.Changes, forDiff bool) (*selection, erro
 	if err != nil {
 		return nil, err
 	}
+	t.followResolvedLanding(h)
 	t.dropUnmade(h)
 	by, err := h.choose(which)
 	if err != nil {
@@ -199,12 +200,14 @@ func (h *history) placer() func(*change) (path, name string) {
 				}
 			}
 			rest, err := filepath.Rel(gone[c.folder], path)
-			landed := c.inWorktree && h.task.Former != nil
-			if err == nil && (filepath.IsLocal(rest) || landed) {
+			if err == nil && (filepath.IsLocal(rest) || c.inWorktree && h.landed) {
 				path = filepath.Join(folder, rest)
 			}
 		}
 		rest, _ := files.Below(folder, path)
+		if c.inWorktree || c.Landing {
+			rest, _ = filepath.Rel(folder, path)
+		}
 		return path, filepath.ToSlash(cmp.Or(rest, path))
 	}
 }

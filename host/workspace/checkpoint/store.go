@@ -78,7 +78,7 @@ func (s *Store) locked(fn func()) {
 
 // rootsOf returns a task's folders without links, less those that lie in another of them.
 func rootsOf(task *projections.State) (roots []string) {
-	all := files.RealPaths(append([]string{task.Folder}, task.Folders...)...)
+	all := files.RealPaths(task.RecordedFolders()...)
 	slices.Sort(all)
 	for _, folder := range all {
 		if !slices.ContainsFunc(roots, func(root string) bool { return holds(root, folder) }) {

@@ -43,6 +43,16 @@ func (t *Transaction) stagedNew(name string) string { return filepath.Join(t.Sta
 
 func (t *Transaction) stagedOld(i int) string { return filepath.Join(t.Staging, strconv.Itoa(i)) }
 
+// OldCopies maps the path of each file that the transaction has changed to where its
+// earlier content lies until the transaction ends. Nothing lies there for a new file.
+func (t *Transaction) OldCopies() map[string]string {
+	copies := map[string]string{}
+	for i, s := range t.Files {
+		copies[t.git.path(string(s.Name))] = t.git.path(t.stagedOld(i))
+	}
+	return copies
+}
+
 // stage writes the new files into the staging folder, as git would check them out, and lists the swaps.
 func (t *Transaction) stage(files mergedFiles, source string) error {
 	g := t.git
