@@ -120,6 +120,13 @@ func (a *app) land(ctx context.Context, view *follow.View, req wire.LandRequest)
 		return err
 	}
 	admitted, err := client.Admit(ctx, c, wire.Land, req)
+	if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal.Code == wire.Conflict {
+		// Another task may have landed since the preview. A new one names the conflicts, and the way on.
+		landing, previewErr := client.Call(ctx, c, wire.PreviewLanding, wire.PreviewRequest{Task: req.Task, LandOptions: req.LandOptions})
+		if previewErr == nil && len(landing.Conflicts) > 0 {
+			return cmp.Or(a.whyNotLand(landing, req), err)
+		}
+	}
 	if err != nil {
 		return err
 	}
