@@ -111,7 +111,7 @@ linters:
         tools:
           list-mode: lax
           files: ["**/host/tools/**", "**/host/permission/**", "**/host/workspace/**", "**/host/sandbox/**", "**/host/engine/*.go", "!$test"]
-          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/fault, taskhost/host/tools, taskhost/host/permission, taskhost/host/safefile, taskhost/host/secret, taskhost/host/sandbox, taskhost/host/wake, taskhost/host/workspace]
+          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/fault, taskhost/host/tools, taskhost/host/permission, taskhost/host/safefile, taskhost/host/secret, taskhost/host/netenv, taskhost/host/utf16text, taskhost/host/sandbox, taskhost/host/wake, taskhost/host/workspace]
           deny: *ours
         workspace:
           list-mode: lax
@@ -191,7 +191,7 @@ linters:
         path-except: ^(host/|cli/serve)
       # These open the profile's own files or the kernel's, or run in another process.
       - linters: [forbidigo]
-        path: _test\.go$|^host/(safefile|ipc|bundle|client|sandbox/proc)/|^host/logfile\.go$
+        path: _test\.go$|^host/(safefile|ipc|bundle|client|logfile|sandbox/proc)/
       # A scripted engine has the signature of a real one.
       - linters: [unparam]
         path: _test\.go
