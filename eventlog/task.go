@@ -66,7 +66,17 @@ func (l *Log) Task(id event.ID) (*Task, error) {
 		t.Release()
 		return nil, t.loadErr
 	}
+	if t.isNew() {
+		// The caller may have found the task in SQLite, while its first commit has yet to reach memory.
+		l.flush()
+	}
 	return t, nil
+}
+
+func (t *Task) isNew() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.ref.n == 0
 }
 
 // Account returns the account that a task, live or deleted, belongs to.

@@ -184,11 +184,11 @@ func TestARevertThatWasCutShortShowsWhatIsLeftAndIsUndoneWithTheRest(t *testing.
 	killed.Wait()
 	k.equal(k.sh("cat a b c"), "1\n2\n2\n")
 
-	var left string
+	var left []string
 	for _, f := range k.diff(all).Files {
-		left += f.Name
+		left = append(left, f.Name)
 	}
-	k.equal(left, "bc")
+	k.equal(strings.Join(left, ""), "bc")
 	k.revert(all)
 	k.equal(k.snapshot(), start)
 	k.revert(wire.Changes{LastRevert: true})
