@@ -132,7 +132,7 @@ func TestTheHandshake(t *testing.T) {
 		go func() { _ = conn.Serve(func(*rpc.Request) {}) }()
 		hello := wire.HelloRequest{Protocol: 9, OldestProtocol: 8, Build: "v9.0.0", Scopes: []wire.Scope{wire.Administer}}
 		refusal := conn.Call(w.t.Context(), wire.Hello.Name, hello, nil).Error()
-		for _, part := range []string{"v9.0.0", "8 to 9", "v1.2.3", "1 to 1", "taskhost stop"} {
+		for _, part := range []string{"v9.0.0", "8 to 9", "v1.2.3", "1 to 2", "taskhost stop"} {
 			w.equal("the refusal has "+part, strings.Contains(refusal, part), true)
 		}
 		w.equal("listing is refused", conn.Call(w.t.Context(), wire.List.Name, nil, nil) != nil, true)
