@@ -80,6 +80,12 @@ func (l *Log) Scrub(ctx context.Context) error { return l.scrub(ctx, readersLimi
 func (l *Log) scrub(ctx context.Context, patience time.Duration) error {
 	l.scrubbing.Lock()
 	defer l.scrubbing.Unlock()
+	// While a reader is in the way, erased pages would pile up in the WAL, and one
+	// commit would later have to copy them all. So the reader is waited for first.
+	waiting, _ := l.db.unfinished(statusScrubbing) // An error comes again below.
+	if len(waiting) > 0 && patience > 0 && errors.Is(l.emptyWAL(ctx, patience), errBeingRead) {
+		patience = 0
+	}
 	return l.repairing(ctx, func() error {
 		discarded, discardErr := l.eraseAll(ctx, statusDiscarded)
 		discardErr = errors.Join(discardErr, l.bury(ctx, discarded))
