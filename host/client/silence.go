@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"taskhost/host/ipc"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 )
 
@@ -42,10 +43,8 @@ func (n *conn) awaitSilence(ctx context.Context) error {
 		if ipc.Suspended(n.pid) {
 			return fmt.Errorf("%w: its process is suspended; resume it with `kill -CONT %d`", ErrSilent, n.pid)
 		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(silenceCheck):
+		if wake.Sleep(ctx, silenceCheck) != nil {
+			return nil //nolint:nilerr // The host has answered, or the caller has left.
 		}
 	}
 	waited := silenceChecks * silenceCheck

@@ -7,6 +7,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/rpc"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 )
 
@@ -15,19 +16,19 @@ import (
 type Subscription struct {
 	client  *Client
 	id      int64
-	arrived chan struct{}
+	arrived wake.Bell
 
 	// What the reader has been told so far. These belong to its goroutine.
 	caughtUp       *conn
 	reportedLink   chan struct{}
 	reportedOutage <-chan struct{}
 
-	mu     sync.Mutex
-	follow *wire.FollowRequest // nil for a watch; From is after the last update received
-	conn   *conn
-	queue  []delivery
-	owed   int // bytes consumed on conn and not yet acknowledged
-	err    error
+	mu       sync.Mutex
+	follow   *wire.FollowRequest // nil for a watch; From is after the last update received
+	conn     *conn
+	queue    []delivery
+	consumed int // bytes that were read from conn and not yet acknowledged
+	err      error
 }
 
 type delivery struct {
@@ -46,7 +47,7 @@ func (c *Client) Follow(ctx context.Context, req wire.FollowRequest) (*Subscript
 func (c *Client) Watch(ctx context.Context) (*Subscription, error) { return c.subscribe(ctx, nil) }
 
 func (c *Client) subscribe(ctx context.Context, follow *wire.FollowRequest) (*Subscription, error) {
-	s := &Subscription{client: c, follow: follow, arrived: make(chan struct{}, 1)}
+	s := &Subscription{client: c, follow: follow, arrived: wake.NewBell()}
 	for {
 		n, err := c.await(ctx)
 		if err != nil {
@@ -81,7 +82,7 @@ func (s *Subscription) open(ctx context.Context, n *conn) error {
 		return rpc.ErrClosed
 	default:
 	}
-	s.conn, s.owed = n, 0
+	s.conn, s.consumed = n, 0
 	follow, ended := s.follow, s.err != nil
 	s.mu.Unlock()
 
@@ -117,7 +118,7 @@ func (s *Subscription) received(n *conn, u wire.Update, bytes int) {
 		s.queue = append(s.queue, delivery{u, n, bytes})
 		s.moveCursor(u)
 	}
-	s.wake()
+	s.arrived.Ring()
 }
 
 func (s *Subscription) moveCursor(u wire.Update) {
@@ -137,19 +138,12 @@ func (s *Subscription) moveCursor(u wire.Update) {
 	s.follow = &follow
 }
 
-func (s *Subscription) wake() {
-	select {
-	case s.arrived <- struct{}{}:
-	default:
-	}
-}
-
 // Next waits for the next update. When the host has ended the subscription it
 // returns a [*wire.Error]. While the link is [Lost] it returns the link's
 // error, and works again after [Client.Reopen].
 func (s *Subscription) Next(ctx context.Context) (wire.Update, error) {
 	for {
-		link, changed := s.client.Link() // read first, for the reason that Advance gives
+		link, changed := s.client.Link() // Read this first, so that whatever arrived before a loss is in the queue.
 		if d, ok, err := s.pop(); ok || err != nil {
 			return d.update, err
 		}
@@ -183,14 +177,14 @@ func (s *Subscription) pop() (delivery, bool, error) {
 	s.queue = s.queue[1:]
 	acknowledge := 0
 	if d.conn == s.conn {
-		s.owed += d.bytes
-		if s.owed >= wire.Window/4 {
-			acknowledge, s.owed = s.owed, 0
+		s.consumed += d.bytes
+		if s.consumed >= wire.Window/4 {
+			acknowledge, s.consumed = s.consumed, 0
 		}
 	}
 	s.mu.Unlock()
 	if acknowledge > 0 {
-		// A new connection starts with an empty window.
+		// If this fails the connection has broken, and the next one starts with an empty window.
 		_ = d.conn.rpc.Notify(wire.Acknowledge.Name, wire.Acknowledgement{Subscription: s.id, Bytes: int64(acknowledge)})
 	}
 	return d, true, nil
@@ -204,7 +198,7 @@ func (s *Subscription) Close() {
 	s.mu.Lock()
 	n := s.conn
 	s.conn, s.queue, s.err = nil, nil, ErrClosed
-	s.wake()
+	s.arrived.Ring()
 	s.mu.Unlock()
 	if n != nil {
 		// A broken connection has no subscriptions left to end.

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"taskhost/host/wake"
 )
 
 // healDelay is the wait before a removed socket is made again. If the whole
@@ -78,20 +80,13 @@ func (l *listener) current() *net.UnixListener {
 // heal makes the socket again whenever it is removed. It starts watching after
 // a delay, so that a host which answers a single request never sets up the watch.
 func (l *listener) heal(ctx context.Context) {
-	pause := func() bool {
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(healDelay):
-			return true
-		}
-	}
+	pause := func() bool { return wake.Sleep(ctx, healDelay) == nil }
 	check := func() {
 		if !stillAt(l.path, l.file) && pause() && stillAt(l.profile.Data, l.folder) {
 			_ = l.bind() // The next change to the folder brings another try.
 		}
 	}
-	// The system has only so many watches to give. Without one, keep looking.
+	// If the system has no watch to give, watchFolder checks once and returns, so this polls.
 	for pause() {
 		watchFolder(ctx, l.profile.Data, check)
 	}
@@ -110,6 +105,7 @@ func (l *listener) Accept() (net.Conn, error) {
 		case err != nil && socket == l.current():
 			return nil, err
 		case err != nil:
+			// The socket was made again, so accept from the new one.
 		case checkPeer(conn, l.user) == nil:
 			return conn, nil
 		default:

@@ -8,6 +8,8 @@ import (
 	"net"
 	"time"
 
+	"taskhost/host/wake"
+
 	"github.com/gofrs/flock"
 )
 
@@ -89,7 +91,7 @@ func tryLock(p Profile, try func(*flock.Flock) (bool, error)) (*Owner, error) {
 		return nil, nil
 	}
 	// Anyone can delete a locked file and lock a new one, so the folder is
-	// locked too. Windows and NFS cannot do that, and there the file must do.
+	// locked too. Windows and NFS cannot lock a folder, and rely on the file alone.
 	folder := flock.New(p.Data, flock.SetFlag(0))
 	if ok, err := try(folder); !ok && err == nil {
 		o.Release()
@@ -116,10 +118,8 @@ func await(ctx context.Context, p Profile, check func() (done bool, err error)) 
 		if done, err := check(); done {
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
+		if err := wake.Sleep(ctx, pause); err != nil {
+			return err
 		}
 	}
 	return fmt.Errorf("the process that holds %s has not let go after %v; see %s", p.lockFile(), silenceLimit, p.LogFile())

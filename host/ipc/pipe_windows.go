@@ -95,7 +95,7 @@ func dial(ctx context.Context, p Profile) (net.Conn, error) {
 	if ctx.Err() != nil && err != nil {
 		return nil, context.Cause(ctx)
 	}
-	// A dead host's name is free for another user to take. That is no host of ours either.
+	// A dead host's name may be unused, or another user may have taken it. In both cases we have no host.
 	if err != nil {
 		return nil, ErrNoHost
 	}

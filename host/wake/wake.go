@@ -1,7 +1,11 @@
-// Package wake tells goroutines that something they wait on has changed.
+// Package wake has the ways in which goroutines wait for a change. It imports nothing of ours, so any package may use it.
 package wake
 
-import "sync"
+import (
+	"context"
+	"sync"
+	"time"
+)
 
 // Signal wakes any number of goroutines at a change. The zero value is ready, and safe for concurrent use.
 type Signal struct {
@@ -27,5 +31,29 @@ func (s *Signal) Announce() {
 	if s.next != nil {
 		close(s.next)
 		s.next = nil
+	}
+}
+
+// Bell wakes one goroutine, which receives from it. Rings that have not been heard yet count as one.
+type Bell chan struct{}
+
+// NewBell returns a bell that has not rung.
+func NewBell() Bell { return make(Bell, 1) }
+
+// Ring never waits.
+func (b Bell) Ring() {
+	select {
+	case b <- struct{}{}:
+	default:
+	}
+}
+
+// Sleep waits for a time. If ctx ends first, it returns the cause.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
