@@ -3,6 +3,7 @@ package host
 import (
 	"errors"
 	"fmt"
+	"math"
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
@@ -44,16 +45,13 @@ func isUnreadable(err error) bool {
 }
 
 // allTasks lists the account's tasks in a folder's project, or with no folder all of them.
-func (c *Client) allTasks(folder string) (all []projections.Summary, err error) {
-	filter := eventlog.Filter{Account: c.epoch.account, Project: project(folder), Limit: wire.MaxPage}
-	for {
-		tasks, next, err := c.host.log.List(filter)
-		all = append(all, tasks...)
-		if next == "" || err != nil {
-			return all, err
-		}
-		filter.After = next
-	}
+func (c *Client) allTasks(folder string) ([]projections.Summary, error) {
+	tasks, _, err := c.host.log.List(eventlog.Filter{Account: c.epoch.account, Project: project(folder), Limit: math.MaxInt})
+	return tasks, err
+}
+
+func (c *Client) stateOf(id event.ID) (*projections.State, error) {
+	return with(c, id, func(t *task) (*projections.State, error) { return t.state(), nil })
 }
 
 // with calls fn with a task of the client's account.
@@ -75,7 +73,7 @@ func deciding[R any](c *Client, id event.ID, fn func(*task) (R, error)) (R, erro
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		err := t.settle()
-		if t.gone {
+		if t.deleting {
 			err = fmt.Errorf("task %s %w", id, eventlog.ErrDeleted)
 		}
 		if err != nil {
@@ -86,8 +84,14 @@ func deciding[R any](c *Client, id event.ID, fn func(*task) (R, error)) (R, erro
 	})
 }
 
-// awaitEarlierEpochs waits for a run of an earlier epoch to end. That ending
-// holds every queued message, so a message of this epoch must be queued after it.
+// update is [deciding] for a decision that has no result.
+func (c *Client) update(id event.ID, fn func(*task) error) error {
+	_, err := deciding(c, id, func(t *task) (wire.None, error) { return wire.None{}, fn(t) })
+	return err
+}
+
+// awaitEarlierEpochs waits for a run of an earlier epoch to end. Such an end
+// marks every queued message as held, so a message of this epoch must be queued after it.
 func (t *task) awaitEarlierEpochs(current *accountEpoch) {
 	for current.err() == nil {
 		r := t.running.Load()

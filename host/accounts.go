@@ -40,8 +40,8 @@ func (c Accounts) List(context.Context, wire.None) (wire.AccountList, error) {
 	return list, nil
 }
 
-// changeBook saves the book that edit returns. If that has a new epoch, the
-// active account's runs end and its clients are dismissed, for the reason that edit gives.
+// changeBook saves the book that edit returns. If that book has a new epoch, the active
+// account's runs end and its clients are dismissed. They are told the reason that edit gives.
 func (c Accounts) changeBook(edit func(account.Book) (_ account.Book, why string, _ error)) (wire.AccountChange, error) {
 	h := c.host
 	h.accounts.changing.Lock()

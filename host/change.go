@@ -16,8 +16,8 @@ import (
 
 // Change renames a task, moves it or changes its options.
 func (c Tasks) Change(ctx context.Context, r wire.ChangeRequest) (projections.State, error) {
-	// A device is checked before an agent hears of the change, and again when it is decided.
-	if _, err := with(c.Client, r.Task, func(t *task) (wire.None, error) { return wire.None{}, c.checkDeviceChange(t.state(), r) }); err != nil {
+	state, err := c.stateOf(r.Task)
+	if err != nil {
 		return projections.State{}, err
 	}
 	changed := &event.TaskChanged{Title: strings.TrimSpace(r.Title), Folders: r.Folders, Options: r.Options, By: c.sender.by}
@@ -29,9 +29,10 @@ func (c Tasks) Change(ctx context.Context, r wire.ChangeRequest) (projections.St
 	if r.Folders != nil {
 		folders = append(folders, *r.Folders...)
 	}
-	err := cmp.Or(checkTitle(r.Title), checkOptions(r.Options), checkFolders(folders...), c.sender.checkPowers(r.Options, folders...))
+	// A device is checked now, before an agent hears of the change, and again under the task's lock.
+	err = cmp.Or(c.checkDeviceChange(state, r), checkTitle(r.Title), checkOptions(r.Options), checkFolders(folders...), c.sender.checkPowers(r.Options, folders...))
 	if o := r.Options; err == nil && (o.Engine != "" || o.Model != "" || o.Reasoning != "" || len(o.Agent) > 0) {
-		_, err = with(c.Client, r.Task, func(t *task) (wire.None, error) { return wire.None{}, t.configure(ctx, c.sender, o) })
+		err = c.configure(ctx, state, o)
 	}
 	if err != nil {
 		return projections.State{}, err
@@ -49,28 +50,34 @@ func (c Tasks) Change(ctx context.Context, r wire.ChangeRequest) (projections.St
 }
 
 // configure checks a change of options, and has the task's agent accept it.
-func (t *task) configure(ctx context.Context, from *sender, change event.Options) error {
-	resolved, err := from.resolve(t.state().OptionsWith(change), event.MessagePrompt)
+func (c Tasks) configure(ctx context.Context, state *projections.State, change event.Options) error {
+	resolved, err := c.sender.resolve(state.OptionsWith(change), event.MessagePrompt)
 	if err != nil || !isExternal(resolved.Engine) {
 		return err
 	}
 	change.Engine = resolved.Engine
-	return t.withAgent(from, resolved.Engine, func(agent engine.Configurable, caller config.Caller) error {
+	return c.withAgent(state.Task, resolved.Engine, func(agent engine.Configurable, caller config.Caller) error {
 		return agent.Configure(ctx, caller, change)
 	})
 }
 
-func (t *task) withAgent(from *sender, name string, use func(engine.Configurable, config.Caller) error) error {
-	caller, err := from.caller()
+// withAgent calls use with a task's external agent, if that can be started now.
+func (c Tasks) withAgent(id event.ID, name string, use func(engine.Configurable, config.Caller) error) error {
+	caller, err := c.sender.caller()
 	if err != nil {
 		return err
 	}
+	t, err := c.open(id)
+	if err != nil {
+		return err
+	}
+	defer t.release()
 	if w := t.state().Worktree; w != nil && w.Pending {
 		return nil // The agent has no folder to start in until the first run makes it.
 	}
-	s := t.host.workers.acquire(t, from.epoch, name)
+	s := t.host.workers.acquire(t, c.epoch, name)
 	if s == nil {
-		return nil // the agent starts with its own first run
+		return nil // Another engine is running. The agent starts with its own first run.
 	}
 	defer s.release()
 	if agent, ok := s.worker.(engine.Configurable); ok {
@@ -80,39 +87,38 @@ func (t *task) withAgent(from *sender, name string, use func(engine.Configurable
 }
 
 // Wake starts a task's external agent, so that it reports its options.
-func (c Tasks) Wake(ctx context.Context, r wire.WakeRequest) (wire.None, error) {
+func (c Tasks) Wake(ctx context.Context, r wire.WakeRequest) error {
 	name, err := deciding(c.Client, r.Task, func(t *task) (string, error) {
 		state := t.state()
 		o, err := c.sender.resolve(state.Options, event.MessagePrompt)
 		if err != nil || !isExternal(o.Engine) || state.Agent != nil || state.Run != nil {
 			return "", err
 		}
-		if state.Options.Engine == "" { // what the agent reports must not outlive a change of the default
+		if state.Options.Engine == "" {
+			// The task keeps this agent. Otherwise a new default engine would inherit the options that this one reports.
 			err = t.record(&event.TaskChanged{Options: event.Options{Engine: o.Engine}, By: c.sender.by})
 		}
 		return o.Engine, err
 	})
 	if err != nil || name == "" {
-		return wire.None{}, err
+		return err
 	}
-	return with(c.Client, r.Task, func(t *task) (wire.None, error) {
-		return wire.None{}, t.withAgent(c.sender, name, func(agent engine.Configurable, caller config.Caller) error {
-			return agent.Wake(ctx, caller, r.Transport)
-		})
+	return c.withAgent(r.Task, name, func(agent engine.Configurable, caller config.Caller) error {
+		return agent.Wake(ctx, caller, r.Transport)
 	})
 }
 
 // Exclude takes a part out of the model's context, or puts it back.
-func (c Tasks) Exclude(_ context.Context, r wire.ExcludeRequest) (wire.None, error) {
-	return deciding(c.Client, r.Task, func(t *task) (wire.None, error) {
+func (c Tasks) Exclude(_ context.Context, r wire.ExcludeRequest) error {
+	return c.update(r.Task, func(t *task) error {
 		row, err := t.log.Row(r.Row)
 		if err != nil {
-			return wire.None{}, err
+			return err
 		}
 		if err := checkPart(row, r.Part); err != nil || slices.Contains(t.state().Excluded, r.Part) == r.Excluded {
-			return wire.None{}, err
+			return err
 		}
-		return wire.None{}, t.record(&event.ContextExcluded{Part: r.Part, Excluded: r.Excluded, By: c.sender.by})
+		return t.record(&event.ContextExcluded{Part: r.Part, Excluded: r.Excluded, By: c.sender.by})
 	})
 }
 

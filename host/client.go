@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"slices"
+	"sync"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
@@ -20,12 +22,12 @@ type Client struct {
 	forms  bool // it can show a form
 	epoch  *accountEpoch
 	sender *sender
-	device *pairedDevice // nil unless the client acts for one
+	device *wire.Device    // nil unless the client acts for one
+	access context.Context // ends when that device is revoked
 	alert  func(wire.Notice)
 
 	prepared  preparationTable
 	overtaken overtakenReceipts
-	following set[*taskFeed]
 	lending   set[*task] // each is retained until the client leaves
 }
 
@@ -65,16 +67,6 @@ func (h *Host) Join(hello wire.HelloRequest, pid int, alert func(wire.Notice)) (
 		return nil, wire.Welcome{}, err
 	}
 	epoch := h.accounts.epoch()
-	if hello.Epoch != "" && hello.Epoch != epoch.name {
-		h.lifetime.detach(hello.Client, true)
-		return nil, wire.Welcome{}, wire.Errorf(wire.AccountChanged,
-			"the account was logged out or switched while this client was away; %q is active now", epoch.account)
-	}
-	paired, err := h.admitDevice(hello.Device, epoch)
-	if err != nil {
-		h.lifetime.detach(hello.Client, true)
-		return nil, wire.Welcome{}, err
-	}
 	from := &sender{
 		host:       h,
 		epoch:      epoch,
@@ -83,10 +75,18 @@ func (h *Host) Join(hello wire.HelloRequest, pid int, alert func(wire.Notice)) (
 		unattended: hello.Answers.Unattended,
 		origin:     startedBy,
 	}
-	var device *wire.Device
-	if paired != nil {
-		device = &paired.Device
-		from.by.Client = wire.ByDevice + paired.Name
+	c := &Client{
+		host: h, id: hello.Client, folder: hello.Folder, forms: hello.Answers.Forms && startedBy == nil,
+		epoch: epoch, sender: from, access: context.Background(), alert: alert,
+	}
+	if hello.Epoch != "" && hello.Epoch != epoch.name {
+		err = wire.Errorf(wire.AccountChanged, "the account was logged out or switched while this client was away; %q is active now", epoch.account)
+	} else if hello.Device != "" {
+		err = c.actFor(hello.Device)
+	}
+	if err != nil {
+		h.lifetime.detach(hello.Client, true)
+		return nil, wire.Welcome{}, err
 	}
 	if startedBy != nil {
 		from.by.Client = engine.ByTask + startedBy.task.String()
@@ -94,7 +94,6 @@ func (h *Host) Join(hello wire.HelloRequest, pid int, alert func(wire.Notice)) (
 	if hello.LoginPath {
 		from.login = h.loginPaths.Start(h.lifetime.ctx, from.env, h.spawn)
 	}
-	c := &Client{host: h, id: hello.Client, folder: hello.Folder, forms: hello.Answers.Forms && startedBy == nil, epoch: epoch, sender: from, device: paired, alert: alert}
 	h.clients.add(c)
 	h.logger.Debug("client joined", "client", hello.Name, "pid", pid, "build", hello.Build)
 	return c, wire.Welcome{
@@ -102,9 +101,9 @@ func (h *Host) Join(hello wire.HelloRequest, pid int, alert func(wire.Notice)) (
 		PID:         os.Getpid(),
 		Account:     epoch.account,
 		Epoch:       epoch.name,
-		Replaceable: h.lifetime.replaceable(c),
+		Replaceable: h.opts.OnDemand && h.lifetime.besides(c) == usage{},
 		Restricted:  from.env.Restrictions(),
-		Device:      device,
+		Device:      c.device,
 	}, nil
 }
 
@@ -129,11 +128,8 @@ func sameFolder(a, b string) bool {
 // that left without a goodbye, since it will probably reconnect.
 func (c *Client) Leave(saidGoodbye bool) {
 	for _, t := range c.lending.list() {
-		t.lent.withdraw(c)
+		_ = t.lent.offer(c, nil) // An empty offer clashes with nothing.
 		t.release()
-	}
-	if c.device != nil {
-		c.device.leave()
 	}
 	h := c.host
 	h.clients.remove(c)
@@ -146,28 +142,19 @@ func (c *Client) Leave(saidGoodbye bool) {
 func (c *Client) Err() error { return cmp.Or(c.Revoked(), c.epoch.err()) }
 
 // Revoked returns an error if the client acts for a device that has been revoked.
-func (c *Client) Revoked() error {
-	if c.device == nil {
-		return nil
-	}
-	return context.Cause(c.device.access)
-}
+func (c *Client) Revoked() error { return context.Cause(c.access) }
 
-// Dismissed ends when the client should be disconnected. That is after [Client.Err]
-// is set, once the ends of its account's runs are in the log for it to see.
-func (c *Client) Dismissed() context.Context {
-	if c.device != nil {
-		return c.device.dismissed
+// OnDismissal calls fn once when the client should be disconnected, unless ctx ends first.
+// By then [Client.Err] is set. If its account has ended, the ends of that account's runs are in the log.
+func (c *Client) OnDismissal(ctx context.Context, fn func()) {
+	fn = sync.OnceFunc(fn)
+	for _, dismissal := range []context.Context{c.epoch.dismissed, c.access} {
+		unwatch := context.AfterFunc(dismissal, fn)
+		context.AfterFunc(ctx, func() { unwatch() })
 	}
-	return c.epoch.dismissed
 }
 
 // clientsOf lists the clients that joined during an epoch.
-func (h *Host) clientsOf(epoch *accountEpoch) (clients []*Client) {
-	for _, c := range h.clients.list() {
-		if c.epoch == epoch {
-			clients = append(clients, c)
-		}
-	}
-	return clients
+func (h *Host) clientsOf(epoch *accountEpoch) []*Client {
+	return slices.DeleteFunc(h.clients.list(), func(c *Client) bool { return c.epoch != epoch })
 }

@@ -21,7 +21,7 @@ func (c Messages) Compare(ctx context.Context, r wire.CompareRequest) (wire.Admi
 	}
 	messages := make([]*event.MessageAdmitted, len(r.Lanes))
 	for i, own := range r.Lanes {
-		// Checking gives each copy its own payloads, which the log then empties.
+		// Each lane needs its own blocks, because the log takes the bytes out of their payloads.
 		messages[i] = &event.MessageAdmitted{Type: event.MessagePrompt, Blocks: slices.Clone(r.Blocks), Options: r.Options.With(own), Creates: true, By: c.sender.by}
 		if err := checkMessage(messages[i]); err != nil {
 			return wire.Admission{}, err
@@ -44,7 +44,7 @@ func (c Messages) checkLane(m *event.MessageAdmitted, inWorktree bool) error {
 	if err != nil {
 		return err
 	}
-	// Nothing holds an external agent to reading.
+	// An external agent cannot be relied on to only read.
 	if !inWorktree && (o.Engine != event.EngineBuiltin || o.Mode != event.ModeReadOnly) {
 		return wire.Errorf(wire.Invalid, "lanes without git worktrees share one folder, so each must be the built-in engine in the mode read-only")
 	}
@@ -125,10 +125,6 @@ func (c Reader) Comparison(_ context.Context, r wire.TaskRequest) (wire.Comparis
 		states = append(states, state)
 	}
 	return wire.Comparison{Comparison: started.Comparison, Lanes: projections.Lanes(states)}, nil
-}
-
-func (c *Client) stateOf(id event.ID) (*projections.State, error) {
-	return with(c, id, func(t *task) (*projections.State, error) { return t.state(), nil })
 }
 
 func (c *Client) comparisonOf(lane event.ID) (*event.ComparisonStarted, error) {

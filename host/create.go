@@ -23,42 +23,30 @@ func (c Tasks) Create(_ context.Context, r wire.CreateRequest) (projections.Stat
 }
 
 // createEmpty creates a task with no message, and returns its state.
-func (c *Client) createEmpty(n wire.NewTask, options event.Options) (state projections.State, err error) {
-	err = c.createTask(n, func(t *task, created *event.TaskCreated) error {
-		created.Options = options
-		err := t.record(created)
-		state = *t.state()
-		return err
-	})
-	return state, err
+func (c *Client) createEmpty(n wire.NewTask, options event.Options) (projections.State, error) {
+	t, created, err := c.newTask(n)
+	if err != nil {
+		return projections.State{}, err
+	}
+	defer t.release()
+	created.Options = options
+	_, err = t.log.Append(eventlog.Entry{Data: created})
+	return *t.state(), err
 }
 
 // createWith creates a task and admits its first message, in one commit.
-func (c Messages) createWith(n wire.NewTask, message eventlog.Entry, m *event.MessageAdmitted) (admitted event.Event, err error) {
-	if _, err := c.sender.resolve(m.Options, m.Type); err != nil {
-		return admitted, err
-	}
+func (c Messages) createWith(n wire.NewTask, receipt event.ID, m *event.MessageAdmitted) (event.Event, error) {
 	if err := c.sender.checkMayRun(new(projections.State), m.Options, m.Type); err != nil {
-		return admitted, err
+		return event.Event{}, err
 	}
-	err = c.createTask(n, func(t *task, created *event.TaskCreated) (err error) {
-		admitted, err = t.admit(c.sender, message, m.Blocks, eventlog.Entry{Data: created})
-		return err
-	})
-	return admitted, err
-}
-
-// createTask makes a task. It calls commit with the task's lock held, to append
-// the given first event and any that belong with it.
-func (c *Client) createTask(n wire.NewTask, commit func(*task, *event.TaskCreated) error) error {
 	t, created, err := c.newTask(n)
 	if err != nil {
-		return err
+		return event.Event{}, err
 	}
 	defer t.release()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return commit(t, created)
+	return t.admit(c.sender, receipt, m, created)
 }
 
 // newTask returns a task that exists once its first event is committed. The caller releases it.

@@ -71,7 +71,7 @@ func (s *workerSlot) Delegate(a engine.Assignment) (engine.Delegation, error) {
 		return engine.Delegation{}, err
 	}
 	if m.Creates {
-		_ = s.Emit(&event.DelegateStarted{Task: child.log.ID(), Engine: options.Engine}) // a failure cancels the parent, and so the child
+		_ = s.Emit(&event.DelegateStarted{Task: child.log.ID(), Engine: options.Engine}) // A failure cancels the parent, and so the child.
 	}
 	return engine.Delegation{Task: child.log.ID(), Follow: d.follow}, nil
 }
@@ -96,7 +96,7 @@ func (s *workerSlot) assign(child *task, from *sender, m *event.MessageAdmitted)
 	}
 	total, state := len(siblings), *child.state()
 	running := slices.DeleteFunc(siblings, func(c projections.Summary) bool { return c.State == projections.Idle })
-	var first []eventlog.Entry
+	var first []event.Data
 	switch {
 	case len(running) >= maxRunningDelegates:
 		return nil, fmt.Errorf("%d delegates are running, which is the limit; wait for one", len(running))
@@ -104,15 +104,15 @@ func (s *workerSlot) assign(child *task, from *sender, m *event.MessageAdmitted)
 		return nil, fmt.Errorf("this task has %d delegates, which is the limit; send to one of them", total)
 	case m.Creates:
 		parent := s.State()
-		first = eventlog.Entries(&event.TaskCreated{
+		first = append(first, &event.TaskCreated{
 			Folder: parent.Folder, Real: parent.Real, Folders: parent.Folders, Worktree: parent.Worktree, Parent: s.ID(), By: from.by,
 		})
-	case state.Parent != s.ID() || child.gone:
+	case state.Parent != s.ID() || child.deleting:
 		return nil, notFound(state.Task)
 	case state.Run != nil:
 		return nil, fmt.Errorf("delegate %s is busy with another message", state.Task)
 	}
-	if _, err := child.admit(from, eventlog.Entry{Receipt: event.NewID(), Data: m}, m.Blocks, first...); err != nil {
+	if _, err := child.admit(from, event.NewID(), m, first...); err != nil {
 		return nil, err
 	}
 	return &delegation{s, child, child.running.Load(), state}, nil
@@ -140,7 +140,7 @@ func (d *delegation) follow(ctx context.Context, changed func(projections.Row)) 
 		}
 	}
 
-	var patience <-chan time.Time
+	var giveUp <-chan time.Time
 	for cancelled, done := ctx.Done(), d.run.done; ; {
 		events, more, err := d.child.log.Tail(d.state.Cursor.Revision, true)
 		if err != nil {
@@ -164,8 +164,8 @@ func (d *delegation) follow(ctx context.Context, changed func(projections.Row)) 
 		case <-cancelled:
 			d.cancel(ctx)
 			// The parent must stop in time even if its child is slow to.
-			cancelled, patience = nil, time.After(engine.CancelGrace/2)
-		case <-patience:
+			cancelled, giveUp = nil, time.After(engine.CancelGrace/2)
+		case <-giveUp:
 			return &event.RunEnded{Outcome: event.Cancelled}, nil
 		}
 	}
@@ -182,7 +182,7 @@ func (d *delegation) cancel(ctx context.Context) {
 	}
 }
 
-// relay puts a child's question in the parent, and gives the child the answer unless it has had one.
+// relay asks a child's question in the parent. The child gets the answer, unless a person answered it there first.
 func (d *delegation) relay(ctx context.Context, q projections.Question) {
 	asked := q.QuestionAsked
 	asked.Call, asked.Text = "", fmt.Sprintf("Delegate %s (%s): %s", d.child.log.ID(), d.run.start.Options.Engine, q.Text)

@@ -57,6 +57,12 @@ func (c Tasks) DeleteMany(ctx context.Context, r wire.DeleteRequest) (result wir
 	return result, h.log.Scrub(ctx)
 }
 
+// deleteAfter deletes a task that could not be set up, and returns the error that says why.
+func (c *Client) deleteAfter(failure error, id event.ID) error {
+	_, err := Tasks{c}.Delete(context.Background(), wire.TaskRequest{Task: id})
+	return errors.Join(failure, err)
+}
+
 // remove stops a task's work and makes it a tombstone. A damaged task has no work to stop.
 func (h *Host) remove(id event.ID, seen *wire.SeenTask, by *sender) error {
 	t, openErr := h.open(id)
@@ -69,7 +75,7 @@ func (h *Host) remove(id event.ID, seen *wire.SeenTask, by *sender) error {
 			r.cancel(cancelledBy(by.by))
 			<-r.done
 		}
-		t.closeWorkers()
+		h.closeWorkers(id)
 	}
 	if err := h.log.Delete(id); err != nil {
 		if openErr == nil {
@@ -91,7 +97,7 @@ func (t *task) startDeleting(seen *wire.SeenTask) error {
 	if seen != nil && usedSince(*seen, t.state()) {
 		return errUsedSince
 	}
-	t.gone = true
+	t.deleting = true
 	return nil
 }
 
@@ -107,5 +113,5 @@ func usedSince(seen wire.SeenTask, now *projections.State) bool {
 func (t *task) stopDeleting() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.gone = false
+	t.deleting = false
 }

@@ -7,8 +7,8 @@ import (
 )
 
 // SetAddress records where devices reach the desktop.
-func (c Devices) SetAddress(_ context.Context, r wire.AddressRequest) (wire.None, error) {
-	return wire.None{}, c.host.devices.SetAddress(r.Address)
+func (c Devices) SetAddress(_ context.Context, r wire.AddressRequest) error {
+	return c.host.devices.SetAddress(r.Address)
 }
 
 // Invite makes a link that pairs one device with the client's account.
@@ -32,32 +32,16 @@ func (c Devices) Revoke(_ context.Context, r wire.RevokeDevicesRequest) (wire.De
 	return c.host.devices.Revoke(r)
 }
 
-// pairedDevice is the device that a client acts for.
-type pairedDevice struct {
-	wire.Device
-	access context.Context // ends when the device is revoked
-
-	dismissed context.Context // see [Client.Dismissed]
-	leave     func()
-}
-
-// admitDevice returns nil for a client that presents no credential. The caller of any other result calls its leave.
-func (h *Host) admitDevice(credential string, epoch *accountEpoch) (*pairedDevice, error) {
-	if credential == "" {
-		return nil, nil
-	}
-	found, access, err := h.devices.Admit(credential)
+// actFor makes the client act for the paired device that has a credential.
+func (c *Client) actFor(credential string) error {
+	device, access, err := c.host.devices.Admit(credential)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if found.Account != epoch.account {
-		return nil, wire.Errorf(wire.AccountChanged, "this device was paired with the account %q, which is not the active one", found.Account)
+	if device.Account != c.epoch.account {
+		return wire.Errorf(wire.AccountChanged, "this device was paired with the account %q, which is not the active one", device.Account)
 	}
-	dismissed, dismiss := context.WithCancel(context.Background())
-	unwatchEpoch, unwatchAccess := context.AfterFunc(epoch.dismissed, dismiss), context.AfterFunc(access, dismiss)
-	leave := func() {
-		unwatchEpoch()
-		unwatchAccess()
-	}
-	return &pairedDevice{Device: found, access: access, dismissed: dismissed, leave: leave}, nil
+	c.device, c.access = &device, access
+	c.sender.by.Client = wire.ByDevice + device.Name
+	return nil
 }

@@ -7,7 +7,6 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/account"
-	"taskhost/host/config"
 	"taskhost/host/fault"
 	"taskhost/host/wire"
 )
@@ -22,7 +21,7 @@ type accountEpoch struct {
 	ctx context.Context
 	end context.CancelCauseFunc // the cause is a *wire.Error
 
-	dismissed context.Context // see [Client.Dismissed]
+	dismissed context.Context // see [Client.OnDismissal]
 	dismiss   context.CancelFunc
 }
 
@@ -43,14 +42,15 @@ var byHost = event.Actor{Client: "host"}
 // closes the epoch's workers and dismisses its clients.
 func (h *Host) endEpoch(e *accountEpoch, why *wire.Error) (runs, clients int) {
 	defer e.dismiss()
-	ending, slots := h.runsOf(e), h.workers.ofEpoch(e)
+	ofEpoch := func(s *workerSlot) bool { return s.epoch == e }
+	ending, slots := h.runsOf(e), h.workers.where(ofEpoch)
 	e.end(why)
 	// A run or a worker may have started between the first look and the end.
 	for _, r := range append(ending, h.runsOf(e)...) {
 		<-r.done
 	}
 	var closing sync.WaitGroup
-	for _, s := range append(slots, h.workers.ofEpoch(e)...) {
+	for _, s := range append(slots, h.workers.where(ofEpoch)...) {
 		closing.Go(fault.Contain(s.close, nil))
 	}
 	closing.Wait()
@@ -78,18 +78,12 @@ type accountBook struct {
 	closed  bool // the current epoch is the last
 }
 
-func newAccountBook(book account.Book, folder string) *accountBook {
-	return &accountBook{folder: folder, book: book, current: newEpoch(book)}
-}
-
 // read returns the accounts. The result must not be changed.
 func (b *accountBook) read() account.Book {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.book
 }
-
-func (b *accountBook) keys(name string) map[string]config.Credential { return b.read().Accounts[name] }
 
 func (b *accountBook) epoch() *accountEpoch {
 	b.mu.Lock()
@@ -113,7 +107,7 @@ func (b *accountBook) save(book account.Book) (*accountEpoch, error) {
 }
 
 // renew starts a new epoch of the same account, and returns the old one for
-// the caller to end. It returns nil if the host is closing, which ends that epoch.
+// the caller to end. It returns nil if the host is closing, because the host then ends the epoch itself.
 func (b *accountBook) renew() *accountEpoch {
 	b.mu.Lock()
 	defer b.mu.Unlock()

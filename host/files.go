@@ -17,13 +17,13 @@ import (
 type family struct {
 	*task
 	client   *Client
-	still    bool // the delegates must not run until it is closed
+	locks    bool // it holds its delegates' locks until it is closed, so that they cannot run
 	children map[event.ID]*task
 	locked   []*task
 }
 
-func (c Files) family(t *task, still bool) *family {
-	return &family{task: t, client: c.Client, still: still, children: map[event.ID]*task{}}
+func (c Files) family(t *task, locks bool) *family {
+	return &family{task: t, client: c.Client, locks: locks, children: map[event.ID]*task{}}
 }
 
 func (f *family) ReadDelegate(id event.ID, read func(engine.Log) error) (found bool, err error) {
@@ -33,9 +33,10 @@ func (f *family) ReadDelegate(id event.ID, read func(engine.Log) error) (found b
 	child, err := f.client.open(id)
 	if err == nil {
 		f.children[id] = child
-		if f.still && child.state().Parent == f.log.ID() {
+		if f.locks && child.state().Parent == f.log.ID() {
 			child.mu.Lock()
-			f.locked, err = append(f.locked, child), checkIdle(child)
+			f.locked = append(f.locked, child)
+			err = checkIdle(child, "revert")
 		}
 	}
 	if err == nil {
@@ -56,9 +57,10 @@ func (f *family) close() {
 	}
 }
 
-func checkIdle(t *task) error {
+// checkIdle refuses an action, such as "revert", on a task that is running.
+func checkIdle(t *task, action string) error {
 	if t.state().Run != nil {
-		return wire.Errorf(wire.Invalid, "task %s is running; cancel it or let it finish, then revert", t.log.ID())
+		return wire.Errorf(wire.Invalid, "task %s is running; cancel it or let it finish, then %s", t.log.ID(), action)
 	}
 	return nil
 }
@@ -132,7 +134,7 @@ func requestHash(r wire.RevertRequest) string {
 // too, so that no run can start on half-reverted files. If it changes any, it
 // returns the entry that ends the revert, which the caller must log.
 func (c Files) revertLocked(ctx context.Context, t *task, caller config.Caller, r wire.RevertRequest) (wire.RevertResult, []eventlog.Entry, error) {
-	if err := cmp.Or(checkIdle(t), checkTaskFolder(t.state())); err != nil {
+	if err := cmp.Or(checkIdle(t, "revert"), checkTaskFolder(t.state())); err != nil {
 		return wire.RevertResult{}, nil, err
 	}
 	if !r.DryRun {
@@ -162,7 +164,7 @@ func (f *family) tellRelatives(ending event.FilesReverted) {
 		// Only its log is opened. The parent's lock must not be taken after a delegate's.
 		if parent, err := f.host.log.Task(id); err == nil {
 			defer parent.Release()
-			_, _ = parent.Append(eventlog.Entry{Data: new(ending)}) // the revert stands whether or not a relative hears of it
+			_, _ = parent.Append(eventlog.Entry{Data: new(ending)}) // The revert stands whether or not a relative hears of it.
 		}
 	}
 	for _, child := range f.locked {

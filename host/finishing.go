@@ -16,13 +16,13 @@ import (
 // It holds the worktree's lock, so a run that starts meanwhile waits before it touches a file.
 type finishing struct {
 	worktree.Request
-	// ctx does not end with the client's connection, as no admission does.
+	// Like any admission, it goes on if the client's connection breaks. So ctx is the epoch's.
 	ctx    context.Context
 	client *Client
 	task   *task
 	state  *projections.State // the task as it was at the start
 	// sharers are the forks and delegates that have the same worktree.
-	sharers []event.ID
+	sharers []*projections.State
 }
 
 // lockForFinishing locks a task's worktree. It also lets only one task at a time
@@ -58,22 +58,18 @@ func (c Files) finishing(id, receipt event.ID, version string, do func(*finishin
 }
 
 func (c Files) beginFinishing(t *task, w *event.Worktree, receipt event.ID) (*finishing, error) {
-	id := t.log.ID()
 	f := &finishing{ctx: c.epoch.ctx, client: c.Client, task: t, state: t.state()}
 	caller, callerErr := c.sender.caller()
 	inside, listErr := c.tasksInWorktrees()
-	relatives, relativesErr := c.host.log.Relatives(c.epoch.account, []event.ID{id})
-	if err := cmp.Or(callerErr, listErr, relativesErr); err != nil {
+	sharers, sharersErr := c.host.sharers(c.epoch.account, f.state)
+	if err := cmp.Or(callerErr, listErr, sharersErr); err != nil {
 		return nil, err
 	}
-	f.Request = worktree.Request{Env: caller.ToolEnv(), Account: c.epoch.account, Task: id, Receipt: receipt, Worktree: w}
+	f.Request = worktree.Request{Env: caller.ToolEnv(), Account: c.epoch.account, Task: t.log.ID(), Receipt: receipt, Worktree: w}
+	f.sharers = sharers
 	affected := append(inside[w.Path], f.state.Summary())
-	for _, relative := range relatives {
-		state, err := c.host.log.State(relative)
-		if err == nil && worktreePath(state) == w.Path {
-			f.sharers = append(f.sharers, relative)
-			affected = append(affected, state.Summary())
-		}
+	for _, sharer := range sharers {
+		affected = append(affected, sharer.Summary())
 	}
 	for _, task := range affected {
 		if err := checkNotRunning(task); err != nil {
@@ -91,7 +87,7 @@ func (f *finishing) refusal(err error) error {
 	return cmp.Or(f.client.epoch.err(), invalid(err))
 }
 
-// log calls appendEvent under the task's lock, which decides the fate of the change. If that fails, the change is rolled back.
+// log calls appendEvent under the task's lock. The change stands if that succeeds, and is otherwise rolled back.
 func (f *finishing) log(change *worktree.Transaction, appendEvent func() (event.Event, error)) (event.Event, error) {
 	e, err := deciding(f.client, f.Task, func(t *task) (event.Event, error) {
 		if t.state().Folder != f.state.Folder {
@@ -123,41 +119,14 @@ func (f *finishing) commit(change *worktree.Transaction, data event.Data, more .
 		return firstEvent(f.task.decide(entries...))
 	})
 	if err == nil {
-		f.task.closeWorkers()
-		f.tellSharers(forSharers(data), true)
+		h := f.client.host
+		for _, moved := range append(f.sharers, f.state) {
+			h.closeWorkers(moved.Task)
+		}
+		h.tellSharers(f.sharers, data)
 		f.finish(change)
 	}
 	return e, err
-}
-
-// forSharers returns an event as the other tasks in the worktree get it. Only the task that landed or discarded can undo that.
-func forSharers(data event.Data) event.Data {
-	switch d := data.(type) {
-	case *event.WorktreeLanded:
-		landed := *d
-		landed.Saved.Files = ""
-		return &landed
-	case *event.WorktreeDiscarded:
-		return &event.WorktreeDiscarded{Work: d.Work, By: d.By}
-	}
-	return data
-}
-
-// tellSharers logs an event in the other tasks that have the worktree.
-func (f *finishing) tellSharers(data event.Data, moved bool) {
-	for _, id := range f.sharers {
-		_, err := with(f.client, id, func(t *task) (wire.None, error) {
-			if moved {
-				t.closeWorkers()
-			}
-			return deciding(f.client, id, func(t *task) (wire.None, error) {
-				return wire.None{}, t.record(data)
-			})
-		})
-		if err != nil {
-			f.client.host.logger.Warn("a task was not told what became of its worktree", "task", id, "error", err)
-		}
-	}
 }
 
 // finish completes a change that is in the log. The request has succeeded, so a failure is only a warning.
@@ -165,13 +134,6 @@ func (f *finishing) finish(change *worktree.Transaction) {
 	if err := change.Finish(); err != nil {
 		warning := &event.Notice{Warning: true, Text: "The worktree " + f.Worktree.Path + " was not removed entirely: " + err.Error()}
 		_, _ = f.task.log.Append(eventlog.Entry{Data: warning}) // The log reports its own failures.
-	}
-}
-
-// closeWorkers ends a task's agent and its background jobs.
-func (t *task) closeWorkers() {
-	for _, s := range t.host.workers.ofTask(t) {
-		s.close()
 	}
 }
 
@@ -189,50 +151,4 @@ func (h *Host) recoverLandings(ctx context.Context) {
 	if err != nil {
 		h.logger.Error("a landing was not recovered entirely", "error", err)
 	}
-}
-
-// catchSharersUp logs a landing, a discard, an undo or a resolve in those sharers that a crash kept from hearing of it.
-func (h *Host) catchSharersUp(account string, first *eventlog.Admission) error {
-	state, stateErr := h.log.State(first.Task)
-	relatives, relativesErr := h.log.Relatives(account, []event.ID{first.Task})
-	var data event.Data
-	readErr := h.log.ReadMerged(first.Task, first.Revision-1, first.Revision, func(e event.Event) error {
-		data = forSharers(e.Data)
-		return nil
-	})
-	if err := cmp.Or(stateErr, relativesErr, readErr); err != nil {
-		return err
-	}
-	if _, resolves := data.(*event.MessageAdmitted); resolves && state.HasWorktree() {
-		data = &event.WorktreeUpdated{Worktree: *state.Worktree}
-	}
-	path := worktreePath(state)
-	var problems []error
-	for _, id := range relatives {
-		sharer, err := h.log.Task(id)
-		if err != nil {
-			continue // It is listed as damaged.
-		}
-		if worktreePath(sharer.State()) == path && hasMissed(sharer.State(), data) {
-			_, err = sharer.Append(eventlog.Entry{Data: data})
-			problems = append(problems, err)
-		}
-		sharer.Release()
-	}
-	return errors.Join(problems...)
-}
-
-// hasMissed reports whether a sharer is still as it was before an event.
-func hasMissed(sharer *projections.State, data event.Data) bool {
-	switch d := data.(type) {
-	case *event.WorktreeLanded:
-		return sharer.Worktree != nil
-	case *event.WorktreeDiscarded:
-		return sharer.HasWorktree()
-	case *event.WorktreeRestored:
-		return sharer.Former != nil
-	case *event.WorktreeUpdated:
-		return sharer.Worktree == nil || *sharer.Worktree != d.Worktree
-	}
-	return false
 }

@@ -18,7 +18,7 @@ func (c Reader) Follow(r wire.FollowRequest) (Feed, error) {
 		return nil, err
 	}
 	f := &taskFeed{client: c.Client, task: t, request: r, head: t.state().Cursor.Revision}
-	c.following.add(f)
+	t.followers.add(f)
 	return f, nil
 }
 
@@ -73,6 +73,6 @@ func (f *taskFeed) open() (first wire.Update, err error) {
 }
 
 func (f *taskFeed) Close() {
-	f.client.following.remove(f)
+	f.task.followers.remove(f)
 	f.task.release()
 }

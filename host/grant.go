@@ -42,7 +42,7 @@ func (c Grants) Allow(_ context.Context, r wire.AllowRequest) (wire.Grant, error
 	if err != nil {
 		return wire.Grant{}, invalid(err)
 	}
-	defer c.host.tasks.permissions.Announce()
+	defer c.host.permissions.Announce()
 	return describeGrant(g), c.host.grants().Add(g)
 }
 

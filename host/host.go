@@ -17,12 +17,13 @@ import (
 	"taskhost/host/ipc"
 	"taskhost/host/loginpath"
 	"taskhost/host/safefile"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 	"taskhost/host/workspace/checkpoint"
 	"taskhost/host/workspace/worktree"
 )
 
-// Options wire a host to its profile and its engines.
+// Options give a host its profile and its engines.
 type Options struct {
 	Profile  ipc.Profile
 	Build    string
@@ -39,7 +40,7 @@ type Agents interface {
 	engine.Engine
 	// Names lists the agents that the caller can run.
 	Names(caller config.Caller) []string
-	// Profile returns the runtime profile of a run whose admission requires a transport, or none.
+	// Profile returns the runtime profile of an agent's run. The transport is the one that its message requires, if any.
 	Profile(caller config.Caller, agent, transport string) string
 	// List describes those agents, as they would start in a folder.
 	List(caller config.Caller, folder string) []wire.AgentInfo
@@ -72,11 +73,12 @@ type Host struct {
 	lifetime   *lifetime
 	clients    set[*Client]
 	watches    set[*watch]
-	tasks      *taskTable
+	tasks      taskTable
 	workers    *workerPool
 	storage    *storageAlarm
 
 	checkpoints *checkpoint.Store
+	permissions wake.Signal // announces a new grant or mode to the tasks that wait for an answer
 
 	worktrees     worktree.Store
 	worktreeLocks keyedLocks[string] // by path; held while a worktree is made, landed or removed
@@ -98,14 +100,13 @@ func New(ctx context.Context, opts Options) (*Host, error) {
 		logger:   opts.Logger,
 		started:  time.Now().UTC(),
 		config:   config.Watched{Path: opts.Profile.ConfigFile()},
-		accounts: newAccountBook(book, opts.Profile.Data),
+		accounts: &accountBook{folder: opts.Profile.Data, book: book, current: newEpoch(book)},
 		devices:  device.Store{Folder: opts.Profile.Data},
 	}
 	h.checkpoints = checkpoint.NewStore(opts.Profile.Data)
 	h.worktrees = worktree.Store{Data: opts.Profile.Data, Announce: h.checkpoints.Expect}
 	h.lifetime = newLifetime(h)
-	h.tasks = newTaskTable(h)
-	h.workers = newWorkerPool(h)
+	h.workers = &workerPool{host: h, uses: map[*workerSlot]int{}}
 	h.storage = &storageAlarm{host: h}
 	h.log, err = eventlog.Open(ctx, opts.Profile.Database(), eventlog.Options{Logger: h.logger, OnSummary: h.summaryChanged, OnLost: h.logLost})
 	if err != nil {
@@ -161,13 +162,5 @@ func (h *Host) Close() error {
 
 // spawn runs fn in the background. [Host.Close] waits for it, and a panic ends only fn.
 func (h *Host) spawn(fn func()) { h.goroutines.Go(fault.Contain(fn, nil)) }
-
-// signal wakes whoever waits on c, or will next. The channel has room for one value.
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
 
 func invalid(err error) error { return &wire.Error{Code: wire.Invalid, Message: err.Error()} }

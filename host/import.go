@@ -32,7 +32,7 @@ func (c Tasks) Import(ctx context.Context, r wire.ImportRequest) (wire.ImportRes
 	}
 	defer c.host.receipts.lock(in.Task)()
 	result, err := with(c.Client, in.Task, func(t *task) (wire.ImportResult, error) {
-		return wire.ImportResult{Summary: t.state().Summary(), Existed: true}, t.contains(ctx, in)
+		return wire.ImportResult{Summary: t.state().Summary(), Existed: true}, t.checkContains(ctx, in)
 	})
 	if !result.Existed && (errors.Is(err, eventlog.ErrNotFound) || errors.Is(err, eventlog.ErrDeleted)) {
 		result.Summary, err = c.restore(ctx, in)
@@ -43,8 +43,8 @@ func (c Tasks) Import(ctx context.Context, r wire.ImportRequest) (wire.ImportRes
 	return result, err
 }
 
-// contains fails unless the archive is whole and the task has all of its history.
-func (t *task) contains(ctx context.Context, in *archive.Reader) error {
+// checkContains fails unless the archive is whole and the task has all of the archive's history.
+func (t *task) checkContains(ctx context.Context, in *archive.Reader) error {
 	var last event.Cursor
 	err := in.Each(func(e event.Event) error {
 		last = e.Cursor()
@@ -70,7 +70,7 @@ func (c Tasks) restore(ctx context.Context, in *archive.Reader) (projections.Sum
 		return ctx.Err()
 	})
 	if state := stage.State(); err == nil && state.HasPowers() {
-		for _, data := range disarming(state, c.sender.by) {
+		for _, data := range endOfImport(state, c.sender.by) {
 			err = cmp.Or(err, stage.Append(event.ID{}, data))
 		}
 	}
@@ -86,8 +86,8 @@ func (c Tasks) restore(ctx context.Context, in *archive.Reader) (projections.Sum
 	return state.Summary(), nil
 }
 
-// disarming returns the events that end an imported task's open work and drop its queue and permissions.
-func disarming(state *projections.State, by event.Actor) []event.Data {
+// endOfImport returns the events that close an imported task's open work, and drop its queue and its permissions.
+func endOfImport(state *projections.State, by event.Actor) []event.Data {
 	ending := state.Closing(event.ToolUnknown)
 	if state.Run != nil {
 		ending = append(ending, &event.RunEnded{Run: state.Run.ID(), Outcome: event.Interrupted, Error: "the task was exported while it ran"})

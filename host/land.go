@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
 	"taskhost/host/workspace/worktree"
@@ -100,7 +99,7 @@ func (c Files) Land(_ context.Context, r wire.LandRequest) (wire.Admission, erro
 	same := func(t *task, first event.Data) bool {
 		landed, isLanding := first.(*event.WorktreeLanded)
 		message, isMessage := first.(*event.MessageAdmitted)
-		asked := isMessage && r.Resolve && isResolvePrompt(message.Blocks)
+		asked := isMessage && r.Resolve && strings.HasPrefix(event.PlainText(message.Blocks), resolvePrompt)
 		return t.log.ID() == r.Task && (asked || isLanding && landed.LandOptions == r.LandOptions)
 	}
 	return c.once(r.Receipt, same, func() (event.Event, error) {
@@ -192,11 +191,6 @@ const resolveAdvice = "Between <<<<<<< and ======= is the checkout's side, and b
 	"A listed file with no markers is binary, or was removed or renamed on one side. " +
 	"Keep what both sides meant to do, remove every marker, and check that the result works. There is no need to commit."
 
-func isResolvePrompt(blocks []event.Block) bool {
-	text := event.PlainText(blocks)
-	return strings.HasPrefix(text, resolvePrompt)
-}
-
 // resolve merges the checkout into the worktree, and asks the task's engine to settle the conflicts.
 func (f *finishing) resolve() (event.Event, error) {
 	from := f.client.sender
@@ -218,10 +212,10 @@ func (f *finishing) resolve() (event.Event, error) {
 	m := &event.MessageAdmitted{Type: event.MessagePrompt, Blocks: event.Text(resolvePrompt + "\n\n" + list.String() + "\n" + resolveAdvice), By: from.by}
 	updated := &event.WorktreeUpdated{Worktree: *rebased}
 	e, err := f.log(change, func() (event.Event, error) {
-		return f.task.admit(from, eventlog.Entry{Receipt: f.Receipt, Data: m}, m.Blocks, eventlog.Entry{Data: updated})
+		return f.task.admit(from, f.Receipt, m, updated)
 	})
 	if err == nil {
-		f.tellSharers(updated, false)
+		f.client.host.tellSharers(f.sharers, updated)
 		f.finish(change)
 	}
 	return e, err

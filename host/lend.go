@@ -13,36 +13,39 @@ import (
 const maxLentServers = 64
 
 // OfferMCP replaces the MCP servers that the client lends to a task.
-func (c Tasks) OfferMCP(_ context.Context, r wire.OfferMCPRequest) (wire.None, error) {
+func (c Tasks) OfferMCP(_ context.Context, r wire.OfferMCPRequest) error {
 	if err := c.sender.requirePerson("lend a task MCP servers"); err != nil {
-		return wire.None{}, err
+		return err
 	}
 	caller, err := c.sender.callerNow()
 	if err != nil {
-		return wire.None{}, err
+		return err
 	}
 	if len(r.Servers) > maxLentServers {
-		return wire.None{}, wire.Errorf(wire.TooLarge, "%d MCP servers were offered; the limit is %d", len(r.Servers), maxLentServers)
+		return wire.Errorf(wire.TooLarge, "%d MCP servers were offered; the limit is %d", len(r.Servers), maxLentServers)
 	}
 	offered := map[string]config.MCPServer{}
 	for _, s := range r.Servers {
 		_, twice := offered[s.Name]
 		_, configured := caller.Config.MCP[s.Name]
 		if configured || twice {
-			return wire.None{}, wire.Errorf(wire.Conflict, "there is an MCP server named %q already, in the request or in %s", s.Name, c.host.config.Path)
+			return wire.Errorf(wire.Conflict, "there is an MCP server named %q already, in the request or in %s", s.Name, c.host.config.Path)
 		}
 		if s.Name == "" || (len(s.Command) == 0) == (s.URL == "") {
-			return wire.None{}, wire.Errorf(wire.Invalid, "MCP server %q needs a name, and either a command or a URL", s.Name)
+			return wire.Errorf(wire.Invalid, "MCP server %q needs a name, and either a command or a URL", s.Name)
 		}
 		offered[s.Name] = config.MCPServer{Command: s.Command, Env: s.Env, URL: s.URL, Headers: s.Headers}
 	}
-	return with(c.Client, r.Task, func(t *task) (wire.None, error) {
-		err := t.lent.offer(c.Client, offered)
-		if err == nil && len(offered) > 0 && c.lending.add(t) {
-			t.retain()
-		}
-		return wire.None{}, err
-	})
+	t, err := c.open(r.Task)
+	if err != nil {
+		return err
+	}
+	defer t.release()
+	err = t.lent.offer(c.Client, offered)
+	if err == nil && len(offered) > 0 && c.lending.add(t) {
+		t.retain()
+	}
+	return err
 }
 
 func (s *workerSlot) MCP() (map[string]config.MCPServer, <-chan struct{}) {
@@ -87,10 +90,6 @@ func (l *lentServers) offer(c *Client, offered map[string]config.MCPServer) erro
 		l.changed.Announce()
 	}
 	return nil
-}
-
-func (l *lentServers) withdraw(c *Client) {
-	_ = l.offer(c, nil) // an empty offer clashes with nothing
 }
 
 // merged is called with l.mu held.

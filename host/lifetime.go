@@ -20,6 +20,12 @@ const (
 // work is what keeps a host alive when it has no clients.
 type work struct{ runs, jobs int }
 
+// usage is everything that would notice if the host stopped.
+type usage struct {
+	clients int
+	work
+}
+
 // lifetime decides when the host stops. That decision and a client's arrival
 // are made under one lock, so a client is either refused or keeps the host alive.
 type lifetime struct {
@@ -145,45 +151,36 @@ func (l *lifetime) stop() {
 	l.resetTimer()
 }
 
-// replaceable reports whether nobody but the asker, which may be nil, would notice a stop.
-func (l *lifetime) replaceable(asker *Client) bool {
+// besides returns the host's usage without the asker, which is nil if it has not joined.
+func (l *lifetime) besides(asker *Client) usage {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.replaceableLocked(asker)
+	return l.besidesLocked(asker)
 }
 
-func (l *lifetime) replaceableLocked(asker *Client) bool {
-	return l.host.opts.OnDemand && l.othersLocked(asker) == 0 && l.work == (work{})
-}
-
-func (l *lifetime) othersLocked(asker *Client) int {
+func (l *lifetime) besidesLocked(asker *Client) usage {
 	if asker == nil {
-		return l.clients
+		return usage{l.clients, l.work}
 	}
-	return l.clients - 1
+	return usage{l.clients - 1, l.work}
 }
 
-func (l *lifetime) stopIfReplaceable(asker *Client) (stopping bool) {
+func (l *lifetime) stopIfUnused(asker *Client) (stopping bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.replaceableLocked(asker) {
+	if l.host.opts.OnDemand && l.besidesLocked(asker) == (usage{}) {
 		l.cancel()
 	}
 	return l.ctx.Err() != nil
 }
 
-func (l *lifetime) counts(asker *Client) (otherClients, jobs int) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.othersLocked(asker), l.work.jobs
-}
-
 // StopIfIdle stops a host that was started on demand, and has no work and no
 // client but the asker. The asker is nil if it has not joined.
-func (h *Host) StopIfIdle(asker *Client) (stopping bool) { return h.lifetime.stopIfReplaceable(asker) }
+func (h *Host) StopIfIdle(asker *Client) (stopping bool) { return h.lifetime.stopIfUnused(asker) }
 
 // Status describes the host. The asker is nil if it has not joined.
 func (h *Host) Status(asker *Client) wire.HostStatus {
+	others := h.lifetime.besides(asker)
 	s := wire.HostStatus{
 		PID:            os.Getpid(),
 		Build:          h.opts.Build,
@@ -193,10 +190,11 @@ func (h *Host) Status(asker *Client) wire.HostStatus {
 		Started:        h.started,
 		OnDemand:       h.opts.OnDemand,
 		Account:        h.accounts.epoch().account,
+		Clients:        others.clients,
+		Jobs:           others.jobs,
 		Runs:           []wire.RunInfo{},
 		Storage:        h.storage.problem(),
 	}
-	s.Clients, s.Jobs = h.lifetime.counts(asker)
 	for _, t := range h.tasks.list() {
 		if r := t.running.Load(); r != nil {
 			s.Runs = append(s.Runs, wire.RunInfo{Task: t.log.ID(), Run: r.start.Run, Engine: r.start.Options.Engine, Profile: r.start.Profile})

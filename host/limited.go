@@ -118,18 +118,14 @@ func (c *Client) checkDeviceOptions(state *projections.State, chosen event.Optio
 	if state.Run != nil {
 		mode = leastMode(mode, modeOf(state))
 	}
-	if chosen.Mode != "" && leastMode(chosen.Mode, mode) != chosen.Mode {
+	if exceeds(chosen.Mode, mode) {
 		return RefuseDevice("raise the mode above " + string(mode))
 	}
 	// An external agent runs its own tools, which the sandbox may not hold.
 	if chosen.Engine != "" && isExternal(chosen.Engine) && chosen.Engine != c.engineOf(state.Options) {
 		return RefuseDevice("hand a task to another agent")
 	}
-	chosen.Engine, chosen.Model, chosen.Reasoning, chosen.Mode = "", "", "", ""
-	if len(chosen.Agent) == 0 {
-		chosen.Agent = nil
-	}
-	if !isZero(chosen) {
+	if hasOtherOptions(chosen) {
 		return RefuseDevice("set options other than the model, the reasoning level and a lower mode")
 	}
 	return nil

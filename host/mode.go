@@ -38,3 +38,8 @@ func leastMode(a, b event.Mode) event.Mode {
 	least := min(slices.Index(event.Modes, a), slices.Index(event.Modes, b))
 	return event.Modes[max(least, 0)]
 }
+
+// exceeds reports whether a mode was chosen, and allows more than a limit.
+func exceeds(chosen, limit event.Mode) bool {
+	return chosen != "" && leastMode(chosen, limit) != chosen
+}

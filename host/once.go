@@ -84,8 +84,8 @@ func (c Messages) Lookup(_ context.Context, r wire.LookupRequest) (wire.LookupRe
 	case err != nil:
 		return wire.LookupResult{}, err
 	case first == nil:
-		// The request may lie unread in the socket of a client that has given up.
-		// Only a client that is still there to repeat it may have it admitted now.
+		// The request may still lie unread in the socket of a client that has given up on it.
+		// So its first arrival is refused. A client that still wants it sends it again.
 		for _, other := range c.host.clientsOf(c.epoch) {
 			if other != c.Client || r.Relayed {
 				other.overtaken.add(r.Receipt)

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"reflect"
 	"slices"
 
 	"taskhost/eventlog/event"
@@ -75,12 +74,10 @@ func (s *sender) checkPowers(chosen event.Options, folders ...string) error {
 	if own == event.ModeAuto {
 		return nil
 	}
-	if chosen.Mode != "" && leastMode(chosen.Mode, own) != chosen.Mode {
+	if exceeds(chosen.Mode, own) {
 		return s.origin.refuse("use the mode " + string(chosen.Mode) + ", because that task's mode is " + string(own))
 	}
-	// Any other option may be a power, such as an agent's own mode or computer use.
-	chosen.Engine, chosen.Model, chosen.Reasoning, chosen.Mode = "", "", "", ""
-	if !reflect.ValueOf(chosen).IsZero() {
+	if hasOtherOptions(chosen) {
 		return s.origin.refuse("set options other than the engine, the model, the reasoning level and the mode")
 	}
 	for _, folder := range folders {
@@ -95,18 +92,25 @@ func (s *sender) checkPowers(chosen event.Options, folders ...string) error {
 	return nil
 }
 
-// checkMayRun fails if a task started the client and its message would run
-// with more than that task has. The state is that of the task that would run it.
+// hasOtherOptions reports whether o sets anything but the engine, the model, the reasoning level and the mode.
+// Any other option may be a power, such as an agent's own mode or computer use.
+func hasOtherOptions(o event.Options) bool {
+	o.Engine, o.Model, o.Reasoning, o.Mode = "", "", "", ""
+	if len(o.Agent) == 0 {
+		o.Agent = nil
+	}
+	return !isZero(o)
+}
+
+// checkMayRun refuses a message that no engine could run. If a task started the client, it also
+// refuses one that would run with more than that task has. The state is that of the task that would run it.
 func (s *sender) checkMayRun(state *projections.State, chosen event.Options, typ event.MessageType) error {
-	if s.origin == nil {
-		return nil
+	resolved, err := s.resolve(state.OptionsWith(chosen), typ)
+	if err != nil || s.origin == nil {
+		return err
 	}
 	if typ == event.MessageShell {
 		return s.origin.refuse("send a !command")
-	}
-	resolved, err := s.resolve(state.OptionsWith(chosen), typ)
-	if err != nil {
-		return err
 	}
 	chosen.Mode = resolved.Mode
 	if err := s.checkPowers(chosen); err != nil || state.Run == nil || typ != event.MessageSteer {

@@ -15,22 +15,21 @@ type preparationTable struct {
 	byHandle map[event.ID]*preparation
 }
 
-// preparation is a prepared agent for as long as ctx lasts. Whatever ends ctx,
-// one goroutine then closes the agent, unless a task has taken it.
+// preparation is a prepared agent for as long as ctx lasts.
+// The agent is then closed, unless a task has taken it.
 type preparation struct {
-	ctx    context.Context
-	end    context.CancelFunc
-	reaped chan struct{}
+	ctx context.Context
+	end context.CancelFunc
 
 	mu    sync.Mutex // held while the agent is in use
 	agent engine.Prepared
 }
 
-var errSpent = wire.Errorf(wire.NotFound, "the prepared agent was closed, was chosen or has expired; prepare it again")
+var errPreparationEnded = wire.Errorf(wire.NotFound, "the prepared agent was closed, was chosen or has expired; prepare it again")
 
 // open starts an agent, which lasts no longer than ctx. The goroutine that closes it runs through spawn.
 func (all *preparationTable) open(ctx context.Context, spawn func(func()), start func(context.Context) (engine.Prepared, error)) (wire.Preparation, error) {
-	handle, p := event.NewID(), &preparation{reaped: make(chan struct{})}
+	handle, p := event.NewID(), new(preparation)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	all.mu.Lock()
@@ -41,7 +40,7 @@ func (all *preparationTable) open(ctx context.Context, spawn func(func()), start
 	if all.byHandle == nil {
 		all.byHandle = map[event.ID]*preparation{}
 	}
-	p.ctx, p.end = context.WithTimeoutCause(ctx, wire.PreparationLifetime, errSpent)
+	p.ctx, p.end = context.WithTimeoutCause(ctx, wire.PreparationLifetime, errPreparationEnded)
 	all.byHandle[handle] = p
 	all.mu.Unlock()
 	spawn(func() { all.reap(handle, p) })
@@ -58,8 +57,8 @@ func (all *preparationTable) open(ctx context.Context, spawn func(func()), start
 	return about, nil
 }
 
+// reap waits for a preparation to end, and returns once its agent has gone.
 func (all *preparationTable) reap(handle event.ID, p *preparation) {
-	defer close(p.reaped)
 	<-p.ctx.Done()
 	all.mu.Lock()
 	delete(all.byHandle, handle)
@@ -68,6 +67,7 @@ func (all *preparationTable) reap(handle event.ID, p *preparation) {
 	defer p.mu.Unlock()
 	if p.agent != nil {
 		p.agent.Close()
+		p.agent = nil
 	}
 }
 
@@ -84,16 +84,16 @@ func (all *preparationTable) find(handle event.ID) *preparation {
 func (all *preparationTable) use(handle event.ID, fn func(*preparation) error) error {
 	p := all.find(handle)
 	if p == nil {
-		return errSpent
+		return errPreparationEnded
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ctx.Err() != nil {
-		return errSpent
+		return errPreparationEnded
 	}
 	err := fn(p)
 	if err != nil && p.ctx.Err() != nil {
-		return errSpent
+		return errPreparationEnded
 	}
 	return err
 }
@@ -108,9 +108,9 @@ func (p *preparation) handOver() {
 func (all *preparationTable) close(handle event.ID) error {
 	p := all.find(handle)
 	if p == nil {
-		return errSpent
+		return errPreparationEnded
 	}
 	p.end()
-	<-p.reaped
+	all.reap(handle, p)
 	return nil
 }

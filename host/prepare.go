@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"context"
-	"errors"
 	"path/filepath"
 
 	"taskhost/eventlog/event"
@@ -54,13 +53,13 @@ func (c Preparations) Sessions(_ context.Context, r wire.SessionsRequest) (page 
 }
 
 // Authenticate has a prepared agent log in.
-func (c Preparations) Authenticate(_ context.Context, r wire.AuthenticateRequest) (wire.None, error) {
-	return wire.None{}, c.prepared.use(r.Handle, func(p *preparation) error { return p.agent.Authenticate(p.ctx, r.Method) })
+func (c Preparations) Authenticate(_ context.Context, r wire.AuthenticateRequest) error {
+	return c.prepared.use(r.Handle, func(p *preparation) error { return p.agent.Authenticate(p.ctx, r.Method) })
 }
 
 // Close ends a prepared agent.
-func (c Preparations) Close(_ context.Context, r wire.HandleRequest) (wire.None, error) {
-	return wire.None{}, c.prepared.close(r.Handle)
+func (c Preparations) Close(_ context.Context, r wire.HandleRequest) error {
+	return c.prepared.close(r.Handle)
 }
 
 // Choose makes a task and hands it a prepared agent.
@@ -77,15 +76,13 @@ func (c Preparations) Choose(_ context.Context, r wire.ChooseRequest) (state pro
 				return err
 			}
 		}
-		var s *workerSlot
-		err := c.createTask(wire.NewTask{Folder: about.Folder, Title: r.Title, Worktree: r.Worktree}, func(t *task, created *event.TaskCreated) error {
-			created.Options = r.Options
-			err := t.record(created)
-			if err == nil {
-				s = t.host.workers.acquire(t, c.epoch, about.Agent)
-			}
+		t, created, err := c.newTask(wire.NewTask{Folder: about.Folder, Title: r.Title, Worktree: r.Worktree})
+		if err != nil {
 			return err
-		})
+		}
+		defer t.release()
+		created.Options = r.Options
+		s, err := t.createWithWorker(created, c.epoch)
 		if err != nil {
 			return err
 		}
@@ -98,12 +95,21 @@ func (c Preparations) Choose(_ context.Context, r wire.ChooseRequest) (state pro
 			err = p.agent.HandTo(p.ctx, s.worker, r.Session)
 		}
 		if err != nil {
-			_, cleanup := Tasks(c).Delete(context.WithoutCancel(p.ctx), wire.TaskRequest{Task: s.ID()})
-			return errors.Join(err, cleanup)
+			return c.deleteAfter(err, s.ID())
 		}
 		state = *s.State()
 		p.handOver()
 		return nil
 	})
 	return state, err
+}
+
+// createWithWorker commits a task's first event, and takes its engine's worker before any run can.
+func (t *task) createWithWorker(created *event.TaskCreated, epoch *accountEpoch) (*workerSlot, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if err := t.record(created); err != nil {
+		return nil, err
+	}
+	return t.host.workers.acquire(t, epoch, created.Options.Engine), nil
 }

@@ -16,7 +16,7 @@ import (
 	"taskhost/projections"
 )
 
-func (s *workerSlot) PermissionChanges() *wake.Signal { return &s.task.host.tasks.permissions }
+func (s *workerSlot) PermissionChanges() *wake.Signal { return &s.task.host.permissions }
 
 func (s *workerSlot) Ask(ctx context.Context, q *event.QuestionAsked) (event.Answer, error) {
 	answered, err := s.ask(ctx, q)
@@ -81,22 +81,15 @@ func (s *workerSlot) withdraw(id event.ID, answered <-chan event.QuestionAnswere
 	default:
 	}
 	if openQuestion(t.state(), id) != nil {
-		_, _ = s.Commit(&event.QuestionWithdrawn{Question: id}) // failing that, the run's end withdraws it
+		_, _ = s.Commit(&event.QuestionWithdrawn{Question: id}) // If this fails, the run's end withdraws it.
 	}
 	return event.QuestionAnswered{}, why
 }
 
 // hasFormClient reports whether a client that can show a form has the task, or the list of tasks, open.
 func (t *task) hasFormClient() bool {
-	for _, w := range t.host.watches.list() {
-		if w.client.forms {
-			return true
-		}
-	}
-	follows := func(f *taskFeed) bool { return f.task == t }
-	return slices.ContainsFunc(t.host.clients.list(), func(c *Client) bool {
-		return c.forms && slices.ContainsFunc(c.following.list(), follows)
-	})
+	return slices.ContainsFunc(t.followers.list(), func(f *taskFeed) bool { return f.client.forms }) ||
+		slices.ContainsFunc(t.host.watches.list(), func(w *watch) bool { return w.client.forms })
 }
 
 func openQuestion(state *projections.State, id event.ID) *projections.Question {
@@ -133,15 +126,12 @@ func (c Messages) Answer(_ context.Context, r wire.AnswerRequest) (wire.Admissio
 
 // answer settles an open question and wakes its engine. It is called with t.mu held.
 func (t *task) answer(receipt event.ID, answered *event.QuestionAnswered) (event.Event, error) {
-	events, err := t.decide(eventlog.Entry{Receipt: receipt, Data: answered})
-	if err != nil {
-		return event.Event{}, err
-	}
-	if waiting := t.asked[answered.Question]; waiting != nil {
+	e, err := firstEvent(t.decide(eventlog.Entry{Receipt: receipt, Data: answered}))
+	if waiting := t.asked[answered.Question]; err == nil && waiting != nil {
 		waiting <- *answered
 		delete(t.asked, answered.Question)
 	}
-	return events[0], nil
+	return e, err
 }
 
 const (

@@ -26,44 +26,44 @@ func (c Messages) Cancel(_ context.Context, r wire.CancelRequest) (wire.CancelRe
 }
 
 // Edit replaces the text of a queued message.
-func (c Messages) Edit(_ context.Context, r wire.EditRequest) (wire.None, error) {
+func (c Messages) Edit(_ context.Context, r wire.EditRequest) error {
 	// The message will run with the powers of whoever sent it.
 	if err := c.sender.requirePerson("edit a queued message"); err != nil {
-		return wire.None{}, err
+		return err
 	}
-	return deciding(c.Client, r.Task, func(t *task) (wire.None, error) {
+	return c.update(r.Task, func(t *task) error {
 		state := t.state()
 		m := state.Queued(r.Message)
 		if m == nil || t.offered == r.Message {
-			return wire.None{}, wire.Errorf(wire.NotFound, "the message has left the queue, so it was not changed")
+			return wire.Errorf(wire.NotFound, "the message has left the queue, so it was not changed")
 		}
 		if m.Retry {
-			return wire.None{}, wire.Errorf(wire.Invalid, "a retry repeats a message that has run; send a new one instead")
+			return wire.Errorf(wire.Invalid, "a retry repeats a message that has run; send a new one instead")
 		}
 		if m.Type != event.MessageCompact && strings.TrimSpace(r.Text) == "" && len(event.WithText(m.Blocks, "")) == 0 {
-			return wire.None{}, wire.Errorf(wire.Invalid, "the message is empty")
+			return wire.Errorf(wire.Invalid, "the message is empty")
 		}
 		if len(r.Text) > wire.MaxTextBytes {
-			return wire.None{}, wire.Errorf(wire.TooLarge, "the message has %d bytes of text; the limit is %d MiB", len(r.Text), wire.MaxTextBytes>>20)
+			return wire.Errorf(wire.TooLarge, "the message has %d bytes of text; the limit is %d MiB", len(r.Text), wire.MaxTextBytes>>20)
 		}
 		others := slices.DeleteFunc(slices.Clone(state.Queue), func(other projections.Message) bool { return other.ID == m.ID })
 		if err := checkQueue(others, event.WithText(m.Blocks, r.Text)); err != nil {
-			return wire.None{}, err
+			return err
 		}
-		return wire.None{}, t.record(&event.MessageEdited{Message: r.Message, Text: r.Text, By: c.sender.by})
+		return t.record(&event.MessageEdited{Message: r.Message, Text: r.Text, By: c.sender.by})
 	})
 }
 
 // ContinueQueue releases the held messages. They run in this client's
-// environment, since their senders' was never stored.
-func (c Messages) ContinueQueue(_ context.Context, r wire.TaskRequest) (wire.None, error) {
+// environment, because the environment that they were sent with was not stored.
+func (c Messages) ContinueQueue(_ context.Context, r wire.TaskRequest) error {
 	if err := c.sender.requirePerson("release held messages"); err != nil {
-		return wire.None{}, err
+		return err
 	}
 	if _, err := c.sender.caller(); err != nil {
-		return wire.None{}, err
+		return err
 	}
-	return deciding(c.Client, r.Task, func(t *task) (wire.None, error) {
+	return c.update(r.Task, func(t *task) error {
 		held := false
 		for _, m := range t.state().Queue {
 			if m.Held {
@@ -72,11 +72,11 @@ func (c Messages) ContinueQueue(_ context.Context, r wire.TaskRequest) (wire.Non
 			}
 		}
 		if !held {
-			return wire.None{}, nil
+			return nil
 		}
 		err := t.record(&event.QueueContinued{By: c.sender.by})
-		signal(t.steered)
-		return wire.None{}, err
+		t.steered.Ring()
+		return err
 	})
 }
 

@@ -3,7 +3,6 @@ package host
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
@@ -60,8 +59,7 @@ func (c Tasks) Receive(ctx context.Context, r wire.ReceiveRequest) (projections.
 	quiet := func(string) {}
 	made, err := worktree.Unpack(ctx, state.Worktree, worktree.Making{Env: caller.ToolEnv(), Folder: state.Folder, Report: quiet, Tell: quiet}, r.WorkBundle)
 	if err != nil {
-		_, cleanup := c.Delete(context.WithoutCancel(ctx), wire.TaskRequest{Task: state.Task})
-		return projections.State{}, errors.Join(invalid(err), cleanup)
+		return projections.State{}, c.deleteAfter(invalid(err), state.Task)
 	}
 	return deciding(c.Client, state.Task, func(t *task) (projections.State, error) {
 		err := t.record(&event.WorktreeUpdated{Worktree: *made})

@@ -14,17 +14,17 @@ import (
 // resolve is [Host.resolve] for this sender. It waits for the login shell's
 // PATH only if there is no answer without it.
 func (s *sender) resolve(chosen event.Options, typ event.MessageType) (event.Options, error) {
-	attempt := func(caller config.Caller, err error) (event.Options, error) {
-		if err != nil {
-			return chosen, err
-		}
-		return s.host.resolve(caller, chosen, typ)
+	caller, err := s.callerNow()
+	if err != nil {
+		return chosen, err
 	}
-	resolved, err := attempt(s.callerNow())
-	if err != nil && s.login != nil {
-		return attempt(s.caller())
+	resolved, err := s.host.resolve(caller, chosen, typ)
+	if err == nil || s.login == nil {
+		return resolved, err
 	}
-	return resolved, err
+	s.login.Wait()
+	caller.Env = s.login.Apply(s.env)
+	return s.host.resolve(caller, chosen, typ)
 }
 
 // resolve fills in what was not chosen, or says why a message could not run.

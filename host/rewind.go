@@ -80,8 +80,8 @@ func (c Files) Rewind(ctx context.Context, r wire.RewindRequest) (wire.Admission
 
 // planRewind is called with the task's lock held.
 func (c Files) planRewind(ctx context.Context, t *task, caller config.Caller, r wire.RewindTarget) (plan rewinding, err error) {
-	if t.state().Run != nil {
-		return plan, wire.Errorf(wire.Invalid, "task %s is running; cancel it or let it finish, then rewind", r.Task)
+	if err := checkIdle(t, "rewind"); err != nil {
+		return plan, err
 	}
 	var past projections.Rewinds
 	err = t.Read(0, func(e event.Event) error {

@@ -28,7 +28,7 @@ type run struct {
 	cancel context.CancelCauseFunc
 	stream *eventlog.Stream
 	finish sync.Once
-	done   chan struct{} // closed once its end is recorded, or owed
+	done   chan struct{} // closed once its end is recorded, or could not be
 
 	refused refusals
 
@@ -131,10 +131,10 @@ func (t *task) recordEnd(r *run, err error) *event.RunEnded {
 	defer t.mu.Unlock()
 	ended := r.ending(err)
 	r.cancel(nil)
-	ended.Hold = ended.Hold || t.gone
-	t.owed = ended
+	ended.Hold = ended.Hold || t.deleting
+	t.unloggedEnd = ended
 	t.running.Store(nil)
-	_ = t.settle() // if it fails, the end stays owed
+	_ = t.settle() // If this fails, the storage alarm tries again.
 	return ended
 }
 

@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"taskhost/eventlog"
 	"taskhost/host/wire"
@@ -27,7 +28,7 @@ func (c Reader) Search(ctx context.Context, r wire.SearchRequest) (wire.SearchRe
 		Since: r.Since, Until: r.Until, Limit: limit, PerTask: r.PerTask,
 	})
 	if err == nil && r.Titles {
-		result.Titles, err = c.host.log.Titled(c.epoch.account, query, limit)
+		result.Titles, err = c.titled(query, limit)
 	}
 	for _, m := range matches {
 		result.Hits = append(result.Hits, wire.Hit{
@@ -39,21 +40,28 @@ func (c Reader) Search(ctx context.Context, r wire.SearchRequest) (wire.SearchRe
 	return result, err
 }
 
+// titled returns the latest tasks whose titles match. A title can change, so it is not in the search index.
+func (c Reader) titled(query projections.Query, limit int) ([]projections.Summary, error) {
+	tasks, err := c.allTasks("")
+	tasks = slices.DeleteFunc(tasks, func(t projections.Summary) bool { return !query.Matches(t.Title) })
+	return tasks[:min(len(tasks), limit)], err
+}
+
 // Repair rebuilds every projection if SQLite finds a damaged page in one.
-func (c Tasks) Repair(ctx context.Context, _ wire.None) (wire.None, error) {
-	return wire.None{}, c.host.log.Repair(ctx)
+func (c Tasks) Repair(ctx context.Context, _ wire.None) error {
+	return c.host.log.Repair(ctx)
 }
 
 // Rebuild folds a task's projections again. It accepts a task of any account,
-// because verify checks them all, and so it tells the caller nothing of the task.
-func (c Tasks) Rebuild(_ context.Context, r wire.TaskRequest) (wire.None, error) {
+// because verify checks them all. For that reason its answer says nothing about the task.
+func (c Tasks) Rebuild(_ context.Context, r wire.TaskRequest) error {
 	if err := c.host.log.Rebuild(r.Task); err != nil {
-		return wire.None{}, err
+		return err
 	}
 	// A wrong projection may have hidden an open run from recovery.
 	t, err := c.host.open(r.Task)
 	if err == nil {
 		t.release()
 	}
-	return wire.None{}, err
+	return err
 }

@@ -21,7 +21,6 @@ func (c Messages) Send(ctx context.Context, r wire.SendRequest) (wire.Admission,
 	if err := checkMessage(m); err != nil {
 		return wire.Admission{}, err
 	}
-	entry := eventlog.Entry{Receipt: r.Receipt, Data: m}
 	same := func(t *task, first event.Data) bool { return t.sameSend(first, m, r) }
 	return c.once(r.Receipt, same, func() (event.Event, error) {
 		if err := c.checkDeviceSend(r); err != nil {
@@ -31,10 +30,10 @@ func (c Messages) Send(ctx context.Context, r wire.SendRequest) (wire.Admission,
 			return event.Event{}, err
 		}
 		if r.Session != "" {
-			return c.sendToSession(r, entry, m)
+			return c.sendToSession(r, m)
 		}
 		if m.Creates {
-			return c.createWith(r.New, entry, m)
+			return c.createWith(r.New, r.Receipt, m)
 		}
 		if err := c.checkRunnable(r.Task, m.Options, m.Type); err != nil {
 			return event.Event{}, err
@@ -43,16 +42,17 @@ func (c Messages) Send(ctx context.Context, r wire.SendRequest) (wire.Admission,
 			if r.IfRunning && t.state().Run == nil {
 				return event.Event{}, wire.Errorf(wire.NotRunning, "task %s has no running turn to steer", r.Task)
 			}
-			e, err := t.admit(c.sender, entry, m.Blocks)
+			e, err := t.admit(c.sender, r.Receipt, m)
 			if m.Type == event.MessageSteer {
-				signal(t.steered)
+				t.steered.Ring()
 			}
 			return e, err
 		})
 	})
 }
 
-// sameSend compares what the sender chose, and never what came from its environment or the defaults.
+// sameSend reports whether an admitted event is the message of a request. It compares
+// only what the sender chose, and not what came from its environment or the defaults.
 func (t *task) sameSend(data event.Data, m *event.MessageAdmitted, r wire.SendRequest) bool {
 	first, ok := data.(*event.MessageAdmitted)
 	sameBlock := func(a, b event.Block) bool {
@@ -66,7 +66,7 @@ func (t *task) sameSend(data event.Data, m *event.MessageAdmitted, r wire.SendRe
 	if !m.Creates {
 		return r.Task == t.log.ID()
 	}
-	e, _ := t.log.Event(1) // a task that has no readable start matches nothing
+	e, _ := t.log.Event(1) // A task that has no readable start matches nothing.
 	created, ok := e.Data.(*event.TaskCreated)
 	return ok && created.Title == r.New.Title && slices.Equal(created.Folders, r.New.Folders) && (created.Worktree != nil) == r.New.Worktree &&
 		(created.Worktree == nil || created.Worktree.WithChanges == r.New.WithChanges) &&
@@ -75,23 +75,25 @@ func (t *task) sameSend(data event.Data, m *event.MessageAdmitted, r wire.SendRe
 
 // checkRunnable refuses a message that could only fail or that the client may not send, before it is admitted.
 func (c Messages) checkRunnable(id event.ID, options event.Options, typ event.MessageType) error {
-	_, err := with(c.Client, id, func(t *task) (event.Options, error) {
-		if err := cmp.Or(checkTaskFolder(t.state()), c.sender.checkMayRun(t.state(), options, typ)); err != nil {
-			return options, err
-		}
-		return c.sender.resolve(t.state().OptionsWith(options), typ)
-	})
-	return err
+	state, err := c.stateOf(id)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(checkTaskFolder(state), c.sender.checkMayRun(state, options, typ))
 }
 
-// admit queues a message, after any entries that must come before it. It is called with t.mu held.
-func (t *task) admit(s *sender, message eventlog.Entry, blocks []event.Block, before ...eventlog.Entry) (event.Event, error) {
+// admit queues a new or a retried message, after any events that must come before it. It is called with t.mu held.
+func (t *task) admit(s *sender, receipt event.ID, message event.Data, before ...event.Data) (event.Event, error) {
+	var blocks []event.Block
+	if m, isNew := message.(*event.MessageAdmitted); isNew {
+		blocks = m.Blocks
+	}
 	if err := checkQueue(t.state().Queue, blocks); err != nil {
 		return event.Event{}, err
 	}
 	pointMentionsAtWorktree(blocks, *t.state(), before)
-	t.senders[message.Receipt] = s
-	events, err := t.decide(append(before, message)...)
+	t.senders[receipt] = s
+	events, err := t.decide(append(eventlog.Entries(before...), eventlog.Entry{Receipt: receipt, Data: message})...)
 	if err != nil {
 		return event.Event{}, err
 	}
@@ -124,7 +126,7 @@ func (c Messages) Retry(_ context.Context, r wire.RetryRequest) (wire.Admission,
 				return event.Event{}, err
 			}
 			retried := &event.MessageRetried{Message: last.ID, Options: r.Options, Transport: r.Transport, By: c.sender.by}
-			return t.admit(c.sender, eventlog.Entry{Receipt: r.Receipt, Data: retried}, nil)
+			return t.admit(c.sender, r.Receipt, retried)
 		})
 	})
 }

@@ -37,7 +37,7 @@ func (s *sender) callerNow() (config.Caller, error) {
 	caller := config.Caller{
 		Env:         s.env,
 		Config:      conf,
-		Credentials: h.accounts.keys(s.epoch.account),
+		Credentials: h.accounts.read().Accounts[s.epoch.account],
 		DataDir:     h.opts.Profile.Data,
 		ConfigDir:   h.opts.Profile.Config,
 	}

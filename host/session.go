@@ -3,15 +3,13 @@ package host
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 
-	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
 )
 
-// importing is locked by a session's id while that is imported, so that two requests cannot both find it free.
+// importing holds a lock for each session that is being imported, so that two requests cannot both import it.
 var importing keyedLocks[string]
 
 // tasksBySession finds the tasks of a folder by their external agents' ids for them.
@@ -26,7 +24,7 @@ func (c *Client) tasksBySession(folder string) (map[string]event.ID, error) {
 	return found, err
 }
 
-// checkImportable refuses a session that two tasks would then write to, or that its agent would not find.
+// checkImportable refuses a session that a task has already, or that would move to a worktree.
 func (c *Client) checkImportable(r wire.ChooseRequest, folder string) error {
 	if r.Worktree {
 		return wire.Errorf(wire.Invalid, "an agent keeps its sessions by folder, so a session of %s cannot go on in a worktree", folder)
@@ -39,7 +37,7 @@ func (c *Client) checkImportable(r wire.ChooseRequest, folder string) error {
 }
 
 // sendToSession makes a task of one of an agent's own sessions, and admits its next message.
-func (c Messages) sendToSession(r wire.SendRequest, message eventlog.Entry, m *event.MessageAdmitted) (event.Event, error) {
+func (c Messages) sendToSession(r wire.SendRequest, m *event.MessageAdmitted) (event.Event, error) {
 	if !m.Creates || r.Options.Engine == "" || len(r.New.Folders) > 0 {
 		return event.Event{}, wire.Errorf(wire.Invalid, "a session needs its agent as the engine, and takes neither a task nor further folders")
 	}
@@ -52,10 +50,9 @@ func (c Messages) sendToSession(r wire.SendRequest, message eventlog.Entry, m *e
 	if err != nil {
 		return event.Event{}, err
 	}
-	e, err := deciding(c.Client, id, func(t *task) (event.Event, error) { return t.admit(c.sender, message, m.Blocks) })
+	e, err := deciding(c.Client, id, func(t *task) (event.Event, error) { return t.admit(c.sender, r.Receipt, m) })
 	if err != nil {
-		_, cleanup := Tasks(c).Delete(context.Background(), wire.TaskRequest{Task: id})
-		return e, errors.Join(err, cleanup)
+		return e, c.deleteAfter(err, id)
 	}
 	return e, nil
 }

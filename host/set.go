@@ -1,6 +1,10 @@
 package host
 
-import "sync"
+import (
+	"maps"
+	"slices"
+	"sync"
+)
 
 // set is safe for concurrent use. The zero value is empty.
 type set[T comparable] struct {
@@ -32,9 +36,5 @@ func (s *set[T]) remove(member T) {
 func (s *set[T]) list() []T {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var all []T
-	for member := range s.members {
-		all = append(all, member)
-	}
-	return all
+	return slices.Collect(maps.Keys(s.members))
 }

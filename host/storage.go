@@ -2,10 +2,12 @@ package host
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
 	"taskhost/eventlog"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 )
 
@@ -16,9 +18,9 @@ const storageRetry = time.Second
 type storageAlarm struct {
 	host *Host
 
-	mu      sync.Mutex
-	failure string
-	owing   map[*task]bool // the tasks with a run's end to record; each is retained
+	mu        sync.Mutex
+	failure   string
+	unsettled []*task // those with a run's end to record; each is retained
 }
 
 // NoteFailure raises the alarm if a request failed because the log cannot be written.
@@ -34,12 +36,11 @@ func (a *storageAlarm) raise(err error, t *task) {
 	defer a.mu.Unlock()
 	if a.failure == "" {
 		a.failure = err.Error()
-		a.owing = map[*task]bool{}
 		a.announce(wire.Notice{Code: wire.Storage, Message: a.failure + "; runs are stopped until there is room in " + a.host.opts.Profile.Data})
 		a.host.spawn(a.awaitRoom)
 	}
-	if t != nil && !a.owing[t] {
-		a.owing[t] = true
+	if t != nil && !slices.Contains(a.unsettled, t) {
+		a.unsettled = append(a.unsettled, t)
 		t.retain()
 	}
 }
@@ -51,17 +52,12 @@ func (a *storageAlarm) problem() string {
 }
 
 func (a *storageAlarm) awaitRoom() {
-	for {
-		select {
-		case <-time.After(storageRetry):
-		case <-a.host.Stopping():
-			return
-		}
+	for wake.Sleep(a.host.lifetime.ctx, storageRetry) == nil {
 		if a.host.log.Probe() != nil {
 			continue
 		}
-		for t := range a.takeOwing() {
-			_ = t.locked(t.settle) // if it fails, the task is owing again
+		for _, t := range a.takeUnsettled() {
+			_ = t.locked(t.settle) // If this fails, it raises the alarm for the task again.
 			t.release()
 		}
 		if a.clearIfSettled() {
@@ -70,18 +66,18 @@ func (a *storageAlarm) awaitRoom() {
 	}
 }
 
-func (a *storageAlarm) takeOwing() map[*task]bool {
+func (a *storageAlarm) takeUnsettled() []*task {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	owing := a.owing
-	a.owing = map[*task]bool{}
-	return owing
+	tasks := a.unsettled
+	a.unsettled = nil
+	return tasks
 }
 
 func (a *storageAlarm) clearIfSettled() bool {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if len(a.owing) > 0 {
+	if len(a.unsettled) > 0 {
 		return false
 	}
 	a.failure = ""

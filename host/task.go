@@ -7,32 +7,34 @@ import (
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
+	"taskhost/host/wake"
 	"taskhost/host/workspace/files"
 	"taskhost/projections"
 )
 
 // task is a task that is in use by a request, a subscriber, a run or a worker.
 type task struct {
-	host     *Host
-	log      *eventlog.Task
-	running  atomic.Pointer[run] // changed under mu
-	steered  chan struct{}
-	recovery sync.Once
-	lent     lentServers
+	host      *Host
+	log       *eventlog.Task
+	running   atomic.Pointer[run] // changed under mu
+	steered   wake.Bell
+	recovery  sync.Once
+	lent      lentServers
+	followers set[*taskFeed]
 
-	mu      sync.Mutex
-	gone    bool                                     // it is being deleted
-	owed    *event.RunEnded                          // a run's end that is not in the log yet
-	senders map[event.ID]*sender                     // of the queued messages that are not held
-	asked   map[event.ID]chan event.QuestionAnswered // the questions that an engine waits on
-	offered event.ID                                 // the steer that an engine is considering
+	mu          sync.Mutex
+	deleting    bool                                     // it refuses every request
+	unloggedEnd *event.RunEnded                          // a run's end that is not in the log yet
+	senders     map[event.ID]*sender                     // of the queued messages that are not held
+	asked       map[event.ID]chan event.QuestionAnswered // the questions that an engine waits on
+	offered     event.ID                                 // the steer that an engine is considering
 }
 
 func newTask(h *Host, stored *eventlog.Task) *task {
 	return &task{
 		host:    h,
 		log:     stored,
-		steered: make(chan struct{}, 1),
+		steered: wake.NewBell(),
 		senders: map[event.ID]*sender{},
 		asked:   map[event.ID]chan event.QuestionAnswered{},
 	}
@@ -45,14 +47,14 @@ func (h *Host) open(id event.ID) (*task, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := h.tasks.adopt(stored)
+	t := h.tasks.adopt(h, stored)
 	t.recovery.Do(t.recover)
 	return t, nil
 }
 
 // create returns a task that will exist once its first events commit. The caller releases it.
 func (h *Host) create(account string) *task {
-	t := h.tasks.adopt(h.log.Create(account))
+	t := h.tasks.adopt(h, h.log.Create(account))
 	t.recovery.Do(func() {}) // Its first run must not be taken for one that a crash left open.
 	return t
 }
@@ -66,8 +68,8 @@ func (t *task) recover() {
 	}
 	t.host.logger.Info("recovering", "task", t.log.ID())
 	removeDrafts(state)
-	t.owed = &event.RunEnded{Run: state.Run.ID(), Outcome: event.Interrupted, Hold: true, Error: "the host stopped unexpectedly"}
-	_ = t.settle() // if it fails, the end stays owed
+	t.unloggedEnd = &event.RunEnded{Run: state.Run.ID(), Outcome: event.Interrupted, Hold: true, Error: "the host stopped unexpectedly"}
+	_ = t.settle() // If this fails, the storage alarm tries again.
 }
 
 // removeDrafts clears up after the writes that a crash interrupted.
@@ -83,10 +85,10 @@ func removeDrafts(state *projections.State) {
 }
 
 // retain adds a use, which needs its own release.
-func (t *task) retain() { t.host.tasks.retain(t) }
+func (t *task) retain() { t.host.tasks.count(t, 1) }
 
 func (t *task) release() {
-	if t.host.tasks.release(t) {
+	if t.host.tasks.count(t, -1) == 0 {
 		t.log.Release()
 	}
 }
@@ -115,7 +117,7 @@ func (t *task) decide(entries ...eventlog.Entry) ([]event.Event, error) {
 	}
 	t.forgetSenders()
 	if slices.ContainsFunc(entries, changesOptions) {
-		t.host.tasks.permissions.Announce()
+		t.host.permissions.Announce()
 	}
 	return events, err
 }
@@ -170,32 +172,32 @@ func (t *task) forgetSenders() {
 	t.senders = kept
 }
 
-// settle records the run's end that is owed, if there is one. It first logs the
+// settle records a run's end that is not in the log yet, if there is one. It first logs the
 // changes and closes the tool calls and questions that the run left open.
 // It is called with t.mu held.
 func (t *task) settle() error {
-	if t.owed == nil {
+	if t.unloggedEnd == nil {
 		return nil
 	}
 	started := event.ToolUnknown
-	if t.owed.Outcome == event.Cancelled {
+	if t.unloggedEnd.Outcome == event.Cancelled {
 		started = event.ToolCancelled
 	}
 	ending := t.state().Closing(started)
-	if !t.owed.Run.IsZero() {
-		ending = append(ending, t.owed)
+	if !t.unloggedEnd.Run.IsZero() {
+		ending = append(ending, t.unloggedEnd)
 	}
 	err := t.host.checkpoints.Settle(t.log.ID())
 	if err == nil {
 		_, err = t.decide(eventlog.Entries(ending...)...)
 	}
 	if err != nil {
-		held := *t.owed
+		held := *t.unloggedEnd
 		held.Hold = true
-		t.owed = &held
+		t.unloggedEnd = &held
 		t.host.storage.raise(err, t)
 		return err
 	}
-	t.owed = nil
+	t.unloggedEnd = nil
 	return nil
 }

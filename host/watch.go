@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -11,7 +12,7 @@ import (
 // watch is a [Feed] of changes to an account's list of tasks. It keeps only the latest change of each task.
 type watch struct {
 	client  *Client
-	changed chan struct{}
+	changed wake.Bell
 
 	mu      sync.Mutex
 	opened  bool
@@ -20,7 +21,7 @@ type watch struct {
 
 // Watch returns the changes to the list of tasks from now on.
 func (c Reader) Watch() Feed {
-	w := &watch{client: c.Client, changed: make(chan struct{}, 1), changes: map[event.ID]*projections.Summary{}}
+	w := &watch{client: c.Client, changed: wake.NewBell(), changes: map[event.ID]*projections.Summary{}}
 	c.host.watches.add(w)
 	return w
 }
@@ -43,7 +44,7 @@ func (w *watch) note(task event.ID, s *projections.Summary) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.changes[task] = s
-	signal(w.changed)
+	w.changed.Ring()
 }
 
 func (w *watch) Next() (u wire.Update, later <-chan struct{}, err error) {

@@ -8,7 +8,7 @@ import (
 	"taskhost/eventlog/event"
 )
 
-// A worker that nobody is using is closed after workerIdle, or sooner if more than maxIdleWorkers are.
+// A worker that nobody uses is closed after workerIdle. If more than maxIdleWorkers are idle, the oldest is closed at once.
 const (
 	workerIdle     = 5 * time.Minute
 	maxIdleWorkers = 32
@@ -20,19 +20,15 @@ const (
 type workerPool struct {
 	host *Host
 
-	mu     sync.Mutex
-	byTask map[*task][]*workerSlot
-	uses   map[*workerSlot]int
-	idle   []idleWorker // oldest first
+	mu    sync.Mutex
+	slots []*workerSlot // those that can still be acquired
+	uses  map[*workerSlot]int
+	idle  []idleWorker // oldest first
 }
 
 type idleWorker struct {
 	slot  *workerSlot
 	timer *time.Timer
-}
-
-func newWorkerPool(h *Host) *workerPool {
-	return &workerPool{host: h, byTask: map[*task][]*workerSlot{}, uses: map[*workerSlot]int{}}
 }
 
 // acquire returns the task's worker for an engine, which the caller releases.
@@ -54,8 +50,8 @@ func (p *workerPool) take(t *task, epoch *accountEpoch, engine string) (slot, re
 	if r := t.running.Load(); r != nil && r.start.Options.Engine != engine {
 		return nil, nil
 	}
-	for _, kept := range p.byTask[t] {
-		if engine == event.EngineShell || kept.engine == event.EngineShell {
+	for _, kept := range p.slots {
+		if kept.task != t || engine == event.EngineShell || kept.engine == event.EngineShell {
 			continue
 		}
 		if kept.engine == engine && kept.epoch == epoch {
@@ -68,7 +64,7 @@ func (p *workerPool) take(t *task, epoch *accountEpoch, engine string) (slot, re
 	if replaced != nil {
 		p.removeLocked(replaced)
 	}
-	p.byTask[t] = append(p.byTask[t], slot)
+	p.slots = append(p.slots, slot)
 	p.uses[slot] = 1
 	return slot, replaced
 }
@@ -94,7 +90,7 @@ func (p *workerPool) release(s *workerSlot) {
 		return
 	}
 	delete(p.uses, s)
-	reusable := s.engine != event.EngineShell && s.epoch.err() == nil && slices.Contains(p.byTask[s.task], s)
+	reusable := s.engine != event.EngineShell && s.epoch.err() == nil && slices.Contains(p.slots, s)
 	if !reusable {
 		p.retire(s)
 		return
@@ -128,10 +124,7 @@ func (p *workerPool) remove(s *workerSlot) {
 
 func (p *workerPool) removeLocked(s *workerSlot) {
 	p.stopIdleTimer(s)
-	p.byTask[s.task] = slices.DeleteFunc(p.byTask[s.task], func(other *workerSlot) bool { return other == s })
-	if len(p.byTask[s.task]) == 0 {
-		delete(p.byTask, s.task)
-	}
+	p.slots = slices.DeleteFunc(p.slots, func(other *workerSlot) bool { return other == s })
 }
 
 // stopIdleTimer is called with p.mu held.
@@ -143,21 +136,16 @@ func (p *workerPool) stopIdleTimer(s *workerSlot) {
 	}
 }
 
-func (p *workerPool) ofTask(t *task) []*workerSlot {
+// where lists the workers that match.
+func (p *workerPool) where(match func(*workerSlot) bool) []*workerSlot {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Clone(p.byTask[t])
+	return slices.DeleteFunc(slices.Clone(p.slots), func(s *workerSlot) bool { return !match(s) })
 }
 
-func (p *workerPool) ofEpoch(epoch *accountEpoch) (found []*workerSlot) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, slots := range p.byTask {
-		for _, s := range slots {
-			if s.epoch == epoch {
-				found = append(found, s)
-			}
-		}
+// closeWorkers ends a task's agent and its background jobs.
+func (h *Host) closeWorkers(id event.ID) {
+	for _, s := range h.workers.where(func(s *workerSlot) bool { return s.ID() == id }) {
+		s.close()
 	}
-	return found
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/tools"
@@ -220,10 +219,10 @@ func (c *Client) tasksInWorktrees() (map[string][]projections.Summary, error) {
 
 // pointMentionsAtWorktree makes the files that a message mentions those of the
 // task's worktree. While that is pending, they are found in the checkout. The
-// entries come before the message in its commit, and may create the task.
-func pointMentionsAtWorktree(blocks []event.Block, state projections.State, entries []eventlog.Entry) {
-	for _, entry := range entries {
-		state.Apply(event.Event{Data: entry.Data}, nil)
+// earlier events come before the message in its commit, and may create the task.
+func pointMentionsAtWorktree(blocks []event.Block, state projections.State, earlier []event.Data) {
+	for _, data := range earlier {
+		state.Apply(event.Event{Data: data}, nil)
 	}
 	if state.Worktree == nil || !state.Worktree.Pending {
 		return

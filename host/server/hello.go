@@ -2,10 +2,10 @@ package server
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"taskhost/eventlog/event"
+	"taskhost/host"
 	"taskhost/host/wire"
 )
 
@@ -38,8 +38,7 @@ func (c *connection) greet(r wire.HelloRequest) (wire.Welcome, error) {
 		return wire.Welcome{}, err
 	}
 	c.client.Store(client)
-	stopWaiting := context.AfterFunc(client.Dismissed(), func() { c.hangUp(client.Err()) })
-	context.AfterFunc(c.ctx, func() { stopWaiting() })
+	client.OnDismissal(c.ctx, func() { c.hangUp(client.Err()) })
 	welcome.Protocol = min(r.Protocol, wire.Protocol)
 	return welcome, nil
 }
@@ -60,7 +59,7 @@ func (c *connection) checkProtocol(r wire.HelloRequest) error {
 		r.Build, oldest, r.Protocol, own.Build, own.PID, own.OldestProtocol, own.Protocol, cure)
 }
 
-// checkScope fails unless the connection asked for a scope in its hello, accepted or not, and may have it.
+// checkScope fails unless the connection asked for a scope in its hello, and may have it. Even a refused hello counts.
 func (c *connection) checkScope(method string, scope wire.Scope) error {
 	hello := c.hello.Load()
 	if hello == nil || !slices.Contains(hello.Scopes, scope) {
@@ -88,4 +87,19 @@ func (c *connection) stopHost(r wire.StopRequest) (wire.StopResult, error) {
 	}
 	c.server.logger.Info("told to stop", "pid", c.pid)
 	return wire.StopResult{Stopping: true}, nil
+}
+
+// checkDevice fails if the connection presented a device's credential, and that device may not call a method.
+func (c *connection) checkDevice(method string) error {
+	hello, client := c.hello.Load(), c.client.Load()
+	switch {
+	case hello == nil || hello.Device == "":
+		return nil
+	case client == nil:
+		// Other clients may still stop the host after a refused hello.
+		return wire.Errorf(wire.Forbidden, "%s needs an accepted hello first", method)
+	case client.IsLimited() && !methods[method].givenToDevices:
+		return host.RefuseDevice("call " + method)
+	}
+	return client.Revoked()
 }

@@ -13,50 +13,50 @@ var table = map[wire.Scope][]method{
 	// These work without an accepted hello.
 	"": {
 		own(wire.Hello, (*connection).greet),
-		own(wire.Status, (*connection).status),
+		own(wire.Status, (*connection).status).forDevices(),
 		own(wire.Stop, (*connection).stopHost),
 	},
 	wire.Observe: {
-		own(wire.Follow, (*connection).follow),
-		own(wire.Watch, (*connection).watch),
+		own(wire.Follow, (*connection).follow).forDevices(),
+		own(wire.Watch, (*connection).watch).forDevices(),
 		route(wire.Sandbox, host.Reader.Sandbox),
-		route(wire.Resolve, host.Reader.Resolve),
-		route(wire.List, host.Reader.List),
-		route(wire.GetSnapshot, host.Reader.Snapshot),
-		route(wire.GetRows, host.Reader.Rows),
-		route(wire.GetEvents, host.Reader.Events),
-		route(wire.GetPayload, host.Reader.Payload),
-		route(wire.GetRequest, host.Reader.ModelRequest),
-		route(wire.GetTrace, host.Reader.Trace),
-		route(wire.GetComparison, host.Reader.Comparison),
-		route(wire.Search, host.Reader.Search),
-		route(wire.Lookup, host.Messages.Lookup),
-		route(wire.Settings, host.Tasks.Settings),
-		route(wire.Diff, host.Files.Diff),
+		route(wire.Resolve, host.Reader.Resolve).forDevices(),
+		route(wire.List, host.Reader.List).forDevices(),
+		route(wire.GetSnapshot, host.Reader.Snapshot).forDevices(),
+		route(wire.GetRows, host.Reader.Rows).forDevices(),
+		route(wire.GetEvents, host.Reader.Events).forDevices(),
+		route(wire.GetPayload, host.Reader.Payload).forDevices(),
+		route(wire.GetRequest, host.Reader.ModelRequest).forDevices(),
+		route(wire.GetTrace, host.Reader.Trace).forDevices(),
+		route(wire.GetComparison, host.Reader.Comparison).forDevices(),
+		route(wire.Search, host.Reader.Search).forDevices(),
+		route(wire.Lookup, host.Messages.Lookup).forDevices(),
+		route(wire.Settings, host.Tasks.Settings).forDevices(),
+		route(wire.Diff, host.Files.Diff).forDevices(),
 		route(wire.Blame, host.Files.Blame),
 		route(wire.History, host.Files.History),
-		route(wire.InspectFolder, host.Files.InspectFolder),
-		route(wire.FindFiles, host.Files.FindFiles),
-		route(wire.Commands, host.Tasks.Commands),
-		route(wire.Prompts, host.Reader.Prompts),
+		route(wire.InspectFolder, host.Files.InspectFolder).forDevices(),
+		route(wire.FindFiles, host.Files.FindFiles).forDevices(),
+		route(wire.Commands, host.Tasks.Commands).forDevices(),
+		route(wire.Prompts, host.Reader.Prompts).forDevices(),
 		route(wire.Grants, host.Grants.List),
 		route(wire.Accounts, host.Accounts.List),
 		route(wire.Agents, host.Preparations.Agents),
 	},
 	wire.Drive: {
-		route(wire.Send, host.Messages.Send),
-		route(wire.Retry, host.Messages.Retry),
-		route(wire.Answer, host.Messages.Answer),
-		route(wire.Cancel, host.Messages.Cancel),
-		route(wire.ContinueQueue, host.Messages.ContinueQueue),
-		route(wire.EditQueued, host.Messages.Edit),
+		route(wire.Send, host.Messages.Send).forDevices(),
+		route(wire.Retry, host.Messages.Retry).forDevices(),
+		route(wire.Answer, host.Messages.Answer).forDevices(),
+		route(wire.Cancel, host.Messages.Cancel).forDevices(),
+		command(wire.ContinueQueue, host.Messages.ContinueQueue),
+		command(wire.EditQueued, host.Messages.Edit),
 		route(wire.Compare, host.Messages.Compare),
 		route(wire.Keep, host.Files.Keep),
 		route(wire.Create, host.Tasks.Create),
-		route(wire.Change, host.Tasks.Change),
-		route(wire.Wake, host.Tasks.Wake),
-		route(wire.Exclude, host.Tasks.Exclude),
-		route(wire.OfferMCP, host.Tasks.OfferMCP),
+		route(wire.Change, host.Tasks.Change).forDevices(),
+		command(wire.Wake, host.Tasks.Wake),
+		command(wire.Exclude, host.Tasks.Exclude),
+		command(wire.OfferMCP, host.Tasks.OfferMCP),
 		route(wire.Fork, host.Tasks.Fork),
 		route(wire.Import, host.Tasks.Import),
 		route(wire.Delete, host.Tasks.Delete),
@@ -64,17 +64,17 @@ var table = map[wire.Scope][]method{
 		route(wire.Revert, host.Files.Revert),
 		route(wire.PreviewRewind, host.Files.PreviewRewind),
 		route(wire.Rewind, host.Files.Rewind),
-		route(wire.PreviewLanding, host.Files.PreviewLanding),
-		route(wire.Land, host.Files.Land),
+		route(wire.PreviewLanding, host.Files.PreviewLanding).forDevices(),
+		route(wire.Land, host.Files.Land).forDevices(),
 		route(wire.Discard, host.Files.Discard),
 		route(wire.Restore, host.Files.Restore),
 		route(wire.Bundle, host.Files.Bundle),
 		route(wire.Receive, host.Tasks.Receive),
 		route(wire.Prepare, host.Preparations.Prepare),
 		route(wire.AgentSessions, host.Preparations.Sessions),
-		route(wire.Authenticate, host.Preparations.Authenticate),
+		command(wire.Authenticate, host.Preparations.Authenticate),
 		route(wire.Choose, host.Preparations.Choose),
-		route(wire.ClosePrepared, host.Preparations.Close),
+		command(wire.ClosePrepared, host.Preparations.Close),
 	},
 	wire.Administer: {
 		route(wire.Allow, host.Grants.Allow),
@@ -82,13 +82,13 @@ var table = map[wire.Scope][]method{
 		route(wire.Login, host.Accounts.Login),
 		route(wire.Logout, host.Accounts.Logout),
 		route(wire.SwitchAccount, host.Accounts.Switch),
-		route(wire.SetAddress, host.Devices.SetAddress),
+		command(wire.SetAddress, host.Devices.SetAddress),
 		route(wire.Invite, host.Devices.Invite),
 		route(wire.Pair, host.Devices.Pair),
 		route(wire.Devices, host.Devices.List),
 		route(wire.RevokeDevices, host.Devices.Revoke),
-		route(wire.Repair, host.Tasks.Repair),
-		route(wire.Rebuild, host.Tasks.Rebuild),
+		command(wire.Repair, host.Tasks.Repair),
+		command(wire.Rebuild, host.Tasks.Rebuild),
 	},
 }
 
@@ -107,6 +107,14 @@ type method struct {
 	name  string
 	scope wire.Scope
 	call  func(*connection, *rpc.Request) (any, error)
+
+	givenToDevices bool
+}
+
+// forDevices lets a device that was paired without --full call a method. Package host limits what it may ask.
+func (m method) forDevices() method {
+	m.givenToDevices = true
+	return m
 }
 
 // subject is one of the host's views of a client, such as [host.Messages].
@@ -119,9 +127,14 @@ func route[S subject, P, R any](m wire.Method[P, R], answer func(S, context.Cont
 	})
 }
 
+// command is [route] for a method that has no result.
+func command[S subject, P any](m wire.Method[P, wire.None], do func(S, context.Context, P) error) method {
+	return route(m, func(s S, ctx context.Context, params P) (wire.None, error) { return wire.None{}, do(s, ctx, params) })
+}
+
 // own makes a method that the connection answers itself.
 func own[P, R any](m wire.Method[P, R], answer func(*connection, P) (R, error)) method {
-	return method{m.Name, m.Scope, func(c *connection, r *rpc.Request) (any, error) {
+	return method{name: m.Name, scope: m.Scope, call: func(c *connection, r *rpc.Request) (any, error) {
 		var params P
 		if err := r.Decode(&params); err != nil {
 			return nil, wire.Errorf(wire.Invalid, "%v", err)

@@ -50,11 +50,9 @@ func (s *Server) Accept(ctx context.Context, listener net.Listener) {
 	var closing sync.WaitGroup
 	defer closing.Wait()
 	defer s.host.Stop()
+	defer context.AfterFunc(ctx, s.host.Stop)()
 	closing.Go(func() {
-		select {
-		case <-ctx.Done():
-		case <-s.host.Stopping():
-		}
+		<-s.host.Stopping()
 		listener.Close()
 	})
 	for {
@@ -62,7 +60,7 @@ func (s *Server) Accept(ctx context.Context, listener net.Listener) {
 		switch {
 		case err == nil:
 			go s.Serve(conn, ipc.PeerPID(conn))
-		case errors.Is(err, net.ErrClosed) || ctx.Err() != nil || s.stopping():
+		case errors.Is(err, net.ErrClosed) || s.stopping():
 			return
 		default:
 			s.logger.Warn("accept failed", "error", err)
