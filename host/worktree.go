@@ -136,23 +136,21 @@ func (t *task) measureWork(r *run, caller config.Caller) {
 }
 
 // remeasureWork brings the size of a task's work up to date after its files were changed between runs.
+// If it fails, the size stays as it is until the next run ends.
 func (c *Client) remeasureWork(id event.ID, caller config.Caller) {
-	// A size that cannot be updated only stays as it is until the next run ends.
-	_, _ = with(c, id, func(t *task) (wire.None, error) {
-		state := t.state()
-		if !state.HasWorktree() || !state.Parent.IsZero() {
-			return wire.None{}, nil
+	state, err := c.stateOf(id)
+	if err != nil || !state.HasWorktree() || !state.Parent.IsZero() {
+		return
+	}
+	size, err := worktree.Measure(c.epoch.ctx, caller.ToolEnv(), state.Worktree)
+	if err != nil || size == state.Work {
+		return
+	}
+	_ = c.update(id, func(t *task) error {
+		if t.state().Cursor != state.Cursor {
+			return nil // The size may be out of date already.
 		}
-		size, err := worktree.Measure(c.epoch.ctx, caller.ToolEnv(), state.Worktree)
-		if err != nil || size == state.Work {
-			return wire.None{}, err
-		}
-		return deciding(c, id, func(t *task) (none wire.None, err error) {
-			if t.state().Cursor == state.Cursor {
-				err = t.record(&event.WorktreeMeasured{Work: size})
-			}
-			return none, err
-		})
+		return t.record(&event.WorktreeMeasured{Work: size})
 	})
 }
 

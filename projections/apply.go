@@ -86,7 +86,7 @@ func (f fold) queue() {
 			ID: f.e.Receipt, Type: d.Type, Blocks: d.Blocks, Options: d.Options, Transport: d.Transport, By: d.By,
 		})
 	case *event.MessageRetried:
-		if f.Last.ID() == d.Message && f.Last != nil {
+		if f.Last != nil && f.Last.ID() == d.Message {
 			m := f.Last.Message
 			m.ID, m.Options, m.Transport, m.By, m.Retry = f.e.Receipt, d.Options, d.Transport, d.By, true
 			f.Queue = append(slices.Clip(f.Queue), m)

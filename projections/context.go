@@ -11,8 +11,8 @@ import (
 	"taskhost/eventlog/json"
 )
 
-// Context is what a model knows of a task: the rows of the timeline since the
-// last compaction, behind its summary. The zero Context is ready for a task's
+// Context is what a model knows of a task: the summary of the last compaction,
+// and the rows of the timeline since. The zero Context is ready for a task's
 // first event. Its size follows the model's window, not the task's history.
 type Context struct {
 	State State
@@ -21,9 +21,9 @@ type Context struct {
 	summary Row
 	items   []item
 	step    *step           // the model request that is being answered
-	notes   []string        // of reverts during that request
+	notes   []string        // about changes to files during that request
 	calls   map[string]bool // the call ids that items use
-	view    *view           // of the items as they were last asked for; nil once that is out of date
+	view    *view           // the items as last worded for the model; nil if that is out of date
 }
 
 // step is one reply of the built-in engine's model.
@@ -32,7 +32,7 @@ type step struct {
 	first int // no item before this index is the step's
 }
 
-// item is a row with what the model's view of it depends on.
+// item is a row, with the facts that decide how it is shown to the model.
 type item struct {
 	Row
 	step  *step // nil unless the built-in engine's model wrote the row
@@ -66,15 +66,9 @@ func (c *Context) Apply(e event.Event) {
 		if run := c.State.Run; run != nil && run.Message.Retry {
 			c.retry(run.Message)
 		}
-	case *event.FileChanged, *event.FilesReverted:
-		if note := RevertNote(d); note != "" {
-			c.notes = append(c.notes, note)
-		}
 	case *event.ContextNoted:
 		note := Row{ID: e.Revision, Type: RowNotice, Text: "<note from=\"taskhost\">\n" + d.Text + "\n</note>"}
 		c.items = append(c.items, item{Row: note, topic: d.Topic})
-	case *event.WorktreeLanded, *event.WorktreeDiscarded, *event.WorktreeRestored:
-		c.notes = append(c.notes, WorktreeNote(d))
 	case *event.TaskRewound:
 		if d.Conversation && !d.Files && !d.Undo {
 			c.notes = append(c.notes, keptFilesNote)
@@ -93,6 +87,9 @@ func (c *Context) Apply(e event.Event) {
 				c.calls[it.call.ID] = true
 			}
 		}
+	}
+	if note := FilesNote(e.Data); note != "" {
+		c.notes = append(c.notes, note)
 	}
 	// A note waits for the end of a reply, which it would otherwise split in two.
 	if c.step == nil && len(c.notes) > 0 {
@@ -186,7 +183,7 @@ func (c *Context) retry(m Message) {
 		c.altered(i)
 		c.items[i].retried = true
 	}
-	// Text that came with tool calls is no loose end: their results follow it.
+	// Text that came with tool calls stays a reply, because their results follow it.
 	for i := len(c.items) - 1; called != nil && i >= 0 && c.items[i].retried; i-- {
 		c.items[i].retried = c.items[i].step != called
 	}

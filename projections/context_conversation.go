@@ -26,8 +26,8 @@ type imageLimit struct{ most, few int }
 
 var screenshotLimit, toolImageLimit = imageLimit{most: 30, few: 3}, imageLimit{most: 40, few: 10}
 
-// Entry is a reply of the model and what answered it: the results of its calls,
-// then the person. It is never altered, so its address stands for its content.
+// Entry is one reply of the model, the results of its calls, and what the person
+// said next. It is never altered, so two pointers to one Entry have the same content.
 type Entry struct {
 	Text  string
 	Calls []Call
@@ -79,7 +79,7 @@ type Call struct {
 // Result returns the output followed by the images.
 func (c Call) Result() []Piece { return append([]Piece{{Text: c.Output}}, c.Images...) }
 
-// conversation is a list of entries that grows at its end, at the cost of what is added.
+// conversation is a list of entries. Adding to it takes no longer as it grows.
 type conversation struct {
 	entries []*Entry
 	size    int // in bytes of text
@@ -116,7 +116,7 @@ func (v *conversation) show(pieces ...Piece) {
 	v.entries = append(v.entries[:max(0, len(v.entries)-1)], &last)
 }
 
-// say adds a reply, joined to the one before if nothing could stand between them.
+// say adds a reply. If nothing has answered the previous reply, the two become one.
 func (v *conversation) say(reply Entry) {
 	if last := v.last(); len(v.entries) == 0 {
 		v.note("[The conversation begins with your reply.]")

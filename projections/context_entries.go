@@ -19,14 +19,14 @@ const (
 // No text or result is blank, call ids are legal and unique, and inputs are JSON
 // objects. When a request is due, the last entry is answered.
 //
-// A call costs what has been added since the one before, unless the past was
-// altered. The slice is valid until the next [Context.Apply].
+// Only what is new since the previous call is worded, unless an earlier row
+// was altered. The slice is valid until the next [Context.Apply].
 func (c *Context) Entries() []*Entry { return c.current().entries }
 
 // Size returns how many bytes of text the entries are worth.
 func (c *Context) Size() int { return c.current().size }
 
-// view words the first items of a context as a conversation.
+// view is the conversation that is made from the first items of a context.
 type view struct {
 	conversation
 	seen     int // items
@@ -146,7 +146,7 @@ func outcome(row Row) string {
 	return row.Text
 }
 
-// other adds a row that is not part of a standing reply of the built-in engine.
+// other adds a row that the built-in engine's model did not write, or that a retry cut off.
 func (v *view) other(it item) {
 	gone := v.excluded[event.Part{Row: it.ID}]
 	if gone && it.shell && it.Type != RowText {

@@ -84,8 +84,8 @@ func (c *Context) HandOver(unseen func(Row) bool, limit int, takesImages bool) (
 	return fit(passages, limit), images
 }
 
-// fit joins passages in at most limit bytes. If they are too long, the longest
-// lose their middles, and then the oldest but the first go.
+// fit joins passages in at most limit bytes. If they are too long, the longest lose their
+// middles. If that is not enough, the oldest are left out, except for the very first.
 func fit(passages []string, limit int) string {
 	const gap, omission = "\n\n", "[Part of the conversation is left out here.]"
 	size := func(each int) (total int) {

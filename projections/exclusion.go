@@ -6,7 +6,7 @@ import (
 	"taskhost/eventlog/event"
 )
 
-// Lingering is an excluded part that had already gone somewhere it cannot be taken back from.
+// Lingering is an excluded part that a summary or an external agent's session may still hold.
 type Lingering struct {
 	event.Part
 	// Engine is the external agent whose session may have it. If empty, the compaction's summary may.
@@ -19,7 +19,7 @@ type Compaction struct {
 	Through int64 `json:"through"` // the last revision that it stands for
 }
 
-// DescribeExclusion says how far an excluded part is out of the next turn's context.
+// DescribeExclusion says whether the next turn can still see something of an excluded part.
 func (s *State) DescribeExclusion(part event.Part) string {
 	switch {
 	case s.Options.Engine != "" && slices.Contains(s.Lingering, Lingering{part, s.Options.Engine}):

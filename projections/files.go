@@ -67,8 +67,8 @@ func changedNote(t *Tool) string {
 	return "[Files changed: " + listNames(*t.Changed, len(t.Changed.Names)) + "]"
 }
 
-// RevertNote tells an engine that files are no longer as it left them. It is empty for an event that is no revert.
-func RevertNote(data event.Data) string {
+// FilesNote tells an engine that its files were reverted, moved or removed. It is empty for any other event.
+func FilesNote(data event.Data) string {
 	switch d := data.(type) {
 	case *event.FilesReverted:
 		return "[The user reverted changes to " + listNames(d.Files, len(d.Files.Names)) + ". Read such a file again before you rely on it.]"
@@ -76,6 +76,15 @@ func RevertNote(data event.Data) string {
 		if IsOldRevert(d) {
 			return "[The user reverted changes to " + d.Path + ". Read it again before you rely on it.]"
 		}
+	case *event.WorktreeLanded:
+		if d.Branch != "" {
+			return "[The user put your work on the branch " + d.Branch + " and removed your worktree. You now work in the original checkout, which does not have that work.]"
+		}
+		return "[The user merged your work into the original checkout and removed your worktree. You now work in that checkout, so paths have changed.]"
+	case *event.WorktreeDiscarded:
+		return "[The user discarded all your changes to files. You now work in a fresh worktree.]"
+	case *event.WorktreeRestored:
+		return "[The user restored your worktree with your earlier changes. You work there again.]"
 	}
 	return ""
 }

@@ -28,7 +28,7 @@ func (f fold) noteUnfinished(row int64, tool *Tool) {
 	f.Run = &run
 }
 
-// noteAlive records the event's time, unless it is one that recovery logs, long after a crash perhaps.
+// noteAlive records the event's time. It skips the kinds that recovery logs, which may be long after a crash.
 func (f fold) noteAlive() {
 	switch d := f.e.Data.(type) {
 	case *event.ToolEnded:

@@ -2,8 +2,8 @@ package projections
 
 import "taskhost/eventlog/event"
 
-// LastReply gathers what a run said last: its text since the latest tool call or
-// steer that any text followed. A reply that broke off and went on counts as one.
+// LastReply gathers what a run said last: its last text that no tool call or
+// steer interrupts. A reply that broke off and went on counts as one.
 type LastReply struct {
 	text []byte
 	over bool // the next text starts another reply

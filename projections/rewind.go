@@ -80,8 +80,9 @@ type Rewinds struct {
 type Waypoint struct {
 	// Revision is the first one that a rewind to here takes back.
 	Revision int64
-	Message  *Message           // the message that begins there, or else
-	Rewind   *event.TaskRewound // the rewind that does
+	// Either a message or an earlier rewind begins there.
+	Message  *Message
+	Rewind   *event.TaskRewound
 	admitted int64
 	hidden   []event.Span
 	plan     []event.PlanEntry
@@ -116,7 +117,7 @@ func (r *Rewinds) Apply(e event.Event) {
 }
 
 // From returns the revision that undoing a rewind made now would return to. If
-// an earlier attempt was cut short, that is the one before it.
+// an earlier attempt was cut short, that is the revision before that attempt.
 func (r *Rewinds) From() int64 {
 	if r.unended > 0 {
 		return r.unended - 1

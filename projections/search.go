@@ -117,7 +117,7 @@ func IndexText(text string) string {
 // Query is a search: phrases that must all occur.
 type Query []Phrase
 
-// Phrase is words that must occur in a row.
+// Phrase is words that must occur one after another.
 type Phrase struct {
 	Words []string
 	// Prefix lets the last word match the start of a longer one.
@@ -206,7 +206,7 @@ func (q Query) Matches(text string) bool {
 	return len(missing) == 0
 }
 
-// endsAt reports where a phrase starts that ends with the last of seen.
+// endsAt reports whether the last of the words seen ends a phrase, and where in the text that phrase starts.
 func (q Query) endsAt(seen []word) (int, bool) {
 next:
 	for _, phrase := range q {

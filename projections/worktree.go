@@ -58,7 +58,7 @@ func (f fold) worktree() {
 	case *event.CheckEnded:
 		f.Check = d.Result
 	case *event.FilesReverted:
-		f.Check = "" // It was of other files.
+		f.Check = "" // The result was for the files before the revert.
 	}
 }
 
@@ -125,20 +125,4 @@ func DescribeWork(w event.Work) string {
 		return fmt.Sprintf("1 file (+%d -%d)", w.Added, w.Removed)
 	}
 	return fmt.Sprintf("%d files (+%d -%d)", w.Files, w.Added, w.Removed)
-}
-
-// WorktreeNote tells an engine that an event moved or removed its work. It is empty for any other event.
-func WorktreeNote(data event.Data) string {
-	switch d := data.(type) {
-	case *event.WorktreeLanded:
-		if d.Branch != "" {
-			return "[The user put your work on the branch " + d.Branch + " and removed your worktree. You now work in the original checkout, which does not have that work.]"
-		}
-		return "[The user merged your work into the original checkout and removed your worktree. You now work in that checkout, so paths have changed.]"
-	case *event.WorktreeDiscarded:
-		return "[The user discarded all your changes to files. You now work in a fresh worktree.]"
-	case *event.WorktreeRestored:
-		return "[The user restored your worktree with your earlier changes. You work there again.]"
-	}
-	return ""
 }

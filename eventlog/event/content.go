@@ -3,6 +3,7 @@ package event
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"strings"
 )
 
@@ -30,36 +31,26 @@ func Hash(data []byte) string {
 }
 
 // Payloads lists the payloads that an event refers to.
-func Payloads(data Data) []*Payload {
-	var all []*Payload
-	add := func(payloads ...*Payload) {
-		for _, p := range payloads {
-			if p != nil {
-				all = append(all, p)
-			}
-		}
-	}
-	addBlocks := func(blocks []Block) {
-		for _, b := range blocks {
-			add(b.Payload)
-		}
-	}
+func Payloads(data Data) (all []*Payload) {
+	var blocks []Block
 	switch d := data.(type) {
 	case *MessageAdmitted:
-		addBlocks(d.Blocks)
+		blocks = d.Blocks
 	case *MessageImported:
-		addBlocks(d.Blocks)
+		blocks = d.Blocks
 	case *ToolEnded:
-		addBlocks(d.Images)
+		blocks = d.Images
 	case *StepStarted:
-		add(d.System, d.Tools)
+		all = append(all, d.System, d.Tools)
 	case *FileChanged:
-		add(d.Before.payloads()...)
-		add(d.After.payloads()...)
+		all = append(d.Before.payloads(), d.After.payloads()...)
 	case *TraceRecorded:
-		add(d.Frames)
+		all = append(all, d.Frames)
 	}
-	return all
+	for _, b := range blocks {
+		all = append(all, b.Payload)
+	}
+	return slices.DeleteFunc(all, func(p *Payload) bool { return p == nil })
 }
 
 // BlockType says which fields of a [Block] are set.

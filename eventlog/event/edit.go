@@ -8,7 +8,7 @@ type MessageEdited struct {
 	By      Actor  `json:"by"`
 }
 
-// WithText returns a message's attachments behind another text.
+// WithText returns a message with a new text, followed by its old attachments.
 func WithText(blocks []Block, text string) []Block {
 	var edited []Block
 	if text != "" {

@@ -3,6 +3,7 @@ package event
 import (
 	"cmp"
 	"io/fs"
+	"slices"
 	"strings"
 )
 
@@ -62,7 +63,7 @@ func (v *FileVersion) payloads() []*Payload {
 	if v == nil {
 		return nil
 	}
-	all := append(append([]*Payload{}, v.Parts...), v.Sealed...)
+	all := slices.Concat(v.Parts, v.Sealed)
 	if len(v.Parts) == 0 && !v.Hidden && v.Unkept == "" {
 		all = append(all, &v.Payload)
 	}

@@ -3,6 +3,7 @@ package event
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strconv"
 	"time"
 
@@ -69,7 +70,7 @@ func Decode(kind Kind, raw []byte) (Data, error) {
 	var data Data
 	var err error
 	if spec, known := kinds[kind]; known {
-		data = spec.zero()
+		data, _ = reflect.TypeAssert[Data](reflect.New(spec.typ))
 		err = json.UnmarshalLimited(raw, data)
 	} else {
 		unknown := &Unknown{Name: kind}

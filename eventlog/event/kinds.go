@@ -2,6 +2,7 @@ package event
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 )
 
@@ -55,72 +56,44 @@ func (*AgentConfigured) Kind() Kind   { return "agent.configured" }
 func (*AgentUpdated) Kind() Kind      { return "agent.updated" }
 func (*TraceRecorded) Kind() Kind     { return "trace.recorded" }
 
+// Every type is in one of these two lists. See [Kind.Durable] for the difference.
+var (
+	durableTypes = []Data{
+		new(TaskChanged), new(TaskCopied), new(TaskRewound), new(ComparisonStarted),
+		new(MessageAdmitted), new(MessageRetried), new(MessageWithdrawn), new(MessageEdited), new(SteerDelivered), new(QueueContinued),
+		new(RunStarted), new(RunEnded),
+		new(ContextExcluded),
+		new(ToolStarted),
+		new(FileChanged), new(FilesReverted),
+		new(QuestionAnswered),
+		new(WorktreeUpdated), new(WorktreeLanded), new(WorktreeDiscarded), new(WorktreeRestored),
+	}
+	otherTypes = []Data{
+		new(TaskCreated),
+		new(MessageImported),
+		new(Notice), new(DelegateStarted), new(CheckEnded),
+		new(StepStarted), new(StepRetried), new(StepEnded), new(TextDelta), new(ThoughtDelta),
+		new(WindowMeasured), new(ContextCompacted), new(ContextNoted), new(PlanUpdated), new(CommandsUpdated),
+		new(ToolCalled), new(ToolUpdated), new(ToolDelta), new(ToolEnded),
+		new(GitMoved), new(FolderUncovered),
+		new(QuestionAsked), new(QuestionWithdrawn),
+		new(WorktreeMeasured),
+		new(AgentConnected), new(AgentConfigured), new(AgentUpdated), new(TraceRecorded),
+	}
+)
+
 type kindSpec struct {
-	zero    func() Data
+	typ     reflect.Type // the struct that the data points to
 	durable bool
 }
 
-var kinds = map[Kind]kindSpec{}
-
-func init() {
-	const durable, plain = true, false
-	declare[TaskCreated](plain)
-	declare[TaskChanged](durable)
-	declare[TaskCopied](durable)
-	declare[TaskRewound](durable)
-	declare[MessageAdmitted](durable)
-	declare[MessageRetried](durable)
-	declare[MessageWithdrawn](durable)
-	declare[MessageEdited](durable)
-	declare[ComparisonStarted](durable)
-	declare[MessageImported](plain)
-	declare[SteerDelivered](durable)
-	declare[QueueContinued](durable)
-	declare[RunStarted](durable)
-	declare[RunEnded](durable)
-	declare[Notice](plain)
-	declare[DelegateStarted](plain)
-	declare[StepStarted](plain)
-	declare[StepRetried](plain)
-	declare[StepEnded](plain)
-	declare[TextDelta](plain)
-	declare[ThoughtDelta](plain)
-	declare[WindowMeasured](plain)
-	declare[ContextCompacted](plain)
-	declare[ContextNoted](plain)
-	declare[ContextExcluded](durable)
-	declare[PlanUpdated](plain)
-	declare[CommandsUpdated](plain)
-	declare[ToolCalled](plain)
-	declare[ToolStarted](durable)
-	declare[ToolUpdated](plain)
-	declare[ToolDelta](plain)
-	declare[ToolEnded](plain)
-	declare[FileChanged](durable)
-	declare[FilesReverted](durable)
-	declare[GitMoved](plain)
-	declare[FolderUncovered](plain)
-	declare[QuestionAsked](plain)
-	declare[QuestionAnswered](durable)
-	declare[QuestionWithdrawn](plain)
-	declare[WorktreeUpdated](durable)
-	declare[WorktreeMeasured](plain)
-	declare[WorktreeLanded](durable)
-	declare[WorktreeDiscarded](durable)
-	declare[WorktreeRestored](durable)
-	declare[CheckEnded](plain)
-	declare[AgentConnected](plain)
-	declare[AgentConfigured](plain)
-	declare[AgentUpdated](plain)
-	declare[TraceRecorded](plain)
-}
-
-func declare[T any, P interface {
-	*T
-	Data
-}](durable bool) {
-	kinds[P(nil).Kind()] = kindSpec{func() Data { return P(new(T)) }, durable}
-}
+var kinds = func() map[Kind]kindSpec {
+	all := map[Kind]kindSpec{}
+	for i, data := range slices.Concat(durableTypes, otherTypes) {
+		all[data.Kind()] = kindSpec{reflect.TypeOf(data).Elem(), i < len(durableTypes)}
+	}
+	return all
+}()
 
 // Kinds lists the kinds that this build knows, sorted.
 func Kinds() []Kind { return slices.Sorted(maps.Keys(kinds)) }

@@ -63,7 +63,7 @@ func (o Options) With(change Options) Options {
 	o.Check = cmp.Or(change.Check, o.Check)
 	o.CheckRetries = cmp.Or(change.CheckRetries, o.CheckRetries)
 	if len(change.Agent) > 0 {
-		merged := maps.Clone(change.Agent)
+		merged := map[string]string{}
 		maps.Copy(merged, o.Agent)
 		maps.Copy(merged, change.Agent)
 		o.Agent = merged
@@ -135,7 +135,7 @@ type MessageAdmitted struct {
 	Options Options     `json:"options,omitzero"`
 	// Creates says that the same admission created the task.
 	Creates bool `json:"creates,omitempty"`
-	// Transport is what an external agent must be reached over, if the sender requires one.
+	// Transport is how an external agent must be reached, if the sender requires one way.
 	Transport string `json:"transport,omitempty"`
 	By        Actor  `json:"by"`
 }

@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net"
 	"sync/atomic"
@@ -99,7 +98,8 @@ func (c *Client) notified(n *conn, r *rpc.Request) {
 	}
 }
 
-func (n *conn) close() { _ = n.stream.Close() } // nothing is buffered, so nothing can be lost
+// close cannot lose anything, because nothing is buffered.
+func (n *conn) close() { _ = n.stream.Close() }
 
 // goodbyeWait bounds the goodbye to a host that is not reading.
 const goodbyeWait = time.Second
@@ -149,43 +149,14 @@ func (c *Client) hello(ctx context.Context, n *conn, epoch string) (wire.Welcome
 	return welcome, err
 }
 
-// maxHosts bounds how many hosts in a row may go away during the handshake.
-const maxHosts = 20
-
-// greet returns a connection that a host has welcomed. When it may start a
-// host, it goes on to the successor of one that is stopping or out of date.
-func (c *Client) greet(ctx context.Context, start bool, epoch string) (*conn, wire.Welcome, error) {
-	replace := start && c.machine == nil // Only a build of its own machine can take a host's place.
-	for hosts := 1; ; hosts++ {
-		n, err := c.dial(ctx, start)
-		if err != nil {
-			return nil, wire.Welcome{}, err
-		}
-		welcome, err := c.hello(ctx, n, epoch)
-		restricted := err == nil && welcome.Restricted != ""
-		unfit := errors.Is(err, wire.Incompatible) || welcome.Replaceable && (restricted || olderBuild(welcome.Build))
-		if replace && unfit && c.retire(ctx, n, restricted) {
-			replace, err = false, wire.ShuttingDown
-		}
-		if err == nil {
-			return n, welcome, nil
-		}
-		n.leave()
-		switch gone := errors.Is(err, wire.ShuttingDown) || errors.Is(err, rpc.ErrClosed); {
-		case !gone && c.machine != nil:
-			return nil, welcome, fmt.Errorf("on %s: %w", c.machine.Name, err)
-		case !gone:
-			return nil, welcome, err
-		case !start:
-			return nil, welcome, ErrNoHost
-		case hosts == maxHosts:
-			return nil, welcome, fmt.Errorf("the host keeps exiting (%w); see %s", err, c.profile.LogFile())
-		}
-	}
-}
-
 // retire stops an older or a restricted host if nobody would notice, and reports whether it is going.
-func (c *Client) retire(ctx context.Context, n *conn, restricted bool) bool {
+// It is given the host's answer to the hello.
+func retire(ctx context.Context, n *conn, welcome wire.Welcome, refusal error) bool {
+	restricted := refusal == nil && welcome.Restricted != ""
+	unfit := errors.Is(refusal, wire.Incompatible) || welcome.Replaceable && (restricted || olderBuild(welcome.Build))
+	if !unfit {
+		return false
+	}
 	status, err := call(ctx, n, wire.Status, wire.None{})
 	if err != nil || !restricted && status.Protocol >= wire.Protocol && !olderBuild(status.Build) {
 		return false

@@ -19,7 +19,7 @@ func Status(ctx context.Context, opts Options) (wire.HostStatus, error) {
 // gone. It returns the host's last status, or [ErrNoHost].
 func Stop(ctx context.Context, opts Options) (wire.HostStatus, error) {
 	return control(ctx, opts, func(c *Client, n *conn, status wire.HostStatus) error {
-		_, _ = c.hello(ctx, n, "") // even a refused hello grants the scope
+		_, _ = c.hello(ctx, n, "") // Even a refused hello grants the scope.
 		if _, err := call(ctx, n, wire.Stop, wire.StopRequest{}); err != nil && !errors.Is(err, rpc.ErrClosed) {
 			return err
 		}

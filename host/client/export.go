@@ -1,9 +1,10 @@
 package client
 
 import (
+	"bufio"
+	"cmp"
 	"context"
 	"io"
-	"strings"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
@@ -21,18 +22,20 @@ func Export(ctx context.Context, c *Client, task event.ID, w io.Writer) error {
 		p, err := Call(ctx, c, wire.GetPayload, wire.PayloadRequest{Task: task, Hash: hash})
 		return p.Data, err
 	})
-	for at, head := int64(0), now.State.Cursor.Revision; err == nil && at < head; {
-		var page wire.EventsResult
-		page, err = Call(ctx, c, wire.GetEvents, wire.EventsRequest{Task: task, After: at, Limit: int(min(head-at, wire.MaxPage))})
-		if err == nil && len(page.Events) == 0 {
-			err = io.ErrUnexpectedEOF
-		}
-		for i := 0; i < len(page.Events) && err == nil; i++ {
-			at, err = page.Events[i].Revision, out.Add(page.Events[i])
-		}
-	}
 	if err != nil {
 		return err
+	}
+	for at, head := int64(0), now.State.Cursor.Revision; at < head; {
+		page, err := Call(ctx, c, wire.GetEvents, wire.EventsRequest{Task: task, After: at, Limit: int(min(head-at, wire.MaxPage))})
+		if err != nil || len(page.Events) == 0 {
+			return cmp.Or(err, io.ErrUnexpectedEOF)
+		}
+		for _, e := range page.Events {
+			if err := out.Add(e); err != nil {
+				return err
+			}
+			at = e.Revision
+		}
 	}
 	return out.Close()
 }
@@ -43,34 +46,32 @@ func ExportMarkdown(ctx context.Context, c *Client, task event.ID, w io.Writer) 
 	if err != nil {
 		return err
 	}
-	state := &now.State
-	doc := projections.NewMarkdown(state)
-	text, open := doc.Heading(), state.Open
-	for after, more := int64(0), true; more; text = "" {
+	doc, out := projections.NewMarkdown(&now.State), bufio.NewWriter(w)
+	out.WriteString(doc.Heading())
+	open := now.State.Open
+	for after, more := int64(0), true; more; {
 		page, err := Call(ctx, c, wire.GetRows, wire.RowsRequest{Task: task, After: after, Limit: 1000})
 		if err != nil {
 			return err
 		}
-		parts := []string{text}
+		more = page.More
 		for _, row := range page.Rows {
-			after = row.ID
-			if row.ID > state.Cursor.Revision {
-				page.More = false
+			if row.ID > now.State.Cursor.Revision {
+				more = false
 				break
 			}
+			// The open rows go between the settled ones. One that has settled since is written only as it is now.
 			for ; len(open) > 0 && open[0].ID <= row.ID; open = open[1:] {
 				if open[0].ID < row.ID {
-					parts = append(parts, doc.Row(open[0]))
+					out.WriteString(doc.Row(open[0]))
 				}
 			}
-			parts = append(parts, doc.Row(row))
-		}
-		for more = page.More; !more && len(open) > 0; open = open[1:] {
-			parts = append(parts, doc.Row(open[0]))
-		}
-		if _, err := io.WriteString(w, strings.Join(parts, "")); err != nil {
-			return err
+			out.WriteString(doc.Row(row))
+			after = row.ID
 		}
 	}
-	return nil
+	for _, row := range open {
+		out.WriteString(doc.Row(row))
+	}
+	return out.Flush()
 }

@@ -70,8 +70,8 @@ func (s *Subscription) Advance(ctx context.Context) (Progress, error) {
 	}
 }
 
-// StateAt returns a task as it stood at a cursor, which is what following from
-// that cursor continues. If the log does not hold the cursor, held is false.
+// StateAt returns a task as it stood at a cursor, to which the events after
+// that cursor apply. If the log does not hold the cursor, held is false.
 func (c *Client) StateAt(ctx context.Context, task event.ID, cursor event.Cursor) (state projections.State, held bool, err error) {
 	if cursor.Revision == 0 {
 		return state, true, nil

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"taskhost/host/remote"
 	"taskhost/host/rpc"
 	"taskhost/host/wire"
 )
@@ -72,7 +74,7 @@ func (c *Client) setLink(n *conn, link Link) {
 		}
 	case Reconnecting:
 		if c.machine != nil && !errors.Is(link.Err, wire.ShuttingDown) {
-			break // It is the link that has gone. The far host most likely works on.
+			break // Only the link has broken. The far host is probably still working.
 		}
 		time.AfterFunc(OutageAfter, func() {
 			c.mu.Lock()
@@ -114,29 +116,20 @@ func (c *Client) await(ctx context.Context) (*conn, error) {
 }
 
 // startsSuccessor reports whether a request may start a host in place of one
-// that was stopped. A client that follows something never does, or no host
-// could be stopped while a window is open.
+// that was stopped. A client that has subscribed never does, because no
+// host could then be stopped while a window is open.
 func (c *Client) startsSuccessor() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.opts.Start && c.lastSub == 0
 }
 
-// establish makes a connection, unless there is one, and resumes the subscriptions on it.
-func (c *Client) establish(ctx context.Context, start bool, epoch string) error {
-	for hosts := 1; ; hosts++ {
-		err := c.establishOnce(ctx, start, epoch)
-		switch {
-		case !errors.Is(err, rpc.ErrClosed) || ctx.Err() != nil || hosts == maxHosts:
-			return err
-		case !start:
-			return ErrNoHost
-		}
-	}
-}
+// maxHosts bounds how many hosts in a row may go away during the handshake.
+const maxHosts = 20
 
-// establishOnce returns [rpc.ErrClosed] if the host left after it had welcomed the client.
-func (c *Client) establishOnce(ctx context.Context, start bool, epoch string) error {
+// establish makes a connection, unless there is one. If it may start a host,
+// it goes on to the successor of a host that is stopping or out of date.
+func (c *Client) establish(ctx context.Context, start bool, epoch string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()
@@ -146,23 +139,51 @@ func (c *Client) establishOnce(ctx context.Context, start bool, epoch string) er
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	c.mu.Lock()
-	connected, subs := c.conn != nil, slices.Collect(maps.Values(c.subs))
-	c.mu.Unlock()
 	if c.life.Err() != nil {
 		return ErrClosed
-	} else if connected {
+	}
+	if link, _ := c.Link(); link.State == Connected {
 		return nil
 	}
-
-	n, welcome, err := c.greet(ctx, start, epoch)
-	if err != nil {
-		return err
+	mayReplace := start && c.machine == nil // Only a build on the host's own machine can take its place.
+	for hosts := 1; ; hosts++ {
+		n, err := c.dial(ctx, start)
+		if err != nil {
+			return err
+		}
+		welcome, err := c.hello(ctx, n, epoch)
+		if mayReplace && retire(ctx, n, welcome, err) {
+			mayReplace, err = false, wire.ShuttingDown
+		}
+		if err == nil {
+			err = c.adopt(ctx, n, welcome)
+		}
+		if err == nil {
+			return nil
+		}
+		n.leave()
+		switch gone := errors.Is(err, wire.ShuttingDown) || errors.Is(err, rpc.ErrClosed); {
+		case !gone && c.machine != nil:
+			return fmt.Errorf("on %s: %w", c.machine.Name, err)
+		case !gone:
+			return err
+		case !start:
+			return ErrNoHost
+		case hosts == maxHosts:
+			return fmt.Errorf("the host keeps exiting (%w); see %s", err, c.profile.LogFile())
+		}
 	}
+}
+
+// adopt resumes the subscriptions on a new connection, and then lets calls use it.
+// It returns [rpc.ErrClosed] if the host has left meanwhile.
+func (c *Client) adopt(ctx context.Context, n *conn, welcome wire.Welcome) error {
+	c.mu.Lock()
+	subs := slices.Collect(maps.Values(c.subs))
+	c.mu.Unlock()
 	for _, sub := range subs {
 		if err := sub.open(ctx, n); errors.Is(err, rpc.ErrClosed) || ctx.Err() != nil {
-			n.close()
-			return errors.Join(err, ctx.Err())
+			return cmp.Or(ctx.Err(), err)
 		}
 	}
 	c.mu.Lock()
@@ -171,7 +192,6 @@ func (c *Client) establishOnce(ctx context.Context, start bool, epoch string) er
 	case <-n.ended:
 		return rpc.ErrClosed
 	case <-c.life.Done():
-		n.close()
 		return ErrClosed
 	default:
 		c.setLink(n, Link{State: Connected, Host: welcome})
@@ -179,7 +199,7 @@ func (c *Client) establishOnce(ctx context.Context, start bool, epoch string) er
 	}
 }
 
-// reconnect runs when a connection has ended.
+// reconnect runs when a connection has ended. It makes a new one, or else declares the link lost.
 func (c *Client) reconnect(old *conn) {
 	lost := ErrLost
 	var err error
@@ -195,38 +215,45 @@ func (c *Client) reconnect(old *conn) {
 	epoch, changed := c.link.Host.Epoch, c.changed
 	c.mu.Unlock()
 
-	first, longest := firstRetry, longestRetry
+	delay, longest := firstRetry, longestRetry
 	if c.machine != nil {
-		first, longest = firstFarRetry, longestFarRetry
-	}
-	if c.machine != nil && err == nil {
-		if err = c.reconnectFar(epoch, changed); err == nil {
-			return
-		}
+		delay, longest = firstFarRetry, longestFarRetry
 	}
 	ctx, cancel := context.WithTimeout(c.life, ReconnectFor)
 	defer cancel()
-	for delay := first; ctx.Err() == nil; delay = min(2*delay, longest) {
-		if errors.Is(err, wire.AccountChanged) || errors.Is(err, wire.Incompatible) || errors.Is(err, wire.Unpaired) {
-			lost = err
+	start := false
+	if c.machine != nil && err == nil {
+		// Only the link has broken, so there is no time limit. The far host exits if it is idle, and may have to be started.
+		ctx, start = c.life, c.opts.Start
+	}
+	for ; ctx.Err() == nil && !isFinal(err); delay = min(2*delay, longest) {
+		err = c.establish(ctx, start, epoch)
+		if err == nil || isFinal(err) {
 			break
 		}
-		err = c.establish(ctx, false, epoch)
-		if err == nil {
-			return
+		if _, refused := errors.AsType[remote.RefusedError](err); refused {
+			delay = refusedRetry
 		}
 		select {
 		case <-time.After(delay):
 		case <-ctx.Done():
-		case <-changed: // reopened or closed
+		case <-changed: // Somebody has reopened or closed the client.
 			return
 		}
+	}
+	if isFinal(err) {
+		lost = err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.changed == changed {
 		c.setLink(nil, Link{State: Lost, Err: lost})
 	}
+}
+
+// isFinal reports whether a host has refused the client in a way that trying again cannot mend.
+func isFinal(err error) bool {
+	return errors.Is(err, wire.AccountChanged) || errors.Is(err, wire.Incompatible) || errors.Is(err, wire.Unpaired)
 }
 
 // awaitLoss waits until the client has noticed that n is broken.

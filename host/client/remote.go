@@ -3,7 +3,6 @@ package client
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"os"
 	"path"
@@ -14,7 +13,6 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/ipc"
 	"taskhost/host/remote"
-	"taskhost/host/wire"
 )
 
 // The delays between tries to reach another machine. Each try is a login, which a server may count against us.
@@ -54,8 +52,8 @@ func (c *Client) Machine() string {
 	return c.machine.Name
 }
 
-// Abs returns the absolute form of a path on the host's machine. On another machine
-// a relative path starts at [Options.Folder], and that or a "~" at the home folder there.
+// Abs returns the absolute form of a path on the host's machine. On another machine, a relative
+// path starts at [Options.Folder]. A relative Folder, or a "~", starts at the home folder there.
 func (c *Client) Abs(name string) (string, error) {
 	if c.machine == nil {
 		return filepath.Abs(name)
@@ -87,25 +85,4 @@ func (c *Client) dialFar(ctx context.Context, start bool) (io.ReadWriteCloser, e
 	defer c.mu.Unlock()
 	c.farHome = stream.Home
 	return stream, nil
-}
-
-// reconnectFar tries to reach a far host again for as long as the client is open.
-// It returns why it gave up, or nil. Changed is closed if somebody else mends or closes the link.
-func (c *Client) reconnectFar(epoch string, changed <-chan struct{}) error {
-	for delay := firstFarRetry; ; delay = min(2*delay, longestFarRetry) {
-		// The far host exits if it is idle for long enough without us, so it may have to be started.
-		err := c.establish(c.life, c.opts.Start, epoch)
-		if err == nil || errors.Is(err, wire.AccountChanged) || errors.Is(err, wire.Incompatible) {
-			return err
-		}
-		wait := delay
-		if _, refused := errors.AsType[remote.RefusedError](err); refused {
-			wait = refusedRetry
-		}
-		select {
-		case <-time.After(wait):
-		case <-changed:
-			return nil
-		}
-	}
 }

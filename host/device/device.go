@@ -78,7 +78,7 @@ func (s *Store) load() (book, error) {
 	return b, nil
 }
 
-// update stores what change makes of the book, unless it fails. It then ends the access of each device that has gone.
+// update lets change alter the book, and stores that unless change fails. It then ends the access of each device that has gone.
 func (s *Store) update(change func(*book) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -38,7 +38,7 @@ func (s *session) catchUp(prompt []acpv1.Content) ([]acpv1.Content, error) {
 				clear(missed)
 			}
 		default:
-			if note := cmp.Or(projections.RevertNote(d), projections.WorktreeNote(d)); note != "" {
+			if note := projections.FilesNote(d); note != "" {
 				notes = append(notes, note)
 			}
 		}

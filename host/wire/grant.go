@@ -20,7 +20,7 @@ type Grant struct {
 	Text    string `json:"text"` // what it allows, for a person
 }
 
-// GrantsRequest lists a project's grants, or with no Project everyone's.
+// GrantsRequest lists a project's grants, or every project's if Project is empty.
 type GrantsRequest struct {
 	Project string `json:"project,omitempty"`
 }

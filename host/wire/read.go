@@ -108,7 +108,7 @@ type FollowRequest struct {
 	From *event.Cursor `json:"from,omitempty"`
 	// Rows is how many rows a snapshot holds.
 	Rows int `json:"rows,omitempty"`
-	// Raw asks for every event singly, and for a reset to start again from
+	// Raw asks for every delta singly. A reset then starts again from
 	// revision 1. Otherwise deltas are merged and a reset brings a snapshot.
 	Raw bool `json:"raw,omitempty"`
 }

@@ -84,7 +84,7 @@ type SendRequest struct {
 	Session string `json:"session,omitempty"`
 	// IfRunning refuses a steer as [NotRunning] when there is no turn to join.
 	IfRunning bool `json:"if_running,omitempty"`
-	// Transport is what an external agent must be reached over. Empty leaves it to the config.
+	// Transport is how an external agent must be reached. Empty leaves it to the config.
 	Transport string `json:"transport,omitempty"`
 }
 
@@ -121,7 +121,7 @@ type LookupRequest struct {
 	Relayed bool `json:"relayed,omitempty"`
 }
 
-// LookupResult is definite: a request that was not admitted is not still on its way.
+// LookupResult is definite. A request that was not admitted will not be, unless it is sent again.
 type LookupResult struct {
 	Admission *Admission `json:"admission,omitempty"` // nil if not admitted
 	Deleted   bool       `json:"deleted,omitempty"`   // admitted to a task that is gone
