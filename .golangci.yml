@@ -111,7 +111,7 @@ linters:
         tools:
           list-mode: lax
           files: ["**/host/tools/**", "**/host/permission/**", "**/host/workspace/**", "**/host/sandbox/**", "**/host/engine/*.go", "!$test"]
-          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/fault, taskhost/host/tools, taskhost/host/permission, taskhost/host/safefile, taskhost/host/secret, taskhost/host/netenv, taskhost/host/utf16text, taskhost/host/sandbox, taskhost/host/wake, taskhost/host/workspace]
+          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/config, taskhost/host/wire, taskhost/host/engine, taskhost/host/fault, taskhost/host/tools, taskhost/host/permission, taskhost/host/safefile, taskhost/host/secret, taskhost/host/netenv, taskhost/host/utf16text, taskhost/host/gitdir, taskhost/host/jsonfile, taskhost/host/sandbox, taskhost/host/wake, taskhost/host/workspace]
           deny: *ours
         workspace:
           list-mode: lax
@@ -156,6 +156,7 @@ linters:
             - taskhost/projections
             - taskhost/host/client
             - taskhost/host/config
+            - taskhost/host/gitdir
             - taskhost/host/ipc
             - taskhost/host/remote
             - taskhost/host/rpc

@@ -15,6 +15,7 @@ import (
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
 	"taskhost/host/client"
+	"taskhost/host/gitdir"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -135,14 +136,8 @@ func latestHere(ctx context.Context, c *client.Client) (event.ID, error) {
 		return event.ID{}, err
 	}
 	folders := []string{here}
-	for folder := here; c.Machine() == ""; folder = filepath.Dir(folder) {
-		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
-			break
-		} else if folder == filepath.Dir(folder) {
-			folders = folders[:1]
-			break
-		}
-		folders = append(folders, filepath.Dir(folder))
+	if inCheckout := gitdir.Climb(here); inCheckout != nil && c.Machine() == "" {
+		folders = inCheckout
 	}
 	for _, folder := range folders {
 		if task, err := latestTask(ctx, c, folder); !errors.Is(err, errNoTaskHere) {

@@ -9,6 +9,7 @@ import (
 
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
+	"taskhost/host/remote"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -112,19 +113,11 @@ func Instructions(program string, screen *term.Screen, state *projections.State,
 	for i, f := range fields {
 		need := map[bool]string{true: "required", false: "optional"}[f.Required]
 		lines = append(lines, "  "+term.Line(f.Name+": "+term.Join(f.Title, f.Description, f.Kind(), need)))
-		pairs = append(pairs[:i], quote(term.Line(f.Name))+"=VALUE")
+		pairs = append(pairs[:i], remote.Quote(term.Line(f.Name))+"=VALUE")
 	}
 	if err == nil {
 		offer("Fill it in", strings.Join(pairs, " "))
 	}
 	offer("Decline", "--decline")
 	return lines
-}
-
-// quote makes a word that a POSIX shell takes as it is.
-func quote(word string) string {
-	if strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.") == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

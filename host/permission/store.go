@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"taskhost/eventlog/json"
+	"taskhost/host/jsonfile"
 	"taskhost/host/safefile"
 	"taskhost/host/workspace/files"
 )
@@ -67,14 +68,5 @@ func (s Store) update(change func([]Grant) ([]Grant, error)) error {
 	if err != nil {
 		return err
 	}
-	text, err := json.MarshalIndent(grants)
-	if err != nil {
-		return err
-	}
-	f := files.At(filepath.Join(string(s), grantsFile))
-	was, err := f.Load()
-	if err != nil {
-		return err
-	}
-	return f.Replace(was, append(text, '\n'), 0o600, func() error { return nil })
+	return jsonfile.Save(files.RealPath(filepath.Join(string(s), grantsFile)), grants)
 }

@@ -52,12 +52,12 @@ func (m Machine) Command(ctx context.Context, mayPrompt bool, args ...string) (*
 	if !mayPrompt {
 		argv = append(argv, "-o", "BatchMode=yes")
 	}
-	script := quote(m.Taskhost)
+	script := Quote(m.Taskhost)
 	if rest, ok := strings.CutPrefix(m.Taskhost, "~/"); ok {
-		script = "~/" + quote(rest)
+		script = "~/" + Quote(rest)
 	}
 	for _, arg := range args {
-		script += " " + quote(arg)
+		script += " " + Quote(arg)
 	}
 	argv = append(argv, "--", m.SSH, script)
 	if runtime.GOOS != "windows" {
@@ -73,8 +73,8 @@ func (m Machine) Command(ctx context.Context, mayPrompt bool, args ...string) (*
 	return cmd, nil
 }
 
-// quote makes text one word for the far machine's shell.
-func quote(text string) string {
+// Quote makes text one word for a POSIX shell or fish.
+func Quote(text string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:"
 	if text != "" && strings.Trim(text, plain) == "" {
 		return text

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"taskhost/host/gitdir"
 	"taskhost/host/safefile"
 	"taskhost/host/workspace/files"
 )
@@ -22,7 +23,7 @@ var unsearched = []string{"node_modules", "vendor", "target", ".venv", "venv"}
 func findProtected(folders []string) []string {
 	var found, repositories []string
 	for _, folder := range folders {
-		if top := repositoryAbove(folder); top != "" {
+		if top := gitdir.Top(folder); top != "" {
 			repositories = append(repositories, top)
 		}
 	}
@@ -60,16 +61,6 @@ func firstEntries(folder string, limit int) []os.DirEntry {
 	defer dir.Close()
 	entries, _ := dir.ReadDir(limit) // what cannot be listed, a command cannot list either
 	return entries
-}
-
-// repositoryAbove returns the nearest folder, from this one up, that has a .git.
-func repositoryAbove(folder string) string {
-	for ; folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
-			return folder
-		}
-	}
-	return ""
 }
 
 // gitFiles returns the paths that git takes commands from in one checkout: its

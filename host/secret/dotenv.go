@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"taskhost/host/gitdir"
 	"taskhost/host/safefile"
 	"taskhost/host/utf16text"
 	"taskhost/projections"
@@ -43,7 +44,7 @@ type Dotenvs struct {
 func WatchDotenvs(task *projections.State) *Dotenvs {
 	d := &Dotenvs{watched: map[string]fs.FileInfo{}}
 	d.tops = slices.Compact(append([]string{task.Folder, task.Project()}, task.Folders...))
-	for _, folder := range append(aboveInRepository(task.Folder), d.tops...) {
+	for _, folder := range append(gitdir.Climb(task.Folder), d.tops...) {
 		d.watch(folder)
 	}
 	return d
@@ -66,19 +67,6 @@ func (d *Dotenvs) Search() {
 			folders, entries = folders+1, entries+size
 		}
 		level = next
-	}
-}
-
-func aboveInRepository(folder string) (above []string) {
-	for {
-		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
-			return above
-		}
-		parent := filepath.Dir(folder)
-		if parent == folder {
-			return nil
-		}
-		folder, above = parent, append(above, parent)
 	}
 }
 

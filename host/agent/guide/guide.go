@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"taskhost/host/gitdir"
 	"taskhost/host/safefile"
 	"taskhost/host/workspace/files"
 )
@@ -59,8 +60,12 @@ func Read(places Places) *Guide {
 	}
 	g.readOwnInstructions()
 
-	var folders []string
-	folders, g.InRepository = foldersFromRoot(places.Folder)
+	folders := gitdir.Climb(places.Folder)
+	g.InRepository = folders != nil
+	if !g.InRepository {
+		folders = []string{places.Folder}
+	}
+	slices.Reverse(folders)
 	g.project = folders[0]
 	for _, folder := range folders {
 		g.readInstructions(folder)
@@ -100,17 +105,6 @@ func (g *Guide) watch(path string) fs.FileInfo {
 	}
 	g.seen = append(g.seen, stamp{path, info})
 	return info
-}
-
-// foldersFromRoot lists the folders from the repository's root down to folder. Outside a repository that is folder alone.
-func foldersFromRoot(folder string) (folders []string, inRepository bool) {
-	for at := folder; !slices.Contains(folders, at); at = filepath.Dir(at) {
-		folders = slices.Insert(folders, 0, at)
-		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
-			return folders, true
-		}
-	}
-	return []string{folder}, false
 }
 
 // Project returns the top of the repository, or the folder if it is in none.

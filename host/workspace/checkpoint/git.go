@@ -19,6 +19,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
+	"taskhost/host/gitdir"
 	"taskhost/host/safefile"
 	"taskhost/host/sandbox/proc"
 	"taskhost/host/workspace/ignore"
@@ -40,24 +41,22 @@ type repository struct {
 
 // findRepository returns nil if root lies in no checkout.
 func findRepository(root string, env config.Env) *repository {
-	for top, below := root, ""; top != below; top, below = filepath.Dir(top), top {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err != nil {
-			continue
-		}
-		r := &repository{top: top, env: env, hashSize: sha1.Size}
-		r.own, r.shared = ignore.GitFolders(top)
-		if top != root {
-			rest, _ := filepath.Rel(top, root) // top is above root
-			r.prefix = filepath.ToSlash(rest) + "/"
-		}
-		settings, _ := safefile.ReadFile(filepath.Join(r.shared, "config"))
-		if bytes.Contains(bytes.ToLower(settings), []byte("objectformat = sha256")) {
-			r.hashSize = sha256.Size
-		}
-		r.headLog, r.stashLog = r.logSizes()
-		return r
+	top := gitdir.Top(root)
+	if top == "" {
+		return nil
 	}
-	return nil
+	r := &repository{top: top, env: env, hashSize: sha1.Size}
+	r.own, r.shared = ignore.GitFolders(top)
+	if top != root {
+		rest, _ := filepath.Rel(top, root) // top is above root
+		r.prefix = filepath.ToSlash(rest) + "/"
+	}
+	settings, _ := safefile.ReadFile(filepath.Join(r.shared, "config"))
+	if bytes.Contains(bytes.ToLower(settings), []byte("objectformat = sha256")) {
+		r.hashSize = sha256.Size
+	}
+	r.headLog, r.stashLog = r.logSizes()
+	return r
 }
 
 // readIndex returns nil if there is none.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"taskhost/host/gitdir"
 	"taskhost/host/safefile"
 )
 
@@ -18,7 +19,7 @@ const maxIgnoreFile = 1 << 20
 // Sources says where a tree's rules come from.
 type Sources struct {
 	Root string // the top of the tree: an absolute folder, without links
-	// Project is where ignore files start to count, if Root lies in it and in no checkout.
+	// Project, unless empty, is Root or a folder above it. Outside a checkout, ignore files count from there.
 	Project string
 	// Home and ConfigHome (XDG_CONFIG_HOME) lead to the person's git settings. Either may be empty.
 	Home, ConfigHome string
@@ -38,7 +39,7 @@ func (t Sources) Within(outer *Rules, prefix string, has func(name string) bool)
 	return rules
 }
 
-// Rules is one file of gitignore(5) rules, in front of those that it overrides. Nil ignores nothing.
+// Rules is one file of gitignore(5) rules, linked to the files that it overrides. A nil Rules ignores nothing.
 type Rules struct {
 	rules []rule
 	scope
@@ -115,8 +116,8 @@ func parseIgnore(text string) []rule {
 	return rules
 }
 
-// fromGit rewrites what git means otherwise than doublestar: braces are plain
-// text, there are named classes, and "a/**" is what lies in a but not a itself.
+// fromGit turns a pattern of git's into one of doublestar's. In git, braces are plain
+// text, classes can have names, and "a/**" matches what lies in a but not a itself.
 func fromGit(pattern string) string {
 	if strings.ContainsAny(pattern, "{}:") {
 		pattern = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`,
@@ -201,23 +202,18 @@ func excludesSetting(config string) (value string) {
 
 // top returns the folder whose rules come first, with those of its checkout.
 func (t Sources) top() (string, *Rules) {
-	top := t.Root
-	for at, below := t.Root, ""; at != below; at, below = filepath.Dir(at), at {
-		if _, err := os.Lstat(filepath.Join(at, ".git")); err == nil {
-			return at, t.repositoryIgnores(at, scope{})
-		} else if at == t.Project {
-			top = at
-		}
+	if top := gitdir.Top(t.Root); top != "" {
+		return top, t.repositoryIgnores(top, scope{})
 	}
-	return top, nil
+	return cmp.Or(t.Project, t.Root), nil
 }
 
-// Above returns the rules from the folders between the root and the top of its
-// checkout or project. If they ignore the root itself, it was asked for on purpose and they are dropped.
+// Above returns the rules from the folders between the root and the top of its checkout or project.
+// If those rules ignore the root itself, it returns none: someone asked for that folder on purpose.
 func (t Sources) Above() *Rules {
 	top, ignores := t.top()
 	var names []string
-	for at := t.Root; at != top; at = filepath.Dir(at) {
+	for at := t.Root; len(at) > len(top); at = filepath.Dir(at) {
 		names = slices.Insert(names, 0, filepath.Base(at))
 	}
 	prefix := ""
