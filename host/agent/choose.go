@@ -8,7 +8,6 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/agent/model"
-	"taskhost/host/agent/model/provider"
 	"taskhost/host/config"
 	"taskhost/host/engine"
 )
@@ -43,7 +42,7 @@ func (r *run) chooseModel(ctx context.Context) (err error) {
 	r.model = providerName + "/" + r.info.Name
 	if r.learned.model != r.model || r.learned.url != r.endpoint.URL {
 		r.briefing.byName = nil // Another model may accept the tools that this one refused.
-		r.learned = learned{model: r.model, url: r.endpoint.URL, traits: provider.Traits(r.endpoint, r.info.Name), offers: map[string]offer{}}
+		r.learned = learned{model: r.model, url: r.endpoint.URL, traits: r.info.Traits, offers: map[string]offer{}}
 	}
 	r.traits = r.learned.traits
 	if name != "" {
@@ -53,8 +52,8 @@ func (r *run) chooseModel(ctx context.Context) (err error) {
 	return r.task.Emit(&event.TaskChanged{Options: event.Options{Model: r.model}, By: event.Actor{Client: "host"}})
 }
 
-// updateModel takes in the provider's list, which the first run with a model does not wait for,
-// and asks a local server how it is set up. Each run asks again, since the person may have restarted it as a warning advised.
+// updateModel takes in the provider's list if it has arrived since the run began. It also asks a local server
+// how it is set up. Each run asks again, since the person may have restarted the server as a warning advised.
 func (r *run) updateModel(ctx context.Context) (err error) {
 	if r.steps > 0 && !r.info.Listed {
 		r.info, err = r.Models.Resolve(ctx, r.Env, r.endpoint, r.info.Name)

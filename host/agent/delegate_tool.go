@@ -10,6 +10,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/engine"
 	"taskhost/host/tools"
+	"taskhost/host/wake"
 )
 
 type delegateArgs struct {
@@ -39,7 +40,7 @@ func (w *worker) delegator() engine.Delegator {
 	return nil
 }
 
-// delegateTool outlives a run, so it looks up the current one for each call.
+// delegateTool returns the tool. It outlives a run, so each call looks up the current one.
 func (w *worker) delegateTool() *tools.Tool {
 	return tools.Define(prompts, "delegate", true, func(args delegateArgs) (tools.Action, error) {
 		return w.current.delegation(args)
@@ -114,9 +115,11 @@ func (r *run) assign(ctx context.Context, call string, args delegateArgs) (strin
 		if err := r.delegates.wait(ctx, busy, call); err != nil {
 			return "", err
 		}
-		before = busy.unreportedEnd()
-		if !busy.ended() {
+		if !wake.Closed(busy.done) {
 			return busy.report(), errors.New("the prompt was not sent, because the user has something to say")
+		}
+		if !busy.reported.Load() {
+			before = busy.report() + "\n\n"
 		}
 	}
 	a := engine.Assignment{Task: args.Task.ID, Prompt: args.Prompt}
@@ -130,11 +133,10 @@ func (r *run) assign(ctx context.Context, call string, args delegateArgs) (strin
 	if err != nil {
 		return before, err
 	}
-	d := r.delegates.follow(delegation)
-	if !args.Background {
-		err = r.delegates.wait(ctx, d, call)
-	}
-	return before + d.report(), err
+	r.delegates.follow(delegation)
+	args.Task.ID = delegation.Task
+	report, err := r.awaitDelegate(ctx, call, args)
+	return before + report, err
 }
 
 func (r *run) awaitDelegate(ctx context.Context, call string, args delegateArgs) (string, error) {
@@ -159,7 +161,7 @@ func (r *run) cancelDelegate(ctx context.Context, call string, args delegateArgs
 // awaitUnreported keeps a run from ending before its delegates: it waits for one that
 // the model has not heard back from, and reports whether there was one.
 func (r *run) awaitUnreported(ctx context.Context) (bool, error) {
-	d := r.delegates.find(func(d *delegate) bool { return !d.isReported() })
+	d := r.delegates.find(func(d *delegate) bool { return !d.reported.Load() })
 	if d == nil {
 		return false, nil
 	}

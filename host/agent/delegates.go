@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/engine"
@@ -35,16 +36,16 @@ type delegates struct {
 
 // delegate is a child's run, as its parent sees it.
 type delegate struct {
-	task   event.ID
-	cancel context.CancelFunc
-	done   chan struct{}
-
-	mu       sync.Mutex
-	show     func(line string)
-	backlog  []string
-	answer   string
+	task     event.ID
+	cancel   context.CancelFunc
+	done     chan struct{} // closed once end is set
 	end      *event.RunEnded
-	reported bool
+	reported atomic.Bool // the model has been told of the end
+
+	mu      sync.Mutex
+	show    func(line string) // nil while no call waits for it
+	backlog []string
+	answer  string
 }
 
 func newDelegates(ctx context.Context, task engine.Task) *delegates {
@@ -70,16 +71,10 @@ func (c *delegates) follow(delegation engine.Delegation) *delegate {
 	c.running.Go(func() {
 		defer close(d.done)
 		defer cancel()
-		var end *event.RunEnded
-		err := fault.Catch(func() (err error) {
-			end, err = delegation.Follow(ctx, d.observe)
-			return err
-		})
+		end, err := fault.CatchResult(func() (*event.RunEnded, error) { return delegation.Follow(ctx, d.observe) })
 		if err != nil {
 			end = &event.RunEnded{Outcome: event.Failed, Error: err.Error()}
 		}
-		d.mu.Lock()
-		defer d.mu.Unlock()
 		d.end = end
 	})
 	return d
@@ -169,10 +164,10 @@ func (d *delegate) observe(row projections.Row) {
 func (d *delegate) report() string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.end == nil {
+	if !wake.Closed(d.done) {
 		return fmt.Sprintf("Delegate %s is still running.", d.task)
 	}
-	d.reported = true
+	d.reported.Store(true)
 	text := fmt.Sprintf("Delegate %s: %s.", d.task, d.end.Outcome)
 	if why := cmp.Or(d.end.Error, string(d.end.Reason)); why != "" {
 		text += " " + why
@@ -181,24 +176,4 @@ func (d *delegate) report() string {
 		text += "\n\n" + d.answer
 	}
 	return text
-}
-
-// unreportedEnd returns the report of an end that the model has not heard of, or "".
-func (d *delegate) unreportedEnd() string {
-	if !d.ended() || d.isReported() {
-		return ""
-	}
-	return d.report() + "\n\n"
-}
-
-func (d *delegate) ended() bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.end != nil
-}
-
-func (d *delegate) isReported() bool {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.reported
 }

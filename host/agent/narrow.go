@@ -31,17 +31,16 @@ func (r *run) narrowTools(refusal *model.Error) (bool, error) {
 	if !aboutTools {
 		return false, nil
 	}
+	tooManyRefusals := len(r.learned.offers) >= maxSingleRefusals
 	if most > 0 {
 		blamed = offered[min(most, len(offered)):]
-	} else if len(r.learned.offers) >= maxSingleRefusals && r.simplify(offered) {
-		return true, r.describeTools()
-	}
-	if most == 0 && r.simplify(blamed) {
+	} else if tooManyRefusals && r.simplify(offered) || r.simplify(blamed) {
 		return true, r.describeTools()
 	}
 	var lost []string
 	for _, tool := range r.remoteAmong(blamed) {
-		r.learned.offers[tool.Name], lost = withheld, append(lost, tool.Name)
+		r.learned.offers[tool.Name] = withheld
+		lost = append(lost, tool.Name)
 	}
 	if len(lost) == 0 {
 		return false, nil

@@ -22,7 +22,7 @@ const (
 	otherRepeat     = 1
 	warnAt          = 30
 	stopAt          = 60
-	// pollingTime is how long a step's calls take when the model is waiting for something, which is no loop.
+	// A step whose calls take pollingTime or longer is probably waiting for something, so it counts for less.
 	pollingTime = 10 * time.Second
 )
 

@@ -32,14 +32,12 @@ func (r *run) describeRepository(ctx context.Context) error {
 	if !r.guide.InRepository || r.context.Noted(repositoryTopic) {
 		return nil
 	}
-	if r.status != nil {
-		select {
-		case note := <-r.status:
-			r.status = nil
-			return r.tell(repositoryTopic, note)
-		default:
-			return nil
-		}
+	if len(r.status) > 0 {
+		note := <-r.status
+		r.status = nil
+		return r.tell(repositoryTopic, note)
+	} else if r.status != nil {
+		return nil // git has yet to answer
 	}
 	folder, env := r.guide.Folder, r.ToolEnv()
 	gitFolder, _ := ignore.GitFolders(r.guide.Project())

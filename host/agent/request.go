@@ -54,22 +54,18 @@ func encode(body *model.Body, name config.Format, req model.Request, c *projecti
 // Rebuild returns the body that the engine sent at a step, from the log alone.
 // If this build words the request differently from the one that sent it, the result says so.
 func (*Engine) Rebuild(log engine.Log, step int) (wire.ModelRequest, error) {
-	var started *event.StepStarted
+	started := new(event.StepStarted)
 	var revision int64
-	steps := 0
-	err := readUntil(log, func(e event.Event) bool {
+	err := readUntil(log, 0, func(e event.Event) bool {
 		if s, ok := e.Data.(*event.StepStarted); ok {
-			steps = s.Step
-			if steps == step {
-				started, revision = s, e.Revision
-			}
+			started, revision = s, e.Revision
 		}
-		return started != nil
+		return revision > 0 && started.Step == step
 	})
 	if err != nil {
 		return wire.ModelRequest{}, err
-	} else if started == nil {
-		return wire.ModelRequest{}, wire.Errorf(wire.NotFound, "there is no step %d: the built-in engine made %d requests in this task", step, steps)
+	} else if revision == 0 || started.Step != step {
+		return wire.ModelRequest{}, wire.Errorf(wire.NotFound, "there is no step %d: the built-in engine made %d requests in this task", step, started.Step)
 	}
 	body, err := rebuild(log, started)
 	if err != nil {
@@ -88,8 +84,8 @@ func rebuild(log engine.Log, started *event.StepStarted) ([]byte, error) {
 	}
 	var c projections.Context
 	err := c.CatchUp(func(after int64, apply func(event.Event) error) error {
-		return readUntil(log, func(e event.Event) bool {
-			if after < e.Revision && e.Revision <= p.At {
+		return readUntil(log, after, func(e event.Event) bool {
+			if e.Revision <= p.At {
 				_ = apply(e) // A context takes any event.
 			}
 			return e.Revision >= p.At
@@ -124,8 +120,9 @@ func rebuild(log engine.Log, started *event.StepStarted) ([]byte, error) {
 
 var errFound = errors.New("found")
 
-func readUntil(log engine.Log, found func(event.Event) bool) error {
-	err := log.Read(0, func(e event.Event) error {
+// readUntil reads the events after a revision, until found says that it has seen enough.
+func readUntil(log engine.Log, after int64, found func(event.Event) bool) error {
+	err := log.Read(after, func(e event.Event) error {
 		if found(e) {
 			return errFound
 		}

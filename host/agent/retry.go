@@ -20,8 +20,8 @@ const (
 	defaultWait = 6 * time.Hour
 	// glitchWait is shorter, because a server's error may be set off by the request and never pass.
 	glitchWait = 5 * time.Minute
-	// strangerWait is for a server that has never answered. Its URL is probably wrong.
-	strangerWait = 10 * time.Second
+	// neverAnsweredWait is for a server that has never answered. Its URL is probably wrong.
+	neverAnsweredWait = 10 * time.Second
 )
 
 // outage is an unbroken series of refusals of one request.
@@ -54,7 +54,7 @@ func (o *outage) next(refusal *model.Error, limit time.Duration, everAnswered bo
 	case refusal.Cause == model.Glitch:
 		patience = glitchWait
 	case refusal.Cause == model.Offline && !everAnswered:
-		patience = strangerWait
+		patience = neverAnsweredWait
 	}
 	elapsed := now.Sub(o.began)
 	switch {
@@ -63,7 +63,7 @@ func (o *outage) next(refusal *model.Error, limit time.Duration, everAnswered bo
 	case elapsed >= limit || now.Sub(o.since) >= patience:
 		return 0, fmt.Errorf("%w (gave up after %d attempts in %s)", refusal, o.attempts, elapsed.Round(time.Second))
 	}
-	// A provider that keeps asking for a short wait is backed off from all the same.
+	// The pause grows even if the provider keeps asking for a short one.
 	return max(refusal.RetryAfter, backoff(o.attempts)), nil
 }
 

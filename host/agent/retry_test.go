@@ -21,7 +21,7 @@ func TestHowLongEachOutageIsWaitedOut(t *testing.T) {
 		{model.Error{Cause: model.Busy, RetryAfter: 4 * time.Hour}, true, 4 * time.Hour},
 		{model.Error{Cause: model.Busy, RetryAfter: 7 * time.Hour}, true, 0},
 		{model.Error{Cause: model.Offline}, true, defaultWait},
-		{model.Error{Cause: model.Offline}, false, strangerWait},
+		{model.Error{Cause: model.Offline}, false, neverAnsweredWait},
 		{model.Error{Cause: model.Glitch}, true, glitchWait},
 	} {
 		synctest.Test(t, func(t *testing.T) {

@@ -38,9 +38,9 @@ type run struct {
 	delegates *delegates
 	steps     int
 	tokens    int64
-	setbacks  int  // in a row
-	inspected bool // A local server has been asked how it is set up.
-	warned    []string
+	setbacks  int      // how many replies in a row have come to nothing
+	inspected bool     // A local server has been asked how it is set up.
+	warned    []string // see warnOnce
 	repeats   repeats
 	status    chan string // the note from a git status that runs in the background
 	// compactionFailed stops the run from compacting ahead of need. It still compacts when a request overflows.

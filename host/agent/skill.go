@@ -9,6 +9,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/agent/guide"
 	"taskhost/host/agent/mcp"
+	"taskhost/host/config"
 	"taskhost/host/tools"
 	"taskhost/projections"
 )
@@ -16,6 +17,15 @@ import (
 type skillArgs struct {
 	Name string `json:"name"`
 	File string `json:"file,omitempty"`
+}
+
+// Commands implements [engine.Commander]. The host refuses a slash command that is neither here nor in the task's log.
+func (*Engine) Commands(caller config.Caller, folder string) []event.Command {
+	return commandsOf(guide.Read(placesOf(caller, folder)), nil)
+}
+
+func placesOf(caller config.Caller, folder string) guide.Places {
+	return guide.Places{Folder: folder, Profile: caller.ConfigDir, Home: caller.Env.Home()}
 }
 
 // commandsOf lists the slash commands: /compact, the skills and commands of a guide, and the prompts of MCP servers.

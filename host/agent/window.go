@@ -34,7 +34,7 @@ var compactPrompt string
 var errNoSummary = errors.New("the model wrote no summary, so the context stays as it was")
 
 // window returns the size of the model's window in tokens, or 0 if it is unknown.
-// What the server has shown overrides its list, and overrides the config only downwards.
+// A size that the server has shown overrides the one in its list. It overrides the config's only if it is smaller.
 func (r *run) window() int64 {
 	configured := r.Config.Models[r.model].Context
 	if configured > 0 && r.learned.window > 0 {
@@ -48,10 +48,10 @@ func (r *run) share(percent int64) int {
 	return int(cmp.Or(r.window(), assumedWindow) * bytesPerToken * percent / 100)
 }
 
-// size returns how many bytes of text the next request is worth.
+// size returns the size of the next request, in bytes of text.
 func (r *run) size() int { return r.briefing.size() + r.context.Size() }
 
-// estimate corrects the provider's last count by what has changed since.
+// estimate returns how many tokens a request of this size in bytes has. It starts from the provider's last count, if there is one.
 func (r *run) estimate(size int) int64 {
 	if r.learned.used == 0 {
 		return max(r.context.State.Window.Used, int64(size/bytesPerToken))
@@ -167,7 +167,7 @@ func (r *run) overflowed(err error, tokens int64) bool {
 }
 
 // noticeFullWindow learns the window's size from a reply that ran into its end. Most servers
-// give such a reply the same finish as one that reached its output limit, so it corrects that.
+// give such a reply the same finish as one that reached its output limit, so the finish is corrected here.
 func (r *run) noticeFullWindow(reply *model.Reply) {
 	used := reply.Usage.Input + reply.Usage.Output
 	switch {

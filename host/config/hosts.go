@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -22,10 +23,7 @@ func (h Host) check(name string) error {
 	if name == ThisMachine {
 		return fmt.Errorf("hosts.%s: that name stands for this machine", name)
 	}
-	if h.SSH != "" {
-		name = h.SSH
-	}
-	return CheckDestination(name)
+	return CheckDestination(cmp.Or(h.SSH, name))
 }
 
 // CheckDestination refuses text that ssh could take for anything but a destination.

@@ -45,7 +45,7 @@ func Load(path string) (*Config, error) {
 	return &c, nil
 }
 
-// reword mends the decoder's messages, which name types as Go does, and a character by its first byte.
+// reword makes the decoder's message fit for a person. The decoder names types as Go does, and names a character by its first byte.
 func reword(bad *toml.DecodeError, text []byte) string {
 	problem := strings.TrimPrefix(bad.Error(), "toml: ")
 	line, column := bad.Position()

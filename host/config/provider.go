@@ -66,12 +66,10 @@ func (p Provider) check(name string) error {
 	if _, known := knownProviders[name]; strings.Contains(name, "/") || !known && p.URL == "" {
 		return fmt.Errorf("providers.%s needs a url, and a name without a slash", name)
 	}
-	if p.URL != "" {
-		if err := CheckURL(p.URL); err != nil {
-			return fmt.Errorf("providers.%s.url: %w", name, err)
-		}
+	if err := CheckURL(p.URL); p.URL != "" && err != nil {
+		return fmt.Errorf("providers.%s.url: %w", name, err)
 	}
-	// The value is not shown: one that is no name is most likely the key itself.
+	// The error leaves the value out, since a value that is not a variable's name is most likely the key itself.
 	if strings.ContainsAny(p.KeyEnv, "-$%= ") {
 		return fmt.Errorf("providers.%s.key_env must be a variable's bare name, such as MY_API_KEY; to store a key, run `taskhost login %[1]s`", name)
 	}

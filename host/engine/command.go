@@ -34,8 +34,8 @@ func CommandName(m projections.Message) string {
 }
 
 // CheckCommand refuses a slash command that is not on offer, since a model
-// would answer it as if it had run. With nothing on offer there is no telling.
-// Nor is there for the prompt of an MCP server, which starts only with a run. That run checks it.
+// would answer it as if it had run. If nothing is on offer, any command passes.
+// So does the prompt of an MCP server: the server starts only with the run, which checks the name then.
 func CheckCommand(name string, offered []event.Command) error {
 	if name == "" || len(offered) == 0 || strings.HasPrefix(name, "mcp__") || slices.ContainsFunc(offered, func(c event.Command) bool { return c.Name == name }) {
 		return nil

@@ -81,9 +81,18 @@ var ErrNobodyToAsk = errors.New("no attached client can show a form")
 // ErrUnattended is returned for any question of a task that works unattended.
 var ErrUnattended = errors.New("the task is unattended, so nobody can be asked")
 
+// Log is the reading half of a [Task].
+type Log interface {
+	// Read calls fn with each committed event after a revision, deltas merged.
+	Read(after int64, fn func(event.Event) error) error
+	// Payload returns the bytes of a payload that the task refers to.
+	Payload(hash string) ([]byte, error)
+}
+
 // Task is a worker's access to its task. It is safe for concurrent use, and
 // valid until the worker is closed, between turns too.
 type Task interface {
+	Log
 	ID() event.ID
 	// State returns the task as last committed. The result must not be changed.
 	State() *projections.State
@@ -92,17 +101,13 @@ type Task interface {
 	// PermissionChanges announces new grants and modes, of any task.
 	PermissionChanges() *wake.Signal
 
-	// Emit queues an event and may return before it is committed; it waits for
-	// others only while the log is behind. Events keep their order, and belong to the log
-	// once passed. After a failed commit, Emit and Commit fail until the next run.
+	// Emit queues an event, and may return before it is committed. It waits only while
+	// the log is behind. Events keep their order, and the caller must not change one
+	// afterwards. After a failed commit, Emit and Commit fail until the next run.
 	Emit(data event.Data) error
 	// Commit appends events together and waits for them and all emitted before,
 	// with an fsync if a kind is durable. With no data it only waits.
 	Commit(data ...event.Data) ([]event.Event, error)
-	// Read calls fn with each committed event after a revision, deltas merged.
-	Read(after int64, fn func(event.Event) error) error
-	// Payload returns the bytes of a payload that the task refers to.
-	Payload(hash string) ([]byte, error)
 
 	// Ask logs a question and waits for the first answer. If ctx ends first,
 	// the question is withdrawn.

@@ -8,11 +8,11 @@ import (
 	"taskhost/host/permission"
 )
 
-// action is a write or a command that the host carries out for the agent. It
-// is shown in the agent's tool call for it or, if there is none, in its own.
+// action is a write or a command that the host carries out for the agent. It is shown
+// in the tool call with which the agent announced it. If there is none, the host makes one.
 type action struct {
 	*toolCall
-	own      bool
+	own      bool // the host made the call
 	approved bool // a person has just allowed the agent's call
 }
 
@@ -56,7 +56,7 @@ func (s *session) markStarted(c *toolCall, verdict permission.Verdict) error {
 	return err
 }
 
-// finish ends an action's own call. The agent ends its own.
+// finish ends an action's call if the host made it. The agent ends the calls that it announced.
 func (s *session) finish(a action, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -8,6 +8,7 @@ import (
 
 	"taskhost/host/config"
 	"taskhost/host/engine"
+	"taskhost/host/external/trace"
 	"taskhost/host/external/transport"
 	"taskhost/host/sandbox/proc"
 	"taskhost/host/wire"
@@ -21,7 +22,7 @@ type Engine struct {
 
 // Open implements [engine.Engine].
 func (e *Engine) Open(task engine.Task) engine.Worker {
-	w := &worker{engine: e, task: task, busy: make(chan struct{}, 1)}
+	w := &worker{engine: e, task: task, busy: make(chan struct{}, 1), trace: new(trace.Recorder)}
 	w.life, w.end = context.WithCancel(context.Background())
 	return w
 }
@@ -69,7 +70,7 @@ func (e *Engine) List(caller config.Caller, folder string) []wire.AgentInfo {
 	return agents
 }
 
-// Profile returns the runtime profile of a run whose admission requires a transport, or none.
+// Profile names the protocol and the transport of a run. required is the transport that its message insists on, or "".
 func (e *Engine) Profile(caller config.Caller, agent, required string) string {
 	return profilePrefix + transportOf(caller, agent, required)
 }
@@ -111,12 +112,12 @@ func (e *Engine) target(caller config.Caller, name, required, folder string) (ta
 // started as u. The variables that only tell one shell window from another
 // are no reason to start again.
 func (t target) sameProcess(u target) bool {
-	settled := func(env config.Env) []string {
+	essential := func(env config.Env) []string {
 		env = env.Without("_", "PWD", "OLDPWD", "SHLVL", "COLUMNS", "LINES", "WINDOWID", "TMUX_PANE", "GPG_TTY", "SSH_TTY",
 			"TERM_SESSION_ID", "ITERM_SESSION_ID", "WT_SESSION", "KITTY_WINDOW_ID", "WEZTERM_PANE", "GNOME_TERMINAL_SCREEN")
 		slices.Sort(env)
 		return env
 	}
 	return t.name == u.name && t.transport == u.transport && t.confinement == u.confinement &&
-		slices.Equal(t.Command, u.Command) && slices.Equal(settled(t.Env), settled(u.Env))
+		slices.Equal(t.Command, u.Command) && slices.Equal(essential(t.Env), essential(u.Env))
 }

@@ -27,7 +27,7 @@ func (s *session) checkCommand(ctx context.Context, m projections.Message) error
 		}
 		time.Sleep(interval)
 	}
-	if _, err := s.task.Commit(); err != nil { // which brings the task's state up to date with them
+	if _, err := s.task.Commit(); err != nil { // the task's state then has the commands too
 		return err
 	}
 	return engine.CheckCommand(name, offered)

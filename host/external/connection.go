@@ -17,6 +17,7 @@ import (
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/secret"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -88,7 +89,7 @@ func (c *connection) tap(outgoing bool, line []byte) {
 	}
 }
 
-// junk ends the connection for a frame that is too long, since it may be the answer that a turn waits for.
+// junk handles a line that is not a frame. One that is too long ends the connection, since it may be the answer that a turn waits for.
 func (c *connection) junk(line []byte, err error) {
 	if errors.Is(err, rpc.ErrTooLong) {
 		c.overlong.Store(true)
@@ -106,14 +107,7 @@ func (c *connection) handle(r *rpc.Request) {
 	_ = r.Reply(nil, rpc.Errorf(rpc.CodeInvalidRequest, "no session is open"))
 }
 
-func (c *connection) alive() bool {
-	select {
-	case <-c.ended:
-		return false
-	default:
-		return true
-	}
-}
+func (c *connection) alive() bool { return !wake.Closed(c.ended) }
 
 func (c *connection) close() {
 	c.link.Close()
@@ -172,29 +166,15 @@ func call[R any](ctx context.Context, c *connection, method string, params any, 
 // killIfStuck kills the agent unless release is called within [cancelDeadline]
 // of ctx's end. Nothing else unblocks a write that the agent does not read.
 func (c *connection) killIfStuck(ctx context.Context) (release func() (killed bool)) {
-	released, killed := make(chan struct{}), make(chan bool, 1)
-	stop := context.AfterFunc(ctx, func() {
-		select {
-		case <-released:
-			killed <- false
-		case <-time.After(cancelDeadline):
-			c.link.Close()
-			killed <- true
-		}
-	})
-	return func() bool {
-		close(released)
-		return !stop() && <-killed
-	}
+	return wake.AfterGrace(ctx, cancelDeadline, c.link.Close)
 }
 
-// errRefused is wrapped by the error for a request that a living agent answered with an error.
-var errRefused = errors.New("refused")
+// refusal is the failure of a request that the agent answered with an error. The agent is still usable.
+type refusal struct{ error }
 
-type refusal struct{ reason *wire.Error }
+func (r refusal) Unwrap() error { return r.error }
 
-func (r refusal) Error() string   { return r.reason.Message }
-func (r refusal) Unwrap() []error { return []error{r.reason, errRefused} }
+func isRefusal(err error) bool { return errors.As(err, new(refusal)) }
 
 // explain turns the failure of a request into words for a person, without secrets.
 func (c *connection) explain(method string, err error) error {
@@ -227,7 +207,7 @@ func (c *connection) explain(method string, err error) error {
 	return wire.Errorf(wire.AgentFailed, "%s stopped: %s", c.name, clean(ending))
 }
 
-// describe adds an error's data, where agents put the cause of an "Internal error".
+// describe returns an error's message with its data, which is where agents put the cause of an "Internal error".
 func describe(e *rpc.Error) string {
 	var data struct {
 		Message string `json:"message"`

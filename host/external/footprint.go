@@ -17,7 +17,7 @@ import (
 
 // footprint is what an agent uses outside a task's folders. Paths are from the home folder.
 type footprint struct {
-	// mark is how the agent is recognised, as part of its name or its command.
+	// mark is the word by which the agent is recognised in its name or its command.
 	mark string
 	// state is where it keeps its sessions and its login.
 	state []string
@@ -116,8 +116,8 @@ func hasWord(text, word string) bool {
 // providerPrefixes start the names of the variables that can give an agent's provider another address.
 var providerPrefixes = []string{"ANTHROPIC", "OPENAI", "AZURE", "GOOGLE", "GEMINI", "OLLAMA", "OPENROUTER", "COPILOT", "KIMI"}
 
-// needs returns what the agent must be able to use inside the sandbox. It
-// makes a well-known agent's folders, which the agent could not do there.
+// needs returns what the agent must be able to use inside the sandbox. It also
+// creates a well-known agent's folders, because the agent could not create them from inside.
 func (t target) needs(servers ...map[string]config.MCPServer) sandbox.Agent {
 	f, known := footprintOf(t)
 	place := func(names []string) (paths []string) {
@@ -159,9 +159,10 @@ func (t target) needs(servers ...map[string]config.MCPServer) sandbox.Agent {
 		}
 	}
 	for _, address := range addresses {
-		if u, err := url.Parse(address); err == nil && u.Host != "" {
-			usual := map[string]string{"http": "80", "https": "443"}[u.Scheme]
-			agent.Hosts = append(agent.Hosts, sandbox.HostName(strings.ToLower(u.Hostname()), cmp.Or(u.Port(), usual)))
+		if u, err := url.Parse(address); err == nil {
+			if host, _, err := sandbox.Destination(u); err == nil {
+				agent.Hosts = append(agent.Hosts, host)
+			}
 		}
 	}
 	return agent

@@ -33,8 +33,8 @@ const opencodeVariable = "OPENCODE_PERMISSION"
 
 func (t target) isOpencode() bool { return strings.HasPrefix(filepath.Base(t.Command[0]), "opencode") }
 
-// inMode makes opencode ask, which takes a variable. That overrides the
-// person's own rules, so it covers only what a person will then be asked.
+// inMode sets the variable that makes opencode ask. The variable overrides the person's
+// own rules, so it names only the actions that taskhost will then put to a person.
 func (t target) inMode(mode event.Mode) target {
 	if t.isOpencode() && mode != event.ModeAuto && t.Env.Get(opencodeVariable) == "" {
 		rules := `{"bash":"ask","edit":"ask"}`
@@ -50,32 +50,28 @@ func (t target) inMode(mode event.Mode) target {
 // made since, by the person or the agent, stands unless the task is read-only.
 func (s *session) matchMode(ctx context.Context, options event.Options) error {
 	setting, _ := s.setting(optionValue{category: categoryMode})
-	if s.confinement != unconfined {
-		// Codex's own sandbox cannot start inside ours, and in its other modes every command would fail.
-		for _, v := range setting.Values {
-			if v.Value == "full-access" || v.Value == "agent-full-access" {
-				err := s.set(ctx, optionValue{id: setting.ID, value: v.Value})
-				if errors.Is(err, errRefused) && !errors.Is(err, wire.AuthRequired) {
-					return nil // Zed's adapter takes the mode, and then fails to mark the project as trusted in its settings
-				}
-				return err
-			}
+	offered := valuesOf(setting)
+	onOffer := func(ids ...string) []string {
+		return slices.DeleteFunc(ids, func(id string) bool { return !slices.Contains(offered, id) })
+	}
+	// Codex's own sandbox cannot start inside ours, and in its other modes every command would fail.
+	if full := onOffer("full-access", "agent-full-access"); len(full) > 0 && s.confinement != unconfined {
+		err := s.set(ctx, optionValue{id: setting.ID, value: full[0]})
+		if isRefusal(err) && !errors.Is(err, wire.AuthRequired) {
+			return nil // Zed's adapter takes the mode, and then fails to mark the project as trusted in its settings
 		}
+		return err
 	}
 	readOnly, changed := options.Mode == event.ModeReadOnly, options.Mode != s.matched
 	if !readOnly && (!changed || options.Agent[setting.ID] != "") {
 		s.matched = options.Mode
 		return nil
 	}
-	var offered []string
-	for _, v := range setting.Values {
-		offered = append(offered, v.Value)
-	}
-	wanted := slices.DeleteFunc(counterparts(options.Mode), func(id string) bool { return !slices.Contains(offered, id) })
+	wanted := onOffer(counterparts(options.Mode)...)
 	asks := len(wanted) > 0 || s.isOpencode()
 	harmless := func(id string) bool { return slices.Contains(counterparts(event.ModeReadOnly), id) }
 	if last := s.task.State().Last; !readOnly && last != nil && last.Options.Mode == event.ModeReadOnly && harmless(setting.Current) {
-		// Agents list their ordinary mode first.
+		// The task has left read-only, so the agent must too. Agents list their ordinary mode first.
 		wanted = append(wanted, slices.DeleteFunc(offered, harmless)...)
 	}
 	if len(wanted) > 0 {

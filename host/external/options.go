@@ -31,59 +31,63 @@ func optionValues(o event.Options) []optionValue {
 	for _, id := range slices.Sorted(maps.Keys(o.Agent)) {
 		values = append(values, optionValue{id: id, value: o.Agent[id]})
 	}
-	return slices.DeleteFunc(values, func(w optionValue) bool { return w.value == "" })
+	return slices.DeleteFunc(values, func(choice optionValue) bool { return choice.value == "" })
 }
 
-func (w optionValue) options(value string) event.Options {
-	switch w.category {
+func (choice optionValue) options(value string) event.Options {
+	switch choice.category {
 	case categoryModel:
 		return event.Options{Model: value}
 	case categoryReasoning:
 		return event.Options{Reasoning: value}
 	}
-	return event.Options{Agent: map[string]string{w.id: value}}
+	return event.Options{Agent: map[string]string{choice.id: value}}
 }
 
-func (w optionValue) find(settings []event.Setting) int {
+func (choice optionValue) find(settings []event.Setting) int {
 	return slices.IndexFunc(settings, func(s event.Setting) bool {
-		return w.id != "" && s.ID == w.id || w.id == "" && (s.Category == w.category || s.ID == w.category)
+		return choice.id != "" && s.ID == choice.id || choice.id == "" && (s.Category == choice.category || s.ID == choice.category)
 	})
 }
 
-// resolve returns the id of the setting's value that w names, by id or else by display name.
-func (w optionValue) resolve(setting event.Setting) (string, bool) {
-	i := slices.IndexFunc(setting.Values, func(v event.SettingValue) bool { return v.Value == w.value })
+// resolve returns the id of the setting's value that choice names, by id or else by display name.
+func (choice optionValue) resolve(setting event.Setting) (string, bool) {
+	i := slices.IndexFunc(setting.Values, func(v event.SettingValue) bool { return v.Value == choice.value })
 	if i < 0 {
-		i = slices.IndexFunc(setting.Values, func(v event.SettingValue) bool { return strings.EqualFold(v.Name, w.value) })
+		i = slices.IndexFunc(setting.Values, func(v event.SettingValue) bool { return strings.EqualFold(v.Name, choice.value) })
 	}
 	if i < 0 {
-		return w.value, w.value == setting.Current
+		return choice.value, choice.value == setting.Current
 	}
 	return setting.Values[i].Value, true
 }
 
-func (s *session) setting(w optionValue) (event.Setting, bool) {
+func valuesOf(setting event.Setting) (values []string) {
+	for _, v := range setting.Values {
+		values = append(values, v.Value)
+	}
+	return values
+}
+
+func (s *session) setting(choice optionValue) (event.Setting, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if i := w.find(s.settings); i >= 0 {
+	if i := choice.find(s.settings); i >= 0 {
 		return s.settings[i], true
 	}
 	return event.Setting{}, false
 }
 
-// set succeeds only if the agent acknowledges the value.
-func (s *session) set(ctx context.Context, w optionValue) error {
-	setting, ok := s.setting(w)
+// set changes one of the agent's settings. It succeeds only if the agent acknowledges the value.
+func (s *session) set(ctx context.Context, choice optionValue) error {
+	setting, ok := s.setting(choice)
 	if !ok {
-		return wire.Errorf(wire.Unsupported, "%s has no option %.80q", s.name, w.category+w.id)
+		return wire.Errorf(wire.Unsupported, "%s has no option %.80q", s.name, choice.category+choice.id)
 	}
-	value, ok := w.resolve(setting)
+	value, ok := choice.resolve(setting)
 	if !ok {
-		var values []string
-		for _, v := range setting.Values[:min(len(setting.Values), 30)] {
-			values = append(values, v.Value)
-		}
-		return wire.Errorf(wire.Invalid, "%s has no %s %.80q; it offers %s", s.name, setting.ID, w.value, strings.Join(values, ", "))
+		values := valuesOf(setting)
+		return wire.Errorf(wire.Invalid, "%s has no %s %.80q; it offers %s", s.name, setting.ID, choice.value, strings.Join(values[:min(len(values), 30)], ", "))
 	}
 	if value == setting.Current {
 		return nil
@@ -103,10 +107,8 @@ func (s *session) set(ctx context.Context, w optionValue) error {
 			s.modeBecame(value)
 		}
 	})
-	s.mu.Lock()
-	s.changing = false
-	s.mu.Unlock()
-	if now, _ := s.setting(w); err == nil && now.Current != value {
+	s.locked(func() { s.changing = false })
+	if now, _ := s.setting(choice); err == nil && now.Current != value {
 		err = wire.Errorf(wire.AgentFailed, "%s kept its %s at %.80q", s.name, setting.ID, now.Current)
 	}
 	return err
@@ -116,13 +118,13 @@ func (s *session) set(ctx context.Context, w optionValue) error {
 // agent refuses one, this run fails and the option goes back to the agent's own
 // value, so that the next send works.
 func (s *session) prepareOptions(ctx context.Context, turn *engine.Turn) error {
-	for _, w := range optionValues(turn.Options) {
-		err := s.set(ctx, w)
-		if errors.Is(err, wire.Unsupported) && !slices.Contains(optionValues(turn.Message.Options), w) {
+	for _, choice := range optionValues(turn.Options) {
+		err := s.set(ctx, choice)
+		if errors.Is(err, wire.Unsupported) && !slices.Contains(optionValues(turn.Message.Options), choice) {
 			continue
 		}
-		if setting, ok := s.setting(w); ok && err != nil && s.alive() && ctx.Err() == nil && !errors.Is(err, wire.AuthRequired) {
-			s.emit(&event.TaskChanged{Options: w.options(setting.Current), By: event.Actor{Client: event.ByAgent}})
+		if setting, ok := s.setting(choice); ok && err != nil && s.alive() && ctx.Err() == nil && !errors.Is(err, wire.AuthRequired) {
+			s.emit(&event.TaskChanged{Options: choice.options(setting.Current), By: event.Actor{Client: event.ByAgent}})
 		}
 		if err != nil {
 			return err
@@ -170,10 +172,10 @@ func (s *session) followAgent() {
 	if s.turn == nil || s.changing {
 		return
 	}
-	for _, w := range optionValues(s.task.State().Options) {
-		if i := w.find(s.settings); i >= 0 {
-			if value, _ := w.resolve(s.settings[i]); value != s.settings[i].Current {
-				s.emit(&event.TaskChanged{Options: w.options(s.settings[i].Current), By: event.Actor{Client: event.ByAgent}})
+	for _, choice := range optionValues(s.task.State().Options) {
+		if i := choice.find(s.settings); i >= 0 {
+			if value, _ := choice.resolve(s.settings[i]); value != s.settings[i].Current {
+				s.emit(&event.TaskChanged{Options: choice.options(s.settings[i].Current), By: event.Actor{Client: event.ByAgent}})
 			}
 		}
 	}

@@ -3,7 +3,6 @@ package external
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -161,8 +160,8 @@ func (p *preparation) HandTo(ctx context.Context, to engine.Worker, id string) e
 	}
 	if err != nil {
 		s.unbind()
-		if !errors.Is(err, errRefused) {
-			p.close() // it may still be replaying, into whichever task came next
+		if !isRefusal(err) {
+			p.close() // it may still be replaying, and the rest would end up in the next task that it is handed to
 		}
 		return err
 	}

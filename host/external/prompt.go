@@ -87,13 +87,11 @@ func (s *session) prompt(ctx context.Context, m projections.Message) error {
 	return err
 }
 
-// exchange takes one prompt to its end, and with it any that a [redirection] calls for.
+// exchange sends a prompt and waits for its end. If a [redirection] cuts it short, that becomes the next prompt.
 func (s *session) exchange(ctx context.Context, request acpv1.PromptRequest, steers *steering) error {
 	for {
 		turn, interrupt := context.WithCancelCause(ctx)
-		s.mu.Lock()
-		s.interrupt = interrupt
-		s.mu.Unlock()
+		s.locked(func() { s.interrupt = interrupt })
 		err := s.exchangeOnce(turn, request, steers)
 		interrupt(nil)
 		next, redirected := errors.AsType[redirection](context.Cause(turn))
@@ -163,7 +161,8 @@ func (s *session) await(ctx context.Context, request acpv1.PromptRequest, steers
 
 // promptRequest converts a message to what the agent said it can take.
 func (s *session) promptRequest(m projections.Message) (acpv1.PromptRequest, error) {
-	request := acpv1.PromptRequest{SessionID: s.sessionID()}
+	var request acpv1.PromptRequest
+	s.locked(func() { request.SessionID = s.id })
 	blocks, can := m.Blocks, s.agent.Capabilities.Prompt
 	if m.Type == event.MessageCompact {
 		if !slices.ContainsFunc(s.task.State().Commands, func(c event.Command) bool { return c.Name == "compact" }) {
@@ -185,10 +184,4 @@ func (s *session) promptRequest(m projections.Message) (acpv1.PromptRequest, err
 		request.Prompt = append(request.Prompt, content)
 	}
 	return request, nil
-}
-
-func (s *session) sessionID() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.id
 }

@@ -44,11 +44,12 @@ func (s *session) permission(r acpv1.PermissionRequest) (work, error) {
 		request.Needs = s.needsOf(detail)
 		ruling, err := s.tools.Settle(ctx, request)
 		if ctx.Err() != nil || err != nil && !errors.Is(err, permission.ErrDenied) {
-			return acpv1.Selected(""), nil // which is ACP's "cancelled"
+			return acpv1.Selected(""), nil // no option stands for ACP's "cancelled"
 		}
-		s.mu.Lock()
-		c.allowed, c.denied = err == nil && ruling.Verdict == permission.Allow, err != nil
-		s.mu.Unlock()
+		s.locked(func() {
+			c.allowed = err == nil && ruling.Verdict == permission.Allow
+			c.denied = err != nil
+		})
 		if err != nil {
 			s.refuse(c, detail.Title, err)
 			reject, _ := tools.ChoiceOf(request.Agent.Choices, event.RejectOnce)

@@ -12,7 +12,7 @@ import (
 // maxServing bounds the agent's requests that are under way at once.
 const maxServing = 128
 
-// handle runs on the read loop.
+// handle takes the agent's requests and notifications. It runs on the read loop.
 func (s *session) handle(r *rpc.Request) {
 	switch {
 	case r.Method == acpv1.MethodUpdate:
@@ -73,18 +73,12 @@ func (s *session) serve(r *rpc.Request) error {
 	ctx, cancel := context.WithCancel(scope)
 	s.serving[key] = cancel
 	s.requests.Go(func() {
-		var result any
-		err := fault.Catch(func() (err error) {
-			result, err = do(ctx)
-			return err
-		})
+		result, err := fault.CatchResult(func() (any, error) { return do(ctx) })
 		if err != nil && ctx.Err() != nil {
 			err = rpc.Errorf(rpc.CodeCancelled, "cancelled")
 		}
 		cancel()
-		s.mu.Lock()
-		delete(s.serving, key)
-		s.mu.Unlock()
+		s.locked(func() { delete(s.serving, key) })
 		_ = r.Reply(result, err)
 	})
 	return nil

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"taskhost/eventlog/event"
@@ -13,6 +14,7 @@ import (
 	"taskhost/host/fault"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/tools"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 )
 
@@ -41,13 +43,14 @@ type session struct {
 	ctx      context.Context // ends when the session does
 	cancel   context.CancelFunc
 	requests sync.WaitGroup
+	updated  atomic.Bool // set by every update from the agent; see awaitReplay
 
 	// Only the worker uses these, one turn at a time.
-	fresh      bool   // the agent knows nothing of the task yet
-	lost       string // why it could not restore the session that it had
-	announced  bool
+	fresh      bool         // the agent knows nothing of the task yet
+	lost       string       // why the agent could not restore its earlier session
+	announced  bool         // the log names this session as the one to restore
 	instructed string       // the task's instructions, as the agent last got them
-	rewound    []event.Span // the task's, when the session began; another rewind ends it
+	rewound    []event.Span // the task's rewinds when the session began; one more calls for a new session
 	unwatched  bool         // its watcher has returned, so it must be closed when its turn ends
 	informed   int64        // the revision up to which the agent knows of reverts
 	matched    event.Mode   // the task's mode, when the agent's was last matched to it
@@ -56,9 +59,8 @@ type session struct {
 	id         string
 	phase      phase
 	turn       context.Context // nil between turns; ends with the turn or its cancel
-	updates    int             // how many the agent has sent
-	handedOver bool
-	message    string // the id of the message being streamed
+	handedOver bool            // the agent was given the transcript
+	message    string          // the id of the message being streamed
 
 	settings []event.Setting
 	oldModes bool // the "mode" setting is not a config option
@@ -129,7 +131,7 @@ func (s *session) open(ctx context.Context) error {
 	s.lost = s.name + " cannot restore its sessions"
 	for _, method := range methods {
 		err := s.setUp(ctx, method, before.Session, replaying)
-		if !errors.Is(err, errRefused) || errors.Is(err, wire.AuthRequired) {
+		if !isRefusal(err) || errors.Is(err, wire.AuthRequired) {
 			return err
 		}
 		s.lost = "The earlier session could not be restored (" + err.Error() + ")"
@@ -140,9 +142,7 @@ func (s *session) open(ctx context.Context) error {
 func (s *session) setUp(ctx context.Context, method, id string, phase phase) error {
 	request := s.setupRequest()
 	request.SessionID, s.fresh = id, id == ""
-	s.mu.Lock()
-	s.id, s.phase = id, phase
-	s.mu.Unlock()
+	s.locked(func() { s.id, s.phase = id, phase })
 	result, err := call(ctx, s.connection, method, request, func(r acpv1.SetupResult) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -163,22 +163,15 @@ func (s *session) setUp(ctx context.Context, method, id string, phase phase) err
 func (s *session) awaitReplay(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, replayLimit)
 	defer cancel()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for seen := -1; seen != s.updates && ctx.Err() == nil; {
-		seen = s.updates
-		s.mu.Unlock()
-		select {
-		case <-time.After(replayQuiet):
-		case <-ctx.Done():
-		}
-		s.mu.Lock()
+	for quiet := false; !quiet; {
+		s.updated.Store(false)
+		quiet = wake.Sleep(ctx, replayQuiet) != nil || !s.updated.Load()
 	}
-	s.endImport()
+	s.locked(s.endImport)
 }
 
-// announce logs the session as the one to restore. It is not called before the
-// session's first prompt, because a restored session is not given the transcript.
+// announce logs the session as the one to restore. A new session is announced only with its first prompt.
+// That prompt carries the transcript, which a restored session is never given.
 func (s *session) announce(id string) {
 	s.announced = id != ""
 	s.emit(&event.AgentConnected{

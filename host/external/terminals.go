@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -17,6 +18,7 @@ import (
 	"taskhost/host/rpc/acpv1"
 	"taskhost/host/sandbox/proc"
 	"taskhost/host/tools"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 	"taskhost/host/workspace/files"
 	"taskhost/projections"
@@ -69,9 +71,7 @@ func (s *session) createTerminal(r commandRequest) (work, error) {
 		err := s.startTerminal(ctx, life, t, r)
 		if err != nil {
 			t.stop()
-			s.mu.Lock()
-			delete(s.terminals, id)
-			s.mu.Unlock()
+			s.locked(func() { delete(s.terminals, id) })
 		}
 		return terminalRequest{id}, err
 	}, nil
@@ -98,9 +98,7 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 		s.finish(a, err)
 		return err
 	}
-	s.mu.Lock()
-	t.call, a.terminal = a.toolCall, true
-	s.mu.Unlock()
+	s.locked(func() { t.call, a.terminal = a.toolCall, true })
 	release := s.task.Hold()
 	s.requests.Go(fault.Contain(func() {
 		defer release()
@@ -116,8 +114,8 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 	return nil
 }
 
-// commandOf returns what to run, and all of that as a script for a person to
-// judge. Agents send a whole command line as well as a program with arguments.
+// commandOf returns what to run, and the same as a script for a person to judge.
+// Some agents send a program with its arguments, and others a whole command line.
 func (s *session) commandOf(r commandRequest, folder *files.File) (proc.Command, string) {
 	env := s.caller.ToolEnv().With(map[string]string{wire.TaskVariable: s.task.ID().String()}).With(r.Env)
 	command := proc.Command{Args: append([]string{r.Command}, r.Args...), Dir: folder.Path, Env: env}
@@ -145,14 +143,13 @@ func inFolder(folder *files.File, script string) string {
 
 // shellScript returns the script of a command such as `bash -c SCRIPT`, or else "".
 func shellScript(words []string) string {
-	shells := []string{"sh", "bash", "zsh"}
 	if len(words) != 3 || words[1] != "-c" && words[1] != "-lc" {
 		return ""
 	}
-	for _, folder := range []string{"", "/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"} {
-		if name, found := strings.CutPrefix(words[0], folder); found && slices.Contains(shells, name) {
-			return words[2]
-		}
+	folder, name := path.Split(words[0])
+	usualFolders := []string{"", "/bin/", "/usr/bin/", "/usr/local/bin/", "/opt/homebrew/bin/"}
+	if slices.Contains(usualFolders, folder) && slices.Contains([]string{"sh", "bash", "zsh"}, name) {
+		return words[2]
 	}
 	return ""
 }
@@ -206,10 +203,8 @@ func (t *terminal) wait(ctx context.Context) (any, error) {
 
 func (t *terminal) output(context.Context) (any, error) {
 	result := map[string]any{}
-	select {
-	case <-t.done: // before the output is read, so that an exit means that it is complete
+	if wake.Closed(t.done) { // checked before the output is read, so that an exit means that the output is complete
 		result["exitStatus"], _ = t.wait(context.Background())
-	default:
 	}
 	result["output"], result["truncated"] = t.out.Tail()
 	return result, nil

@@ -27,7 +27,7 @@ type toolCall struct {
 	running, ended  bool
 	allowed, denied bool
 	acted           bool // the host carries it out: see [action]
-	terminal        bool // and streams its output
+	terminal        bool // the host also streams its output
 }
 
 // toolUpdate returns the call that u is about, or nil if the log cannot take it.
@@ -104,8 +104,8 @@ func (s *session) detailOf(u *acpv1.ToolCall) event.ToolDetail {
 // revise logs what is new in a description.
 func (s *session) revise(c *toolCall, d event.ToolDetail) {
 	d = event.ToolDetail{
-		Title: news(&c.detail.Title, d.Title), Category: news(&c.detail.Category, d.Category), Input: news(&c.detail.Input, d.Input),
-		Locations: news(&c.detail.Locations, d.Locations), Diffs: news(&c.detail.Diffs, d.Diffs),
+		Title: ifChanged(&c.detail.Title, d.Title), Category: ifChanged(&c.detail.Category, d.Category), Input: ifChanged(&c.detail.Input, d.Input),
+		Locations: ifChanged(&c.detail.Locations, d.Locations), Diffs: ifChanged(&c.detail.Diffs, d.Diffs),
 	}
 	if !reflect.ValueOf(d).IsZero() {
 		s.emit(&event.ToolUpdated{Call: c.id, ToolDetail: d})
@@ -119,8 +119,8 @@ func (s *session) started(c *toolCall) {
 	}
 }
 
-// news stores value and returns it, unless it is empty or was known.
-func news[T any](known *T, value T) (none T) {
+// ifChanged stores value in known and returns it. If value is empty or known already, it returns the zero value.
+func ifChanged[T any](known *T, value T) (none T) {
 	if reflect.ValueOf(value).Len() == 0 || reflect.DeepEqual(*known, value) {
 		return none
 	}
@@ -191,8 +191,8 @@ func (c *toolCall) forget() {
 	c.ended, c.detail, c.output, c.streamed, c.images = true, event.ToolDetail{}, "", "", nil
 }
 
-// endCalls forgets the open calls. The host ends those of a run; those of imported
-// history, and those that the agent opened between turns, end here.
+// endCalls forgets the open calls. The host logs the end of those in a run. The others, which come
+// from imported history or from between turns, are ended here.
 func (s *session) endCalls() {
 	for _, c := range s.calls {
 		if !c.ended && s.turn == nil {

@@ -13,10 +13,8 @@ import (
 	"taskhost/projections"
 )
 
-const (
-	// maxDetail bounds a tool's input, output or diff, and an unknown update.
-	maxDetail = 1 << 20
-)
+// maxDetail bounds a tool's input, output or diff, and an unknown update.
+const maxDetail = 1 << 20
 
 // update turns a session update into events.
 func (s *session) update(params json.RawMessage) {
@@ -26,7 +24,7 @@ func (s *session) update(params json.RawMessage) {
 	if s.ctx.Err() != nil {
 		return // the task is no longer this session's
 	}
-	s.updates++
+	s.updated.Store(true)
 	// Until session/new is answered, an update can only be about that session.
 	if err != nil || id != s.id && s.id != "" && id != "" {
 		s.keepUnknown(params)
@@ -39,8 +37,8 @@ func (s *session) update(params json.RawMessage) {
 	}
 }
 
-// describeSession handles the updates that replace a state. Every connection
-// repeats them, so only a change is logged.
+// describeSession handles the updates that replace part of the session's state, and reports whether
+// this was one. Every connection repeats them, so only a change is logged.
 func (s *session) describeSession(update any) bool {
 	switch u := update.(type) {
 	case *acpv1.Commands:
@@ -77,7 +75,7 @@ func (s *session) describeSession(update any) bool {
 	return true
 }
 
-// converse handles the updates that add to the conversation.
+// converse handles the updates that add to the conversation, and reports whether the log could take this one.
 func (s *session) converse(update any) bool {
 	chunk, isChunk := update.(*acpv1.Chunk)
 	if isChunk && chunk.Update == acpv1.UserChunk {
@@ -127,7 +125,7 @@ func (s *session) agentChunk(c *acpv1.Chunk) bool {
 	return true
 }
 
-// userChunk gathers a message of the agent's own history. At any other time it is an echo of ours.
+// userChunk gathers a person's message from the history that is being imported. At any other time the chunk only echoes our prompt.
 func (s *session) userChunk(c *acpv1.Chunk) bool {
 	if s.phase != importing {
 		return true

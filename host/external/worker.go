@@ -23,7 +23,8 @@ type worker struct {
 	life   context.Context // ends when closing begins
 	end    context.CancelFunc
 
-	// busy is held to use the fields below, but not while a prompt is open.
+	// busy is the lock of the fields below. It is a channel, so that waiting for it can be cancelled.
+	// A turn gives it up while its prompt is open.
 	busy     chan struct{}
 	session  *session
 	trace    *trace.Recorder
@@ -49,14 +50,16 @@ func (w *worker) lock(ctx context.Context) error {
 
 func (w *worker) unlock() { <-w.busy }
 
-// untilClosed keeps an agent that is slow to answer from holding up [worker.Close].
-func (w *worker) untilClosed(ctx context.Context) (_ context.Context, release func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(w.life, func() { cancel(errClosed) })
-	return ctx, func() {
-		stop()
-		cancel(nil)
+// withLock calls fn with the lock held. Closing the worker cancels fn's context, so that a slow agent cannot hold that up.
+func (w *worker) withLock(ctx context.Context, fn func(context.Context) error) error {
+	if err := w.lock(ctx); err != nil {
+		return err
 	}
+	defer w.unlock()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(w.life, func() { cancel(errClosed) })()
+	return fn(ctx)
 }
 
 // Run implements [engine.Worker].
@@ -65,12 +68,11 @@ func (w *worker) Run(ctx context.Context, turn *engine.Turn) error {
 		return err
 	}
 	defer w.unlock()
-	recorder := w.recorder()
-	recorder.Begin(func(lines []byte) {
+	w.trace.Begin(func(lines []byte) {
 		// A failure to store ends the run by itself.
 		_ = w.task.Emit(&event.TraceRecorded{Run: turn.Message.ID, Frames: event.NewPayload(lines)})
 	})
-	defer recorder.End()
+	defer w.trace.End()
 
 	err := w.turn(ctx, turn)
 	needsLogin := errors.Is(err, wire.AuthRequired)
@@ -111,46 +113,39 @@ func (w *worker) turn(ctx context.Context, turn *engine.Turn) error {
 
 // Configure implements [engine.Configurable].
 func (w *worker) Configure(ctx context.Context, caller config.Caller, change event.Options) error {
-	if len(optionValues(change)) == 0 {
+	values := optionValues(change)
+	if len(values) == 0 {
 		return nil
 	}
-	if err := w.lock(ctx); err != nil {
-		return err
-	}
-	defer w.unlock()
-	ctx, release := w.untilClosed(ctx)
-	defer release()
-	state := w.task.State()
-	name := state.OptionsWith(change).Engine
-	if s := w.session; !w.inTurn && (s == nil || !s.alive() || s.name != name) {
-		required := ""
-		if state.Agent != nil {
-			required = strings.TrimPrefix(state.Agent.Profile, profilePrefix)
+	return w.withLock(ctx, func(ctx context.Context) error {
+		state := w.task.State()
+		name := state.OptionsWith(change).Engine
+		if s := w.session; !w.inTurn && (s == nil || !s.alive() || s.name != name) {
+			required := ""
+			if state.Agent != nil {
+				required = strings.TrimPrefix(state.Agent.Profile, profilePrefix)
+			}
+			if err := w.ensureSession(ctx, caller, name, required); err != nil {
+				return err
+			}
 		}
-		if err := w.ensureSession(ctx, caller, name, required); err != nil {
-			return err
+		for _, value := range values {
+			if err := w.session.set(ctx, value); err != nil {
+				return err
+			}
 		}
-	}
-	for _, value := range optionValues(change) {
-		if err := w.session.set(ctx, value); err != nil {
-			return err
-		}
-	}
-	return nil
+		return nil
+	})
 }
 
 // Wake implements [engine.Configurable].
 func (w *worker) Wake(ctx context.Context, caller config.Caller, transport string) error {
-	if err := w.lock(ctx); err != nil {
-		return err
-	}
-	defer w.unlock()
-	if w.session != nil {
-		return nil
-	}
-	ctx, release := w.untilClosed(ctx)
-	defer release()
-	return w.ensureSession(ctx, caller, w.task.State().Options.Engine, transport)
+	return w.withLock(ctx, func(ctx context.Context) error {
+		if w.session != nil {
+			return nil
+		}
+		return w.ensureSession(ctx, caller, w.task.State().Options.Engine, transport)
+	})
 }
 
 // Close implements [engine.Worker].
@@ -160,13 +155,6 @@ func (w *worker) Close() {
 	w.closeSession()
 	w.unlock()
 	w.watchers.Wait()
-}
-
-func (w *worker) recorder() *trace.Recorder {
-	if w.trace == nil {
-		w.trace = new(trace.Recorder)
-	}
-	return w.trace
 }
 
 // ensureSession keeps the worker's session if it is alive and matches what this
@@ -187,7 +175,7 @@ func (w *worker) ensureSession(ctx context.Context, caller config.Caller, name, 
 	t.Task = w.task.ID()
 	box := w.openTools(caller)
 	t.Start = t.starter(box, wanted)
-	c, err := w.engine.connect(ctx, caller, t, w.recorder())
+	c, err := w.engine.connect(ctx, caller, t, w.trace)
 	if err != nil {
 		box.Close()
 		return t.explainStart(err)

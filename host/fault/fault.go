@@ -28,6 +28,15 @@ func Catch(fn func() error) (err error) {
 	return fn()
 }
 
+// CatchResult is [Catch] for work that has a result.
+func CatchResult[T any](fn func() (T, error)) (result T, err error) {
+	err = Catch(func() error {
+		result, err = fn()
+		return err
+	})
+	return result, err
+}
+
 // Contain wraps the body of a goroutine. If fn panics, failed gets the [*Panic].
 // Pass nil for work whose failure only needs to be logged.
 func Contain(fn func(), failed func(error)) func() {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"taskhost/host/config"
+	"taskhost/host/wake"
 )
 
 const (
@@ -60,10 +61,8 @@ func (l *Lookup) Wait() {
 
 // Apply returns env with the login shell's PATH, or unchanged if the shell has not answered yet.
 func (l *Lookup) Apply(env config.Env) config.Env {
-	select {
-	case <-l.done:
-		return env.With(map[string]string{"PATH": l.path})
-	default:
+	if !wake.Closed(l.done) {
 		return env
 	}
+	return env.With(map[string]string{"PATH": l.path})
 }

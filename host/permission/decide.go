@@ -140,15 +140,16 @@ func (s Situation) grants(n Need) bool {
 		return true
 	}
 	script := plainCommands(n.Command)
-	isGranted := func(c command) bool { return s.anyGrant(func(g Grant) bool { return g.coversCommand(c) }) }
-	return slices.ContainsFunc(script, isGranted) && len(s.ungranted(script)) == 0
+	return slices.ContainsFunc(script, s.grantsCommand) && len(s.ungranted(script)) == 0
 }
 
 // ungranted returns the commands of a script that need a grant and have none.
 func (s Situation) ungranted(script []command) []command {
-	return slices.DeleteFunc(slices.Clone(script), func(c command) bool {
-		return isIncidental(c, s.Folder) || s.anyGrant(func(g Grant) bool { return g.coversCommand(c) })
-	})
+	return slices.DeleteFunc(slices.Clone(script), func(c command) bool { return isIncidental(c, s.Folder) || s.grantsCommand(c) })
+}
+
+func (s Situation) grantsCommand(c command) bool {
+	return s.anyGrant(func(g Grant) bool { return g.coversCommand(c) })
 }
 
 func (s Situation) anyGrant(holds func(Grant) bool) bool {

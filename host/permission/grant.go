@@ -98,7 +98,7 @@ func HostGrant(project, host string) (Grant, error) {
 	return g, nil
 }
 
-// covers reports whether g is wanted, or is wider. Scripts are matched by [Situation.ungranted].
+// covers reports whether g is the same as wanted, or wider. Scripts are matched by [Situation.ungranted].
 func (g Grant) covers(wanted Grant) bool {
 	switch {
 	case g.Kind != wanted.Kind:

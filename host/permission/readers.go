@@ -14,16 +14,16 @@ type Paths interface {
 	Glob(pattern string) []string
 }
 
-// reader lists the options that make a reading program do more: start another
+// extraOptions lists the options that make a reading program do more: start another
 // program, write a file, follow links, or take its paths from a file.
-type reader struct {
+type extraOptions struct {
 	letters string   // short options
 	names   []string // long options, which may be abbreviated
 }
 
 // readers are the programs that run without a question in ask mode. This list
 // is not the barrier: they run in the read-only sandbox.
-var readers = map[string]reader{
+var readers = map[string]extraOptions{
 	"basename": {}, "cat": {}, "cmp": {}, "cut": {}, "dirname": {}, "echo": {}, "head": {}, "nl": {}, "pwd": {},
 	"realpath": {}, "stat": {}, "tr": {}, "true": {}, "uniq": {}, "which": {},
 	"diff": {"r", []string{"recursive"}},
@@ -43,7 +43,7 @@ var (
 		"blame", "cat-file", "describe", "diff", "grep", "log", "ls-files", "ls-tree", "merge-base", "rev-list", "rev-parse",
 		"shortlog", "show", "status",
 	}
-	gitExtras = reader{"O", []string{"output", "ext-diff", "open-files-in-pager", "show-signature"}}
+	gitExtras = extraOptions{"O", []string{"output", "ext-diff", "open-files-in-pager", "show-signature"}}
 	// gitListings are the forms in which commands that can also write only list.
 	gitListings = []string{
 		"branch", "branch -a", "branch -r", "branch -v", "branch -vv", "branch --list", "branch --show-current",
@@ -104,7 +104,8 @@ func from(folder, name string) string {
 	return path.Join(folder, name)
 }
 
-// staysInside takes any word for a path, and so any part of an option that could be one.
+// staysInside reports whether a word leads nowhere outside the task's folders. Any word
+// could be a path, and so could the end of an option, as in -f/etc/passwd.
 func staysInside(word, folder string, paths Paths) bool {
 	candidates := []string{word}
 	if strings.HasPrefix(word, "--") {
@@ -149,7 +150,7 @@ func isReader(words []string) bool {
 
 func isOption(word string) bool { return strings.HasPrefix(word, "-") }
 
-func (r reader) hasAny(args []string) bool {
+func (r extraOptions) hasAny(args []string) bool {
 	return slices.ContainsFunc(args, func(arg string) bool {
 		name, long := strings.CutPrefix(arg, "--")
 		if !long {

@@ -15,7 +15,7 @@ type cache struct {
 	variable string // moves it, if there is such a variable
 	usual    string // its place otherwise, from the home folder
 	part     string // the part that is written, if not all
-	// downloads says that a read-only cache serves better than an empty one.
+	// downloads says that the cache holds downloads. Without an overlay it is left read-only, which serves better than an empty one.
 	downloads bool
 }
 
@@ -76,10 +76,7 @@ func planCaches(p *Policy, private string, overlay func(folder string) (source s
 		_, err := os.Stat(folder)
 		exists := err == nil
 		folder = files.RealPath(folder)
-		inTask := false
-		for _, own := range files.RealPaths(p.Folders...) {
-			inTask = inTask || within(own, folder) && !p.ReadOnly
-		}
+		inTask := !p.ReadOnly && withinAny(files.RealPaths(p.Folders...), folder)
 		if inTask || plan.rules.sorted().access(folder) == writable {
 			continue
 		}

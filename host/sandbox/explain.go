@@ -60,13 +60,12 @@ func (p Policy) hiddenPathIn(output string) string {
 		if _, err := os.Lstat(r.Path); r.Access != hidden || err != nil {
 			continue
 		}
-		for rest := output; strings.Contains(rest, r.Path); {
-			_, rest, _ = strings.Cut(rest, r.Path)
-			// The profile is hidden, but a worktree in it is not.
-			path := r.Path + rest[:strings.IndexAny(rest+" ", " \n:'\"")]
-			if !slices.ContainsFunc(files.RealPaths(p.Folders...), func(folder string) bool {
-				return within(r.Path, folder) && strings.HasPrefix(r.Path+rest, folder)
-			}) && within(r.Path, path) {
+		// The profile is hidden, but a worktree in it is not.
+		opened := slices.DeleteFunc(files.RealPaths(p.Folders...), func(folder string) bool { return !within(r.Path, folder) })
+		for _, rest := range strings.Split(output, r.Path)[1:] {
+			named := r.Path + rest[:strings.IndexAny(rest+" ", " \n:'\"")]
+			isOpened := slices.ContainsFunc(opened, func(folder string) bool { return strings.HasPrefix(r.Path+rest, folder) })
+			if within(r.Path, named) && !isOpened {
 				return r.Path
 			}
 		}

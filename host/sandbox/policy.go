@@ -118,7 +118,7 @@ func (p Policy) readRules(resolve func(string) string) layout {
 	var rules layout
 	own := p.expand(p.Agent.State, p.Agent.Settings)
 	for _, store := range InHome(p.Env, credentialStores...) {
-		if !slices.ContainsFunc(own, func(folder string) bool { return within(folder, store) }) {
+		if !withinAny(own, store) {
 			rules = append(rules, rule{Path: resolve(store), Access: hidden})
 		}
 	}
@@ -163,15 +163,15 @@ func (p Policy) trusted(paths []string) []string {
 func (p Policy) throughWritableLink(path string) bool {
 	folders := files.RealPaths(p.expand(p.Folders, p.Writable, p.Agent.State)...)
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if _, err := os.Readlink(path); err != nil {
-			continue
-		}
-		parent := files.RealPath(filepath.Dir(path))
-		if slices.ContainsFunc(folders, func(folder string) bool { return within(folder, parent) }) {
+		if _, err := os.Readlink(path); err == nil && withinAny(folders, files.RealPath(filepath.Dir(path))) {
 			return true
 		}
 	}
 	return false
+}
+
+func withinAny(folders []string, path string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return within(folder, path) })
 }
 
 // expand joins lists of paths and makes them absolute. A relative one starts in the task's first folder.

@@ -125,12 +125,14 @@ func (p *proxy) forward(listener net.Listener, address string) {
 
 func (p *proxy) handle(w http.ResponseWriter, r *http.Request) {
 	tunnel := r.Method == http.MethodConnect
-	name, port, err := destination(r)
+	host, address, err := Destination(r.URL)
+	if !tunnel && r.URL.Scheme != "http" {
+		err = errors.New("it takes CONNECT, or a request for an http:// URL")
+	}
 	if err != nil {
 		http.Error(w, "taskhost's proxy: "+err.Error(), http.StatusBadRequest)
 		return
 	}
-	host, address := HostName(name, port), net.JoinHostPort(name, port)
 	if err := p.permit(r.Context(), host); err != nil {
 		p.refuse(w, host, err)
 		return
@@ -177,34 +179,23 @@ func (p *proxy) handle(w http.ResponseWriter, r *http.Request) {
 // plainName matches a host name or an IP address that is safe to show in a question.
 var plainName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-z0-9_:][a-z0-9_.:-]{0,252}$`) })
 
-// destination returns where a request wants to go.
-func destination(r *http.Request) (name, port string, err error) {
-	if r.Method != http.MethodConnect && r.URL.Scheme != "http" {
-		return "", "", errors.New("it takes CONNECT, or a request for an http:// URL")
-	}
-	return nameAndPort(r.URL)
-}
-
-// nameAndPort returns a URL's host name, in lower case and without a final dot, and its port.
-func nameAndPort(u *url.URL) (name, port string, err error) {
+// Destination returns where a URL leads. host is its name in questions and grants: in lower case, without
+// a final dot, and with a port only if that is unusual or on the loopback. address always has the port.
+func Destination(u *url.URL) (host, address string, err error) {
 	usualPort := "80"
 	if u.Scheme == "https" {
 		usualPort = "443"
 	}
-	name = strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
-	number, err := strconv.ParseUint(cmp.Or(u.Port(), usualPort), 10, 16)
+	name := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
+	port, err := strconv.ParseUint(cmp.Or(u.Port(), usualPort), 10, 16)
 	if err != nil || !plainName().MatchString(name) {
 		return "", "", fmt.Errorf("%.80q is not a host", u.Host)
 	}
-	return name, strconv.FormatUint(number, 10), nil
-}
-
-// HostName returns the name by which the proxy asks about a destination.
-func HostName(name, port string) string {
-	if (port == "80" || port == "443") && !isLoopbackName(name) {
-		return name
+	address = net.JoinHostPort(name, strconv.FormatUint(port, 10))
+	if (port == 80 || port == 443) && !isLoopbackName(name) {
+		return name, address, nil
 	}
-	return net.JoinHostPort(name, port)
+	return address, address, nil
 }
 
 // permit waits for the decision on a host. The question outlives a command

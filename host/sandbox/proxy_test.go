@@ -121,8 +121,7 @@ func FuzzDestination(f *testing.F) {
 		if err != nil {
 			return
 		}
-		name, port, err := destination(request)
-		if host := HostName(name, port); err == nil && strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789_.:-[]") != "" {
+		if host, _, err := Destination(request.URL); err == nil && strings.Trim(host, "abcdefghijklmnopqrstuvwxyz0123456789_.:-[]") != "" {
 			t.Errorf("a person would be asked about %q", host)
 		}
 	})

@@ -84,12 +84,11 @@ func (r route) transport() *http.Transport {
 // TransportTo returns the host of a URL in the form that grants use, and a
 // transport for one request to it. The transport takes the same way as the proxy.
 func TransportTo(env config.Env, u *url.URL) (host string, transport http.RoundTripper, err error) {
-	secure := u.Scheme == "https"
-	name, port, err := nameAndPort(u)
+	host, address, err := Destination(u)
 	if err != nil {
 		return "", nil, err
 	}
-	r, err := newRoute(env, secure, net.JoinHostPort(name, port))
+	r, err := newRoute(env, u.Scheme == "https", address)
 	if err != nil {
 		return "", nil, err
 	}
@@ -97,7 +96,7 @@ func TransportTo(env config.Env, u *url.URL) (host string, transport http.RoundT
 	t := r.transport()
 	t.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
 	t.DisableCompression = false
-	return HostName(name, port), t, err
+	return host, t, err
 }
 
 // tunnel opens a connection to the address.

@@ -57,3 +57,32 @@ func Sleep(ctx context.Context, d time.Duration) error {
 		return context.Cause(ctx)
 	}
 }
+
+// Closed reports whether a channel has been closed. Nothing may ever be sent on it.
+func Closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// AfterGrace calls force if release has not been called by a grace period after ctx's end.
+// It is for work that may ignore ctx. Call release once; it waits for force, and reports whether that was called.
+func AfterGrace(ctx context.Context, grace time.Duration, force func()) (release func() (forced bool)) {
+	released, forced := make(chan struct{}), make(chan bool, 1)
+	stop := context.AfterFunc(ctx, func() {
+		select {
+		case <-released:
+			forced <- false
+		case <-time.After(grace):
+			force()
+			forced <- true
+		}
+	})
+	return func() bool {
+		close(released)
+		return !stop() && <-forced
+	}
+}

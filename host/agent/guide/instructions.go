@@ -52,7 +52,7 @@ func (g *Guide) readInstructions(folder string) {
 // include adds a file, unless the guide has it already, and then the files that it imports.
 func (g *Guide) include(root, path string, depth int) {
 	if info := g.watch(path); info == nil || info.IsDir() {
-		return // Many an @word is a person or a package.
+		return // An @word often names a person or a package, and not a file.
 	}
 	file := Instruction{Path: path, real: files.RealPath(path)}
 	size := 0

@@ -7,7 +7,7 @@ import (
 	"unicode"
 )
 
-// splitFrontMatter parts a Markdown file's front matter from the rest. Each line of front begins with a newline.
+// splitFrontMatter separates a Markdown file's front matter from the rest. Each line of front begins with a newline.
 func splitFrontMatter(text string) (front, body string) {
 	rest, opened := strings.CutPrefix(text, "---")
 	front, body, closed := strings.Cut(rest, "\n---")

@@ -2,8 +2,11 @@ package mcp
 
 import (
 	"bytes"
+	"errors"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -16,37 +19,20 @@ func (s *server) dialHTTP() (*link, error) {
 		return nil, err
 	}
 	transport := &sdk.StreamableClientTransport{Endpoint: s.spec.URL, HTTPClient: withHeaders(shared, s.spec.Headers, &s.sessionDenied)}
-	if !hasAuthorization(s.spec.Headers) {
+	isAuthorization := func(name string) bool { return strings.EqualFold(name, "Authorization") }
+	if !slices.ContainsFunc(slices.Collect(maps.Keys(s.spec.Headers)), isAuthorization) {
 		transport.OAuthHandler = &storedLogin{server: s, client: shared}
 	}
 	return &link{transport: transport, explain: s.withoutURL, close: func() {}}, nil
 }
 
-func hasAuthorization(headers map[string]string) bool {
-	for name := range headers {
-		if strings.EqualFold(name, "Authorization") {
-			return true
-		}
-	}
-	return false
-}
-
 // withoutURL keeps the server's address, which often holds a token, out of the log.
 func (s *server) withoutURL(err error) error {
-	if s.spec.URL == "" {
+	if s.spec.URL == "" || !strings.Contains(err.Error(), s.spec.URL) {
 		return err
 	}
-	return reworded{err, strings.ReplaceAll(err.Error(), s.spec.URL, "its url")}
+	return errors.New(strings.ReplaceAll(err.Error(), s.spec.URL, "its url"))
 }
-
-// reworded is an error with another text.
-type reworded struct {
-	cause error
-	text  string
-}
-
-func (r reworded) Error() string { return r.text }
-func (r reworded) Unwrap() error { return r.cause }
 
 func withHeaders(client *http.Client, headers map[string]string, denied *atomic.Bool) *http.Client {
 	return &http.Client{Transport: &serverTransport{client.Transport, headers, denied}, CheckRedirect: client.CheckRedirect}

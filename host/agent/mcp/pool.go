@@ -65,9 +65,9 @@ type Pool struct {
 	running sync.WaitGroup
 }
 
-// Tools makes the running servers match specs and returns their tools, in a
-// stable order, and any problems that it has not returned before. A server that dies
-// is started again a few times. With restartFailed, every server that has failed is.
+// Tools makes the running servers match specs. It returns their tools in a stable order, and any
+// problems that it has not returned before. A server that dies is started again a few times.
+// With restartFailed, every server that has failed gets a fresh start.
 func (p *Pool) Tools(ctx context.Context, specs map[string]Spec, restartFailed bool) (all []*Tool, problems []string) {
 	taken := map[string]bool{}
 	for _, s := range p.match(specs, restartFailed) {
@@ -83,7 +83,8 @@ func (p *Pool) Tools(ctx context.Context, specs map[string]Spec, restartFailed b
 		}
 		for _, tool := range listed {
 			if !taken[tool.Name] {
-				taken[tool.Name], all = true, append(all, tool)
+				taken[tool.Name] = true
+				all = append(all, tool)
 			}
 		}
 	}
@@ -130,7 +131,7 @@ func (p *Pool) start(name string, spec Spec, old *server) {
 	p.running.Go(fault.Contain(s.serve, s.stop))
 }
 
-// successor returns the new session of a server that has forgotten old, which it starts if need be.
+// successor returns the connection that replaces one whose session the server has forgotten, and starts it if need be.
 // It returns old if the server has been withdrawn or changed.
 func (p *Pool) successor(old *server) *server {
 	p.mu.Lock()

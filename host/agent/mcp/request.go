@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
-	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"taskhost/host/sandbox/proc"
+	"taskhost/host/wake"
 )
 
 // turnedAwayKey is the context key of an *atomic.Bool, which is set if a server
@@ -21,7 +21,7 @@ type turnedAwayKey struct{}
 // of the end does not tell, because the SDK may be the first to end it, with an error of its own.
 func (s *server) forgotten() bool { return s.ctx.Err() != nil && s.sessionDenied.Load() }
 
-// request has send make one request of the server. If the server has forgotten the session, as one does when it restarts, it begins a new one.
+// request calls send with the server's session. If the server has forgotten the session, as it does when it restarts, request begins a new one.
 func (s *server) request(ctx context.Context, send func(context.Context, *sdk.ClientSession) error) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, fmt.Errorf("no answer in %s", callTimeout))
 	defer cancel()
@@ -53,16 +53,8 @@ func (s *server) attempt(ctx context.Context, send func(context.Context, *sdk.Cl
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.ctx, cancel)()
-	returned := make(chan struct{})
-	defer close(returned)
 	// A write to a server that has stopped reading ignores ctx. Ending the server frees it.
-	defer context.AfterFunc(ctx, func() {
-		select {
-		case <-returned:
-		case <-time.After(proc.Grace):
-			s.stop(errors.New("it stopped reading during a call"))
-		}
-	})()
+	defer wake.AfterGrace(ctx, proc.Grace, func() { s.stop(errors.New("it stopped reading during a call")) })()
 	if err := send(ctx, s.session); err != nil {
 		return cmp.Or(context.Cause(s.ctx), context.Cause(ctx), err)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"taskhost/eventlog/json"
 	"taskhost/host/fault"
+	"taskhost/host/wake"
 )
 
 var (
@@ -43,7 +44,7 @@ type server struct {
 	// Only the run that is asking for tools uses these.
 	waitUntil time.Time // A run waits for the server to start until this time. Zero means not at all.
 	restarts  int       // since the run began
-	reported  string
+	reported  string    // the last problem that a run was told of
 }
 
 // serve holds the connection open until either side ends it.
@@ -55,7 +56,8 @@ func (s *server) serve() {
 	}
 	defer link.close()
 	if err := s.connect(link.transport); err != nil {
-		s.neverReady.Store(!errors.Is(err, errLoginNeeded)) // That failure is quick, and the next run should wait in case it is mended.
+		// A missing login fails quickly, so the next run can afford to wait and see whether the person has logged in.
+		s.neverReady.Store(!errors.Is(err, errLoginNeeded))
 		s.stop(link.explain(err))
 	} else {
 		close(s.ready)
@@ -139,22 +141,11 @@ func (s *server) list(ctx context.Context) ([]*Tool, error) {
 	return s.tools, nil
 }
 
-func (s *server) isReady() bool {
-	select {
-	case <-s.ready:
-		return true
-	default:
-		return false
-	}
-}
+func (s *server) isReady() bool { return wake.Closed(s.ready) }
 
 // elicit runs on a goroutine of the SDK, which would not survive a panic.
-func (s *server) elicit(ctx context.Context, req *sdk.ElicitRequest) (result *sdk.ElicitResult, err error) {
-	err = fault.Catch(func() (err error) {
-		result, err = s.askPerson(ctx, req)
-		return err
-	})
-	return result, err
+func (s *server) elicit(ctx context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
+	return fault.CatchResult(func() (*sdk.ElicitResult, error) { return s.askPerson(ctx, req) })
 }
 
 func (s *server) askPerson(ctx context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {

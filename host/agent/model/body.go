@@ -2,7 +2,6 @@ package model
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"hash"
@@ -63,17 +62,14 @@ type digest struct {
 	size  int64
 }
 
-func (d digest) with(chunks ...[]byte) (digest, error) {
-	var err error
-	d.state, err = d.state.Clone()
-	if err != nil {
-		return d, err
-	}
+// with returns the digest after further chunks, and leaves d as it is.
+func (d digest) with(chunks ...[]byte) digest {
+	d.state, _ = d.state.Clone() // SHA-256 can always be cloned
 	for _, chunk := range chunks {
 		d.state.Write(chunk)
 		d.size += int64(len(chunk))
 	}
-	return d, nil
+	return d
 }
 
 var comma, closing = []byte(","), []byte("]}")
@@ -97,11 +93,12 @@ func (b *Body) Encode(f Format, r Request, entries []*projections.Entry, load fu
 		}
 	}
 	b.end = end
-	err := cmp.Or(w.err, b.sum(same))
-	if err != nil {
+	if w.err != nil {
 		*b = Body{}
+		return w.err
 	}
-	return err
+	b.sum(same)
+	return nil
 }
 
 // encodeEntries brings the parts up to date, and returns how many at the start stayed the same.
@@ -124,24 +121,19 @@ func (b *Body) encodeEntries(w *Writer, rules Rules, entries []*projections.Entr
 }
 
 // sum hashes the body from a part on.
-func (b *Body) sum(from int) (err error) {
-	d := digest{state: sha256.New().(hash.Cloner)}
+func (b *Body) sum(from int) {
+	var d digest
 	if from == 0 {
-		d, err = d.with(b.head)
+		d = digest{state: sha256.New().(hash.Cloner)}.with(b.head)
 	} else {
 		d = b.parts[from-1].digest
 	}
-	for i := from; i < len(b.parts) && err == nil; i++ {
-		d, err = d.with(b.appendPart(nil, i)...)
+	for i := from; i < len(b.parts); i++ {
+		d = d.with(b.appendPart(nil, i)...)
 		b.parts[i].digest = d
 	}
-	if err == nil {
-		d, err = d.with(closing)
-	}
-	if err == nil {
-		b.hash, b.size = hex.EncodeToString(d.state.Sum(nil)), d.size
-	}
-	return err
+	d = d.with(closing)
+	b.hash, b.size = hex.EncodeToString(d.state.Sum(nil)), d.size
 }
 
 func (b *Body) appendPart(chunks [][]byte, i int) [][]byte {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -48,21 +49,12 @@ type Item struct {
 // and still describes the reply. Otherwise the text comes first, then the calls.
 func items(e *projections.Entry, origin Origin) (laid []Item, kept bool) {
 	text, calls := e.Text, e.Calls
-	pieces := make([]piece, 0, 8)
-	if len(e.Carry) > 0 {
-		var c carry
-		kept = Unmarshal(e.Carry, &c) == nil && c.Origin == origin && c.describes(e)
-		if kept {
-			pieces = c.Pieces
-		}
-	}
+	var c carry
+	kept = len(e.Carry) > 0 && Unmarshal(e.Carry, &c) == nil && c.Origin == origin && c.describes(e)
 	if !kept {
-		pieces = append(pieces, piece{Text: len(text)})
-		for range calls {
-			pieces = append(pieces, piece{Call: true})
-		}
+		c.Pieces = append([]piece{{Text: len(text)}}, slices.Repeat([]piece{{Call: true}}, len(calls))...)
 	}
-	for _, p := range pieces {
+	for _, p := range c.Pieces {
 		item := Item{Text: text[:p.Text], Phase: p.Phase, Raw: p.Raw}
 		text = text[p.Text:]
 		if p.Call {

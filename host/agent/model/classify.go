@@ -68,12 +68,13 @@ func (p *problem) read(value any) {
 	}
 }
 
-func containsAny(text string, phrases ...string) bool {
+// ContainsAny reports whether any of the phrases is in text.
+func ContainsAny(text string, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }
 
 func fault(status int, text string) (Fault, Cause) {
-	has := func(phrases ...string) bool { return containsAny(text, phrases...) }
+	has := func(phrases ...string) bool { return ContainsAny(text, phrases...) }
 	const overloaded = 529
 	switch {
 	case status == http.StatusUnauthorized || has(badKeyPhrases...) ||
@@ -102,7 +103,7 @@ func fault(status int, text string) (Fault, Cause) {
 	return Failed, 0
 }
 
-// numberAfter returns the number that follows the first of the leads to be followed by one.
+// numberAfter tries each lead in turn, and returns the first number that directly follows one in text.
 func numberAfter(text string, leads []string) (int64, bool) {
 	for _, lead := range leads {
 		_, rest, _ := strings.Cut(text, lead)

@@ -62,7 +62,7 @@ func (e *Error) Remedies(sent Params) (suited []Remedy) {
 		return nil
 	}
 	for _, remedy := range remedies {
-		if containsAny(e.wording, remedy.phrases...) && (remedy.suits == nil || remedy.suits(&sent)) {
+		if ContainsAny(e.wording, remedy.phrases...) && (remedy.suits == nil || remedy.suits(&sent)) {
 			suited = append(suited, remedy)
 		}
 	}
@@ -72,7 +72,7 @@ func (e *Error) Remedies(sent Params) (suited []Remedy) {
 // BlamedTools reports whether the error is a refusal of the tools that the request offered. If so, it returns
 // either how many tools the provider takes at most, or the tools that may be at fault: one, or all of them.
 func (e *Error) BlamedTools(offered []Tool) (blamed []Tool, most int, ok bool) {
-	if e.Fault != Failed && e.Fault != Refused || e.Cause != Glitch || !containsAny(e.wording, toolPhrases...) {
+	if e.Fault != Failed && e.Fault != Refused || e.Cause != Glitch || !ContainsAny(e.wording, toolPhrases...) {
 		return nil, 0, false
 	}
 	index, indexed := numberAfter(e.wording, toolIndexLeads)

@@ -71,6 +71,7 @@ type Info struct {
 	Owner   string  `json:"owner,omitempty"` // as the provider's list gives it
 	Listed  bool    `json:"-"`               // The provider's list has the model.
 	Server  Server  `json:"-"`
+	Traits  Traits  `json:"-"`
 }
 
 // Server names a local server that can be asked how it is set up. It is empty for any other.

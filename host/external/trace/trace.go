@@ -38,10 +38,10 @@ const (
 // Recorder gathers one connection's frames. Those from before a run belong to
 // it. The zero value is ready, and safe for concurrent use.
 type Recorder struct {
-	mu      sync.Mutex
-	secrets secret.Mask
-	store   func(lines []byte) // nil between runs
-	timer   *time.Timer
+	mu    sync.Mutex
+	clean redactor
+	store func(lines []byte) // nil between runs
+	timer *time.Timer
 
 	head, tail         []line
 	headSize, tailSize int
@@ -59,19 +59,17 @@ type line struct {
 func (r *Recorder) Hide(secrets secret.Mask) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.secrets = r.secrets.Merge(secrets)
+	r.clean.known = r.clean.known.Merge(secrets)
 }
 
 // Secrets returns the values that are masked.
 func (r *Recorder) Secrets() secret.Mask {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.secrets
+	return r.clean.known
 }
 
-func (r *Recorder) redactor() redactor { return redactor{r.secrets} }
-
-// Add records a line, and does not keep text.
+// Add records a copy of a line.
 func (r *Recorder) Add(from string, text []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -89,7 +87,7 @@ func (r *Recorder) Add(from string, text []byte) {
 	r.keep(from, bytes.Clone(text))
 }
 
-// isChunk needs no decoding: inside a JSON string these quotes would be escaped.
+// isChunk reports whether a frame is a chunk of text. It needs no decoding, since inside a JSON string the quote would be escaped.
 func isChunk(frame []byte) bool {
 	return bytes.Contains(frame, []byte(`_message_chunk"`)) || bytes.Contains(frame, []byte(`_thought_chunk"`))
 }
@@ -103,9 +101,9 @@ func (r *Recorder) endChunks() {
 
 func (r *Recorder) shorten(from string, text []byte) (string, []byte) {
 	if from != Host && from != Agent {
-		return from, []byte(r.redactor().text(string(text)))
+		return from, []byte(r.clean.text(string(text)))
 	}
-	if short, err := r.redactor().frame(text); err == nil && len(short) <= maxFrame {
+	if short, err := r.clean.frame(text); err == nil && len(short) <= maxFrame {
 		return from, short
 	}
 	return remark, fmt.Appendf(nil, "a frame of %d bytes from the %s", len(text), from)
@@ -170,10 +168,10 @@ func (r *Recorder) flush() {
 	for _, l := range r.head {
 		frame := wire.TraceFrame{Time: l.time.UTC(), From: l.from}
 		if l.from == Host || l.from == Agent {
-			frame.Frame, _ = r.redactor().frame(l.text) // what is not JSON is kept as text
+			frame.Frame, _ = r.clean.frame(l.text) // what is not JSON is kept as text
 		}
 		if frame.Frame == nil {
-			frame.Text = r.redactor().text(string(l.text))
+			frame.Text = r.clean.text(string(l.text))
 		}
 		_ = enc.Encode(frame) // its frame was just encoded
 	}

@@ -3,6 +3,7 @@
 package proc
 
 import (
+	"cmp"
 	"os/exec"
 
 	"taskhost/host/config"
@@ -17,10 +18,7 @@ func executable(path string, _ config.Env) (string, bool) {
 func Shell(script, dir string, env config.Env) Command {
 	shell, err := LookPath("bash", "", env)
 	if err != nil {
-		shell, err = exec.LookPath("/bin/bash")
-		if err != nil {
-			shell = "/bin/sh"
-		}
+		shell, _ = exec.LookPath("/bin/bash")
 	}
-	return Command{Args: []string{shell, "-c", script}, Dir: dir, Env: env}
+	return Command{Args: []string{cmp.Or(shell, "/bin/sh"), "-c", script}, Dir: dir, Env: env}
 }

@@ -118,9 +118,6 @@ func (d *decoder) choice() {
 		d.Finish, d.Refusal = model.FinishRefusal, model.Filtered
 	default:
 		d.Finish = cmp.Or(d.Finish, model.FinishStop)
-		if d.refused {
-			d.Finish = model.FinishRefusal
-		}
 	}
 }
 
@@ -207,7 +204,7 @@ func (d *decoder) call() {
 	case draft == nil:
 		draft = d.Call()
 	case id != "" && id == draft.ID && name == draft.Name && arguments == string(draft.Arguments()) && starts(draft, id, name, arguments):
-		arguments = "" // the call again, whole
+		arguments = "" // the server has repeated the whole call
 	case index >= 0 && id == "" && name != draft.Name && len(draft.Arguments()) == 0:
 		draft.Name += name
 	case starts(draft, id, name, arguments):
@@ -225,7 +222,7 @@ func (d *decoder) call() {
 	d.last, d.byIndex[index] = draft, draft
 }
 
-// starts reports whether a fragment begins a new call where its index, or its lack of one, points at an old one.
+// starts reports whether a fragment begins a new call, although its index (or its lack of one) points at the call old.
 func starts(old *model.Draft, id, name, arguments string) bool {
 	switch {
 	case name == "" || old.Name == "":

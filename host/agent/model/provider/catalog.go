@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -103,7 +104,7 @@ func (c *Catalog) Resolve(ctx context.Context, env config.Env, e config.Endpoint
 	return complete(preferred(known.Models), e), nil
 }
 
-// Stream is [Client.Stream], and names the provider's models if it does not know the one asked for.
+// Stream is [Client.Stream]. If the provider does not know the model, the error names those that it has.
 func (c *Catalog) Stream(ctx context.Context, env config.Env, e config.Endpoint, body *model.Body, emit func(model.Delta) error) (*model.Reply, error) {
 	reply, err := c.Client.Stream(ctx, env, e, body, emit)
 	if failure, ok := errors.AsType[*model.Error](err); ok && failure.Status == http.StatusNotFound {
@@ -121,13 +122,13 @@ func (c *Catalog) Check(ctx context.Context, env config.Env, e config.Endpoint) 
 		keyless := e
 		keyless.Key = ""
 		if _, err := c.list(ctx, env, keyless); err != nil {
-			return nil
+			return nil // only the key can have opened the list
 		}
 	} else if failure, ok := errors.AsType[*model.Error](listErr); !ok || failure.Status/100 != 4 || failure.Status == http.StatusUnauthorized {
 		return listErr
 	}
 	// The list is public or missing, so it proves nothing. An empty request gets as far as validation only with a good key.
-	a, err := apiOf(e.Format)
+	a, err := Format(e.Format)
 	if err != nil {
 		return err
 	}
@@ -135,7 +136,9 @@ func (c *Catalog) Check(ctx context.Context, env config.Env, e config.Endpoint) 
 		return listErr
 	}
 	failure := explain(err, e, nil)
-	if failure.Fault != model.Auth && (listErr == nil && failure.Status != 0 || failure.Status == http.StatusBadRequest || failure.Status == http.StatusUnprocessableEntity) {
+	answered := listErr == nil && failure.Status != 0
+	validated := failure.Status == http.StatusBadRequest || failure.Status == http.StatusUnprocessableEntity
+	if failure.Fault != model.Auth && (answered || validated) {
 		return nil
 	}
 	return failure
@@ -150,10 +153,7 @@ func (l literal) Reader() io.Reader { return strings.NewReader(string(l)) }
 func (c *Catalog) fetch(ctx context.Context, env config.Env, e config.Endpoint) ([]model.Info, error) {
 	models, err := c.list(ctx, env, e)
 	if err != nil {
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		return nil, explain(err, e, nil)
+		return nil, cmp.Or[error](ctx.Err(), explain(err, e, nil))
 	}
 	fetched := list{Fetched: time.Now(), Models: models}
 	if err := save(c.file(e), fetched); err != nil {

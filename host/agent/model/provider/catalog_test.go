@@ -53,7 +53,7 @@ func TestDefaultModel(t *testing.T) {
 		list   string
 		want   model.Info
 	}{
-		{config.Responses, `{"data":[{"id":"gpt-5","created":1},{"id":"gpt-6.2-sol","created":3},{"id":"gpt-7-mini","created":4},{"id":"sora-2","created":5}]}`, model.Info{Name: "gpt-6.2-sol", Context: 272_000}},
+		{config.Responses, `{"data":[{"id":"gpt-5","created":1},{"id":"gpt-6.2-sol","created":3},{"id":"gpt-7-mini","created":4},{"id":"sora-2","created":5}]}`, model.Info{Name: "gpt-6.2-sol", Context: 272_000, Traits: model.Traits{Off: model.OffAsLow, PrefersResponses: true, CompletionTokens: true}}},
 		{config.Messages, `{"data":[{"id":"claude-opus-5"},{"id":"claude-sonnet-5","max_input_tokens":9,"max_tokens":8,"capabilities":{"thinking":` +
 			`{"types":{"adaptive":{"supported":true},"disabled":{"supported":true}}}}}]}`, model.Info{Name: "claude-sonnet-5", Context: 9, Output: 8, Dialect: model.Adaptive}},
 		{config.Chat, `{"data":[{"id":"tiny.gguf","meta":{"n_ctx":512,"n_ctx_train":32768}}]}`, model.Info{Name: "tiny.gguf", Context: 512}},

@@ -31,34 +31,24 @@ const (
 
 var errStalled = errors.New("the reply stalled")
 
-type api struct {
+// API is a format with the path that its requests go to.
+type API struct {
 	model.Format
 	path string
 }
 
-func apiOf(format config.Format) (api, error) {
-	switch format {
+// Format returns the API of that name.
+func Format(name config.Format) (API, error) {
+	switch name {
 	case config.Chat:
-		return api{chat.Format{}, "/chat/completions"}, nil
+		return API{chat.Format{}, "/chat/completions"}, nil
 	case config.Responses:
-		return api{responses.Format{}, "/responses"}, nil
+		return API{responses.Format{}, "/responses"}, nil
 	case config.Messages:
-		return api{messages.Format{}, "/messages"}, nil
+		return API{messages.Format{}, "/messages"}, nil
 	}
-	return api{}, fmt.Errorf("this build does not know the model format %q", format)
+	return API{}, fmt.Errorf("this build does not know the model format %q", name)
 }
-
-// Format returns the format of that name.
-func Format(name config.Format) (model.Format, error) {
-	a, err := apiOf(name)
-	return a.Format, err
-}
-
-// Client sends model requests over pooled connections. The zero value is ready, and safe for concurrent use.
-type Client struct{ pool pool }
-
-// Close drops the idle connections.
-func (c *Client) Close() { c.pool.close() }
 
 // Stream sends body once. It passes each delta to emit as it arrives.
 // Its error is ctx's, emit's, or a [*model.Error].
@@ -68,17 +58,14 @@ func (c *Client) Stream(ctx context.Context, env config.Env, e config.Endpoint, 
 		emitErr = emit(d)
 		return emitErr
 	})
-	if err == nil {
-		return reply, nil
+	if err != nil {
+		return nil, cmp.Or[error](emitErr, ctx.Err(), explain(err, e, body))
 	}
-	if err := cmp.Or(emitErr, ctx.Err()); err != nil {
-		return nil, err
-	}
-	return nil, explain(err, e, body)
+	return reply, nil
 }
 
 func (c *Client) stream(ctx context.Context, env config.Env, e config.Endpoint, body *model.Body, emit func(model.Delta) error) (*model.Reply, error) {
-	a, err := apiOf(e.Format)
+	a, err := Format(e.Format)
 	if err != nil {
 		return nil, err
 	}

@@ -35,7 +35,7 @@ func unreachable(err error) *model.Error {
 	case isNetwork && op.Op == "remote error": // The server turned the TLS handshake down.
 	case isNetwork || os.IsTimeout(err) || errors.Is(err, errStalled) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
 		failure.Fault = model.Refused
-	case containsAny(err.Error(), "http2: ", "stream error", "server closed"): // net/http exports no types for these.
+	case model.ContainsAny(err.Error(), "http2: ", "stream error", "server closed"): // net/http exports no types for these.
 		failure.Fault = model.Refused
 	}
 	return failure
@@ -58,7 +58,7 @@ func refusal(answer *http.Response, body io.Reader) error {
 	return failure
 }
 
-// explain gives an error its place and its way out. The request is nil for a list of models.
+// explain adds to an error which server it came from and what to do about it. The request is nil for a list of models.
 func explain(err error, e config.Endpoint, r *model.Body) *model.Error {
 	failure, ok := errors.AsType[*model.Error](err)
 	if !ok {

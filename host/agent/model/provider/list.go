@@ -69,7 +69,7 @@ func (c *Client) list(ctx context.Context, env config.Env, e config.Endpoint) ([
 	entries := make([]listed, len(page.Data))
 	for i, raw := range page.Data {
 		if model.Unmarshal(raw, &entries[i]) != nil {
-			// A size of an odd type costs only the sizes.
+			// If a size has an unexpected type, the model is still listed, without its sizes.
 			var named struct {
 				ID string `json:"id"`
 			}
@@ -126,13 +126,9 @@ func (l listed) info() model.Info {
 	return info
 }
 
-func containsAny(name string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(name, word) })
-}
-
 // isChatModel is false for the models that providers list beside those that hold a conversation.
 func isChatModel(name string) bool {
-	return !containsAny(strings.ToLower(name), "embed", "rerank", "whisper", "tts-", "-tts", "dall-e", "gpt-image", "sora-",
+	return !model.ContainsAny(strings.ToLower(name), "embed", "rerank", "whisper", "tts-", "-tts", "dall-e", "gpt-image", "sora-",
 		"moderation", "-transcribe", "-realtime", "-audio", "davinci-002", "babbage-002")
 }
 
@@ -153,8 +149,12 @@ func preferred(models []model.Info) model.Info {
 
 // complete fills in what the provider's list did not say, from what is known of the model and its host.
 func complete(info model.Info, e config.Endpoint) model.Info {
-	address := addressOf(e)
+	address, err := url.Parse(e.URL)
+	if err != nil {
+		return info // a request reports the bad URL
+	}
 	known := model.Lookup(address.Hostname(), info.Name)
+	info.Traits = known.Traits
 	info.Context, info.Server = cmp.Or(info.Context, known.Context), serverOf(info.Owner, address)
 	if e.Format == config.Messages {
 		info.Output, info.Dialect = cmp.Or(info.Output, known.Output), cmp.Or(info.Dialect, known.MessagesDialect)
@@ -162,14 +162,4 @@ func complete(info model.Info, e config.Endpoint) model.Info {
 		info.Dialect = known.ChatDialect
 	}
 	return info
-}
-
-// Traits returns what is known to set a model apart at an endpoint.
-func Traits(e config.Endpoint, name string) model.Traits {
-	return model.Lookup(addressOf(e).Hostname(), name).Traits
-}
-
-func addressOf(e config.Endpoint) *url.URL {
-	address, _ := url.Parse(e.URL) // A bad one is reported when a request is sent.
-	return cmp.Or(address, &url.URL{})
 }

@@ -19,33 +19,30 @@ const (
 	maxRoutes = 32
 )
 
-// pool keeps a set of connections for each route.
-type pool struct {
-	mu      sync.Mutex
-	clients map[netenv.Route]*http.Client
+// Client sends model requests over pooled connections. The zero value is ready, and safe for concurrent use.
+type Client struct {
+	mu     sync.Mutex
+	routes map[netenv.Route]*http.Client
 }
 
 // HTTP returns the pooled client with env's proxy and certificate settings.
 // It follows a redirect only within one origin.
 func (c *Client) HTTP(env config.Env) (*http.Client, error) {
-	return c.pool.client(netenv.Of(env))
-}
-
-func (p *pool) client(r netenv.Route) (*http.Client, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if client := p.clients[r]; client != nil {
+	r := netenv.Of(env)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if client := c.routes[r]; client != nil {
 		return client, nil
 	}
 	roots, err := r.Roots()
 	if err != nil {
 		return nil, err
 	}
-	if p.clients == nil || len(p.clients) == maxRoutes {
-		p.drop()
+	if c.routes == nil || len(c.routes) == maxRoutes {
+		c.drop()
 	}
 	proxy := r.ProxyFunc()
-	p.clients[r] = &http.Client{
+	c.routes[r] = &http.Client{
 		CheckRedirect: withinOrigin,
 		Transport: &http.Transport{
 			Proxy:               func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
@@ -61,20 +58,21 @@ func (p *pool) client(r netenv.Route) (*http.Client, error) {
 			ReadBufferSize:      32 << 10,
 		},
 	}
-	return p.clients[r], nil
+	return c.routes[r], nil
 }
 
-func (p *pool) close() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.drop()
+// Close drops the idle connections.
+func (c *Client) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.drop()
 }
 
-func (p *pool) drop() {
-	for _, client := range p.clients {
+func (c *Client) drop() {
+	for _, client := range c.routes {
 		client.CloseIdleConnections()
 	}
-	p.clients = map[netenv.Route]*http.Client{}
+	c.routes = map[netenv.Route]*http.Client{}
 }
 
 func withinOrigin(next *http.Request, via []*http.Request) error {
