@@ -1,51 +1,29 @@
 package eventlog
 
-import (
-	"database/sql"
+import "taskhost/eventlog/event"
 
-	"taskhost/eventlog/event"
-)
+// selectRelatives knows a fork by its first event, which keeps the original's receipt and time.
+// That link holds even if a task in between was deleted.
+//
+// Looking up every task's first event would read pages all over the file. So that is done only
+// for the tasks whose summary is unreadable, or says that they were created in the same second.
+const selectRelatives = `WITH
+	given AS (SELECT n, tasks.id FROM json_each(?2) CROSS JOIN tasks ON tasks.id = value WHERE status = 0),
+	near (n) AS (
+		SELECT n FROM given
+		UNION SELECT task FROM given CROSS JOIN summaries ON parent = id
+		UNION SELECT tasks.n FROM given CROSS JOIN summaries ON task = given.n CROSS JOIN tasks ON tasks.id = parent),
+	firsts AS (SELECT receipt, time / 1000 AS second FROM near CROSS JOIN events ON key = n << 32 | 1),
+	peers AS MATERIALIZED (
+		SELECT task FROM summaries
+		WHERE NOT json_valid(data) OR unixepoch(data ->> 'created') IN (SELECT second FROM firsts)),
+	forks AS (
+		SELECT task FROM peers CROSS JOIN events ON key = task << 32 | 1 WHERE receipt IN (SELECT receipt FROM firsts))
+	SELECT id FROM tasks WHERE n IN (SELECT n FROM near UNION SELECT task FROM forks EXCEPT SELECT n FROM given)
+	AND account = ?1 AND status = 0 ORDER BY n`
 
-// Relatives lists, oldest first, an account's other tasks that may share text
-// with the given ones. Those are their parents and children, and every task that
-// forks link to any of these. A fork keeps the receipt of the original's first
-// event, so that link holds even if a task in between was deleted.
+// Relatives lists, oldest first, an account's other tasks that may share text with the
+// given ones. Those are their parents and children, and every task that forks link to any of these.
 func (r *Reader) Relatives(account string, tasks []event.ID) ([]event.ID, error) {
-	type member struct{ id, parent, first string }
-	var all []member
-	var m member
-	var parent, first sql.NullString
-	err := r.db.each(`SELECT id, parent, hex(receipt) FROM tasks LEFT JOIN summaries ON task = n LEFT JOIN events ON key = n << 32 | 1
-		WHERE status = 0 AND tasks.account = ? AND id IS NOT NULL ORDER BY n`, []any{account}, []any{&m.id, &parent, &first}, func() error {
-		m.parent, m.first = parent.String, first.String
-		if m.first == "" {
-			m.first = m.id
-		}
-		all = append(all, m)
-		return nil
-	})
-
-	given := map[string]bool{}
-	for _, id := range tasks {
-		given[id.String()] = true
-	}
-	parents := map[string]bool{} // of the given tasks
-	for _, m := range all {
-		if given[m.id] {
-			parents[m.parent] = true
-		}
-	}
-	families := map[string]bool{} // by first receipt
-	for _, m := range all {
-		if given[m.id] || given[m.parent] || parents[m.id] {
-			families[m.first] = true
-		}
-	}
-	var relatives []event.ID
-	for _, m := range all {
-		if id, err := event.ParseID(m.id); err == nil && families[m.first] && !given[m.id] {
-			relatives = append(relatives, id)
-		}
-	}
-	return relatives, err
+	return ids(&r.db, selectRelatives, account, string(mustEncode(tasks)))
 }
