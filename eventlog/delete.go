@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/wake"
 )
 
 // Delete turns a task into a tombstone, damaged or not. Its receipts remain.
-// Its content leaves the files with [Log.Scrub], or else in the background.
+// Its content stays in the files until [Log.Scrub] is called, or upkeep does the same.
 func (l *Log) Delete(id event.ID) error {
 	task, _, err := l.find(id)
 	if err != nil {
@@ -55,7 +56,7 @@ func (l *Log) neverHadText(task ref) bool {
 	return empty
 }
 
-// discard gives up a staged task.
+// discard has upkeep erase a staged task that will not be finished.
 func (l *Log) discard(n int64) {
 	err := l.write(false, func(w *writer) error { return w.exec(`UPDATE tasks SET status = ? WHERE n = ?`, statusDiscarded, n) })
 	if err != nil {
@@ -64,7 +65,7 @@ func (l *Log) discard(n int64) {
 	signal(l.untidy)
 }
 
-// How long another program has to stop reading, and how often it is tried meanwhile.
+// A scrub waits up to readersLimit for another program to stop reading, and tries again every readersRetry.
 const (
 	readersLimit = 10 * time.Second
 	readersRetry = 20 * time.Millisecond
@@ -76,31 +77,31 @@ var errBeingRead = errors.New("another program is reading the database, so delet
 // search index and the WAL included, and gives the space back.
 func (l *Log) Scrub(ctx context.Context) error { return l.scrub(ctx, readersLimit) }
 
-// scrub waits for other readers for as long as patience allows.
-func (l *Log) scrub(ctx context.Context, patience time.Duration) error {
+// scrub is [Log.Scrub] with a given time to wait for other readers.
+func (l *Log) scrub(ctx context.Context, wait time.Duration) error {
 	l.scrubbing.Lock()
 	defer l.scrubbing.Unlock()
 	// While a reader is in the way, erased pages would pile up in the WAL, and one
 	// commit would later have to copy them all. So the reader is waited for first.
-	waiting, _ := l.db.unfinished(statusScrubbing) // An error comes again below.
-	if len(waiting) > 0 && patience > 0 && errors.Is(l.emptyWAL(ctx, patience), errBeingRead) {
-		patience = 0
+	due, _ := l.db.unfinished(statusScrubbing) // An error comes again below.
+	if len(due) > 0 && wait > 0 && errors.Is(l.emptyWAL(ctx, wait), errBeingRead) {
+		wait = 0
 	}
 	return l.repairing(ctx, func() error {
 		discarded, discardErr := l.eraseAll(ctx, statusDiscarded)
-		discardErr = errors.Join(discardErr, l.bury(ctx, discarded))
+		discardErr = errors.Join(discardErr, l.markScrubbed(ctx, discarded))
 		deleted, deleteErr := l.eraseAll(ctx, statusScrubbing)
 		if len(deleted) > 0 {
-			if err := l.wipe(ctx, patience); err != nil {
+			if err := l.wipe(ctx, wait); err != nil {
 				return err
 			}
 		}
-		return errors.Join(discardErr, deleteErr, l.bury(ctx, deleted))
+		return errors.Join(discardErr, deleteErr, l.markScrubbed(ctx, deleted))
 	})
 }
 
-// bury marks erased tasks as tombstones that need no more work.
-func (l *Log) bury(ctx context.Context, tasks []int64) error {
+// markScrubbed marks erased tasks as tombstones that need no more work.
+func (l *Log) markScrubbed(ctx context.Context, tasks []int64) error {
 	return writeEach(ctx, l, tasks, func(w *writer, n int64) error {
 		return w.exec(`UPDATE tasks SET status = ? WHERE n = ?`, statusTombstone, n)
 	})
@@ -121,8 +122,8 @@ func (l *Log) eraseAll(ctx context.Context, status int) (erased []int64, err err
 			byShard[s] = append(byShard[s], n)
 		}
 	}
-	for s, its := range byShard {
-		if err := l.unindex(ctx, s, its); err != nil {
+	for s, inShard := range byShard {
+		if err := l.unindex(ctx, s, inShard); err != nil {
 			return nil, err
 		}
 	}
@@ -193,9 +194,9 @@ func (l *Log) shrink(ctx context.Context) error {
 	})
 }
 
-// emptyWAL drops the old copies of pages. It waits for readers without the writer, so that runs go on.
-func (l *Log) emptyWAL(ctx context.Context, patience time.Duration) error {
-	deadline := time.Now().Add(patience)
+// emptyWAL drops the old copies of pages. It does not hold the write lock while it waits for readers, so runs go on.
+func (l *Log) emptyWAL(ctx context.Context, wait time.Duration) error {
+	deadline := time.Now().Add(wait)
 	for {
 		busy, err := l.checkpoint()
 		switch {
@@ -206,15 +207,13 @@ func (l *Log) emptyWAL(ctx context.Context, patience time.Duration) error {
 		case !time.Now().Before(deadline):
 			return errBeingRead
 		}
-		select {
-		case <-time.After(readersRetry):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := wake.Sleep(ctx, readersRetry); err != nil {
+			return err
 		}
 	}
 }
 
-// checkpointWait is how long a checkpoint waits for readers, in milliseconds. The log's own take less.
+// checkpointWait is how long a checkpoint waits for readers, in milliseconds. The log's own reads take less.
 const checkpointWait = 10
 
 // checkpoint empties the WAL, or reports that a reader is in the way.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -93,4 +95,50 @@ func TestPointerMapsAreKnown(t *testing.T) {
 	} {
 		logs.Same(t, fmt.Sprint("page and size ", page), isPointerMap(page[0], page[1]), want)
 	}
+}
+
+func TestDeletedTextIsInNoFile(t *testing.T) {
+	f := newFixture(t)
+	const secret = "zqxjkvwpfgh"
+	shared := []byte("kept by both")
+	var doomed, kept event.ID
+	for i := range 30 {
+		kept = f.turn(fmt.Sprint("other ", i), "words")
+		if i == 10 {
+			doomed = f.turn("the "+secret, slices.Repeat([]string{secret, " "}, 500)...)
+		}
+		ok(t, f.Tidy(t.Context()))
+	}
+	noise := make([]byte, 2<<20)
+	must(rand.NewChaCha8([32]byte{}).Read(noise))
+	for id, own := range map[event.ID][]byte{doomed: slices.Concat(noise, []byte(secret)), kept: nil} {
+		task := must(f.Task(id))
+		must(task.Append(Entries(&event.FileChanged{Before: &event.FileVersion{Payload: *event.NewPayload(shared)}, After: &event.FileVersion{Payload: *event.NewPayload(own)}})...))
+		task.Release()
+	}
+	receipt := must(f.events(doomed, 1))[0].Receipt
+	// The index shares a word's first letters with the one before it.
+	files := func() (size int, found bool) {
+		for _, entry := range must(os.ReadDir(filepath.Dir(f.path))) {
+			data := must(os.ReadFile(filepath.Join(filepath.Dir(f.path), entry.Name())))
+			size, found = size+len(data), found || strings.Contains(string(data), secret[2:])
+		}
+		return size, found
+	}
+	if _, found := files(); !found {
+		t.Fatal("the text was never in a file")
+	}
+
+	ok(t, errors.Join(f.Delete(doomed), f.Scrub(t.Context())))
+	if size, found := files(); found || size > 1<<20 {
+		t.Errorf("the files have %d bytes; the text is in them: %v", size, found)
+	}
+	if a := must(f.Lookup("me", receipt)); a == nil || !a.Deleted {
+		t.Errorf("its receipt gives %+v", a)
+	}
+	if _, err := f.Task(doomed); !errors.Is(err, ErrDeleted) {
+		t.Errorf("opening it gave %v", err)
+	}
+	logs.Same(t, "the shared payload", must(f.Payload(kept, event.Hash(shared))), shared)
+	logs.Same(t, "problems", f.problems(), nil)
 }

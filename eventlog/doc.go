@@ -10,9 +10,9 @@
 //   - A commit takes everything queued since the previous one. Only in a flood does it wait on a timer.
 //   - A panic while writing ends the process.
 //   - Upkeep takes the writer for a few milliseconds at a time, and never ahead
-//     of a commit that waits. A search waits for no lock that upkeep holds longer.
-//   - No read transaction spans a callback. Only scrubbing and verifying keep
-//     one for more than a page of results.
+//     of a commit that waits. A search never waits longer for upkeep either.
+//   - No read transaction is open while a caller's function runs. Only scrubbing
+//     and verifying keep one for more than a page of results.
 //   - Packing changes how deltas are stored, never what a read returns.
 //   - A row that cannot be read fails its own task with [ErrDamaged], and nothing else.
 //

@@ -17,9 +17,9 @@ import (
 // opened. SQLite would go on committing to files that nobody can open again.
 // Its fields are guarded by the write lock.
 //
-// A file that was deleted or renamed over is told by its identity. One that was
-// overwritten in place is told by a random mark in the database's header, which
-// changes after every checkpoint.
+// A file that was deleted or replaced by a rename has another identity. One that
+// was overwritten in place has the wrong mark. The mark is a random number in the
+// database's header, which is changed after every checkpoint.
 type files struct {
 	// main reads the database's file directly. Closing it would drop SQLite's
 	// locks, so it is closed only after every connection is.
@@ -105,7 +105,7 @@ func (f *files) check() error {
 	return nil
 }
 
-// renewMark gives the database a new mark if the file has caught up with the last one.
+// renewMark gives the database a new mark, once a checkpoint has copied the last one into the file.
 func (f *files) renewMark(w *writer) error {
 	if f.checkpointed != f.latest {
 		return nil
@@ -133,18 +133,19 @@ func (l *Log) filesLost() bool {
 // have taken their place.
 func (l *Log) closeLost() error {
 	f := l.w.files
-	spent := f.overwritten || !f.inPlace("")
+	walUnneeded := f.overwritten || !f.inPlace("")
 	if !f.overwritten {
 		// The old file may have been moved and not deleted. It gets every commit.
 		busy, err := l.checkpoint()
-		spent = spent || !busy && err == nil
+		walUnneeded = walUnneeded || !busy && err == nil
 	}
-	// The last connection to close would copy the WAL into the file, unless it is read-only.
+	// The last connection to close copies the WAL into the file, unless it is
+	// read-only. This read makes sure that a read-only one is open, to be closed last.
 	_, _, _ = l.find(event.ID{})
 	errs := []error{l.w.close(), l.pool.Close(), l.Reader.Close(), f.main.Close()}
-	// The next owner would apply our WAL to whichever database it finds.
+	// Remove our WAL, or the next owner would apply it to whichever database it finds.
 	for _, suffix := range []string{"-wal", "-shm"} {
-		if spent && f.inPlace(suffix) {
+		if walUnneeded && f.inPlace(suffix) {
 			errs = append(errs, os.Remove(f.path+suffix))
 		}
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 // shard is one FTS5 table of the search index, named after the first task that
-// it covers. Its rowid is timeline.key. Words are folded before they get there.
+// it covers. Its rowid is timeline.key. It is given words as [projections.IndexText] returns them.
 type shard int64
 
 func (s shard) table() string { return fmt.Sprint("search_", int64(s)) }
@@ -103,9 +103,9 @@ const (
 )
 
 // index adds a task's settled rows to the index, up to the first row that is
-// open in state. Several callers may index one task at once. One that is in a
-// hurry leaves the merging of segments to the next.
-func (l *Log) index(ctx context.Context, task ref, state *projections.State, hurry bool) error {
+// open in state. Several callers may index one task at once. A search passes
+// skipMerge, and so leaves the merging of FTS5's segments to upkeep.
+func (l *Log) index(ctx context.Context, task ref, state *projections.State, skipMerge bool) error {
 	before := firstUnsettled(state)
 	for ctx.Err() == nil {
 		var indexed int64
@@ -129,7 +129,7 @@ func (l *Log) index(ctx context.Context, task ref, state *projections.State, hur
 			}
 			return w.addEntries(task.n, entries)
 		})
-		if err == nil && !hurry {
+		if err == nil && !skipMerge {
 			err = l.mergeShard(ctx, task.n)
 		}
 		if err != nil {
@@ -161,8 +161,9 @@ func (l *Log) mergeShard(ctx context.Context, task int64) error {
 
 // unindex takes every entry of some tasks out of their shard, words and all.
 //
-// A merge's step ends only once it has written some pages, so it would never
-// end among entries that are all removed. At most half go before each merge.
+// A step of a merge goes on until it has written some pages. If all entries were
+// removed it would write none, and hold the writer for the whole merge. So at
+// most half of the entries are removed before each merge.
 func (l *Log) unindex(ctx context.Context, s shard, tasks []int64) error {
 	var keys []int64
 	for _, n := range tasks {
@@ -211,7 +212,7 @@ func (l *Log) purge(ctx context.Context, s shard) error {
 	})
 }
 
-// merge reports whether FTS5 found anything to merge. The command itself counts as one change.
+// merge takes one step of a merge, and reports whether FTS5 found anything to do.
 func (w *writer) merge(s shard, pages int) (bool, error) {
 	var before, after int64
 	if _, err := w.one(`SELECT total_changes()`, nil, &before); err != nil {
@@ -221,5 +222,5 @@ func (w *writer) merge(s shard, pages int) (bool, error) {
 		return false, err
 	}
 	_, err := w.one(`SELECT total_changes()`, nil, &after)
-	return after-before > 1, err
+	return after-before > 1, err // The command itself counts as one change.
 }

@@ -20,7 +20,7 @@ type Filter struct {
 	Project      Project
 	Parent       event.ID
 	Before       time.Time
-	Empty        bool // the tasks with no message, which are otherwise left out
+	Empty        bool // list only the tasks with no message, which are otherwise left out
 	WaitingFirst bool
 	Limit        int
 	After        string // where the previous page ended
@@ -79,7 +79,7 @@ func (f Filter) query() (query string, args []any, err error) {
 		`0 AND (updated, task) < (?4, ?5)`, byParent, `1 AND (updated, task) < (?6, ?7)`, byParent, order), args, nil
 }
 
-// summarySum tells a summary that was damaged, or is another task's, from a sound one.
+// summarySum is a summary's checksum. It covers the task's number, so another task's summary does not pass.
 func summarySum(task int64, data []byte) int64 {
 	return int64(crc32.Update(uint32(task), crc32.IEEETable, data))
 }
@@ -136,7 +136,7 @@ func (r *Reader) markDamaged(tasks []projections.Summary, numbers []int64, unrea
 	return nil
 }
 
-// decodeSummary lists a task whose summary is unreadable as damaged.
+// decodeSummary reads a stored summary. If that is unreadable, the result says that the task is damaged.
 func decodeSummary(id, damage string, data []byte) projections.Summary {
 	var s projections.Summary
 	if json.Unmarshal(data, &s) != nil || s.Task.String() != id {

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// writeLock guards the writer. Whoever releases it cannot take it back ahead of
-// a goroutine that waits, so a commit waits for at most one turn of upkeep.
+// writeLock guards the writer. Whoever releases it cannot take it again before
+// a goroutine that is already waiting. So a commit waits for at most one turn of upkeep.
 type writeLock struct {
 	next sync.Mutex // held by the goroutine that is next in line
 	held sync.Mutex

@@ -45,8 +45,8 @@ func migrate(ctx context.Context, pool *sql.DB, database *files, steps fs.FS, la
 		return err
 	}
 	if version == 0 {
-		// The first two are ignored once the file has a table or is in WAL mode. A lone
-		// delta's commit writes one page, so half the usual page is half the bytes.
+		// The first two settings must come before WAL mode and any table. The pages are half
+		// the usual size, because the commit of a lone delta writes one whole page.
 		_, err = pool.ExecContext(ctx, `PRAGMA page_size = 2048; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL`)
 	} else {
 		err = backUp(ctx, pool, database.main, fmt.Sprint(path, backupInfix, version))
@@ -72,8 +72,8 @@ func applyMigrations(ctx context.Context, pool *sql.DB, steps fs.FS) error {
 	return err
 }
 
-// backUp copies the file as it is, which works whatever damage it has. Only if a
-// reader keeps commits in the WAL does SQLite have to write the copy.
+// backUp copies the file as it is, which works whatever damage it has. If a reader
+// keeps some commits from leaving the WAL, SQLite has to write the copy instead.
 func backUp(ctx context.Context, pool *sql.DB, database *os.File, path string) error {
 	var busy bool
 	if err := pool.QueryRowContext(ctx, `PRAGMA wal_checkpoint(FULL)`).Scan(&busy, new(int), new(int)); err != nil {

@@ -14,7 +14,7 @@ const (
 )
 
 // FileChanges returns the changes to a path by all of an account's tasks, oldest
-// first. One that a fork has copied is listed once, under the oldest task that has it.
+// first. A change that a fork has copied is listed once, under the oldest task that has it.
 func (r *Reader) FileChanges(account, path string) ([]event.Event, error) {
 	var changes []event.Event
 	var task string

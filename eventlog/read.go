@@ -82,7 +82,9 @@ func (r *Reader) page(task ref, q span) ([]event.Event, error) {
 		[]any{key(task.n, q.after), key(task.n, maxRevision)},
 		[]any{&last, &count, &receipt, &ms, &kind, &data, &output, &outputBlock}, func() (err error) {
 			e := event.Event{Task: task.id, Revision: last - count + 1, Time: fromMillis(ms)}
-			if count < 1 || e.Revision < 1 || e.Revision > next || e.Revision < next && rows > 0 || len(receipt) != len(e.Receipt) {
+			// Only the first row may begin before the revision that is wanted next.
+			follows := e.Revision == next || rows == 0 && e.Revision < next
+			if count < 1 || e.Revision < 1 || !follows || len(receipt) != len(e.Receipt) {
 				return fmt.Errorf("%w: the revisions have a gap or an overlap, or a receipt is malformed", errMalformed)
 			}
 			e.Receipt = event.ID(receipt)
@@ -141,28 +143,17 @@ func weight(data event.Data) int {
 		return overhead + len(d.Text)
 	}
 	size := overhead
-	addDiffs := func(diffs []event.Diff) {
-		for _, d := range diffs {
-			size += len(d.New)
-			if d.Old != nil {
-				size += len(*d.Old)
-			}
-		}
-	}
 	switch d := data.(type) {
 	case *event.MessageAdmitted:
 		size += blocksWeight(d.Blocks)
 	case *event.MessageImported:
 		size += blocksWeight(d.Blocks)
 	case *event.ToolCalled:
-		size += len(d.Input)
-		addDiffs(d.Diffs)
+		size += len(d.Input) + diffsWeight(d.Diffs)
 	case *event.ToolUpdated:
-		size += len(d.Input)
-		addDiffs(d.Diffs)
+		size += len(d.Input) + diffsWeight(d.Diffs)
 	case *event.ToolEnded:
-		size += len(d.Output)
-		addDiffs(d.Diffs)
+		size += len(d.Output) + diffsWeight(d.Diffs)
 	case *event.StepEnded:
 		size += len(d.Carry)
 	case *event.ContextCompacted:
@@ -171,6 +162,16 @@ func weight(data event.Data) int {
 		size += len(d.Update)
 	case *event.Unknown:
 		size += len(d.Raw)
+	}
+	return size
+}
+
+func diffsWeight(diffs []event.Diff) (size int) {
+	for _, d := range diffs {
+		size += len(d.New)
+		if d.Old != nil {
+			size += len(*d.Old)
+		}
 	}
 	return size
 }

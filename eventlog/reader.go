@@ -74,7 +74,7 @@ func (r *Reader) find(id event.ID) (task ref, account string, err error) {
 	return task, account, err
 }
 
-// Resolve returns the account's one task whose id is, starts with or ends with text, in either case.
+// Resolve returns the account's one task whose id is, starts with or ends with text. Case does not matter.
 func (r *Reader) Resolve(account, text string) (event.ID, error) {
 	if id, err := event.ParseID(text); err == nil {
 		_, owner, err := r.find(id)
@@ -107,7 +107,7 @@ func (r *Reader) Resolve(account, text string) (event.ID, error) {
 	return event.ParseID(ids[0])
 }
 
-// Tasks lists the id of every task, of one account or with "" of all, oldest first.
+// Tasks lists an account's tasks, oldest first. If account is empty, it lists those of all accounts.
 func (r *Reader) Tasks(account string) ([]event.ID, error) {
 	return ids(&r.db, `SELECT id FROM tasks WHERE status = 0 AND ? IN ('', account) ORDER BY n`, account)
 }

@@ -54,7 +54,7 @@ func (l *Log) refold(t *Task) error {
 	return err
 }
 
-// foldRest folds the events that are new to it, and calls store after each batch of rows.
+// foldRest folds the events that it has not seen yet, and calls store after each batch of rows.
 func (r *refolding) foldRest(store func() error) error {
 	err := r.task.log.scan(r.task.ref, span{r.state.Cursor.Revision, maxRevision, true}, func(e event.Event) error {
 		for _, row := range fold(&r.state, []event.Event{e}) {
@@ -74,7 +74,7 @@ func (r *refolding) foldRest(store func() error) error {
 	return store()
 }
 
-// store replaces those of the gathered rows, and of their search entries, that are stored otherwise.
+// store compares the gathered rows and their search entries with the stored ones, and replaces those that differ.
 func (r *refolding) store(w *writer) error {
 	n, rows, entries := r.task.ref.n, r.rows, r.entries
 	r.rows, r.entries, r.size = nil, nil, 0
@@ -110,7 +110,7 @@ func (d *db) compareRow(task int64, row settledRow, e entry) (sameRow, sameEntry
 	if err != nil && !errors.Is(err, errMalformed) {
 		return false, false, err
 	}
-	text, _ := decompress(block) // What does not decompress differs.
+	text, _ := decompress(block) // A row that does not decompress counts as different.
 	s, sharded, err := d.shardOf(task)
 	if sharded {
 		_, err = d.one(`SELECT sz FROM `+s.table()+`_docsize WHERE id = ?`, []any{key(task, row.ID)}, &size)
@@ -129,7 +129,7 @@ func (w *writer) replaceRow(task int64, row settledRow, e entry) error {
 	return w.addEntries(task, []entry{e})
 }
 
-// finish holds the writer while it folds the last few events, so that none comes between.
+// finish folds the last few events and stores the result. It holds the writer, so that no new event is missed.
 func (r *refolding) finish() error {
 	t, l := r.task, r.task.log
 	timeline, err := column[int64](&l.db, `SELECT key & 0xffffffff FROM timeline WHERE key`+ofTask, t.ref.n)
@@ -159,7 +159,7 @@ func (r *refolding) finish() error {
 	return nil
 }
 
-// dropStrays removes those of some rows that the fold did not produce.
+// dropStrays is given the stored rows, and removes those that the fold did not produce.
 func (r *refolding) dropStrays(w *writer, rows []int64) error {
 	n := r.task.ref.n
 	for _, row := range rows {

@@ -15,7 +15,8 @@ import (
 // page of each projection is overwritten with an empty one, the database is
 // rewritten without the pages that this cuts off, and every task is folded again.
 
-// These select, in sqlite_schema, the tables of the search index, and everything that can be rebuilt from the events.
+// These are conditions on sqlite_schema. isSearch selects the tables of the
+// search index, and isProjection everything that can be rebuilt from the events.
 const (
 	isSearch     = `(tbl_name GLOB 'search*' AND tbl_name != 'search_shards')`
 	isProjection = `(tbl_name IN ('summaries', 'states', 'timeline', 'search_shards') OR name = 'events_by_path' OR ` + isSearch + `)`
@@ -28,12 +29,12 @@ type repairState struct {
 	sync.Mutex              // one repair at a time
 	done       atomic.Int64 // how many there have been
 	suspect    atomic.Bool  // SQLite has met a damaged page since the last check
-	futile     atomic.Bool  // the last check found the damage to be elsewhere
+	elsewhere  atomic.Bool  // the last check found that the damage is not in a projection
 }
 
 // suspectDamage has upkeep check the projections' pages.
 func (l *Log) suspectDamage() {
-	if !l.repair.futile.Load() {
+	if !l.repair.elsewhere.Load() {
 		l.repair.suspect.Store(true)
 		signal(l.untidy)
 	}
@@ -68,7 +69,7 @@ func (l *Log) Repair(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.repair.futile.Store(!damaged)
+	l.repair.elsewhere.Store(!damaged)
 	defer l.repair.suspect.Store(false)
 	if !damaged {
 		return nil
@@ -109,7 +110,7 @@ func projectionsDamaged(ctx context.Context, path string) (bool, error) {
 			return true, nil //nolint:nilerr // A table that cannot be checked is damaged.
 		}
 	}
-	// A check of this index's table could not tell its damage from that of the events.
+	// This index is read instead, because an integrity check would also report damage to the events.
 	_, err = fresh.db.exists(`SELECT count(*) FROM events INDEXED BY events_by_path WHERE kind = 'file.changed'`)
 	return isCorrupt(err), nil
 }
@@ -125,8 +126,8 @@ func (l *Log) finishRepair() error {
 	return l.resetProjections()
 }
 
-// resetProjections leaves each task with only a summary of no version, which
-// has it folded again when it is next opened.
+// resetProjections empties the projections. Each task gets a blank summary of
+// version 0, so it is folded again when it is next opened.
 func (l *Log) resetProjections() error {
 	l.writing.lock()
 	defer l.writing.unlock()
@@ -188,7 +189,8 @@ func (l *Log) migrateDamaged(ctx context.Context) error {
 	if !isCorrupt(err) {
 		return err
 	}
-	// The page is one of events, so they cannot be indexed. An empty index takes that one's name.
+	// The damaged page holds events, so events_by_path cannot be built.
+	// An empty index takes its name, and the migration then skips it.
 	if err := l.w.script(`DROP TABLE IF EXISTS search; CREATE INDEX IF NOT EXISTS events_by_path ON tasks (n) WHERE 0`); err != nil {
 		return err
 	}

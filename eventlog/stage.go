@@ -68,12 +68,12 @@ func (s *Stage) Add(e event.Event) error {
 	return s.store()
 }
 
-// admissions adds e to the events whose receipts a task has on record, if it is one.
+// admissions is given the events so far whose receipts belong in the receipts table, and returns them after e.
 func admissions(before []event.Cursor, e event.Event) []event.Cursor {
 	switch d := e.Data.(type) {
 	case *event.TaskCopied:
 		if !d.Imported {
-			return []event.Cursor{e.Cursor()} // the earlier ones are the original's
+			return []event.Cursor{e.Cursor()} // The earlier receipts belong to the original.
 		}
 	case *event.MessageAdmitted, *event.MessageRetried, *event.QuestionAnswered, *event.TaskRewound:
 		return append(before, e.Cursor())
@@ -96,7 +96,7 @@ func (s *Stage) State() *projections.State {
 	return &state
 }
 
-// maxOpenWork bounds what an archive can make a task's state hold. Folding an event takes time in proportion to it.
+// maxOpenWork bounds what an archive can make a task's state hold. The time to fold an event grows with the open work.
 const maxOpenWork = 5000
 
 // store writes the events that have gathered. Until the task is finished it has

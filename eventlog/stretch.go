@@ -56,7 +56,8 @@ func encodeStretch(events []event.Event) []byte {
 	return compress(raw)
 }
 
-// decodeStretch appends the deltas of a stretch that lie in q. first describes the first of them all.
+// decodeStretch appends the deltas of a stretch that lie in q.
+// The stretch begins with the revision, receipt and time of first.
 func decodeStretch(dst []event.Event, first event.Event, kind event.Kind, count int64, data []byte, q span) ([]event.Event, error) {
 	raw, err := decompress(data)
 	if err != nil {
@@ -68,6 +69,7 @@ func decodeStretch(dst []event.Event, first event.Event, kind event.Kind, count 
 	}
 	call, raw := string(raw[n:][:size]), raw[n:][size:]
 
+	// marks[i+1] holds the time of delta i, and where its text ends.
 	type mark struct {
 		time int64
 		end  uint64
@@ -89,7 +91,9 @@ func decodeStretch(dst []event.Event, first event.Event, kind event.Kind, count 
 	text, e := string(raw), first
 	from, to := max(q.after+1-first.Revision, 0), min(q.until+1-first.Revision, count)
 	for i := range to {
-		if start := i; i >= from && (!q.merge || i == to-1) {
+		// When merging, only the last delta is appended, with the text of them all.
+		if i >= from && (!q.merge || i == to-1) {
+			start := i
 			if q.merge && from < i {
 				start, e.First = from, first.Revision+from
 			}

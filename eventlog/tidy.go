@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/wake"
 	"taskhost/projections"
 )
 
@@ -19,12 +20,7 @@ const (
 
 // keepTidy does upkeep after start-up and after tasks go idle, and otherwise sleeps.
 func (l *Log) keepTidy(ctx context.Context) {
-	for {
-		select {
-		case <-time.After(tidyDelay):
-		case <-ctx.Done():
-			return
-		}
+	for wake.Sleep(ctx, tidyDelay) == nil {
 		l.tidyOrLog(ctx)
 		select {
 		case <-l.untidy:
@@ -49,7 +45,7 @@ func (l *Log) Tidy(ctx context.Context) error {
 	return errors.Join(l.repairIfSuspect(ctx), l.eachPending(ctx, l.tidyTask), l.scrub(ctx, 0))
 }
 
-// eachPending calls fn with every task that upkeep may be behind with.
+// eachPending calls fn with every task that may still need packing or indexing.
 func (l *Log) eachPending(ctx context.Context, fn func(context.Context, *Task) error) error {
 	pending, err := l.db.pending(pendingUpkeep)
 	errs := []error{err}
@@ -87,7 +83,7 @@ func (l *Log) tidyTask(ctx context.Context, t *Task) error {
 	}
 	return l.write(false, func(w *writer) (err error) {
 		if t.State() != state || t.stored.deleted {
-			return nil
+			return nil // It has changed meanwhile, so it stays pending.
 		}
 		t.forgetRecent()
 		// If the commit fails, the next event only marks the task as pending again, which is harmless.
@@ -143,6 +139,7 @@ func (w *writer) join(task int64, stretch []event.Event) error {
 	if len(stretch) == 1 {
 		return nil
 	}
+	// There is nothing to do if the stretch is one row already, or if it covers only part of a row.
 	bounds := []any{key(task, stretch[0].Revision), key(task, stretch[len(stretch)-1].Revision)}
 	var rows, events int
 	_, err := w.one(`SELECT count(*), coalesce(sum(count), 0) FROM events WHERE key BETWEEN ? AND ?`, bounds, &rows, &events)

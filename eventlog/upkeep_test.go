@@ -16,24 +16,6 @@ import (
 	"taskhost/projections"
 )
 
-func (f *fixture) found(text string) (tasks []event.ID) {
-	f.t.Helper()
-	matches, _, err := f.Search(f.t.Context(), Search{Account: "me", Query: projections.ParseQuery(text), Limit: 999})
-	ok(f.t, err)
-	for _, m := range matches {
-		tasks = append(tasks, m.Task.Task)
-	}
-	return tasks
-}
-
-// holds reports whether text is in a file of the log. It reads the database
-// through the log's own descriptor, since closing another would drop the locks.
-func (f *fixture) holds(text string) bool {
-	data := make([]byte, must(f.w.files.main.Stat()).Size())
-	must(f.w.files.main.ReadAt(data, 0))
-	return bytes.Contains(data, []byte(text)) || bytes.Contains(must(os.ReadFile(f.path+"-wal")), []byte(text))
-}
-
 func TestSearchSpansShardsAndADeletionRewritesOnlyItsOwn(t *testing.T) {
 	f := newFixture(t)
 	f.w.shardSize = 100

@@ -52,21 +52,21 @@ func (r *Reader) Verify(ctx context.Context, found func(Problem), progress func(
 		return done, err
 	}
 	defer conn.Close()
-	fixed := &Reader{db: db{on: conn}}
-	defer func() { err = errors.Join(err, fixed.db.close()) }()
+	onConn := &Reader{db: db{on: conn}}
+	defer func() { err = errors.Join(err, onConn.db.close()) }()
 	done.Of = len(tasks)
 	for _, id := range tasks {
-		if err := cmp.Or(ctx.Err(), fixed.db.exec(`BEGIN`)); err != nil {
+		if err := cmp.Or(ctx.Err(), onConn.db.exec(`BEGIN`)); err != nil {
 			return done, err
 		}
-		a := audit{Reader: fixed}
+		a := audit{Reader: onConn}
 		if err := a.check(id); err != nil && !errors.Is(err, ErrDeleted) {
 			// A damaged page of events is reported as the task's damage, so this one is a projection's.
 			found(Problem{Task: id, Text: err.Error(), Repairable: isCorrupt(err)})
 		} else if a.stale != "" {
 			found(Problem{Task: id, Text: a.stale + " differs from a rebuild", Repairable: true})
 		}
-		if err := fixed.db.exec(`ROLLBACK`); err != nil {
+		if err := onConn.db.exec(`ROLLBACK`); err != nil {
 			return done, err
 		}
 		done.Tasks, done.Events = done.Tasks+1, done.Events+a.state.Cursor.Revision
@@ -89,7 +89,7 @@ var fileChecks = []string{
 
 func (r *Reader) verifyFile(ctx context.Context, found func(Problem)) error {
 	repairable := sync.OnceValue(func() bool {
-		damaged, _ := projectionsDamaged(ctx, r.path) // The advice is left out if it cannot be told.
+		damaged, _ := projectionsDamaged(ctx, r.path) // If the check fails, no repair is advised.
 		return damaged
 	})
 	for _, check := range fileChecks {
@@ -127,7 +127,7 @@ func (a *audit) expect(right bool, projection string, args ...any) {
 	}
 }
 
-// check returns the first fault in the log itself.
+// check returns the first fault in the task's events. A wrong projection is noted in a.stale.
 func (a *audit) check(id event.ID) (err error) {
 	a.task, _, err = a.find(id)
 	if err != nil {
@@ -231,7 +231,7 @@ func (a *audit) checkRow(row settledRow) error {
 
 func encodesAs(v any, text []byte) bool { return bytes.Equal(mustEncode(v), text) }
 
-// mustEncode is for projections of events that were decoded from JSON, and so encode again.
+// mustEncode is for values that always encode, such as those that were decoded from JSON.
 func mustEncode(v any) []byte {
 	text, _ := json.Marshal(v)
 	return text

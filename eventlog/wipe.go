@@ -16,25 +16,25 @@ import (
 // gaps, by the layout in https://sqlite.org/fileformat.html.
 
 const (
-	// maxWipedPages is the page number from which a link to it, at the start of
-	// an overflow page, could be taken for the header of a b-tree page.
+	// An overflow page starts with the number of the next one. From maxWipedPages
+	// on, such a number could be mistaken for the header of a b-tree page.
 	maxWipedPages = 2 << 24
-	// lockOffset is the place in the file whose page SQLite never uses.
+	// SQLite never uses the page at lockOffset in the file.
 	lockOffset = 1 << 30
 	// wipePasses bounds how often the file is read again because it changed meanwhile.
 	wipePasses = 3
 )
 
-// stalePage is a page whose gap was not empty when it had a checksum.
+// stalePage is a page whose gap was not empty. The checksum tells whether it has changed since.
 type stalePage struct {
 	number int
 	sum    uint32
 }
 
 // wipe zeroes the gap of every b-tree page, and leaves the WAL empty.
-func (l *Log) wipe(ctx context.Context, patience time.Duration) error {
+func (l *Log) wipe(ctx context.Context, wait time.Duration) error {
 	for pass, again := 0, true; again && pass < wipePasses; pass++ {
-		if err := l.emptyWAL(ctx, patience); err != nil {
+		if err := l.emptyWAL(ctx, wait); err != nil {
 			return err
 		}
 		pages, err := l.findStalePages(ctx)
@@ -51,7 +51,7 @@ func (l *Log) wipe(ctx context.Context, patience time.Duration) error {
 			return err
 		}
 	}
-	return l.emptyWAL(ctx, patience)
+	return l.emptyWAL(ctx, wait)
 }
 
 // findStalePages reads the file itself and needs no lock. Its read transaction
@@ -105,7 +105,7 @@ func (w *writer) wipePage(stale stalePage) (moved bool, err error) {
 	return moved, w.exec(`UPDATE sqlite_dbpage SET data = ? WHERE pgno = ?`, page, stale.number)
 }
 
-// isPointerMap reports whether a page is one of auto_vacuum's, which can start as a b-tree page does.
+// isPointerMap reports whether a page is one of auto_vacuum's maps. Their first byte can look like a b-tree page's.
 func isPointerMap(number, size int) bool {
 	every := size/5 + 1
 	nearest := (number-2)/every*every + 2
@@ -115,7 +115,7 @@ func isPointerMap(number, size int) bool {
 	return number == nearest
 }
 
-// gapOf returns what lies between a b-tree page's cell pointers and its cells, and nothing of any other page.
+// gapOf returns the bytes between a b-tree page's cell pointers and its cells. For any other page it returns nil.
 func gapOf(page []byte) []byte {
 	var start int
 	switch page[0] {
