@@ -10,7 +10,6 @@ import (
 	"taskhost/host/workspace/blame"
 	"taskhost/host/workspace/content"
 	"taskhost/host/workspace/files"
-	"taskhost/host/workspace/worktree"
 )
 
 // Blame says which task wrote each line of a file.
@@ -28,7 +27,7 @@ func (c Files) Blame(ctx context.Context, r wire.BlameRequest) (wire.BlameResult
 		return wire.BlameResult{}, err
 	}
 	log := accountLog{c.host.log, c.epoch.account}
-	return blame.Lines(ctx, log, worktree.NewPast(ctx, caller.ToolEnv()), files.RealPath(c.host.worktrees.Folder()), files.RealPath(r.Path), r.Content)
+	return blame.Lines(ctx, log, caller.ToolEnv(), files.RealPath(c.host.worktrees.Folder()), files.RealPath(r.Path), r.Content)
 }
 
 // accountLog is the log as one account sees it: a [blame.Log].

@@ -41,9 +41,9 @@ func (c Files) PreviewLanding(ctx context.Context, r wire.PreviewRequest) (wire.
 				Path: filepath.Join(state.Worktree.Path, change.Name), Name: change.Name, Status: wire.FileModified,
 				Added: change.LinesAdded, Removed: change.LinesRemoved,
 			}
-			if change.Added {
+			if change.Added() {
 				file.Status = wire.FileAdded
-			} else if change.Deleted {
+			} else if change.Deleted() {
 				file.Status = wire.FileDeleted
 			}
 			landing.Files = append(landing.Files, file)

@@ -56,8 +56,7 @@ func (c Tasks) Receive(ctx context.Context, r wire.ReceiveRequest) (projections.
 	if err != nil {
 		return state, err
 	}
-	quiet := func(string) {}
-	made, err := worktree.Unpack(ctx, state.Worktree, worktree.Making{Env: caller.ToolEnv(), Folder: state.Folder, Report: quiet, Tell: quiet}, r.WorkBundle)
+	made, err := worktree.Unpack(ctx, caller.ToolEnv(), state.Worktree, state.Folder, r.WorkBundle)
 	if err != nil {
 		return projections.State{}, c.deleteAfter(invalid(err), state.Task)
 	}

@@ -10,8 +10,8 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/fault"
 	"taskhost/host/safefile"
+	"taskhost/host/workspace/git"
 	"taskhost/host/workspace/ignore"
-	"taskhost/host/workspace/worktree"
 )
 
 const (
@@ -65,7 +65,7 @@ func (r *run) describeRepository(ctx context.Context) error {
 func statusNote(ctx context.Context, folder string, env config.Env, when string) string {
 	ctx, cancel := context.WithTimeout(ctx, statusTime)
 	defer cancel()
-	status, err := worktree.Status(ctx, folder, env)
+	status, err := git.Status(ctx, folder, env)
 	if err != nil {
 		return "The working folder is in a git repository."
 	}

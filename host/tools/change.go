@@ -93,9 +93,9 @@ func stale(f *files.File) error {
 	return fmt.Errorf("%s has changed since you last read it, or you have not read it; read it, then try again", f.Name)
 }
 
-// current reports whether the engine can be taken to know this version. With
-// no memory of the file, as after a restart, that holds only if nothing has
-// touched it since the task began: then no reading of it can be out of date.
+// current reports whether the engine can be taken to know this version. The Box may have
+// no memory of the file, as after a restart. Then the file must not have been touched
+// since the task began, so that whatever the engine read of it is still true.
 func (b *Box) current(f *files.File, v textVersion) bool {
 	if !v.Exists() {
 		return true
@@ -167,7 +167,7 @@ func hasLongLine(data []byte) bool {
 	return false
 }
 
-// change replaces was by data. known says that the engine knows all of the result.
+// change replaces was by data. If the engine knows all of the result, known is set, and the file counts as read.
 func (b *Box) change(call string, f *files.File, was textVersion, data []byte, known bool) error {
 	err := checkContent(f, was, data)
 	if err == nil && (!was.Exists() || !bytes.Equal(was.Data, data)) {

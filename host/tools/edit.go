@@ -42,7 +42,7 @@ func (b *Box) edit(args editArgs) (Action, error) {
 		view := strings.TrimPrefix(toLF(string(was.Data)), bom)
 		if !strings.Contains(view, toLF(from)) && !bytes.Contains(was.Data, []byte(from)) {
 			var err error
-			from, to, err = reindentOrExplain(view, toLF(from), toLF(to))
+			from, to, err = reindent(view, toLF(from), toLF(to))
 			if err != nil {
 				return nil, "", fmt.Errorf("%s: %w", f.Name, err)
 			}
@@ -58,15 +58,6 @@ func (b *Box) edit(args editArgs) (Action, error) {
 		}
 		return []byte(text), report, nil
 	})
-}
-
-// reindentOrExplain deals with old text that is not in the file as it was given.
-func reindentOrExplain(text, from, to string) (string, string, error) {
-	found, replacement, err := reindent(text, from, to)
-	if errors.Is(err, errNoSuchLines) {
-		err = notFound(text, from)
-	}
-	return found, replacement, err
 }
 
 // substitute replaces from by to, and says in how many places. Unless they

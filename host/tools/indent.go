@@ -15,9 +15,11 @@ import (
 func reindent(text, from, to string) (found, replacement string, err error) {
 	body, endsLine := strings.CutSuffix(from, "\n")
 	wanted, lines := strings.Split(body, "\n"), strings.Split(text, "\n")
-	at, err := findLines(lines, wanted)
-	if err != nil {
-		return "", "", err
+	at, unique := findLines(lines, wanted)
+	if at < 0 {
+		return "", "", notFound(text, from)
+	} else if !unique {
+		return "", "", errOtherIndentation
 	}
 	actual, added := lines[at:at+len(wanted)], strings.Split(to, "\n")
 	rule, ok := findIndentRule(wanted, actual)
@@ -39,13 +41,10 @@ func reindent(text, from, to string) (found, replacement string, err error) {
 	return found, strings.Join(added, "\n"), nil
 }
 
-var (
-	errNoSuchLines      = errors.New("no such lines")
-	errOtherIndentation = errors.New("old_text was not found, though it matches with other whitespace; copy its tabs and spaces exactly")
-)
+var errOtherIndentation = errors.New("old_text was not found, though it matches with other whitespace; copy its tabs and spaces exactly")
 
-// findLines returns where the wanted lines are, ignoring the whitespace at their ends.
-func findLines(lines, wanted []string) (int, error) {
+// findLines returns where the wanted lines are, ignoring the whitespace at their ends, or -1.
+func findLines(lines, wanted []string) (line int, unique bool) {
 	trimmed := func(lines []string) string {
 		var b strings.Builder
 		for _, line := range lines {
@@ -55,13 +54,10 @@ func findLines(lines, wanted []string) (int, error) {
 	}
 	text, sought := trimmed(lines), trimmed(wanted)
 	at := strings.Index(text, sought)
-	switch {
-	case at < 0 || strings.TrimSpace(sought) == "":
-		return 0, errNoSuchLines
-	case strings.Contains(text[at+1:], sought):
-		return 0, errOtherIndentation
+	if at < 0 || strings.TrimSpace(sought) == "" {
+		return -1, false
 	}
-	return strings.Count(text[:at], "\n"), nil
+	return strings.Count(text[:at], "\n"), !strings.Contains(text[at+1:], sought)
 }
 
 // indentRule changes an indentation: it replaces one unit by another, and then

@@ -27,7 +27,7 @@ func (b *Box) plan(args planArgs) (Action, error) {
 		if entry.Text == "" || !slices.Contains([]string{"pending", "in_progress", "completed"}, status) {
 			return Action{}, fmt.Errorf("entry %d needs a text, and a status of pending, in_progress or completed", i+1)
 		}
-		args.Entries[i] = (event.PlanEntry{Text: entry.Text, Status: status})
+		args.Entries[i] = event.PlanEntry{Text: entry.Text, Status: status}
 		if status == "completed" {
 			done++
 		}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/config"
 	"taskhost/host/wire"
 	"taskhost/host/workspace/content"
 	"taskhost/host/workspace/files"
@@ -32,7 +33,7 @@ type Log interface {
 type blamer struct {
 	ctx       context.Context
 	log       Log
-	git       Git
+	env       config.Env // for git
 	worktrees string
 	tasks     map[event.ID]*taskHistory
 	// changes holds every change that may have written a line. An origin is a place in it, from 1.
@@ -43,8 +44,8 @@ type blamer struct {
 }
 
 // Lines blames the content of the file at a real path. Tasks' worktrees lie in the folder worktrees.
-func Lines(ctx context.Context, log Log, git Git, worktrees, path string, text []byte) (wire.BlameResult, error) {
-	b := &blamer{ctx: ctx, log: log, git: git, worktrees: worktrees, tasks: map[event.ID]*taskHistory{}, cache: map[string][]byte{}}
+func Lines(ctx context.Context, log Log, env config.Env, worktrees, path string, text []byte) (wire.BlameResult, error) {
+	b := &blamer{ctx: ctx, log: log, env: env, worktrees: worktrees, tasks: map[event.ID]*taskHistory{}, cache: map[string][]byte{}}
 	file, err := b.follow(path, text, time.Time{}, maxRenames)
 	if err != nil {
 		return wire.BlameResult{}, err
@@ -54,7 +55,7 @@ func Lines(ctx context.Context, log Log, git Git, worktrees, path string, text [
 
 const separator = string(filepath.Separator)
 
-// follow traces a checkout's file up to a text that it held at some time, or holds now if that is zero.
+// follow traces a checkout's file up to a text. at is when the file held that text, and zero stands for now.
 func (b *blamer) follow(path string, text []byte, at time.Time, renames int) (*trackedFile, error) {
 	changes, err := b.log.Changes(path)
 	if err != nil {

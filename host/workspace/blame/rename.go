@@ -9,14 +9,9 @@ import (
 	"time"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/gitdir"
+	"taskhost/host/workspace/git"
 )
-
-// Git knows what the log does not: where a checkout begins, and how old a file is.
-type Git interface {
-	// Top returns the top of the checkout that holds a file, or "" if none does.
-	Top(path string) string
-	CommittedBefore(path string, limit time.Time) (bool, error)
-}
 
 // maxVanished is how many vanished files are compared with the one that is blamed.
 const maxVanished = 2000
@@ -31,10 +26,10 @@ type vanished struct {
 
 // personsRename finds the file that a person renamed to path, or returns nil. No event
 // records that, so it is the vanished file most like the first known text of this one.
-// If until is not zero, that text is from then.
+// Unless until is zero, the text dates from then, and only files that were last changed earlier count.
 func (b *blamer) personsRename(path string, text []byte, until time.Time) (*vanished, error) {
 	lines := splitLines(text)
-	top := b.git.Top(path)
+	top := gitdir.Top(filepath.Dir(path))
 	if top == "" || len(lines) == 0 {
 		return nil, nil
 	}
@@ -59,7 +54,7 @@ func (b *blamer) personsRename(path string, text []byte, until time.Time) (*vani
 		return nil, nil
 	}
 	// A file that is older than the vanished one may be what a task copied.
-	if older, err := b.git.CommittedBefore(path, best.first); older || err != nil {
+	if older, err := git.CommittedBefore(b.ctx, b.env, path, best.first); older || err != nil {
 		return nil, b.ctx.Err()
 	}
 	return best, nil
@@ -96,7 +91,7 @@ func (b *blamer) nameInWorktree(path string) string {
 	return name
 }
 
-// lastSeen returns a path as its last change left it, if that is text of about some size.
+// lastSeen returns a path as its last change left it, if it is text and within three times this size.
 func (b *blamer) lastSeen(path string, size int64) (*vanished, error) {
 	changes, err := b.log.Changes(path)
 	if err != nil || len(changes) == 0 {

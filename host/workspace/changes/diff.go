@@ -2,9 +2,11 @@ package changes
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -12,6 +14,7 @@ import (
 	"taskhost/host/wire"
 	"taskhost/host/workspace/content"
 	"taskhost/host/workspace/files"
+	"taskhost/host/workspace/hunks"
 	"taskhost/host/workspace/worktree"
 )
 
@@ -44,7 +47,7 @@ func (t *Task) diff(ctx context.Context, s *selection, which wire.Changes) (wire
 	return wire.DiffResult{Files: all.files, Revision: s.version, Gaps: s.boundedGaps()}, nil
 }
 
-// difference is one entry of a diff. A folder counts as nothing there.
+// difference is one entry of a diff. A folder counts as an absent file.
 type difference struct {
 	*file
 	before, after version
@@ -75,7 +78,7 @@ func (s *selection) differences() (all []difference) {
 }
 
 // findRenames joins each deleted file with an added one that has the same content.
-func findRenames(all []difference) (joined []difference) {
+func findRenames(all []difference) []difference {
 	canPair := func(d difference, v version) bool {
 		return len(d.stretches) == 1 && !d.private && v.is(event.RegularFile) && v.logged.Size > 0 && v.unkept() == ""
 	}
@@ -93,12 +96,7 @@ func findRenames(all []difference) (joined []difference) {
 			deleted[d.after.exact], renamed[sources[0].file] = sources[1:], true
 		}
 	}
-	for _, d := range all {
-		if !renamed[d.file] {
-			joined = append(joined, d)
-		}
-	}
-	return joined
+	return slices.DeleteFunc(all, func(d difference) bool { return renamed[d.file] })
 }
 
 func (t *Task) list(all *listing, d difference) error {
@@ -108,22 +106,16 @@ func (t *Task) list(all *listing, d difference) error {
 	if d.from != nil {
 		f.Status, f.From, f.FromPath = wire.FileRenamed, printable(d.from.name), printable(d.from.path)
 	}
-	why := d.before.unkept()
-	if why == "" {
-		why = d.after.unkept()
-	}
-	if d.private || why != "" {
+	if why := cmp.Or(d.before.unkept(), d.after.unkept()); why != "" {
 		f.Omitted = "no copy was kept: " + why
-		if why == "" {
-			f.Omitted = "it is ignored or holds secrets, so its content is not shown"
-		}
+	} else if d.private {
+		f.Omitted = "it is ignored or holds secrets, so its content is not shown"
+	}
+	if f.Omitted != "" {
 		all.files = append(all.files, f)
 		return nil
 	}
-	p := patch{oldName: d.name, name: d.name, before: d.before.fingerprint, after: d.after.fingerprint, modeChanged: d.modeChanged}
-	if d.from != nil {
-		p.oldName = d.from.name
-	}
+	p := patch{oldName: cmp.Or(d.from, d.file).name, name: d.name, before: d.before.fingerprint, after: d.after.fingerprint, modeChanged: d.modeChanged}
 	var err error
 	p.old, err = t.shown(d.before)
 	if err == nil {
@@ -165,8 +157,13 @@ func (t *Task) diffWorktree(ctx context.Context, paths []string) (wire.DiffResul
 	all := listing{files: []wire.FileDiff{}}
 	for _, c := range changed {
 		if path := filepath.Join(top, c.Name); wanted.holds(path) {
-			f := describe(path, c.Name, c.Added, c.Deleted)
-			f.OldMode, f.Mode = modesOf(c.Patch)
+			f := describe(path, c.Name, c.Added(), c.Deleted())
+			if !c.Added() {
+				f.OldMode = c.Old.Mode
+			}
+			if !c.Deleted() {
+				f.Mode = c.New.Mode
+			}
 			f.Binary = strings.Contains(c.Patch, binaryMark)
 			all.add(f, string(t.mask().Bytes([]byte(c.Patch))))
 		}
@@ -223,16 +220,9 @@ func linesIn(text []byte) (lines int) {
 }
 
 func countLines(patch string) (added, removed int) {
-	inHunks := false
-	for line := range strings.Lines(patch) {
-		switch {
-		case line[0] == '@' || line[0] == 'd': // a hunk, or the "diff" line of a second patch
-			inHunks = strings.HasPrefix(line, "@@ ")
-		case inHunks && line[0] == '+':
-			added++
-		case inHunks && line[0] == '-':
-			removed++
-		}
+	for _, h := range hunks.Parse(patch) {
+		added += len(h.Lines) - len(h.Before())
+		removed += len(h.Lines) - len(h.After())
 	}
 	return added, removed
 }

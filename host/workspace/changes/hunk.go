@@ -2,54 +2,26 @@ package changes
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/secret"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/hunks"
 )
 
-// hunk is one part of a patch.
+// hunk is one part of a patch, with the text of each side.
 type hunk struct {
-	line          int // where it starts in the new text, from 1
+	line          int // where it starts in the new text, from 0
 	before, after []byte
 }
 
-// parseHunks reads the hunks of unified diffs.
-func parseHunks(patch string) (hunks []hunk) {
-	inHunk := false
-	var last byte // the mark of the previous line
-	for line := range strings.Lines(patch) {
-		if strings.HasPrefix(line, "@@ ") {
-			var h hunk
-			_, start, _ := strings.Cut(line, " +")
-			_, _ = fmt.Sscanf(start, "%d", &h.line) // it only helps to choose between equal places
-			hunks, inHunk = append(hunks, h), true
-			continue
-		}
-		inHunk = inHunk && strings.IndexByte(` +-\`, line[0]) >= 0
-		if !inHunk {
-			continue
-		}
-		h, mark := &hunks[len(hunks)-1], line[0]
-		extend := func(text []byte) []byte { return append(text, line[1:]...) }
-		if mark == '\\' { // "No newline at end of file"
-			mark = last
-			extend = func(text []byte) []byte { return bytes.TrimSuffix(text, []byte("\n")) }
-		}
-		if mark != '+' {
-			h.before = extend(h.before)
-		}
-		if mark != '-' {
-			h.after = extend(h.after)
-		}
-		last = mark
-	}
-	return hunks
+func hunkOf(h hunks.Hunk) hunk {
+	return hunk{h.New, []byte(strings.Join(h.Before(), "")), []byte(strings.Join(h.After(), ""))}
 }
 
 var errHunkMoved = errors.New("those lines have changed since")
@@ -59,7 +31,7 @@ func (h hunk) undo(text []byte) ([]byte, error) {
 	// Lines that lack a last newline, or would be left without one, belong at the end.
 	atEnd := !bytes.HasSuffix(h.after, []byte("\n")) || len(h.before) > 0 && !bytes.HasSuffix(h.before, []byte("\n"))
 	var places []int
-	for offset, line := 0, 1; ; line++ {
+	for offset, line := 0, 0; ; line++ {
 		rest := text[offset:]
 		if bytes.HasPrefix(rest, h.after) && (!atEnd || len(rest) == len(h.after)) {
 			places = append(places, offset)
@@ -81,35 +53,32 @@ func (h hunk) undo(text []byte) ([]byte, error) {
 }
 
 // planHunk plans the revert of one hunk of the diff that the same selection gives.
-// whole says that the hunk is the whole file's coming or going.
+// If the hunk is all of a new file, a deleted one or a link, it only reports whole.
 func (t *Task) planHunk(ctx context.Context, s *selection, req wire.RevertRequest) (plan []*undo, whole bool, err error) {
 	shown, err := t.diff(ctx, s, req.Changes)
 	if err != nil {
 		return nil, false, err
 	}
 	wanted := newFilter(t.state.Folder, req.Paths)
-	var hunks []hunk
+	var all []hunks.Hunk
 	var last wire.FileDiff
 	for _, f := range shown.Files {
 		if len(req.Paths) == 1 && wanted.names(f.Path) && !f.Binary {
-			text := f.Patch
-			if f.Exact != nil {
-				text = string(f.Exact)
-			}
-			hunks, last = append(hunks, parseHunks(text)...), f
+			all, last = append(all, hunks.Parse(cmp.Or(string(f.Exact), f.Patch))...), f
 		}
 	}
-	if req.Hunk < 0 || req.Hunk > len(hunks) {
+	if req.Hunk < 0 || req.Hunk > len(all) {
 		return nil, false, wire.Errorf(wire.NotFound, "there is no hunk %d; name one changed text file, whose hunks count from 1", req.Hunk)
 	}
-	if last.Status != wire.FileModified && len(hunks) == 1 || strings.HasPrefix(last.Mode, "12") || strings.HasPrefix(last.OldMode, "12") {
+	isLink := last.Mode == linkMode || last.OldMode == linkMode
+	if last.Status != wire.FileModified && len(all) == 1 || isLink {
 		return nil, true, nil
 	}
 	f := &file{path: last.Path, name: last.Name}
 	if i := slices.IndexFunc(s.files, func(f *file) bool { return f.path == last.Path }); i >= 0 {
 		f = s.files[i]
 	}
-	u, err := t.newPlanner(req.Force).undoHunk(f, hunks[req.Hunk-1])
+	u, err := t.newPlanner(req.Force).undoHunk(f, hunkOf(all[req.Hunk-1]))
 	if err != nil {
 		return nil, false, wire.Errorf(wire.Conflict, "nothing was reverted: %s: %v", last.Name, err)
 	}

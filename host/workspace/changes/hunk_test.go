@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"taskhost/host/workspace/hunks"
 	"taskhost/projections"
 )
 
@@ -14,11 +15,11 @@ func FuzzUndoingEveryHunkGivesTheOldText(f *testing.F) {
 	f.Add([]byte("-\r\n+\n"), []byte(""))
 	f.Add([]byte("0\n1\n2\n3\n4\n5\n6\n7\n8\n9"), []byte("1\n2\n3\n4\n5\n6\n7\n8\n9\n"))
 	f.Fuzz(func(t *testing.T, before, after []byte) {
-		parseHunks(string(after))
+		hunks.Parse(string(after))
 		patch, text := projections.Hunks(before, after), after
-		for _, h := range slices.Backward(parseHunks(patch)) {
+		for _, h := range slices.Backward(hunks.Parse(patch)) {
 			var err error
-			text, err = h.undo(text)
+			text, err = hunkOf(h).undo(text)
 			if err != nil {
 				t.Fatalf("%v:\n%s", err, patch)
 			}

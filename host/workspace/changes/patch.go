@@ -14,7 +14,10 @@ import (
 	"taskhost/projections"
 )
 
-const binaryMark = "\nGIT binary patch\n"
+const (
+	binaryMark = "\nGIT binary patch\n"
+	linkMode   = "120000"
+)
 
 // patch is the change to one file, which it writes as git would, so that git apply takes it.
 type patch struct {
@@ -68,29 +71,11 @@ func octal(f fingerprint) string {
 func gitMode(f fingerprint) string {
 	switch {
 	case f.is(event.Link):
-		return "120000"
+		return linkMode
 	case f.mode&0o100 != 0:
 		return "100755"
 	}
 	return "100644"
-}
-
-// modesOf reads the modes in the header of a patch that git wrote.
-func modesOf(patch string) (before, after string) {
-	header, _, _ := strings.Cut(patch, "\n@@ ")
-	for line := range strings.Lines(header) {
-		line = strings.TrimSuffix(line, "\n")
-		mode := line[strings.LastIndexByte(line, ' ')+1:]
-		switch {
-		case strings.HasPrefix(line, "old mode "), strings.HasPrefix(line, "deleted file mode "):
-			before = mode
-		case strings.HasPrefix(line, "new mode "), strings.HasPrefix(line, "new file mode "):
-			after = mode
-		case strings.HasPrefix(line, "index ") && strings.Count(line, " ") == 2:
-			before, after = mode, mode
-		}
-	}
-	return before, after
 }
 
 // quote writes a name as git does when a byte of it could be read as part of the patch.

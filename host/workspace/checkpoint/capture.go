@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -36,11 +34,9 @@ func (s *scan) capture(budget int64) {
 			wanted = append(wanted, c)
 		}
 	}
-	reader := folderReader{root: s.Root}
-	defer reader.close()
 	for _, c := range s.withinBudget(wanted, budget) {
 		if s.ctx.Err() == nil {
-			c.after.source = s.keep(c, &reader)
+			c.after.source = s.keep(c)
 		}
 	}
 	for _, c := range s.changes {
@@ -65,8 +61,8 @@ func (s *scan) withinBudget(wanted []*change, budget int64) []*change {
 }
 
 // keep reads a file and returns where its content can be had from now on.
-func (s *scan) keep(c *change, reader *folderReader) source {
-	data, err := reader.read(c.place, c.after.stat)
+func (s *scan) keep(c *change) source {
+	data, err := readFile(s.absolute(c.path()), c.after.stat)
 	if err != nil {
 		return source{unkept: unreadable}
 	}
@@ -104,70 +100,23 @@ func (c *change) reconcile() {
 	c.silent = c.silent || same && before.mode == after.mode
 }
 
-// folderReader reads files of a tree. No link can lead it out of the tree, not
-// even one made since the scan. It keeps the last folder open for the next file.
-type folderReader struct {
-	root   string
-	folder *folder
-	open   *os.Root
-}
-
-func (r *folderReader) read(p place, seen stat) ([]byte, error) {
-	if err := r.enter(p.folder); err != nil {
-		return nil, err
-	}
+// readFile returns a file's content or a link's target. No link can lead it to
+// a file outside the tree, not even one that was made since the scan.
+func readFile(path string, seen stat) ([]byte, error) {
 	if seen.mode == event.Link {
-		target, err := r.open.Readlink(p.name)
+		target, err := os.Readlink(path)
 		return []byte(target), err
 	}
-	file, info, err := safefile.OpenIn(r.open, p.name)
+	file, err := safefile.OpenNoFollow(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	// If it is still being written, its next event or its times bring it back.
-	data := make([]byte, min(info.Size(), maxFileSize))
+	// If it is still being written, the next comparison reads it again.
+	data := make([]byte, seen.size)
 	n, err := io.ReadFull(file, data)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = nil
 	}
 	return data[:n], err
-}
-
-func (r *folderReader) enter(f *folder) error {
-	if r.folder == f {
-		return nil
-	}
-	r.close()
-	top, err := safefile.OpenRoot(r.root)
-	if err != nil {
-		return err
-	}
-	if f.prefix == "" {
-		r.folder, r.open = f, top
-		return nil
-	}
-	defer top.Close()
-	inside, err := top.Stat(f.prefix)
-	if err != nil {
-		return err
-	}
-	// top.OpenRoot would open whatever has that name, even the database.
-	open, err := safefile.OpenRoot(filepath.Join(r.root, f.prefix))
-	if err != nil {
-		return err
-	}
-	if opened, err := open.Stat("."); err != nil || !os.SameFile(inside, opened) {
-		_ = open.Close()
-		return fs.ErrNotExist
-	}
-	r.folder, r.open = f, open
-	return nil
-}
-
-func (r *folderReader) close() {
-	if r.open != nil {
-		_ = r.open.Close()
-	}
-	r.folder, r.open = nil, nil
 }

@@ -22,6 +22,7 @@ import (
 	"taskhost/host/gitdir"
 	"taskhost/host/safefile"
 	"taskhost/host/sandbox/proc"
+	"taskhost/host/workspace/git"
 	"taskhost/host/workspace/ignore"
 )
 
@@ -81,21 +82,10 @@ func (r *repository) hash(data []byte) string {
 	return string(sum.Sum(nil))
 }
 
-// command is for the few of git's commands that only read objects. With no
-// transport allowed, a partial clone cannot run a program to fetch one.
-func (r *repository) command(args ...string) proc.Command {
-	env := r.env.With(map[string]string{"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_NO_REPLACE_OBJECTS": "1"})
-	return proc.Command{Args: append([]string{"git", "-c", "core.fsmonitor=false"}, args...), Dir: r.top, Env: env}
-}
-
-func (r *repository) output(ctx context.Context, input string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, gitLimit)
-	defer cancel()
-	var out strings.Builder
-	c := r.command(args...)
-	c.Stdin, c.Stdout = strings.NewReader(input), &out
-	err := proc.Run(ctx, c)
-	return out.String(), err
+// git is for the few commands that only read objects. With no transport
+// allowed, a partial clone cannot run a program to fetch one.
+func (r *repository) git(ctx context.Context) git.Repo {
+	return git.Open(ctx, r.top, r.env.With(map[string]string{"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1", "GIT_NO_REPLACE_OBJECTS": "1"}))
 }
 
 // mayConvert reports whether git could be storing other bytes than a file holds, or lack some of its objects.
@@ -111,8 +101,7 @@ func (r *repository) mayConvert(ctx context.Context, index gitIndex) bool {
 			return true
 		}
 	}
-	settings, _ := r.output(ctx, "", "config", "--get-regexp", `^core\.(autocrlf|attributesfile)$|^remote\..*\.promisor$`)
-	return settings != ""
+	return r.git(ctx).Find("config", "--get-regexp", `^core\.(autocrlf|attributesfile)$|^remote\..*\.promisor$`) != ""
 }
 
 // findConverted says of each file whether its object is missing or has another size. Git's conversions all change the size.
@@ -121,7 +110,7 @@ func (r *repository) findConverted(ctx context.Context, index gitIndex) []bool {
 	for _, f := range index {
 		names = append(hex.AppendEncode(names, []byte(f.object)), '\n')
 	}
-	answers, _ := r.output(ctx, string(names), "cat-file", "--buffer", "--batch-check=%(objectsize)")
+	answers := r.git(ctx).Input(string(names)).Output("cat-file", "--buffer", "--batch-check=%(objectsize)")
 	converted := make([]bool, len(index))
 	for i, f := range index {
 		var size string
@@ -131,10 +120,13 @@ func (r *repository) findConverted(ctx context.Context, index gitIndex) []bool {
 	return converted
 }
 
-// openObjects returns nil unless git can be seen to give an object. converted is nil if no file is.
+// openObjects tries to read one object from git, and returns a nil reader if that fails.
+// converted is nil if git converts no file.
 func (r *repository) openObjects(ctx context.Context, index gitIndex) (objects *objectReader, converted []bool) {
-	if r.mayConvert(ctx, index) {
-		converted = r.findConverted(ctx, index)
+	limited, cancel := context.WithTimeout(ctx, gitLimit)
+	defer cancel()
+	if r.mayConvert(limited, index) {
+		converted = r.findConverted(limited, index)
 	}
 	for i, f := range index {
 		if f.mode.Type() != event.RegularFile || f.size == 0 || f.size > maxFileSize || converted != nil && converted[i] {
@@ -161,7 +153,7 @@ func (o *objectReader) start(ctx context.Context) error {
 	if o.process != nil {
 		return nil
 	}
-	c := o.repository.command("cat-file", "--batch")
+	c := o.repository.git(ctx).Command("cat-file", "--batch")
 	c.Piped = true
 	process, err := proc.Start(ctx, c)
 	if err != nil {

@@ -121,17 +121,14 @@ func (r *repository) versionsMoved(ctx context.Context, move *gitMove) (before, 
 		hash, _ := hex.DecodeString(name)
 		return string(hash)
 	}
+	ctx, cancel := context.WithTimeout(ctx, gitLimit)
+	defer cancel()
 	for _, span := range move.spans {
 		// If git fails, the files are logged like any others.
-		listing, _ := r.output(ctx, "", "diff-tree", "-r", "-z", "--raw", "--no-renames", "--no-abbrev", span.from, span.to)
-		for pair := range slices.Chunk(strings.Split(listing, "\x00"), 2) {
-			fields := strings.Fields(pair[0]) // ":MODE MODE OLD NEW STATUS"
-			if len(pair) < 2 || len(fields) < 5 {
-				continue
-			}
-			if name, inside := strings.CutPrefix(pair[1], r.prefix); inside {
-				before[name] = append(before[name], raw(fields[2]))
-				after[name] = append(after[name], raw(fields[3]))
+		for _, c := range r.git(ctx).Changes(span.from, span.to) {
+			if name, inside := strings.CutPrefix(c.Name, r.prefix); inside {
+				before[name] = append(before[name], raw(c.Old.ID))
+				after[name] = append(after[name], raw(c.New.ID))
 			}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/fault"
 	"taskhost/host/workspace/files"
+	"taskhost/host/workspace/git"
 	"taskhost/host/workspace/ignore"
 )
 
@@ -25,13 +26,7 @@ type settings struct {
 }
 
 func newSettings(root string, caller config.Caller) settings {
-	s := settings{Root: root, Excluded: files.RealPaths(caller.DataDir, caller.ConfigDir)}
-	for _, name := range []string{"PATH", "PATHEXT", "SystemRoot", "HOME", "USERPROFILE", "XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM"} {
-		if value := caller.Env.Get(name); value != "" {
-			s.Env = append(s.Env, name+"="+value)
-		}
-	}
-	return s
+	return settings{Root: root, Excluded: files.RealPaths(caller.DataDir, caller.ConfigDir), Env: git.Essentials(caller.Env)}
 }
 
 // tree is one folder as it was last seen. Every task that works there shares it.

@@ -27,9 +27,12 @@ type draft struct {
 	named bool   // whether name exists
 }
 
-func newDraft(root *os.Root, folder string, mode fs.FileMode) (*draft, error) {
-	d := &draft{root: root, name: filepath.Join(folder, draftPrefix+rand.Text()[:draftLetters])}
-	perm := mode.Perm()
+func draftName(folder string) string {
+	return filepath.Join(folder, draftPrefix+rand.Text()[:draftLetters])
+}
+
+func newDraft(root *os.Root, folder string, perm fs.FileMode) (*draft, error) {
+	d := &draft{root: root, name: draftName(folder)}
 	var err error
 	d.file, err = createUnnamed(root, folder, perm)
 	if err != nil {
@@ -37,16 +40,6 @@ func newDraft(root *os.Root, folder string, mode fs.FileMode) (*draft, error) {
 		d.named = true
 	}
 	return d, err
-}
-
-// fill writes the content. The draft gets that mode, and the owner of was.
-func (d *draft) fill(data []byte, mode fs.FileMode, was fs.FileInfo) error {
-	if _, err := d.file.Write(data); err != nil {
-		return err
-	}
-	keepOwner(d.file, was)
-	_ = d.file.Chmod(mode) // some file systems have no modes
-	return nil
 }
 
 func (d *draft) moveTo(name string) error {

@@ -7,6 +7,9 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/secret"
 )
 
 func names(t *testing.T, folder string) (found []string) {
@@ -20,14 +23,16 @@ func names(t *testing.T, folder string) (found []string) {
 	return found
 }
 
+func fileIn(folder string) *File { return SpotAt(filepath.Join(RealPath(folder), "a"), nil, nil).file }
+
 // A host can be killed while it logs a change, so the folder must be clean at that moment.
 func TestADraftHasNoNameWhileTheChangeIsLogged(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux has files without names")
 	}
 	folder := t.TempDir()
-	f := At(filepath.Join(folder, "a"))
-	err := f.Replace(Version{}, []byte("new"), 0, func() error {
+	f := fileIn(folder)
+	err := Apply(f, Version{}, []byte("new"), secret.Mask{}, func(*event.FileChanged) error {
 		if left := names(t, folder); left != nil {
 			t.Errorf("a kill would leave %q", left)
 		}
@@ -40,7 +45,7 @@ func TestADraftHasNoNameWhileTheChangeIsLogged(t *testing.T) {
 
 func TestAFailedChangeLeavesNoDraft(t *testing.T) {
 	folder, full := t.TempDir(), errors.New("disk full")
-	err := At(filepath.Join(folder, "a")).Replace(Version{}, nil, 0, func() error { return full })
+	err := Apply(fileIn(folder), Version{}, nil, secret.Mask{}, func(*event.FileChanged) error { return full })
 	if !errors.Is(err, full) || names(t, folder) != nil {
 		t.Errorf("left %q, %v", names(t, folder), err)
 	}

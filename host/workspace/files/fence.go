@@ -43,12 +43,6 @@ type File struct {
 	umask fs.FileMode // for what is created at Path
 }
 
-// At returns the file at an absolute path that the host chose itself, so no fence applies.
-func At(path string) *File {
-	path = RealPath(path)
-	return &File{Path: path, Name: path, Root: filepath.Dir(path), umask: config.Env{}.Umask()}
-}
-
 // Locate resolves a path that is absolute, or relative to the task's folder or to "~".
 func Locate(task *projections.State, caller config.Caller, path string) (*File, error) {
 	home := caller.Env.Get("HOME")

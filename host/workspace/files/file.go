@@ -76,7 +76,7 @@ func (f *File) TooLarge() error {
 	return fmt.Errorf("%s is over the limit of %d MiB for one file", f.Name, MaxSize>>20)
 }
 
-// ReadOnly reports whether a version may not be changed. A rename would replace it all the same.
-func (f *File) ReadOnly(v Version) bool {
-	return v.Exists() && (v.Info.Mode()&0o222 == 0 || deniesWriting(f.Path))
+// ReadOnly reports whether the file, as info describes it, may not be changed. A rename would replace it all the same.
+func (f *File) ReadOnly(info fs.FileInfo) bool {
+	return info != nil && (info.Mode()&0o222 == 0 || deniesWriting(f.Path))
 }

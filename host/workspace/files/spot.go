@@ -1,7 +1,6 @@
 package files
 
 import (
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -11,8 +10,8 @@ import (
 )
 
 // Spot is a path as a revert treats it. Unlike a [File] it may be a link or a
-// folder, and a link is never followed. Each change names what must still be
-// there, as [Spot.Read] gave it, or nil if nothing may be.
+// folder, and a link is never followed. A method that takes was fails unless the
+// path is still as [Spot.Read] found it. A nil was says that nothing may be there.
 type Spot struct{ file *File }
 
 // SpotAt returns the spot at an absolute path whose folder has no links in it.
@@ -29,7 +28,7 @@ func SpotAt(path string, fences []string, env config.Env) Spot {
 	return Spot{f}
 }
 
-// Read returns a file's content or a link's target. If only that cannot be had, info is set along with the error.
+// Read returns a file's content or a link's target. If the file exists but cannot be read, both info and err are set.
 func (s Spot) Read() (info fs.FileInfo, data []byte, err error) {
 	info, err = os.Lstat(s.file.Path)
 	switch {
@@ -49,35 +48,18 @@ func (s Spot) Read() (info fs.FileInfo, data []byte, err error) {
 }
 
 // ReadOnly reports whether the file that [Spot.Read] found may not be changed.
-func (s Spot) ReadOnly(info fs.FileInfo) bool { return s.file.ReadOnly(Version{Info: info}) }
+func (s Spot) ReadOnly(info fs.FileInfo) bool { return s.file.ReadOnly(info) }
 
-// change calls fn once the spot is seen to hold was, and to be reached through no link.
-func (s Spot) change(was fs.FileInfo, fn func(root *os.Root, name string) error) error {
-	return s.direct(func(root *os.Root, name string) error {
-		return whileUnchanged(root, name, was, func() error { return fn(root, name) })
+// Remove removes a file, a link or an empty folder.
+func (s Spot) Remove(was fs.FileInfo) error {
+	return s.file.change(func(root *os.Root, name string) error {
+		return whileUnchanged(root, name, was, func() error { return root.Remove(name) })
 	})
 }
 
-func (s Spot) direct(fn func(root *os.Root, name string) error) error {
-	if folder := filepath.Dir(s.file.Path); RealPath(folder) != folder {
-		return Error(s.file.Name, errChanged)
-	}
-	return s.file.within(fn)
-}
-
-func (s Spot) makeParent(root *os.Root, name string) error {
-	return makeFolders(root, filepath.Dir(name), 0o777&^s.file.umask)
-}
-
-// Remove removes a file, a link or an empty folder.
-func (s Spot) Remove(was fs.FileInfo) error { return s.change(was, (*os.Root).Remove) }
-
 // MakeFolder makes a private folder, unless there is a folder already.
 func (s Spot) MakeFolder() error {
-	return s.direct(func(root *os.Root, name string) error {
-		if err := s.makeParent(root, name); err != nil {
-			return err
-		}
+	return s.file.create(func(root *os.Root, name string) error {
 		err := root.Mkdir(name, 0o700)
 		if info, statErr := root.Lstat(name); errors.Is(err, fs.ErrExist) && statErr == nil && info.IsDir() {
 			return nil
@@ -88,7 +70,7 @@ func (s Spot) MakeFolder() error {
 
 // Chmod sets the permissions of a file or a folder.
 func (s Spot) Chmod(mode fs.FileMode) error {
-	return s.direct(func(root *os.Root, name string) error {
+	return s.file.change(func(root *os.Root, name string) error {
 		if info, err := root.Lstat(name); err != nil || info.Mode()&fs.ModeSymlink != 0 {
 			return errChanged
 		}
@@ -98,58 +80,24 @@ func (s Spot) Chmod(mode fs.FileMode) error {
 
 // Link atomically makes the spot a link to target.
 func (s Spot) Link(was fs.FileInfo, target string) error {
-	return s.change(was, func(root *os.Root, name string) error {
-		if err := s.makeParent(root, name); err != nil {
-			return err
-		}
-		if was == nil {
-			return root.Symlink(target, name)
-		}
-		draft := filepath.Join(filepath.Dir(name), draftPrefix+rand.Text()[:draftLetters])
-		if err := root.Symlink(target, draft); err != nil {
-			return err
-		}
-		err := root.Rename(draft, name)
-		if err != nil {
-			_ = root.Remove(draft)
-		}
-		return err
+	return s.file.create(func(root *os.Root, name string) error {
+		return whileUnchanged(root, name, was, func() error {
+			draft := draftName(filepath.Dir(name))
+			defer root.Remove(draft) //nolint:errcheck // After the rename there is nothing to remove.
+			if err := root.Symlink(target, draft); err != nil {
+				return err
+			}
+			return root.Rename(draft, name)
+		})
 	})
 }
 
 // Write atomically makes the spot a file, with the owner of was. With sync, its content is on disk first.
 func (s Spot) Write(was fs.FileInfo, data []byte, mode fs.FileMode, sync bool) error {
-	return s.direct(func(root *os.Root, name string) error {
-		if err := s.makeParent(root, name); err != nil {
-			return err
+	return s.file.write(was, data, mode, func(draft *os.File) error {
+		if sync {
+			return draft.Sync()
 		}
-		draft, err := newDraft(root, filepath.Dir(name), mode)
-		if err != nil {
-			return err
-		}
-		defer draft.discard()
-		err = draft.fill(data, mode, was)
-		if err == nil && sync {
-			err = draft.file.Sync()
-		}
-		if err != nil {
-			return err
-		}
-		return whileUnchanged(root, name, was, func() error { return draft.moveTo(name) })
+		return nil
 	})
-}
-
-// whileUnchanged calls change if name is still was. A folder only has to be a folder still.
-func whileUnchanged(root *os.Root, name string, was fs.FileInfo, change func() error) error {
-	committing.Lock()
-	defer committing.Unlock()
-	now, err := root.Lstat(name)
-	exists := err == nil
-	if exists != (was != nil) {
-		return errChanged
-	}
-	if stillFolder := exists && now.IsDir() && was.IsDir(); exists && !stillFolder && !sameVersion(now, was) {
-		return errChanged
-	}
-	return change()
 }

@@ -15,7 +15,9 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
+	"taskhost/host/gitdir"
 	"taskhost/host/safefile"
+	"taskhost/host/workspace/git"
 )
 
 // includeFile names, as a .gitignore would, the untracked files that a worktree needs.
@@ -31,174 +33,142 @@ type Making struct {
 	SetUp func(checkout string) error
 }
 
+// quietly returns a Making that reports nothing.
+func quietly(folder string) Making {
+	return Making{Folder: folder, Report: func(string) {}, Tell: func(string) {}}
+}
+
 // Make creates a pending worktree and returns its record. It replaces whatever
 // an interrupted attempt left, and leaves nothing behind if it fails itself. If
 // another task that shares the worktree has completed it, Make only returns it.
 func Make(ctx context.Context, pending *event.Worktree, m Making) (*event.Worktree, error) {
-	checkout, head, err := checkoutOf(ctx, m.Env, pending)
-	if err != nil {
-		return nil, err
-	}
-	w, err := checkout.asCompleted(pending)
-	if err != nil || w != nil && isRepository(w.Path) {
+	checkout, head := checkoutOf(ctx, m.Env, pending)
+	w := asCompleted(checkout, pending)
+	if err := checkout.Err(); err != nil || w != nil && gitdir.IsTop(w.Path) {
 		return w, err
 	}
 	w = new(*pending)
 	w.Pending, w.Base = false, cmp.Or(w.Base, head)
-	if err := m.make(checkout, w); err != nil {
-		return nil, errors.Join(err, checkout.destroy(w))
+	m.make(checkout, w)
+	return markComplete(checkout, w)
+}
+
+// markComplete ends the making of a worktree. If anything has failed, it removes the worktree.
+func markComplete(checkout git.Repo, w *event.Worktree) (*event.Worktree, error) {
+	checkout.Run("update-ref", baseRef(w), w.Base)
+	if err := checkout.Err(); err != nil {
+		return nil, errors.Join(err, destroy(checkout, w))
 	}
 	return w, nil
 }
 
 // asCompleted returns the record of a worktree that has been made, or nil if it has not been.
-func (g git) asCompleted(w *event.Worktree) (*event.Worktree, error) {
+func asCompleted(checkout git.Repo, w *event.Worktree) *event.Worktree {
 	if !w.Pending {
-		return w, nil
-	}
-	base, err := g.resolve(baseRef(w))
-	if base == "" {
-		return nil, err
+		return w
 	}
 	complete := *w
-	complete.Pending, complete.Base = false, base
-	made, err := g.run("show", "--no-patch", "--no-show-signature", "--format=%ce %P", base)
-	if parents, ok := strings.CutPrefix(made, "taskhost@localhost "); ok {
+	complete.Pending, complete.Base = false, checkout.Resolve(baseRef(w))
+	if complete.Base == "" {
+		return nil
+	}
+	made := checkout.Run("show", "--no-patch", "--no-show-signature", "--format=%ce %P", complete.Base)
+	if parents, ok := strings.CutPrefix(made, git.ScratchAuthor+" "); ok {
 		complete.Start, _, _ = strings.Cut(parents, " ")
 	}
-	return &complete, err
+	return &complete
 }
 
-func (m Making) make(checkout git, w *event.Worktree) error {
+func (m Making) make(checkout git.Repo, w *event.Worktree) {
+	var uncommitted []string
+	for _, entry := range checkout.List("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal") {
+		uncommitted = append(uncommitted, entry[len("?? "):])
+	}
 	files := w.Base
-	uncommitted, err := checkout.list("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
-	if err != nil {
-		return err
-	}
 	if w.WithChanges {
-		files, err = checkout.snapshotCheckout()
-		if err != nil {
-			return err
-		}
+		untracked, _ := checkout.Untracked() // Repositories that the person keeps inside are left out.
+		files = checkout.Snapshot(untracked)
 	}
-	g, err := m.checkOut(checkout, w, w.Base, files)
-	if err != nil {
-		return err
-	}
-	for i, entry := range uncommitted {
-		uncommitted[i] = entry[len("?? "):]
-	}
-	if len(uncommitted) > 0 && w.WithChanges {
+	m.checkOut(checkout, w, w.Base, files)
+	switch {
+	case checkout.Err() != nil:
+		return
+	case len(uncommitted) > 0 && w.WithChanges:
 		m.Report("Brought your uncommitted changes: " + Some(uncommitted) + ".")
-	} else if len(uncommitted) > 0 {
+	case len(uncommitted) > 0:
 		m.Tell("Your uncommitted changes are not in the worktree: " + Some(uncommitted) + ". --with-changes would bring them.")
 	}
 	if m.SetUp != nil {
-		if err := m.SetUp(checkout.dir); err != nil {
-			return err
+		checkout.Fail(m.SetUp(checkout.Dir))
+	}
+	if w.WithChanges || m.SetUp != nil || checkout.Holds(includeFile) {
+		// What the worktree holds now is not the task's work, so it becomes the base.
+		g := checkout.In(w.Path)
+		if tree, _ := g.SnapshotAll(); tree != g.Resolve(w.Base+"^{tree}") {
+			w.Start, w.Base = w.Base, g.CommitTree(tree, w.Base)
 		}
 	}
-	if w.WithChanges || m.SetUp != nil || exists(checkout.path(includeFile)) {
-		if err := g.rebaseOnFiles(w); err != nil {
-			return err
-		}
-	}
-	return checkout.do("update-ref", baseRef(w), w.Base)
-}
-
-// rebaseOnFiles makes the worktree's present files its base.
-func (g git) rebaseOnFiles(w *event.Worktree) error {
-	tree, _, err := g.snapshotWork()
-	if err != nil {
-		return err
-	}
-	committed, err := g.resolve(w.Base + "^{tree}")
-	if err != nil || tree == committed {
-		return err
-	}
-	w.Start = w.Base
-	w.Base, err = g.commitTree(tree, w.Start)
-	return err
 }
 
 // checkOut creates a worktree whose branch is at head. Its files are those of
 // the tree that files names, so that any difference from head is uncommitted.
-func (m Making) checkOut(checkout git, w *event.Worktree, head, files string) (git, error) {
-	g := checkout.in(w.Path)
-	if exists(w.Path) {
-		if err := checkout.destroy(w); err != nil {
-			return g, err
-		}
+func (m Making) checkOut(checkout git.Repo, w *event.Worktree, head, files string) {
+	g := checkout.In(w.Path)
+	if g.Err() == nil && exists(w.Path) {
+		g.Fail(destroy(checkout, w))
 	}
-	if err := os.MkdirAll(filepath.Dir(w.Path), 0o700); err != nil {
-		return g, err
-	}
+	g.Fail(os.MkdirAll(filepath.Dir(w.Path), 0o700))
 	administering.Lock()
-	err := checkout.do("worktree", "add", "--quiet", "--force", "--force", "--no-checkout", "--no-track", "-B", w.Branch, w.Path, head)
+	checkout.Run("worktree", "add", "--quiet", "--force", "--force", "--no-checkout", "--no-track", "-B", w.Branch, w.Path, head)
 	administering.Unlock()
-	if err != nil {
-		return g, err
-	}
-	if err := g.claimFolder(); err != nil {
-		return g, err
-	}
-	if err := shareGitCryptKeys(checkout, g); err != nil {
-		return g, err
-	}
-	verbose := g.setting("checkout.workers=0")
-	verbose.stderr = &progress{report: m.Report}
-	if err := verbose.do("read-tree", "-v", "--reset", "-u", files); err != nil {
-		return g, err
-	}
+	claimFolder(g)
+	g.Fail(shareGitCryptKeys(checkout, g))
+	verbose := g.Setting("checkout.workers=0")
+	verbose.Stderr = &progress{report: m.Report}
+	verbose.Run("read-tree", "-v", "--reset", "-u", files)
 	if files != head {
-		if err := g.do("read-tree", "--reset", head); err != nil {
-			return g, err
-		}
+		g.Run("read-tree", "--reset", head)
+	}
+	if g.Err() != nil {
+		return
 	}
 	m.Tell(fmt.Sprintf("Working in %s, on the branch %s.", m.Folder, w.Branch))
-	if err := m.fillSubmodules(checkout, g, ""); err != nil {
-		return g, err
-	}
-	if err := m.copyIncluded(checkout, g); err != nil {
-		return g, err
-	}
-	return g, os.MkdirAll(m.Folder, 0o777) // Git has no record of a folder without tracked files.
+	m.fillSubmodules(checkout, g, "")
+	g.Fail(m.copyIncluded(checkout, g))
+	g.Fail(os.MkdirAll(m.Folder, 0o777)) // Git has no record of a folder without tracked files.
 }
 
 // claimFolder makes sure that git takes a new worktree's own folder for its files.
 // In a submodule or a bare repository that has settings for each worktree, a new
 // one inherits the first one's, and a checkout would overwrite that one's files.
-func (g git) claimFolder() error {
-	if g.isAtTop() {
-		return nil
+func claimFolder(g git.Repo) {
+	if isAtTop(g) {
+		return
 	}
-	if separate, _ := g.run("config", "--type=bool", "extensions.worktreeConfig"); separate == "true" {
-		err := errors.Join(g.do("config", "--worktree", "core.bare", "false"), g.do("config", "--worktree", "core.worktree", g.dir))
-		if err != nil || g.isAtTop() {
-			return err
-		}
+	if g.IsOn("extensions.worktreeConfig") {
+		g.Run("config", "--worktree", "core.bare", "false")
+		g.Run("config", "--worktree", "core.worktree", g.Dir)
 	}
-	return fmt.Errorf("the repository's core.worktree or core.bare setting keeps git from working in %s", g.dir)
+	if !isAtTop(g) {
+		g.Failf("the repository's core.worktree or core.bare setting keeps git from working in %s", g.Dir)
+	}
 }
 
-func (g git) isAtTop() bool {
-	top, err := g.run("rev-parse", "--show-toplevel")
-	theirs, _ := os.Stat(top)
-	ours, _ := os.Stat(g.dir)
+func isAtTop(g git.Repo) bool {
+	top, err := g.Try("rev-parse", "--show-toplevel")
+	theirs, _ := os.Stat(strings.TrimSuffix(top, "\n"))
+	ours, _ := os.Stat(g.Dir)
 	return err == nil && os.SameFile(theirs, ours)
 }
 
 // shareGitCryptKeys unlocks a worktree if its checkout is unlocked. git-crypt
 // looks for its keys among the files that git keeps apart for each worktree.
-func shareGitCryptKeys(checkout, worktree git) error {
-	keys, err := checkout.gitPath("git-crypt")
-	if err != nil || !exists(keys) {
-		return err
+func shareGitCryptKeys(checkout, worktree git.Repo) error {
+	keys := checkout.OwnPath("git-crypt")
+	if !exists(keys) {
+		return nil
 	}
-	shared, err := worktree.gitPath("git-crypt")
-	if err != nil {
-		return err
-	}
+	shared := worktree.OwnPath("git-crypt")
 	if err := os.Mkdir(shared, 0o700); err != nil {
 		return err
 	}
@@ -225,25 +195,21 @@ func (p *progress) Write(text []byte) (int, error) {
 }
 
 // copyIncluded copies the checkout's untracked files that its .worktreeinclude names.
-func (m Making) copyIncluded(checkout, worktree git) error {
-	if !exists(checkout.path(includeFile)) {
+func (m Making) copyIncluded(checkout, worktree git.Repo) error {
+	if !checkout.Holds(includeFile) {
 		return nil
 	}
-	names, err := checkout.list("ls-files", "--others", "--ignored", "--exclude-from="+includeFile, "-z")
-	if err != nil {
-		return err
-	}
-	root, err := safefile.OpenRoot(worktree.dir)
+	root, err := safefile.OpenRoot(worktree.Dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	var copied []string
-	for _, name := range names {
-		if strings.HasSuffix(name, "/") || exists(worktree.path(name)) {
+	for _, name := range checkout.List("ls-files", "--others", "--ignored", "--exclude-from="+includeFile, "-z") {
+		if strings.HasSuffix(name, "/") || worktree.Holds(name) {
 			continue
 		}
-		if err := cmp.Or(checkout.ctx.Err(), copyFile(checkout.path(name), root, filepath.FromSlash(name))); err != nil {
+		if err := cmp.Or(checkout.Err(), copyFile(checkout.Path(name), root, filepath.FromSlash(name))); err != nil {
 			return fmt.Errorf("copying %s, which %s names: %w", name, includeFile, err)
 		}
 		copied = append(copied, name)

@@ -10,7 +10,10 @@ import (
 	"strconv"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/gitdir"
 	"taskhost/host/safefile"
+	"taskhost/host/workspace/files"
+	"taskhost/host/workspace/git"
 )
 
 // swap is one file that a transaction adds, replaces or removes.
@@ -48,71 +51,60 @@ func (t *Transaction) stagedOld(i int) string { return filepath.Join(t.Staging, 
 func (t *Transaction) OldCopies() map[string]string {
 	copies := map[string]string{}
 	for i, s := range t.Files {
-		copies[t.git.path(string(s.Name))] = t.git.path(t.stagedOld(i))
+		copies[t.git.Path(string(s.Name))] = t.git.Path(t.stagedOld(i))
 	}
 	return copies
 }
 
 // stage writes the new files into the staging folder, as git would check them out, and lists the swaps.
-func (t *Transaction) stage(files mergedFiles, source string) error {
+func (t *Transaction) stage(m merged, source string) error {
 	g := t.git
-	changes, _, err := g.diffTrees(files.before, files.after)
-	if err != nil {
-		return err
-	}
+	changes := g.Changes(m.before, m.after)
 	var written []string
 	for _, c := range changes {
-		if c.isSubmodule() {
-			if err := t.stageSubmodule(c, source); err != nil {
-				return err
-			}
-		} else if c.newMode != modeAbsent {
-			written = append(written, c.name)
+		if c.IsSubmodule() {
+			t.stageSubmodule(c, source)
+		} else if !c.Deleted() {
+			written = append(written, c.Name)
 		}
 	}
-	changes = slices.DeleteFunc(changes, treeChange.isSubmodule)
+	changes = slices.DeleteFunc(changes, git.Change.IsSubmodule)
 
 	root, err := safefile.OpenRoot(t.Top)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	if err := errors.Join(root.Mkdir(t.Staging, 0o700), root.WriteFile(filepath.Join(t.Staging, ".gitignore"), []byte("*\n"), 0o600)); err != nil {
-		return err
-	}
-	err = g.withEmptyIndex(func(g git) error {
-		if err := g.do("read-tree", files.after); err != nil || len(written) == 0 {
-			return err
-		}
-		return g.inputList(written).do("checkout-index", "--prefix="+filepath.ToSlash(t.stagedNew(""))+"/", "-z", "--stdin")
-	})
-	if err != nil {
-		return err
+	g.Fail(errors.Join(root.Mkdir(t.Staging, 0o700), root.WriteFile(filepath.Join(t.Staging, ".gitignore"), []byte("*\n"), 0o600)))
+	if len(written) > 0 {
+		g, remove := g.WithEmptyIndex()
+		defer remove()
+		g.Run("read-tree", m.after)
+		g.InputList(written).Run("checkout-index", "--prefix="+filepath.ToSlash(t.stagedNew(""))+"/", "-z", "--stdin")
 	}
 
 	var swaps []swap
 	for _, c := range changes {
-		name := filepath.FromSlash(c.name)
+		name := filepath.FromSlash(c.Name)
 		s := swap{Name: []byte(name)}
-		if c.oldMode != modeAbsent {
+		if !c.Added() {
 			s.Old = stampOf(root, name)
 		}
-		if c.newMode != modeAbsent {
+		if !c.Deleted() {
 			// Git knows only whether a file can be run. A private file has to stay private.
 			if s.Old.exists() && s.Old.Mode.IsRegular() && stampOf(root, t.stagedNew(name)).Mode.IsRegular() {
-				if err := root.Chmod(t.stagedNew(name), permissions(s.Old.Mode.Perm(), c)); err != nil {
-					return err
-				}
+				g.Fail(root.Chmod(t.stagedNew(name), permissions(s.Old.Mode.Perm(), c)))
 			}
 			s.New = stampOf(root, t.stagedNew(name))
 			if s.New.Mode.IsRegular() {
-				flush(g.path(t.stagedNew(name)))
+				flush(g.Path(t.stagedNew(name)))
 			}
 		}
 		swaps = append(swaps, s)
 	}
 	// From here on the stamps show any edit. This shows one that was made since the merge read the files.
-	if err := g.checkUnchanged(files.before, changes); err != nil {
+	checkUnchanged(g, m.before, changes)
+	if err := g.Err(); err != nil {
 		return err
 	}
 	t.Files = swaps
@@ -120,47 +112,39 @@ func (t *Transaction) stage(files mergedFiles, source string) error {
 }
 
 // permissions returns a file's permissions after a change.
-func permissions(old fs.FileMode, c treeChange) fs.FileMode {
+func permissions(old fs.FileMode, c git.Change) fs.FileMode {
 	switch {
-	case c.oldMode == c.newMode:
+	case c.Old.Mode == c.New.Mode:
 		return old
-	case c.newMode == modeProgram:
+	case c.New.Mode == git.ModeProgram:
 		return old | old&0o444>>2
 	}
 	return old &^ 0o111
 }
 
-func (t *Transaction) stageSubmodule(c treeChange, source string) error {
-	clone := t.git.in(t.git.path(c.name))
-	if c.oldMode != c.newMode || !isRepository(clone.dir) {
-		return fmt.Errorf("the submodule %s was added, removed or is not checked out, so this cannot be merged into uncommitted files; land the work as a branch", c.name)
+func (t *Transaction) stageSubmodule(c git.Change, source string) {
+	clone := t.git.In(t.git.Path(c.Name))
+	if c.Old.Mode != c.New.Mode || !gitdir.IsTop(clone.Dir) {
+		clone.Failf("the submodule %s was added, removed or is not checked out, so this cannot be merged into uncommitted files; land the work as a branch", c.Name)
+		return
 	}
-	if !clone.has(c.newID) && source != "" {
-		if err := clone.fetchHead(filepath.Join(source, c.name)); err != nil {
-			return err
-		}
+	if !clone.Has(c.New.ID) && source != "" {
+		fetchHead(clone, filepath.Join(source, c.Name))
 	}
-	t.Submodules = append(t.Submodules, move{c.name, c.oldID, c.newID})
-	return nil
+	t.Submodules = append(t.Submodules, move{c.Name, c.Old.ID, c.New.ID})
 }
 
 // checkUnchanged fails if any file that is about to change is no longer as it is in a tree.
-func (g git) checkUnchanged(tree string, changes []treeChange) error {
-	now, err := g.snapshot(g.occupants(changes))
-	if err != nil {
-		return err
-	}
-	edits, _, err := g.diffTrees(tree, now)
+func checkUnchanged(g git.Repo, tree string, changes []git.Change) {
 	edited := map[string]bool{}
-	for _, edit := range edits {
-		edited[edit.name] = true
+	for _, edit := range g.Changes(tree, g.Snapshot(g.Occupants(changes))) {
+		edited[edit.Name] = true
 	}
 	for _, c := range changes {
-		if edited[c.name] {
-			return changedMeanwhile(c.name)
+		if edited[c.Name] {
+			g.Fail(changedMeanwhile(c.Name))
 		}
 	}
-	return err
 }
 
 func changedMeanwhile(name string) error {
@@ -171,7 +155,7 @@ func changedMeanwhile(name string) error {
 func (t *Transaction) announceFiles() {
 	const limit = 64 << 20
 	for _, s := range t.Files {
-		path, staged := t.git.path(string(s.Name)), t.git.path(t.stagedNew(string(s.Name)))
+		path, staged := t.git.Path(string(s.Name)), t.git.Path(t.stagedNew(string(s.Name)))
 		switch {
 		case t.announce == nil || s.New.Size > limit:
 		case !s.New.exists():
@@ -210,7 +194,7 @@ func (t *Transaction) swapFiles() error {
 	}
 	for folder := range folders {
 		if info, err := root.Lstat(folder); err == nil && info.IsDir() {
-			flush(t.git.path(folder))
+			flush(t.git.Path(folder))
 		}
 	}
 	return nil
@@ -238,21 +222,10 @@ func (t *Transaction) moveIn(root *os.Root, from, name string) error {
 	if _, err := root.Lstat(name); err == nil && root.Remove(name) != nil {
 		return &ConflictError{[]string{filepath.ToSlash(name)}}
 	}
-	if err := makeFolders(root, filepath.Dir(name), 0o777&^t.git.env.Umask()); err != nil {
+	if err := files.MakeFolders(root, filepath.Dir(name), 0o777&^t.git.Env.Umask()); err != nil {
 		return err
 	}
 	return root.Rename(from, name)
-}
-
-// makeFolders creates the folders that are missing, with exactly this mode.
-func makeFolders(root *os.Root, folder string, mode fs.FileMode) error {
-	if _, err := root.Lstat(folder); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := makeFolders(root, filepath.Dir(folder), mode); err != nil {
-		return err
-	}
-	return errors.Join(root.Mkdir(folder, mode), root.Chmod(folder, mode))
 }
 
 // removeEmptyFolders removes the folders above a name until it meets one that holds something.
@@ -290,7 +263,7 @@ func (t *Transaction) unswapFiles() error {
 		switch {
 		case !stampOf(root, t.stagedOld(i)).exists():
 		case stampOf(root, name).exists():
-			problems = append(problems, fmt.Errorf("%s was edited after an interrupted landing; what it held before is in %s", t.git.path(name), t.git.path(t.stagedOld(i))))
+			problems = append(problems, fmt.Errorf("%s was edited after an interrupted landing; what it held before is in %s", t.git.Path(name), t.git.Path(t.stagedOld(i))))
 		default:
 			problems = append(problems, t.moveIn(root, t.stagedOld(i), name))
 		}

@@ -14,20 +14,21 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/safefile"
 	"taskhost/host/workspace/files"
+	"taskhost/host/workspace/git"
 )
 
 // Transaction is a change to a checkout that has been made but can still be taken back.
 //
-// What decides its fate is the event log. A journal in the profile describes the
+// The event log decides whether it stands. A journal in the profile describes the
 // change before it is made. The caller then logs an event under the transaction's
 // receipt and calls [Transaction.Finish], or calls [Transaction.RollBack] if that
 // fails. After a crash, [Store.Recover] does whichever the log calls for.
 type Transaction struct {
 	journal
 	path string // of the journal
-	git  git
+	git  git.Repo
 	// prepare, if set, makes something that the journal already describes.
-	prepare  func() error
+	prepare  func()
 	announce func(path string, mode event.FileMode, data []byte)
 }
 
@@ -58,17 +59,12 @@ type move struct {
 
 func (s Store) journals() string { return filepath.Join(s.Data, "landings", "open") }
 
-func (s Store) begin(r Request, g git) *Transaction {
+func (s Store) begin(r Request, g git.Repo) *Transaction {
 	t := &Transaction{path: filepath.Join(s.journals(), r.Receipt.String()+".json"), git: g, announce: s.Announce}
-	t.Account, t.Receipt, t.Top = r.Account, r.Receipt, g.dir
-	for _, name := range []string{"PATH", "PATHEXT", "HOME", "XDG_CONFIG_HOME", "USERPROFILE", "SystemRoot"} {
-		if value := r.Env.Get(name); value != "" {
-			t.Env = append(t.Env, name+"="+value)
-		}
-	}
+	t.Account, t.Receipt, t.Top, t.Env = r.Account, r.Receipt, g.Dir, git.Essentials(r.Env)
 	// Files are put in place by renaming, so the staging folder has to be on the same disk.
 	t.Staging = ".taskhost-landing-" + r.Receipt.String()
-	if info, err := os.Lstat(g.path(".git")); err == nil && info.IsDir() {
+	if info, err := os.Lstat(g.Path(".git")); err == nil && info.IsDir() {
 		t.Staging = filepath.Join(".git", t.Staging)
 	}
 	return t
@@ -78,8 +74,19 @@ func (t *Transaction) record() error {
 	return writeDurably(t.path, func(file *os.File) error { return json.NewEncoder(file).Encode(t.journal) })
 }
 
-// apply makes the change, or none of it. Commits of submodules are fetched from the checkout at source.
-func (t *Transaction) apply(files mergedFiles, source string) (err error) {
+// moveHead plans to move the checkout's branch and its index. Naming the branch,
+// and not HEAD, keeps a rollback right after the person has switched branches.
+func (t *Transaction) moveHead(from, to string, index merged) {
+	t.Refs = []move{{t.git.Run("rev-parse", "--symbolic-full-name", "HEAD"), from, to}}
+	t.Index = move{From: index.before, To: index.after}
+}
+
+// apply makes the change, or none of it. It does nothing if planning it has
+// failed. Commits of submodules are fetched from the checkout at source.
+func (t *Transaction) apply(files merged, source string) (err error) {
+	if err := t.git.Err(); err != nil {
+		return err
+	}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, t.RollBack())
@@ -92,14 +99,13 @@ func (t *Transaction) apply(files mergedFiles, source string) (err error) {
 		return err
 	}
 	if t.prepare != nil {
-		if err := t.prepare(); err != nil {
-			return err
-		}
+		t.prepare()
 	}
 	if files.before != files.after {
-		if err := t.stage(files, source); err != nil {
-			return err
-		}
+		t.git.Fail(t.stage(files, source))
+	}
+	if err := t.git.Err(); err != nil {
+		return err
 	}
 	t.Refs, t.Index = refs, index
 	if err := t.record(); err != nil {
@@ -107,34 +113,27 @@ func (t *Transaction) apply(files mergedFiles, source string) (err error) {
 	}
 
 	t.announceFiles()
-	g := t.git.uncancellable()
-	if err := t.swapFiles(); err != nil {
-		return err
-	}
+	g := t.git.Regardless() // From here on a cancel must not stop it.
+	g.Fail(t.swapFiles())
 	for _, s := range t.Submodules {
-		if err := g.in(g.path(s.Name)).do("checkout", "--quiet", "--detach", s.To); err != nil {
-			return err
-		}
+		g.In(g.Path(s.Name)).Run("checkout", "--quiet", "--detach", s.To)
 	}
 	if t.Index.From != t.Index.To {
-		if err := g.do("read-tree", "-m", "-i", t.Index.From, t.Index.To); err != nil {
-			return err
-		}
+		g.Run("read-tree", "-m", "-i", t.Index.From, t.Index.To)
 	}
 	for _, ref := range t.Refs {
-		if err := g.moveRef(ref.Name, ref.From, ref.To); err != nil {
-			return err
-		}
+		moveRef(g, ref.Name, ref.From, ref.To)
 	}
-	return nil
+	return g.Err()
 }
 
 // moveRef changes a ref, provided that it is still where it is expected.
-func (g git) moveRef(name, from, to string) error {
+func moveRef(g git.Repo, name, from, to string) {
 	if to == "" {
-		return g.do("update-ref", "-d", name, from)
+		g.Run("update-ref", "-d", name, from)
+	} else {
+		g.Run("update-ref", "-m", "taskhost land", name, to, from)
 	}
-	return g.do("update-ref", "-m", "taskhost land", name, to, from)
 }
 
 // Finish completes a transaction whose event is in the log.
@@ -143,25 +142,25 @@ func (t *Transaction) Finish() error { return t.close(t.Finished) }
 // RollBack takes back as much of a transaction as was done. Whatever somebody
 // has changed again since then is left as it is.
 func (t *Transaction) RollBack() error {
-	g := t.git.uncancellable()
-	var problems []error
+	var problems []error // One part's failure does not stop the others.
 	for _, ref := range slices.Backward(t.Refs) {
-		at, err := g.resolve(ref.Name)
-		if err == nil && at == ref.To {
-			err = g.moveRef(ref.Name, ref.To, ref.From)
+		g := t.git.Regardless()
+		if g.Resolve(ref.Name) == ref.To {
+			moveRef(g, ref.Name, ref.To, ref.From)
 		}
-		problems = append(problems, err)
+		problems = append(problems, g.Err())
 	}
-	if t.Index.From != t.Index.To {
-		problems = append(problems, g.rollBackIndex(t.Index))
+	g := t.git.Regardless()
+	if t.Index.From != t.Index.To && g.StagedTree() != t.Index.From {
+		g.Run("read-tree", "-m", "-i", t.Index.To, t.Index.From)
 	}
+	problems = append(problems, g.Err())
 	for _, s := range t.Submodules {
-		clone := g.in(g.path(s.Name))
-		at, err := clone.resolve("HEAD")
-		if err == nil && at == s.To {
-			err = clone.do("checkout", "--quiet", "--detach", s.From)
+		clone := g.In(g.Path(s.Name)).Regardless()
+		if clone.Resolve("HEAD") == s.To {
+			clone.Run("checkout", "--quiet", "--detach", s.From)
 		}
-		problems = append(problems, err)
+		problems = append(problems, clone.Err())
 	}
 	if err := t.unswapFiles(); err != nil {
 		// The staging folder has the only copies of these files, so it stays.
@@ -170,19 +169,11 @@ func (t *Transaction) RollBack() error {
 	return errors.Join(append(problems, t.close(t.Made))...)
 }
 
-func (g git) rollBackIndex(index move) error {
-	staged, err := g.stagedTree()
-	if err != nil || staged == index.From {
-		return err
-	}
-	return g.do("read-tree", "-m", "-i", index.To, index.From)
-}
-
 // close removes the staging folder, a worktree if there is one, and the journal.
 func (t *Transaction) close(w *event.Worktree) error {
-	err := files.RemoveAll(t.git.path(t.Staging))
+	err := files.RemoveAll(t.git.Path(t.Staging))
 	if w != nil {
-		err = errors.Join(err, t.git.destroy(w))
+		err = errors.Join(err, destroy(t.git, w))
 	}
 	if removeErr := os.Remove(t.path); !errors.Is(removeErr, fs.ErrNotExist) {
 		err = errors.Join(err, removeErr)
@@ -215,7 +206,7 @@ func (t *Transaction) recover(ctx context.Context, logged func(string, event.ID)
 	if err := json.Unmarshal(text, &t.journal); err != nil {
 		return err
 	}
-	t.git = gitIn(ctx, t.Top, t.Env)
+	t.git = git.Open(ctx, t.Top, t.Env)
 	done, err := logged(t.Account, t.Receipt)
 	switch {
 	case err != nil:

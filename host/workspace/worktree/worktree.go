@@ -10,6 +10,8 @@
 //   - Files are compared and merged as git trees, built in temporary indexes. The
 //     person's own index and branch change only when they ask for a commit.
 //   - A landing happens entirely or not at all. See [Transaction].
+//
+// A function here that returns no error leaves its failure in the [git.Repo] that it used.
 package worktree
 
 import (
@@ -24,6 +26,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/workspace/files"
+	"taskhost/host/workspace/git"
 )
 
 const branchPrefix = "taskhost/"
@@ -35,59 +38,55 @@ var administering sync.Mutex
 // Inspect reports why a task in folder cannot have a worktree, and otherwise
 // whether the checkout has uncommitted changes.
 func Inspect(ctx context.Context, env config.Env, folder string) (uncommitted bool, err error) {
-	g := gitIn(ctx, folder, env)
-	if _, _, _, err := g.position(); err != nil {
-		return false, err
-	}
-	status, err := g.run("status", "--porcelain", "--untracked-files=normal")
-	return status != "", err
+	g := git.Open(ctx, folder, env)
+	position(g)
+	status := g.Run("status", "--porcelain", "--untracked-files=normal")
+	return status != "", g.Err()
 }
 
 // position returns the checkout's top folder, the way from there to g's folder, and its commit.
-func (g git) position() (top, prefix, commit string, err error) {
-	out, err := g.run("rev-parse", "--show-toplevel", "--show-prefix")
+// It fails if no worktree could be made from there.
+func position(g git.Repo) (top, prefix, commit string) {
+	out, err := g.Try("rev-parse", "--show-toplevel", "--show-prefix")
 	if err != nil {
-		return "", "", "", fmt.Errorf("a worktree needs a git repository, and %s is not in one (%w)", g.dir, err)
+		g.Failf("a worktree needs a git repository, and %s is not in one (%w)", g.Dir, err)
 	}
-	top, prefix, _ = strings.Cut(out, "\n")
-	commit, err = g.resolve("HEAD^{commit}")
-	if err == nil && commit == "" {
-		err = fmt.Errorf("a worktree starts from a commit, and %s has none yet", top)
+	top, prefix, _ = strings.Cut(strings.TrimSuffix(out, "\n"), "\n")
+	commit = g.Resolve("HEAD^{commit}")
+	if commit == "" {
+		g.Failf("a worktree starts from a commit, and %s has none yet", top)
 	}
-	return filepath.FromSlash(top), prefix, commit, err
+	return filepath.FromSlash(top), prefix, commit
 }
 
 // checkoutOf returns git at the top of the checkout that a worktree is made from, and the commit that it is at.
-func checkoutOf(ctx context.Context, env config.Env, w *event.Worktree) (g git, head string, err error) {
-	if err := checkRecord(w); err != nil {
-		return git{}, "", err
-	}
+func checkoutOf(ctx context.Context, env config.Env, w *event.Worktree) (checkout git.Repo, head string) {
 	// The task may have begun in a subfolder that the checkout no longer has.
 	folder := w.Repository
 	for !isFolder(folder) && folder != filepath.Dir(folder) {
 		folder = filepath.Dir(folder)
 	}
-	top, _, head, err := gitIn(ctx, folder, env).position()
-	if err == nil && filepath.Base(top)+"-"+nameOf(w) != filepath.Base(w.Path) && folder != w.Repository {
-		err = fmt.Errorf("the checkout %s no longer exists", w.Repository)
+	g := git.Open(ctx, folder, env)
+	g.Fail(checkRecord(w))
+	top, _, head := position(g)
+	if filepath.Base(top)+"-"+nameOf(w) != filepath.Base(w.Path) && folder != w.Repository {
+		g.Failf("the checkout %s no longer exists", w.Repository)
 	}
-	return gitIn(ctx, top, env), head, err
+	return g.In(top), head
 }
 
 // Plan chooses a worktree below parent for a task in folder, at the checkout's
 // current commit. It also returns the task's folder, which is the same place in
 // the worktree as folder is in the checkout. It creates nothing: see [Make].
 func Plan(ctx context.Context, env config.Env, folder, parent string, task event.ID) (*event.Worktree, string, error) {
-	top, prefix, commit, err := gitIn(ctx, folder, env).position()
-	if err != nil {
-		return nil, "", err
-	}
+	g := git.Open(ctx, folder, env)
+	top, prefix, commit := position(g)
 	name := strings.ToLower(task.String()[18:])
 	w := &event.Worktree{
 		Repository: folder, Path: filepath.Join(parent, filepath.Base(top)+"-"+name),
 		Branch: branchPrefix + name, Base: commit, Pending: true,
 	}
-	return w, filepath.Join(w.Path, prefix), nil
+	return w, filepath.Join(w.Path, prefix), g.Err()
 }
 
 func nameOf(w *event.Worktree) string { return strings.TrimPrefix(w.Branch, branchPrefix) }
@@ -106,58 +105,42 @@ func checkRecord(w *event.Worktree) error {
 	return nil
 }
 
-// open returns git at the top of a worktree.
-func open(ctx context.Context, env config.Env, w *event.Worktree) (git, error) {
-	if err := checkRecord(w); err != nil {
-		return git{}, err
-	}
+// enter returns git at the top of a worktree.
+func enter(g git.Repo, w *event.Worktree) git.Repo {
+	g.Fail(checkRecord(w))
 	// Without its .git file, git would take it for part of an enclosing repository.
 	if info, err := os.Lstat(filepath.Join(w.Path, ".git")); err != nil || !info.Mode().IsRegular() {
-		return git{}, fmt.Errorf("the task's worktree %s no longer exists", w.Path)
+		g.Failf("the task's worktree %s no longer exists", w.Path)
 	}
-	return gitIn(ctx, w.Path, env), nil
+	return g.In(w.Path)
 }
 
 // Remove deletes a worktree and its branch, unless they hold anything that
 // exists nowhere else: a change that the checkout lacks, a file that git ignores,
 // or a commit that no other branch or tag has. After an error it keeps them.
 func Remove(ctx context.Context, env config.Env, w *event.Worktree) (kept bool, err error) {
-	checkout, head, err := checkoutOf(ctx, env, w)
-	if err != nil {
-		return exists(w.Path), err
+	checkout, head := checkoutOf(ctx, env, w)
+	complete := asCompleted(checkout, w)
+	// If the folder of a complete worktree has gone, its branch may be all that is left of the work.
+	disposable := complete == nil || exists(w.Path) && readWork(checkout, head, complete).isDisposable()
+	err = checkout.Err()
+	if err == nil && disposable {
+		err = destroy(checkout, w)
 	}
-	complete, err := checkout.asCompleted(w)
-	if err != nil {
-		return exists(w.Path), err
-	}
-	switch {
-	case complete == nil:
-	case !exists(w.Path):
-		return false, nil // The branch may be all that is left of the work.
-	default:
-		work, err := readWork(checkout, head, complete)
-		if err != nil {
-			return true, err
-		}
-		if disposable, err := work.isDisposable(); !disposable {
-			return true, err
-		}
-	}
-	err = checkout.destroy(w)
 	return exists(w.Path), err
 }
 
 // destroy removes a worktree, its branch and its base ref, or whatever exists of them.
-func (g git) destroy(w *event.Worktree) error {
-	g = g.uncancellable()
+// Unlike most of this package, it acts even after the checkout's work has failed.
+func destroy(checkout git.Repo, w *event.Worktree) error {
+	g := checkout.Regardless()
 	// The ref goes first, so that a worktree that is half removed never counts as complete.
-	if err := g.do("update-ref", "-d", baseRef(w)); err != nil {
+	g.Run("update-ref", "-d", baseRef(w))
+	list := g.OwnPath("worktrees")
+	if err := g.Err(); err != nil {
 		return err
 	}
-	if err := files.RemoveAll(w.Path); err != nil {
-		return err
-	}
-	list, err := g.gitPath("worktrees")
+	err := files.RemoveAll(w.Path)
 	if err != nil {
 		return err
 	}
@@ -171,5 +154,16 @@ func (g git) destroy(w *event.Worktree) error {
 			err = errors.Join(err, files.RemoveAll(filepath.Join(list, entry.Name())))
 		}
 	}
-	return errors.Join(err, g.do("update-ref", "-d", "refs/heads/"+w.Branch))
+	g.Run("update-ref", "-d", "refs/heads/"+w.Branch)
+	return errors.Join(err, g.Err())
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

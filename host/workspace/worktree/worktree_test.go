@@ -138,7 +138,7 @@ func TestDiff(t *testing.T) {
 	changes, err := Diff(t.Context(), r.env, w)
 	var got, patch string
 	for _, c := range changes {
-		got, patch = got+fmt.Sprintln(c.Name, c.Added, c.Deleted, strings.Count(c.Patch, "\n@@")), patch+c.Patch
+		got, patch = got+fmt.Sprintln(c.Name, c.Added(), c.Deleted(), strings.Count(c.Patch, "\n@@")), patch+c.Patch
 	}
 	if want := "gone false true 1\nlink false false 2\nné w true false 1\npicture true false 0\nsub/a false false 1\n"; got != want || err != nil {
 		t.Fatalf("got %s, %v", got, err)
