@@ -1,16 +1,12 @@
 package permission
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"sync"
 
-	"taskhost/eventlog/json"
 	"taskhost/host/jsonfile"
-	"taskhost/host/safefile"
 	"taskhost/host/workspace/files"
 )
 
@@ -20,23 +16,15 @@ const maxGrants = 10000
 // afresh for each decision, so revoking one takes effect at once.
 type Store string
 
-const grantsFile = "grants.json"
+func (s Store) path() string { return filepath.Join(string(s), "grants.json") }
 
 // changingGrants guards every store. A lock in the process is enough, since one host owns a profile.
 var changingGrants sync.Mutex
 
 // List returns the grants, oldest first.
-func (s Store) List() ([]Grant, error) {
-	path := filepath.Join(string(s), grantsFile)
-	text, err := safefile.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
+func (s Store) List() (grants []Grant, err error) {
+	if err := jsonfile.Load(s.path(), &grants, "repair or delete it"); err != nil {
 		return nil, err
-	}
-	var grants []Grant
-	if err := json.Unmarshal(text, &grants); err != nil {
-		return nil, fmt.Errorf("%s is damaged; repair or delete it: %w", path, err)
 	}
 	return grants, nil
 }
@@ -68,5 +56,5 @@ func (s Store) update(change func([]Grant) ([]Grant, error)) error {
 	if err != nil {
 		return err
 	}
-	return jsonfile.Save(files.RealPath(filepath.Join(string(s), grantsFile)), grants)
+	return jsonfile.Save(files.RealPath(s.path()), grants)
 }
