@@ -3,10 +3,12 @@ package model
 // Providers share no error codes, so errors are told apart by their wording. Every phrase is in
 // lower case, and is looked for in an error's codes and message. Unless another source is given,
 // the wordings are those collected in utils/overflow.js and utils/retry.js of @earendil-works/pi-ai 1.11.0.
+// Where only a provider is named, the source is its errors as public bug reports and test suites quote them.
 var (
+	// Anthropic, OpenAI and Google.
 	badKeyPhrases = []string{"authentication_error", "invalid_api_key", "api key not valid"}
 
-	// Waiting does not help with these, although they may come with the status 429.
+	// Waiting does not help with these, although they may come with the status 429. billing_error is from Anthropic's SDK.
 	unpaidPhrases = []string{"insufficient_quota", "billing_error", "out of budget", "available balance", "monthly usage limit reached"}
 
 	busyPhrases = []string{
@@ -20,6 +22,7 @@ var (
 		"connection", "provider returned error", "schema_enforcement_failed",
 	}
 
+	// "context limit" is Anthropic's, and "maximum model length" is vLLM's.
 	overflowPhrases = []string{
 		"context_length_exceeded", "exceed_context_size", "model_context_window_exceeded", "request_too_large",
 		"context length", "context window", "context size", "context limit", "prompt is too long", "prompt too long",
@@ -28,7 +31,7 @@ var (
 		"range of input length should be", "decoded body exceeds",
 	}
 
-	// windowLeads come just before the size of the window in an overflow.
+	// windowLeads come just before the size of the window in an overflow. "context length is only" is vLLM's.
 	windowLeads = []string{
 		"maximum context length is ", "maximum context length of ", "context length (", "context length is only ",
 		"context size (", "context size is ", "tokens > ", "maximum prompt length is ", "maximum model length of ",
@@ -40,12 +43,13 @@ var (
 
 	// These mark a refusal of the tools in a request. The leads come just before the index
 	// of the tool at fault (Google, OpenAI, Anthropic), or before how many tools there may be (OpenAI, Groq).
-	// Source: those providers' errors, as their users quote them.
-	toolPhrases    = []string{"schema for", "schema conversion", "input_schema", "function_declarations", "invalid_function_parameters", "tools[", ".custom.", "'tools", "tools: maximum"}
+	// "schema conversion" is llama-server's.
+	toolPhrases    = []string{"schema for", "schema conversion", "input_schema", "function_declarations", "invalid_function_parameters", "tools[", ".custom.", "'tools"}
 	toolIndexLeads = []string{"function_declarations[", "tools[", "tools."}
 	toolLimitLeads = []string{"maximum length ", "maximum number of items is "}
 
-	// waitLeads come just before the time to wait. Source of the first: coleam00/mcp-crawl4ai-rag pull request 41.
+	// waitLeads come just before the time to wait. In order, they are the words of OpenAI, Moonshot,
+	// Azure, Google, GitHub Models, Google again, and ChatGPT's subscriptions.
 	waitLeads = []string{"try again in ", "try again after ", "retry after ", "retry in ", "please wait ", `"retrydelay":`, `"resets_in_seconds":`}
 )
 
@@ -75,6 +79,7 @@ var remedies = []Remedy{
 		Apply:   func(t *Traits) { t.ToolsWithoutReasoning = true },
 		Notice:  "Reasoning is off, because over Chat Completions this model takes tools only without it.",
 	},
+	// OpenAI's answer to max_tokens.
 	{phrases: []string{"max_completion_tokens"}, Apply: func(t *Traits) { t.CompletionTokens = true }},
 
 	// Sources: as for Mistral and DeepSeek in the facts, and charmbracelet/crush issue 279.
@@ -101,9 +106,9 @@ var remedies = []Remedy{
 		Notice:  "This model does not take that reasoning level, so the level is left to the provider.",
 	},
 
-	// Sources: HKUDS/OpenHarness issue 225 (OpenRouter), 1jehuang/jcode issue 755 (DeepSeek), and llama-server.
+	// Sources: HKUDS/OpenHarness issue 225 (OpenRouter), 1jehuang/jcode issue 755 (DeepSeek), llama-server and vLLM.
 	{
-		phrases: []string{"support image", "image input is not supported", "variant `image_url`", "variant 'image_url'", "support multimodal", "not a multimodal"},
+		phrases: []string{"support image", "image input is not supported", "variant `image_url`", "not a multimodal"},
 		Apply:   func(t *Traits) { t.NoImages = true },
 		Notice:  "This model does not read images, so they are left out of its requests.",
 	},
@@ -115,7 +120,8 @@ var remedies = []Remedy{
 	},
 }
 
-var reasoningPhrases = []string{"reasoning_effort", "reasoning.effort", "reasoning effort", "reasoning is mandatory", "thinking.type", "support thinking"}
+// reasoningPhrases are, in order, those of OpenAI's two formats, OpenRouter, Anthropic and Ollama.
+var reasoningPhrases = []string{"reasoning_effort", "reasoning.effort", "reasoning is mandatory", "thinking.type", "support thinking"}
 
 // NoToolsNotice warns of a model that is offered no tools.
 const NoToolsNotice = "As it is served, this model cannot call tools. It can talk, but it cannot read, edit or run anything."
