@@ -29,7 +29,7 @@ type enforcer struct {
 // except that what starter returns may be called at any time.
 type cell interface {
 	// starter returns the function that starts commands under a layout.
-	starter(rules layout) func(context.Context, proc.Command) (*proc.Process, error)
+	starter(rules layout) Starter
 	// overlay returns a folder that shows what a cache holds and keeps changes to itself, or "".
 	overlay(cache string) string
 	// listen returns a listener that commands can reach on their loopback, at a port
@@ -83,48 +83,61 @@ func newSandbox(task event.ID, dataDir string, allow func(context.Context, strin
 // TempDir returns the folder that confined commands have as TMPDIR. It exists once one has run.
 func (s *Sandbox) TempDir() string { return tempDir(s.task) }
 
-// Start runs a command under a policy, or unconfined if policy is nil. Its tree
-// is killed when ctx ends and when the sandbox is closed.
+// Starter starts a command. Its tree is killed when ctx ends and when the sandbox is closed.
+type Starter = func(ctx context.Context, c proc.Command) (*proc.Process, error)
+
+// Start runs a command under a policy, or unconfined if policy is nil.
 func (s *Sandbox) Start(ctx context.Context, policy *Policy, c proc.Command) (*proc.Process, error) {
-	p, err := s.start(ctx, policy, c)
-	if errors.Is(err, errCellEnded) { // nothing has run yet
-		s.Refresh()
-		p, err = s.start(ctx, policy, c)
+	return s.Prepare(policy)(ctx, c)
+}
+
+// Prepare is [Sandbox.Start] in two steps. It looks up the policy's paths in the
+// background, so the result is good for one command that starts soon.
+func (s *Sandbox) Prepare(policy *Policy) Starter {
+	prepare := func() (Starter, error) { return s.prepare(policy) }
+	prepared := sync.OnceValues(prepare)
+	s.spawn(func() { _, _ = prepared() })
+	return func(ctx context.Context, c proc.Command) (*proc.Process, error) {
+		p, err := start(ctx, prepared, c)
+		if errors.Is(err, errCellEnded) { // nothing has run yet
+			s.Refresh()
+			p, err = start(ctx, prepare, c)
+		}
+		if err == nil {
+			s.watch(p, policy != nil)
+		}
+		return p, err
 	}
-	return p, err
 }
 
 // errCellEnded is wrapped by the error for a cell that something has killed. A refresh replaces it.
 var errCellEnded = errors.New("the sandbox's first process has ended")
 
-func (s *Sandbox) start(ctx context.Context, policy *Policy, c proc.Command) (*proc.Process, error) {
-	start := s.outside.Start
-	if policy != nil {
-		var err error
-		start, err = s.prepare(policy, &c)
-		if err != nil {
-			return nil, fmt.Errorf("the sandbox cannot run this: %w", err)
-		}
-	}
-	p, err := start(ctx, c)
+func start(ctx context.Context, prepare func() (Starter, error), c proc.Command) (*proc.Process, error) {
+	starter, err := prepare()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the sandbox cannot run this: %w", err)
 	}
-	if !s.watch(p, policy != nil) {
-		p.Kill()
-	}
-	return p, nil
+	return starter(ctx, c)
 }
 
-// watch makes a tree end with the sandbox, and reports false if that is closed already.
-func (s *Sandbox) watch(p *proc.Process, confined bool) bool {
+// spawn runs work that Close waits for. It reports false if the sandbox is closed already.
+func (s *Sandbox) spawn(work func()) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.life.Err() != nil {
 		return false
 	}
-	s.stale = s.stale || !confined
-	s.goroutines.Go(func() {
+	s.goroutines.Go(fault.Contain(work, nil))
+	return true
+}
+
+// watch makes a tree end with the sandbox.
+func (s *Sandbox) watch(p *proc.Process, confined bool) {
+	if !confined {
+		s.Refresh()
+	}
+	watching := s.spawn(func() {
 		select {
 		case <-p.Done():
 		case <-s.life.Done():
@@ -134,11 +147,16 @@ func (s *Sandbox) watch(p *proc.Process, confined bool) bool {
 			s.Refresh()
 		}
 	})
-	return true
+	if !watching {
+		p.Kill()
+	}
 }
 
-// prepare readies the cell for a policy, and adds the sandbox's variables to a command.
-func (s *Sandbox) prepare(policy *Policy, c *proc.Command) (func(context.Context, proc.Command) (*proc.Process, error), error) {
+// prepare readies the cell for a policy. Its starter adds the sandbox's variables to a command.
+func (s *Sandbox) prepare(policy *Policy) (Starter, error) {
+	if policy == nil {
+		return s.outside.Start, nil
+	}
 	e, err := s.enforcer()
 	if err != nil {
 		return nil, err
@@ -168,8 +186,11 @@ func (s *Sandbox) prepare(policy *Policy, c *proc.Command) (func(context.Context
 			s.missing = append(s.missing, r.Path)
 		}
 	}
-	c.Env = c.Env.Without(unreachable...).With(s.variables())
-	return s.cell.starter(rules), nil
+	variables, starter := s.variables(), s.cell.starter(rules)
+	return func(ctx context.Context, c proc.Command) (*proc.Process, error) {
+		c.Env = c.Env.Without(unreachable...).With(variables)
+		return starter(ctx, c)
+	}, nil
 }
 
 func (s *Sandbox) state() string { return filepath.Join(stateRoot(s.dataDir), s.task.String()) }

@@ -39,7 +39,7 @@ func (b *Box) bash(args bashArgs) (Action, error) {
 	if err := checkScript(args.Command); err != nil {
 		return Action{}, err
 	}
-	run := func(ctx context.Context, call string, verdict permission.Verdict) (Result, error) {
+	run := func(ctx context.Context, call string, launch launcher) (Result, error) {
 		out := b.CommandOutput(bashBounds, func(text string) {
 			_ = b.task.Emit(&event.ToolDelta{Call: call, Text: text}) // tool.ended fails too, and is checked
 		})
@@ -48,8 +48,8 @@ func (b *Box) bash(args bashArgs) (Action, error) {
 		ctx, stop := b.waiting.withTimeout(ctx, timeout)
 		defer stop()
 		started := time.Now()
-		j, err := b.runScript(ctx, args.Command, verdict, out, args.Background)
-		text := b.reportSandbox(verdict, out.Drain(), err != nil, started)
+		j, err := b.runScript(ctx, args.Command, launch, out, args.Background)
+		text := b.reportSandbox(launch.verdict, out.Drain(), err != nil, started)
 		if j != nil {
 			text = addLine(text, j.status())
 		}
@@ -57,7 +57,7 @@ func (b *Box) bash(args bashArgs) (Action, error) {
 	}
 	need := permission.Need{Command: args.Command, Unsandboxed: args.Sandbox != nil && !*args.Sandbox}
 	need.Reason = string(cut([]byte(strings.Join(strings.Fields(b.Mask().Text(args.Reason)), " ")), maxReason))
-	return Action{ToolDetail: describeScript(args.Command), Need: need, RunCommand: run}, nil
+	return Action{ToolDetail: describeScript(args.Command), Need: need, runCommand: run}, nil
 }
 
 // reportSandbox adds to a command's output what the sandbox has blocked since some time, and warns the person of what it left behind.
@@ -94,7 +94,7 @@ func describeScript(script string) event.ToolDetail {
 
 // runScript runs a script in the task's folder. Whatever is still running when
 // the script ends, or at once if background is set, is returned as a job.
-func (b *Box) runScript(ctx context.Context, script string, verdict permission.Verdict, out *Output, background bool) (*job, error) {
+func (b *Box) runScript(ctx context.Context, script string, launch launcher, out *Output, background bool) (*job, error) {
 	if background && b.runningJobs() >= maxJobs {
 		return nil, errTooManyJobs
 	}
@@ -106,7 +106,7 @@ func (b *Box) runScript(ctx context.Context, script string, verdict permission.V
 				", and commands inherit that. Run `taskhost stop` once its work is done, and the next host starts without."})
 		}
 	})
-	p, err := b.Start(b.life, verdict, c)
+	p, err := launch.start(b.life, c)
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +131,7 @@ func (b *Box) runScript(ctx context.Context, script string, verdict permission.V
 			if !background {
 				err = p.Exit().Err()
 			}
-			return b.adopt(script, verdict, p, out), err
+			return b.adopt(script, launch.verdict, p, out), err
 		}
 		err = fmt.Errorf("the processes that it left running were stopped: %w", errTooManyJobs)
 	}

@@ -92,7 +92,7 @@ func RunHostScript(ctx context.Context, task engine.Task, caller config.Caller, 
 	out := box.CommandOutput(bashBounds, step.Show)
 	limited, cancel := context.WithTimeoutCause(ctx, maxTimeout, fmt.Errorf("it was stopped after %s", maxTimeout))
 	defer cancel()
-	_, err = box.runScript(limited, s.Script, verdict, out, false)
+	_, err = box.runScript(limited, s.Script, box.launcher(verdict), out, false)
 	return out.Text(), step.End(ctx, err)
 }
 

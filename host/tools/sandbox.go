@@ -50,21 +50,35 @@ func withSandbox(s permission.Situation) permission.Situation {
 	return s
 }
 
-// Start starts a command that has been given this verdict.
-func (b *Box) Start(ctx context.Context, verdict permission.Verdict, c proc.Command) (*proc.Process, error) {
-	c.Task = b.origin
-	b.commandRan.Store(true)
-	if b.origin.IsZero() {
-		return proc.Start(ctx, c) // a person's command is the Box's only one, so nothing is worth keeping warm
-	}
-	return cmp.Or(b.lender, b).Sandbox().Start(ctx, b.Policy(verdict), c)
+// launcher starts one command, under the verdict that it was given.
+type launcher struct {
+	verdict permission.Verdict
+	start   sandbox.Starter
 }
 
-// warmUpDelay keeps the warm-up from competing with a turn's first request, and spares a turn that ends at once.
+// launcher begins to ready the sandbox, so its command should start soon.
+func (b *Box) launcher(verdict permission.Verdict) launcher {
+	b.commandRan.Store(true)
+	if b.origin.IsZero() {
+		return launcher{verdict, proc.Start} // a person's command is the Box's only one, so nothing is worth keeping warm
+	}
+	start := cmp.Or(b.lender, b).Sandbox().Prepare(b.Policy(verdict))
+	return launcher{verdict, func(ctx context.Context, c proc.Command) (*proc.Process, error) {
+		c.Task = b.origin
+		return start(ctx, c)
+	}}
+}
+
+// Start starts a command that has been given this verdict.
+func (b *Box) Start(ctx context.Context, verdict permission.Verdict, c proc.Command) (*proc.Process, error) {
+	return b.launcher(verdict).start(ctx, c)
+}
+
+// warmUpDelay keeps the warm-up from competing with a turn's first request.
 const warmUpDelay = 50 * time.Millisecond
 
-// WarmUp prepares for a turn's first call while the model thinks. Call stop when
-// the turn ends. BenchmarkFirstCommand shows the gain: that call takes a twelfth of the time.
+// WarmUp prepares for a turn's first call while the host waits for the model. Call stop once
+// that wait is over. BenchmarkFirstCommand shows the gain: the call takes a twelfth of the time.
 func (b *Box) WarmUp() (stop func()) {
 	turn, stop := context.WithCancel(b.life)
 	b.running.Go(fault.Contain(func() {

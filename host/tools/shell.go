@@ -41,7 +41,7 @@ func (w shellWorker) Run(ctx context.Context, turn *engine.Turn) error {
 	out := w.CommandOutput(shellBounds, func(text string) {
 		_ = w.task.Emit(&event.TextDelta{Text: text}) // tool.ended fails too, and is checked
 	})
-	j, err := w.runScript(ctx, script, permission.Allow, out, false)
+	j, err := w.runScript(ctx, script, w.launcher(permission.Allow), out, false)
 	ended := &event.ToolEnded{Call: called.Call, Status: event.ToolCompleted}
 	switch {
 	case err != nil && ctx.Err() != nil:

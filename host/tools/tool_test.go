@@ -190,7 +190,7 @@ func TestACommandThatEndedInTimeIsNotTimedOut(t *testing.T) {
 			}
 			expire(errors.New("timed out"))
 		})
-		_, err := r.box.runScript(ctx, "echo $$", permission.Allow, out, false)
+		_, err := r.box.runScript(ctx, "echo $$", r.box.launcher(permission.Allow), out, false)
 		r.check(err)
 	}
 }
