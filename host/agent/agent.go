@@ -69,8 +69,8 @@ func (w *worker) Close() {
 // Run implements [engine.Worker].
 func (w *worker) Run(ctx context.Context, turn *engine.Turn) error {
 	w.box.Use(turn.Caller)
-	defer w.box.WarmUp()()
-	r := &run{worker: w, Turn: turn, delegates: newDelegates(ctx, w.task)}
+	r := &run{worker: w, Turn: turn, delegates: newDelegates(ctx, w.task), stopWarmUp: w.box.WarmUp()}
+	defer r.stopWarmUp()
 	w.current = r
 	defer func() {
 		r.delegates.close()

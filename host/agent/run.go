@@ -35,6 +35,8 @@ type run struct {
 	info     model.Info
 	traits   model.Traits // those that the worker has learned, and those that hold for this run only
 
+	stopWarmUp func()
+
 	delegates *delegates
 	steps     int
 	tokens    int64

@@ -82,6 +82,7 @@ func (r *run) reply(ctx context.Context) ([]*event.ToolCalled, error) {
 	var text strings.Builder
 	p := params{Params: model.Params{Reasoning: r.Options.Reasoning, CacheKey: r.task.ID().String()}}
 	reply, err := r.request(ctx, &r.briefing, p, func(d model.Delta) error {
+		r.stopWarmUp() // If it has not begun, it would now compete with the stream.
 		if d.Thought {
 			return r.task.Emit(&event.ThoughtDelta{Text: d.Text})
 		}
