@@ -29,8 +29,9 @@ type request struct {
 // queueBound is the weight at which a producer has to commit the queue itself.
 const queueBound = 1 << 20
 
-// enqueue adds requests that commit together, and reports whether the queue is full.
-func (l *Log) enqueue(requests ...request) (full bool) {
+// enqueue adds requests that commit together. If the queue was empty, the caller
+// must see to it that they do. Otherwise someone else is doing so already.
+func (l *Log) enqueue(requests ...request) (wasEmpty, full bool) {
 	size := 0
 	for _, r := range requests {
 		size += weight(r.Data)
@@ -42,35 +43,26 @@ func (l *Log) enqueue(requests ...request) (full bool) {
 	defer l.mu.Unlock()
 	l.queue = append(l.queue, requests...)
 	l.queued += size
-	return l.queued >= queueBound
+	return len(l.queue) == len(requests), l.queued >= queueBound
 }
 
-// Events are in a flood once busyAfter commits in a row were each followed by a
-// new event within busyGap. The log then gathers events for busyPause before each
-// commit, so that a flood costs a few hundred commits a second and not a whole
-// core. Events at a model's usual pace never wait.
+// Events that nobody waits for get at most commitsPerSecond commits, after a burst
+// of commitBurst. A flood, or many streams at once, then shares commits and waits
+// up to 4 ms for each. One stream at a model's usual pace never waits.
 const (
-	busyAfter = 8
-	busyGap   = time.Millisecond
-	busyPause = 2 * time.Millisecond
+	commitsPerSecond = 250
+	commitBurst      = 8
 )
 
 func (l *Log) commitEmitted(ctx context.Context) {
-	for streak, last := 0, time.Now(); ; last = time.Now() {
+	for {
 		select {
 		case <-l.emitted:
 		case <-ctx.Done():
 			return
 		}
-		streak++
-		if time.Since(last) > busyGap {
-			streak = 0
-		} else if streak >= busyAfter {
-			time.Sleep(busyPause)
-			select {
-			case <-l.emitted: // This commit takes those events too, so their signal must not prolong the streak.
-			default:
-			}
+		if l.pace.Wait(ctx) != nil {
+			return
 		}
 		l.flush()
 	}

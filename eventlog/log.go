@@ -8,9 +8,8 @@ import (
 	"log/slog"
 	"os"
 	"sync"
-	"sync/atomic"
-	"time"
 
+	"golang.org/x/time/rate"
 	"modernc.org/sqlite"
 
 	"taskhost/eventlog/event"
@@ -48,10 +47,9 @@ type Log struct {
 	queued    int // the weight of queue
 	loaded    map[event.ID]*Task
 
-	opened   time.Time
-	lastEmit atomic.Int64  // how long after opened
-	emitted  chan struct{} // the queue has events that nobody waits for
-	untidy   chan struct{} // a task has gone idle
+	pace    *rate.Limiter // of the commits that nobody waits for
+	emitted chan struct{} // the queue has events that nobody waits for
+	untidy  chan struct{} // a task has gone idle
 }
 
 // Open opens or creates a log, migrating it if it is older than this build.
@@ -72,7 +70,7 @@ func Open(ctx context.Context, path string, opts Options) (*Log, error) {
 		opts.Logger.Error("cannot sync what the last owner wrote", "error", err) // reads must go on
 	}
 	l := &Log{
-		opts: opts, opened: time.Now(), pool: pool, loaded: map[event.ID]*Task{},
+		opts: opts, pace: rate.NewLimiter(commitsPerSecond, commitBurst), pool: pool, loaded: map[event.ID]*Task{},
 		emitted: make(chan struct{}, 1), untidy: make(chan struct{}, 1),
 	}
 	files.onLost = opts.OnLost

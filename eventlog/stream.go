@@ -3,7 +3,6 @@ package eventlog
 import (
 	"runtime"
 	"sync/atomic"
-	"time"
 
 	"taskhost/eventlog/event"
 )
@@ -49,15 +48,15 @@ func (s *Stream) Emit(data event.Data) error {
 	}
 	s.task.emitted.Store(true)
 	l := s.task.log
-	full := l.enqueue(request{Entry{Data: data}, payloads, s, nil})
-	now := time.Since(l.opened)
-	sinceLast := now - time.Duration(l.lastEmit.Swap(int64(now)))
+	wasEmpty, full := l.enqueue(request{Entry{Data: data}, payloads, s, nil})
 	if full {
 		l.flush()
+	}
+	if full || !wasEmpty {
 		return nil
 	}
 	// Committing a lone delta here is sooner than waking a goroutine to do it.
-	committed := sinceLast > busyGap && event.DeltaOf(data) != nil && l.tryFlush()
+	committed := event.DeltaOf(data) != nil && l.pace.Allow() && l.tryFlush()
 	if committed {
 		// The readers that the commit woke run before the producer's next read.
 		// That takes 17% off a delta's latency; see docs/performance.md.

@@ -26,7 +26,7 @@ func TestALoneDeltasReadersRunBeforeItsProducerGoesOn(t *testing.T) {
 				<-more
 				woken.Store(true)
 			}()
-			time.Sleep(2 * busyGap)
+			time.Sleep(2 * time.Second / commitsPerSecond)
 			ok(t, stream.Emit(&event.TextDelta{Text: "a"}))
 			if woken.Load() {
 				first++
