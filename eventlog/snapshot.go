@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"bytes"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -79,33 +80,46 @@ type rowRange struct {
 
 // rows returns a page of rows, oldest first.
 func (r *Reader) rows(task ref, q rowRange) (projections.Page, error) {
+	var page projections.Page
+	text, err := r.storedRows(task, q)
+	if err == nil && json.Unmarshal(text, &page) != nil {
+		return projections.Page{}, damagedTimeline(task.id)
+	}
+	return page, err
+}
+
+// storedRows is [Reader.rows] without decoding them.
+func (r *Reader) storedRows(task ref, q rowRange) (json.Encoded[projections.Page], error) {
 	query := `SELECT data FROM timeline WHERE key > ? AND key < ? ORDER BY key`
 	if q.newest {
 		query += ` DESC`
 	}
-	page, size := projections.Page{Rows: []projections.Row{}}, 0
-	var block sql.RawBytes
+	var (
+		rows  [][]byte
+		size  int
+		block sql.RawBytes
+	)
+	closing := `]}`
 	err := r.db.each(query, []any{key(task.n, q.after), key(task.n, q.before)}, []any{&block}, func() error {
-		if len(page.Rows) >= q.limit || size >= q.bytes {
-			page.More = true
+		if len(rows) >= q.limit || size >= q.bytes {
+			closing = `],"more":true}`
 			return errEnough
 		}
 		text, err := decompress(block)
-		var row projections.Row
-		if err != nil || json.Unmarshal(text, &row) != nil {
+		if err != nil || !json.Valid(text) {
 			return errMalformed
 		}
-		page.Rows = append(page.Rows, row)
+		rows = append(rows, text)
 		size += len(text)
 		return nil
 	})
 	if errors.Is(err, errMalformed) {
-		return projections.Page{}, damagedTimeline(task.id)
+		return nil, damagedTimeline(task.id)
 	}
 	if q.newest {
-		slices.Reverse(page.Rows)
+		slices.Reverse(rows)
 	}
-	return page, err
+	return slices.Concat([]byte(`{"rows":[`), bytes.Join(rows, []byte(",")), []byte(closing)), err
 }
 
 func damagedTimeline(task event.ID) error {

@@ -7,6 +7,7 @@ import (
 
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/engine"
 	"taskhost/host/wire"
 	"taskhost/host/workspace/files"
@@ -61,8 +62,8 @@ func (c Reader) Snapshot(_ context.Context, r wire.SnapshotRequest) (projections
 }
 
 // Rows returns a page of a task's settled rows.
-func (c Reader) Rows(_ context.Context, r wire.RowsRequest) (projections.Page, error) {
-	return with(c.Client, r.Task, func(t *task) (projections.Page, error) {
+func (c Reader) Rows(_ context.Context, r wire.RowsRequest) (json.Encoded[projections.Page], error) {
+	return with(c.Client, r.Task, func(t *task) (json.Encoded[projections.Page], error) {
 		return t.log.Rows(r.After, r.Before, cmp.Or(pageSize(r.Limit), defaultPage))
 	})
 }

@@ -69,7 +69,9 @@ func (c *connection) answer(r *rpc.Request, m method) {
 		return err
 	})
 	if page, ok := result.(wire.EventsResult); ok && err == nil {
-		result, err = appendEvents(encoded("{"), page.Events)
+		var text json.Encoded[wire.EventsResult]
+		text, err = appendEvents([]byte("{"), page.Events)
+		result = text
 	}
 	if err != nil {
 		c.refuse(r, err)

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 
+	"taskhost/eventlog/json"
 	"taskhost/host"
 	"taskhost/host/rpc"
 	"taskhost/host/wire"
@@ -23,7 +24,7 @@ var table = map[wire.Scope][]method{
 		route(wire.Resolve, host.Reader.Resolve).forDevices(),
 		route(wire.List, host.Reader.List).forDevices(),
 		route(wire.GetSnapshot, host.Reader.Snapshot).forDevices(),
-		route(wire.GetRows, host.Reader.Rows).forDevices(),
+		route(encodedResult(wire.GetRows), host.Reader.Rows).forDevices(),
 		route(wire.GetEvents, host.Reader.Events).forDevices(),
 		route(wire.GetPayload, host.Reader.Payload).forDevices(),
 		route(wire.GetRequest, host.Reader.ModelRequest).forDevices(),
@@ -130,6 +131,11 @@ func route[S subject, P, R any](m wire.Method[P, R], answer func(S, context.Cont
 // command is [route] for a method that has no result.
 func command[S subject, P any](m wire.Method[P, wire.None], do func(S, context.Context, P) error) method {
 	return route(m, func(s S, ctx context.Context, params P) (wire.None, error) { return wire.None{}, do(s, ctx, params) })
+}
+
+// encodedResult is a method whose result the host has as JSON already.
+func encodedResult[P, R any](m wire.Method[P, R]) wire.Method[P, json.Encoded[R]] {
+	return wire.Method[P, json.Encoded[R]](m)
 }
 
 // own makes a method that the connection answers itself.

@@ -39,7 +39,7 @@ type subscription struct {
 	unread       atomic.Int64 // bytes
 	acknowledged chan struct{}
 	batch        *rpc.Batch
-	buffer       encoded
+	buffer       json.Encoded[wire.Update]
 }
 
 // subscribe takes over a feed. It returns once the subscription has caught up or filled its window.
@@ -171,14 +171,9 @@ func (s *subscription) send(u wire.Update) (err error) {
 	return nil
 }
 
-// encoded is JSON that is sent as it is.
-type encoded []byte
-
-func (e encoded) AppendJSON(dst []byte) []byte { return append(dst, e...) }
-
 // appendEvents adds the member "events" to an open JSON object, and closes the
 // object. Every delta passes through here, so it avoids reflection.
-func appendEvents(dst encoded, events []event.Event) (_ encoded, err error) {
+func appendEvents(dst []byte, events []event.Event) (_ []byte, err error) {
 	dst = append(dst, `"events":[`...)
 	for i, e := range events {
 		if i > 0 {
