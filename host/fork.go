@@ -57,9 +57,17 @@ func (c Tasks) copyTask(copied *event.TaskCopied, receipt event.ID) (event.Event
 	if err := cmp.Or(stage.Append(receipt, copied), c.epoch.err()); err != nil {
 		return event.Event{}, err
 	}
+	if stage.State().Worktree != nil {
+		// A landing lists the forks to tell under this lock. So it has either ended, or will find this one.
+		c.host.finishing.Lock()
+		defer c.host.finishing.Unlock()
+		if err := c.host.catchForkUp(stage, copied); err != nil {
+			return event.Event{}, err
+		}
+	}
 	state, err := stage.Finish()
 	if err != nil {
 		return event.Event{}, err
 	}
-	return event.Event{Task: state.Task, Revision: state.Cursor.Revision, Receipt: receipt}, nil
+	return event.Event{Task: state.Task, Revision: copied.Revision + 1, Receipt: receipt}, nil
 }

@@ -49,6 +49,21 @@ func forSharers(data event.Data) event.Data {
 	return data
 }
 
+// catchForkUp tells a new fork what has become of its worktree since the revision that it was copied at.
+func (h *Host) catchForkUp(fork *eventlog.Stage, copied *event.TaskCopied) error {
+	err := h.log.ReadMerged(copied.From, copied.Revision, 0, func(e event.Event) error {
+		switch e.Data.(type) {
+		case *event.WorktreeUpdated, *event.WorktreeLanded, *event.WorktreeDiscarded, *event.WorktreeRestored:
+			return fork.Append(event.ID{}, forSharers(e.Data))
+		}
+		return nil
+	})
+	if isUnreadable(err) {
+		return nil // A task can be forked from before its damage.
+	}
+	return err
+}
+
 // catchSharersUp logs a landing, a discard, an undo or a resolve in those sharers that a crash kept from hearing of it.
 func (h *Host) catchSharersUp(account string, first *eventlog.Admission) error {
 	state, err := h.log.State(first.Task)
