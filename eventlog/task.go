@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -27,12 +26,11 @@ type Task struct {
 
 	refolding sync.Mutex // one refold at a time
 
-	mu           sync.Mutex
-	ref          ref           // n is 0 until the first commit, and is then fixed
-	recent       []event.Event // the newest events, for readers that keep up
-	recentWeight int           // their weight
-	committed    chan struct{} // closed by the next commit; nil if nobody waits
-	gone         bool
+	mu        sync.Mutex
+	ref       ref // n is 0 until the first commit, and is then fixed
+	recent    recent
+	committed chan struct{} // closed by the next commit; nil if nobody waits
+	gone      bool
 }
 
 // stored is the writer's record of a task.
@@ -45,9 +43,6 @@ type stored struct {
 	unindexed int     // the rows settled since upkeep was last woken
 	change    *change // of the commit being put together
 }
-
-// recentBound is the weight of events that a task keeps in memory, and at times up to twice that.
-const recentBound = 512 << 10
 
 // Create returns a new task, which exists once its first events commit. Release it after use.
 func (l *Log) Create(account string) *Task {
@@ -170,17 +165,7 @@ func (t *Task) publish(n int64, state *projections.State, events []event.Event) 
 		t.ref.n = n
 	}
 	t.state.Store(state)
-	t.recent = append(t.recent, events...)
-	for _, e := range events {
-		t.recentWeight += weight(e.Data)
-	}
-	if t.recentWeight > 2*recentBound {
-		keep := t.recent
-		for t.recentWeight > recentBound {
-			t.recentWeight, keep = t.recentWeight-weight(keep[0].Data), keep[1:]
-		}
-		t.recent = slices.Clone(keep)
-	}
+	t.recent.add(events)
 	t.wake()
 }
 
@@ -196,7 +181,7 @@ func (t *Task) wake() {
 // changed. If there are none yet, it returns a channel that is closed when there may be.
 func (t *Task) Tail(after int64, merge bool) ([]event.Event, <-chan struct{}, error) {
 	t.mu.Lock()
-	head, recent, task := t.State().Cursor.Revision, t.recent, t.ref
+	head, task := t.State().Cursor.Revision, t.ref
 	switch {
 	case t.gone:
 		t.mu.Unlock()
@@ -208,10 +193,10 @@ func (t *Task) Tail(after int64, merge bool) ([]event.Event, <-chan struct{}, er
 		}
 		return nil, t.committed, nil
 	}
+	events := t.recent.after(after)
 	t.mu.Unlock()
 
-	if behind := head - after; behind <= int64(len(recent)) {
-		events := slices.Clip(recent[int64(len(recent))-behind:])
+	if events != nil {
 		if merge {
 			events = event.Merge(events)
 		}
@@ -230,7 +215,7 @@ func (t *Task) Tail(after int64, merge bool) ([]event.Event, <-chan struct{}, er
 func (t *Task) setGone() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.gone, t.recent = true, nil
+	t.gone, t.recent = true, recent{}
 	t.wake()
 }
 

@@ -99,7 +99,7 @@ func (l *Log) tidyTask(ctx context.Context, t *Task) error {
 func (t *Task) forgetRecent() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.recent, t.recentWeight = nil, 0
+	t.recent = recent{}
 }
 
 // packWeight bounds one batch of packing, and so the size of a packed row.
@@ -115,9 +115,7 @@ func (l *Log) pack(ctx context.Context, task ref, after, until int64) error {
 			if len(page) == 0 {
 				return err
 			}
-			for _, e := range page {
-				size += weight(e.Data)
-			}
+			size += totalWeight(page)
 			events = append(events, page...)
 		}
 		after += int64(len(events))
