@@ -58,7 +58,8 @@ func (t *session) markCancelled(match func(*prompt) bool) (marked []*prompt) {
 	defer t.mu.Unlock()
 	for _, p := range t.prompts {
 		if match(p) {
-			p.cancelled, marked = true, append(marked, p)
+			p.cancelled = true
+			marked = append(marked, p)
 		}
 	}
 	return marked

@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"taskhost/eventlog/event"
+	"taskhost/eventlog/json"
 	"taskhost/host/rpc"
 	"taskhost/host/rpc/acpv1"
 	"taskhost/projections"
@@ -43,9 +44,9 @@ type chunk struct {
 
 // AppendJSON implements [rpc.Appender].
 func (c *chunk) AppendJSON(b []byte) []byte {
-	b = rpc.AppendString(append(b, `{"sessionId":`...), c.session)
+	b = json.AppendString(append(b, `{"sessionId":`...), c.session)
 	b = append(append(b, `,"update":{"sessionUpdate":"`...), c.kind...)
-	b = rpc.AppendString(append(b, `","content":{"type":"text","text":`...), c.text)
+	b = json.AppendString(append(b, `","content":{"type":"text","text":`...), c.text)
 	b = append(strconv.AppendInt(append(b, `},"messageId":"`+rowPrefix...), c.row, 10), `"}`...)
 	if c.cursor.Revision != 0 {
 		b = append(append(append(b, `,"_meta":{"taskhost":{"cursor":"`...), c.cursor.String()...), `"}}`...)
@@ -102,7 +103,8 @@ func (e *encoder) chunk(kind string, row int64, text string) {
 	for text != "" {
 		n := runeStart(text, chunkSize)
 		e.mark(event.Cursor{})
-		e.held.chunk, text = chunk{session: e.session, kind: kind, row: row, text: text[:n]}, text[n:]
+		e.held.chunk = chunk{session: e.session, kind: kind, row: row, text: text[:n]}
+		text = text[n:]
 	}
 }
 

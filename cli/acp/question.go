@@ -161,7 +161,8 @@ func answerOf(form bool, result json.RawMessage) (answer event.Answer, dismissed
 		return event.Answer{Choice: r.Outcome.OptionID}, r.Outcome.Outcome == "cancelled", err
 	}
 	var r acpv1.ElicitResult
-	if err = rpc.Unmarshal(result, &r); r.Action == acpv1.ElicitAccept {
+	err = rpc.Unmarshal(result, &r)
+	if r.Action == acpv1.ElicitAccept {
 		answer.Values = r.Content
 		if len(r.Content) == 0 || string(r.Content) == "null" {
 			answer.Values = json.RawMessage("{}")

@@ -31,7 +31,8 @@ func (e *encoder) tool(row *projections.Row, before *projections.Tool) {
 			onlyOutput = t.Status == before.Status
 		}
 	} else if e.editor.Meta.TerminalOutput && t.Step().Command {
-		call.Meta.Info, e.terminals[row.ID] = acpv1.Terminal{ID: call.ID}, ""
+		call.Meta.Info = acpv1.Terminal{ID: call.ID}
+		e.terminals[row.ID] = ""
 		e.update(call)
 		if t.Status == event.ToolPending {
 			return
@@ -89,7 +90,7 @@ func (e *encoder) terminal(call *acpv1.ToolCall, row *projections.Row, onlyOutpu
 	e.terminals[row.ID] = row.Text
 	if !row.Open {
 		delete(e.terminals, row.ID)
-		call.Meta.Exit = (acpv1.Terminal{ID: call.ID})
+		call.Meta.Exit = acpv1.Terminal{ID: call.ID}
 		if status == event.ToolCompleted {
 			call.Meta.Exit.ExitCode = new(0)
 		}

@@ -111,9 +111,6 @@ func (c *Conn) readMessages(handle func(*Request)) error {
 	}
 }
 
-// Buffered reports whether another message has already begun to arrive. Only the handler may call it.
-func (c *Conn) Buffered() bool { return c.in.Buffered() > 0 }
-
 // readLine returns the next line, valid until the next call.
 func (c *Conn) readLine() ([]byte, error) {
 	line, err := c.in.ReadSlice('\n')

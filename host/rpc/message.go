@@ -77,11 +77,6 @@ type Appender interface {
 	AppendJSON(dst []byte) []byte
 }
 
-// AppendString appends s as a JSON string, for an [Appender].
-func AppendString(dst []byte, s string) []byte {
-	return json.AppendString(dst, s)
-}
-
 // appendMember finishes the message in dst with its last member.
 func appendMember(dst []byte, name string, value any) ([]byte, error) {
 	dst = append(append(append(dst, `,"`...), name...), `":`...)
@@ -107,7 +102,7 @@ func appendRequest(dst, id []byte, method string, params any) ([]byte, error) {
 	if id != nil {
 		dst = append(append(dst, `,"id":`...), id...)
 	}
-	return appendMember(AppendString(append(dst, `,"method":`...), method), "params", params)
+	return appendMember(json.AppendString(append(dst, `,"method":`...), method), "params", params)
 }
 
 func appendResponse(dst, id []byte, result any, err error) []byte {
