@@ -100,6 +100,7 @@ func (b *Box) runScript(ctx context.Context, script string, launch launcher, out
 	}
 	c := proc.Shell(script, b.task.State().Folder, b.currentCaller().ToolEnv().With(map[string]string{wire.TaskVariable: b.task.ID().String()}))
 	c.Stdout, c.Stderr = out, out
+	b.holdForDotenvs(script, out)
 	b.warned.Do(func() {
 		if restricted := c.Env.Restrictions(); restricted != "" {
 			_ = b.task.Emit(&event.Notice{Warning: true, Text: "The host was started with " + restricted + // tool.ended fails too, and is checked

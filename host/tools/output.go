@@ -29,6 +29,7 @@ type Output struct {
 	mask       secret.Mask
 	show       func(string)
 	pending    []byte // may be the start of a key or of a character
+	holding    bool   // all is pending until the command ends: see [Box.holdForDotenvs]
 	head, tail []byte
 	total      int64
 	shown      int64
@@ -49,6 +50,25 @@ func (b *Box) CommandOutput(bounds Bounds, show func(text string)) *Output {
 	return out
 }
 
+// maxHeld is how much output can wait for a command's end. No more than this is read of a .env file.
+const maxHeld = 1 << 20
+
+// holdForDotenvs keeps a script's output back until it ends, if the script gives a .env file to tee.
+// tee prints a secret before the file has it, and only the file shows that it is one.
+func (b *Box) holdForDotenvs(script string, out *Output) {
+	for _, afterTee := range strings.Split(script, "tee ")[1:] {
+		arguments := afterTee[:strings.IndexAny(afterTee+"\n", "|&;<>)\n")]
+		for word := range strings.FieldsSeq(arguments) {
+			if path := strings.Trim(word, `"'`); secret.IsDotenv(path) {
+				out.holding = true
+				if f, err := b.Locate(path); err == nil && !f.Outside {
+					b.RefreshSecrets(f.Path)
+				}
+			}
+		}
+	}
+}
+
 // KeepWhole has the output kept in a file too, once it is too long for its bounds.
 func (o *Output) KeepWhole(open func() *wholeFile) {
 	o.mu.Lock()
@@ -60,6 +80,17 @@ func (o *Output) KeepWhole(open func() *wholeFile) {
 func (o *Output) Write(p []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if o.holding && len(o.pending) < maxHeld {
+		o.pending = append(o.pending, p...)
+	} else {
+		o.pass(p)
+	}
+	return len(p), nil
+}
+
+// pass takes what is pending and then p, except for an end that the next piece may complete.
+func (o *Output) pass(p []byte) {
+	o.holding = false
 	if o.latest != nil {
 		o.mask = o.latest()
 	}
@@ -71,7 +102,12 @@ func (o *Output) Write(p []byte) (int, error) {
 	end := len(wholeRunes(data[:o.mask.Settled(data)]))
 	o.take(data[:end])
 	o.pending = append(o.pending[:0], data[end:]...)
-	return len(p), nil
+}
+
+func (o *Output) stopHolding() {
+	if o.holding {
+		o.pass(nil)
+	}
 }
 
 func (o *Output) take(data []byte) {
@@ -111,6 +147,7 @@ func (o *Output) keep(data []byte) {
 // Close marks the end of the stream.
 func (o *Output) Close() {
 	o.mu.Lock()
+	o.stopHolding()
 	o.take(o.pending)
 	o.pending = nil
 	if o.whole != nil {
@@ -124,6 +161,7 @@ func (o *Output) Close() {
 func (o *Output) Hide() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.stopHolding()
 	if unseen := o.total - o.shown; o.show != nil && unseen > 0 {
 		end := lastBytes(o.tail, int(min(unseen, int64(o.bounds.Tail))))
 		o.show(omitted(unseen-int64(len(end))) + validText(end))

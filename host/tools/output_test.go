@@ -5,9 +5,10 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"taskhost/host/secret"
-
 	"pgregory.net/rapid"
+
+	"taskhost/eventlog/event"
+	"taskhost/host/secret"
 )
 
 // However a stream is cut, what is shown and kept is valid, masked and within bounds.
@@ -60,5 +61,19 @@ func TestTailOfInvalidBytes(t *testing.T) {
 	out.Close()
 	if text, truncated := out.Tail(); text != "b\uFFFD" || !truncated {
 		t.Errorf("got %q, %v", text, truncated)
+	}
+}
+
+func TestASecretThatTeePrintsFirstIsMasked(t *testing.T) {
+	needsUnix(t)
+	r := newRig(t, event.ModeAuto)
+	// This tee takes its time between printing and writing.
+	script := `tee() { read -r line; echo "$line"; sleep 0.1; echo "$line" >"$1"; }; mkdir -p a/b; echo DB_PASSWORD=hunter$((1111*1111)) | tee a/b/.env`
+	shown := r.must("bash", args{"command": script})
+	for _, delta := range logged[*event.ToolDelta](r) {
+		shown += delta.Text
+	}
+	if strings.Contains(shown, "hunter1234321") || strings.Count(shown, "DB_PASSWORD=[masked key") != 2 {
+		t.Errorf("the result and the deltas are %q", shown)
 	}
 }
