@@ -43,7 +43,7 @@ type Connect func(context.Context, *url.URL) (http.RoundTripper, error)
 
 // Parse accepts an absolute http or https URL. One with no scheme means https.
 func Parse(text string) (*url.URL, error) {
-	if !strings.Contains(text, "://") {
+	if scheme, _, found := strings.Cut(text, "://"); !found || strings.ContainsAny(scheme, "/?#") {
 		text = "https://" + text
 	}
 	u, err := url.Parse(text)

@@ -62,3 +62,26 @@ func TestFetch(t *testing.T) {
 		}
 	}
 }
+
+func FuzzParse(f *testing.F) {
+	for _, seed := range []string{"example.com/a?b=c#d", "HTTP://example.com:80", "https://user:word@example.com", "file:///etc/passwd", "example.com/?to=http://a", "http://[::1]/%2f"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		u, err := Parse(text)
+		if err != nil {
+			return
+		}
+		// Permission is asked for u's host, and the request is made from its text.
+		again, err := url.Parse(u.String())
+		if err != nil || again.Host != u.Host || again.User != nil || again.Hostname() == "" || again.Scheme != "http" && again.Scheme != "https" {
+			t.Errorf("%q is requested as %v, %v", u, again, err)
+		}
+	})
+}
+
+func TestAURLWithNoSchemeMayHoldAnother(t *testing.T) {
+	if u, err := Parse("example.com/go?to=http://a"); err != nil || u.String() != "https://example.com/go?to=http://a" {
+		t.Errorf("got %v, %v", u, err)
+	}
+}

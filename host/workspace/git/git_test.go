@@ -26,3 +26,30 @@ func TestApplyEdits(t *testing.T) {
 		}
 	}
 }
+
+func FuzzOutput(f *testing.F) {
+	f.Add(":100644 120000 aa bb T\x00link\x00:000000 100644 00 cc A\x00new\x00\x00diff --git a b\n@@ -1 +0,0 @@\n-a\ndiff --git a b\n@@ -0,0 +1 @@\n+b\n")
+	f.Add(":100644 100644 aa bb M\x00a\x003\t4\ta\x00")
+	f.Add("tree\x00100644 aa 1\ta\x00100644 bb 2\ta\x00100644 cc 3\tb\x00")
+	f.Fuzz(func(t *testing.T, out string) {
+		changes, rest := parseChanges(out)
+		if !strings.HasSuffix(out, rest) || len(parseCounts(out)) != len(changes) {
+			t.Errorf("got %v and %q", changes, rest)
+		}
+		patches := ""
+		for _, c := range parsePatches(out, false) {
+			patches += c.Patch
+		}
+		if !strings.Contains(rest+"\n", patches) {
+			t.Errorf("the patches %q are not in the output", patches)
+		}
+		_, conflicts := parseMerge(out)
+		for _, c := range conflicts {
+			if !strings.Contains(out, c.name) || !strings.Contains(out, c.theirs.ID) {
+				t.Errorf("got %v", c)
+			}
+		}
+		// Hunks that do not fit their file must be refused, or applied within it.
+		applyEdits([]string{"a\n", "b\n"}, editsOf(out))
+	})
+}

@@ -112,8 +112,11 @@ type edit struct {
 func (e edit) grows() bool { return len(e.lines) > e.end-e.start }
 
 // edits returns the smallest edits that turn one blob into another.
-func (g Repo) edits(from, to string) (edits []edit) {
-	diff := g.Output("diff", "--unified=0", "--inter-hunk-context=0", "--histogram", "--no-color", "--no-ext-diff", "--no-textconv", from, to)
+func (g Repo) edits(from, to string) []edit {
+	return editsOf(g.Output("diff", "--unified=0", "--inter-hunk-context=0", "--histogram", "--no-color", "--no-ext-diff", "--no-textconv", from, to))
+}
+
+func editsOf(diff string) (edits []edit) {
 	for _, h := range hunks.Parse(diff) {
 		edits = append(edits, edit{h.Old, h.Old + len(h.Before()), h.After()})
 	}
@@ -131,7 +134,7 @@ func applyEdits(original []string, edits []edit) (string, bool) {
 	var lines []string
 	var previous edit
 	for _, e := range edits {
-		if e.end > len(original) || e.start < previous.end || e.start == previous.end && e.grows() && previous.grows() {
+		if e.end < e.start || e.end > len(original) || e.start < previous.end || e.start == previous.end && e.grows() && previous.grows() {
 			return "", false
 		}
 		lines = append(append(lines, original[previous.end:e.start]...), e.lines...)
