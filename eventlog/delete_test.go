@@ -142,3 +142,23 @@ func TestDeletedTextIsInNoFile(t *testing.T) {
 	logs.Same(t, "the shared payload", must(f.Payload(kept, event.Hash(shared))), shared)
 	logs.Same(t, "problems", f.problems(), nil)
 }
+
+// Wiping must never touch a page's header, its cell pointers or its cells, whatever the page holds.
+func FuzzAGapLiesBetweenThePointersAndTheCells(f *testing.F) {
+	f.Add([]byte{13, 0, 0, 0, 2, 1, 0})
+	f.Add([]byte{5, 0, 0, 255, 255, 0, 0})
+	f.Add([]byte{0, 0, 0, 0, 2, 1, 0})
+	f.Fuzz(func(t *testing.T, header []byte) {
+		page := bytes.Repeat([]byte{1}, 512)
+		copy(page, header)
+		before := bytes.Clone(page)
+		clear(gapOf(page))
+		headerSize, isTree := map[byte]int{2: 12, 5: 12, 10: 8, 13: 8}[before[0]]
+		pointers, cells := int(before[3])<<8|int(before[4]), int(before[5])<<8|int(before[6])
+		for i := range page {
+			if page[i] != before[i] && (!isTree || i < headerSize+2*pointers || i >= cells) {
+				t.Fatalf("byte %d of a page that starts with %v was cleared", i, before[:8])
+			}
+		}
+	})
+}
