@@ -158,6 +158,7 @@ linters:
             - taskhost/host/config
             - taskhost/host/gitdir
             - taskhost/host/ipc
+            - taskhost/host/jsonfile
             - taskhost/host/remote
             - taskhost/host/rpc
             - taskhost/host/wake

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -38,16 +37,11 @@ and the tasks made under it. Accounts cannot see each other's tasks.`,
 func switchCommand(a *app) *cobra.Command {
 	var create bool
 	cmd := &cobra.Command{
-		Use:   "switch NAME",
-		Short: "Make another account the active one",
-		Long:  "Make another account the active one. The runs of the one that you leave stop, and its clients are disconnected.",
-		Args:  cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeAccounts(func(list wire.AccountList) (names []string) {
-			for _, account := range list.Accounts {
-				names = append(names, account.Name)
-			}
-			return names
-		}),
+		Use:               "switch NAME",
+		Short:             "Make another account the active one",
+		Long:              "Make another account the active one. The runs of the one that you leave stop, and its clients are disconnected.",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeAccount(),
 	}
 	cmd.Flags().BoolVar(&create, "create", false, "create the account if it is new")
 	a.jsonFlag(cmd)
@@ -70,17 +64,4 @@ func (a *app) printAccountChange(what string, change wire.AccountChange) error {
 	}
 	a.notef("%s.", term.Line(what))
 	return nil
-}
-
-// completeAccounts completes a command's first argument from the list of accounts.
-func (a *app) completeAccounts(pick func(wire.AccountList) []string) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		if len(args) > 0 {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
-		defer cancel()
-		list, _ := callOnce(ctx, a, wire.Accounts, wire.None{})
-		return pick(list), cobra.ShellCompDirectiveNoFileComp
-	}
 }

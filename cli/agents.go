@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -47,25 +46,13 @@ well-known ones on your PATH. Nothing is started or downloaded to find them.`,
 	return cmd
 }
 
-func (a *app) completeAgent(cmd *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-	if len(args) == 0 {
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
-		defer cancel()
-		list, _ := callOnce(ctx, a, wire.Agents, wire.None{})
-		for _, agent := range list.Agents {
-			names = append(names, term.Line(agent.Name))
-		}
-	}
-	return names, cobra.ShellCompDirectiveNoFileComp
-}
-
 func agentSessionsCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:               "sessions AGENT",
 		Short:             "List an agent's own sessions in this folder",
 		Long:              "List an agent's own sessions in this folder. Continue one with `taskhost run --agent AGENT --resume ID`.",
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeAgent,
+		ValidArgsFunction: a.completeAgent(),
 	}
 	a.jsonFlag(cmd)
 	cmd.RunE = a.withPrepared(func(ctx context.Context, c *client.Client, p wire.Preparation, _ []string) error {
@@ -95,7 +82,7 @@ func agentLoginCommand(a *app) *cobra.Command {
 listed. One that needs a terminal runs in this one. The agent keeps the login;
 taskhost takes no credentials.`,
 		Args:              cobra.RangeArgs(1, 2),
-		ValidArgsFunction: a.completeAgent,
+		ValidArgsFunction: a.completeAgent(),
 	}
 	a.jsonFlag(cmd)
 	cmd.RunE = a.withPrepared(func(ctx context.Context, c *client.Client, p wire.Preparation, args []string) error {
@@ -134,37 +121,26 @@ func (a *app) logInToAgent(ctx context.Context, c *client.Client, p wire.Prepara
 
 func canLogIn(m wire.AuthMethod) bool { return m.Type == wire.AuthByAgent || len(m.Command) > 0 }
 
-func (a *app) printAuthMethods(p wire.Preparation) (err error) {
-	if a.json {
-		return printJSONLines(a, p.AuthMethods)
-	}
-	var rows [][]term.Cell
-	for _, m := range p.AuthMethods {
+func (a *app) printAuthMethods(p wire.Preparation) error {
+	err := printList(a, p.AuthMethods, []string{"METHOD", "DESCRIPTION"}, "The agent names no method.", func(m wire.AuthMethod) []term.Cell {
 		if !canLogIn(m) {
 			m.Name += " (not through taskhost)"
 		}
-		rows = append(rows, term.Cells(m.ID, term.Join(m.Name, m.Description)))
-	}
-	if slices.ContainsFunc(p.AuthMethods, canLogIn) {
-		defer a.notef("Pick one: taskhost agents login %s METHOD", term.Line(p.Agent))
-	} else {
-		err = fmt.Errorf("%s offers no login that taskhost can start; log in with its own command", p.Agent)
-	}
-	if len(rows) == 0 {
+		return term.Cells(m.ID, term.Join(m.Name, m.Description))
+	})
+	if err != nil || a.json {
 		return err
 	}
-	return errors.Join(term.Table(a.stdout, []string{"METHOD", "DESCRIPTION"}, rows), err)
+	if !slices.ContainsFunc(p.AuthMethods, canLogIn) {
+		return fmt.Errorf("%s offers no login that taskhost can start; log in with its own command", p.Agent)
+	}
+	a.notef("Pick one: taskhost agents login %s METHOD", term.Line(p.Agent))
+	return nil
 }
 
-// withPrepared runs use on the agent that a command's first argument names.
-func (a *app) withPrepared(use func(context.Context, *client.Client, wire.Preparation, []string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		c, err := a.connect(ctx)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+// withPrepared starts the agent that a command's first argument names, and runs use on it.
+func (a *app) withPrepared(use func(context.Context, *client.Client, wire.Preparation, []string) error) runE {
+	return a.onHost(func(ctx context.Context, c *client.Client, args []string) error {
 		p, err := a.prepare(ctx, c, args[0], "")
 		if err != nil {
 			return err
@@ -173,7 +149,7 @@ func (a *app) withPrepared(use func(context.Context, *client.Client, wire.Prepar
 		// Disconnecting would close the preparation too, but this call also waits until the agent has exited.
 		_, _ = client.Call(ctx, c, wire.ClosePrepared, wire.HandleRequest{Handle: p.Handle})
 		return err
-	}
+	})
 }
 
 func (a *app) prepare(ctx context.Context, c *client.Client, agent, folder string) (wire.Preparation, error) {

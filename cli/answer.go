@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,7 +34,7 @@ or project. A form takes a NAME=VALUE for each field, with commas between severa
   taskhost answer 7W9YB2CD deny --reason 'Use the staging database'
   taskhost answer 7W9YB2CD database=postgres replicas=3`,
 		Args:              cobra.MinimumNArgs(1),
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
 	cmd.Flags().StringVar(&which, "question", "", "answer the question with this `ID`, not the oldest")
 	cmd.Flags().StringVar(&values, "values", "", "fill in the form from a `JSON` object")
@@ -42,19 +43,21 @@ or project. A form takes a NAME=VALUE for each field, with commas between severa
 	cmd.MarkFlagsMutuallyExclusive("values", "decline")
 	receiptFlag(cmd, &req.Receipt)
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx, words, flagged := cmd.Context(), args[1:], req.Declined || values != ""
-		if flagged && len(words) > 0 {
+	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
+		if len(args) > 1 && (req.Declined || values != "") {
 			return usagef("give the answer either as arguments or with a flag")
 		}
+		return nil
+	}
+	cmd.RunE = a.onView(func(ctx context.Context, view *follow.View, args []string) error {
+		words, flagged := args[1:], req.Declined || values != ""
 		if reason != "" && !flagged && len(words) == 0 {
 			words = []string{"deny"}
 		}
-		view, task, err := a.viewTask(ctx, args[0])
+		task, err := resolve(ctx, view.Client, args[0])
 		if err != nil {
 			return err
 		}
-		defer view.Client.Close()
 		snapshot, err := client.Call(ctx, view.Client, wire.GetSnapshot, wire.SnapshotRequest{Task: task, Rows: 200})
 		if err != nil {
 			return err
@@ -83,7 +86,7 @@ or project. A form takes a NAME=VALUE for each field, with commas between severa
 		}
 		a.notef("Answered: %s", term.Truncate(term.Line(q.Text), 200))
 		return nil
-	}
+	})
 	return cmd
 }
 
@@ -159,19 +162,19 @@ func fill(schema json.RawMessage, words []string) (json.RawMessage, error) {
 }
 
 func (a *app) printQuestions(state *projections.State) error {
+	type asked struct {
+		Task event.ID `json:"task"`
+		projections.Question
+	}
 	page, open := term.NewPage(a.stdout), state.Questions()
 	if len(open) == 0 {
 		a.notef("The task is not waiting for an answer.")
 	}
+	if a.json {
+		return printJSONLines(a, mapped(open, func(q projections.Question) asked { return asked{state.Task, q} }))
+	}
 	for _, q := range open {
-		if !a.json {
-			page.Print(follow.Instructions(a.program(), page, state, q)...)
-		} else if err := page.JSON(struct {
-			Task event.ID `json:"task"`
-			projections.Question
-		}{state.Task, q}); err != nil {
-			return err
-		}
+		page.Print(follow.Instructions(a.program(), page, state, q)...)
 	}
 	return page.Draw(term.Frame{})
 }

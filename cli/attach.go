@@ -24,7 +24,7 @@ With no TASK it offers a list on a terminal, and otherwise takes this folder's l
   taskhost attach 7W9YB2CD --until-idle && notify-send done
   taskhost attach 7W9YB2CD --json --from 42:01JGXQ4E8N6Z3V5T7W9YB2CDKM`,
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
 	cmd.Flags().Func("from", "start after this `CURSOR`: an event's REVISION:RECEIPT, or 0 for the start", func(text string) error {
 		cursor, err := event.ParseCursor(text)
@@ -33,29 +33,28 @@ With no TASK it offers a list on a terminal, and otherwise takes this folder's l
 	})
 	cmd.Flags().BoolVar(&w.UntilIdle, "until-idle", false, "only follow, and leave once the task has nothing left to run")
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 && a.interactive() && !w.UntilIdle && w.From == nil {
-			view, err := a.view(cmd.Context())
-			if err != nil {
-				return err
-			}
-			defer view.Client.Close()
-			return a.converse(cmd.Context(), view, follow.Conversation{PickTask: true})
+	cmd.RunE = a.onView(func(ctx context.Context, view *follow.View, args []string) (err error) {
+		talk := a.interactive() && !w.UntilIdle
+		switch {
+		case len(args) > 0:
+			w.Task, err = resolve(ctx, view.Client, args[0])
+		case talk && w.From == nil:
+			return a.converse(ctx, view, follow.Conversation{PickTask: true})
+		default:
+			w.Task, err = latestHere(ctx, view.Client)
 		}
-		view, task, err := a.viewTask(cmd.Context(), args...)
 		if err != nil {
 			return err
 		}
-		defer view.Client.Close()
-		w.Task = task
-		if a.interactive() && !w.UntilIdle {
-			return a.converse(cmd.Context(), view, follow.Conversation{Watching: w})
+		if talk {
+			return a.converse(ctx, view, follow.Conversation{Watching: w})
 		}
-		if err = view.Watch(cmd.Context(), w); err == nil && w.UntilIdle && view.Interrupted {
+		err = view.Watch(ctx, w)
+		if err == nil && w.UntilIdle && view.Interrupted {
 			return exitCancelled
 		}
 		return err
-	}
+	})
 	return cmd
 }
 
@@ -93,19 +92,14 @@ func (a *app) view(ctx context.Context) (*follow.View, error) {
 	return &follow.View{Client: c, Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr, JSON: a.json, Notices: notices, Program: a.program()}, err
 }
 
-// viewTask is [app.view] for a TASK argument. With none it takes this folder's latest task.
-func (a *app) viewTask(ctx context.Context, text ...string) (view *follow.View, task event.ID, err error) {
-	view, err = a.view(ctx)
-	if err != nil {
-		return view, task, err
+// onView is [app.onHost] for a command that shows a task live.
+func (a *app) onView(body func(context.Context, *follow.View, []string) error) runE {
+	return func(cmd *cobra.Command, args []string) error {
+		view, err := a.view(cmd.Context())
+		if err != nil {
+			return err
+		}
+		defer view.Client.Close()
+		return body(cmd.Context(), view, args)
 	}
-	if len(text) == 0 {
-		task, err = latestHere(ctx, view.Client)
-	} else {
-		task, err = resolve(ctx, view.Client, text[0])
-	}
-	if err != nil {
-		view.Client.Close()
-	}
-	return view, task, err
 }

@@ -23,7 +23,7 @@ With a message's RECEIPT, only that message is touched: it is stopped if it runs
 withdrawn if it is queued, and left alone if it has finished.`,
 		Example:           "  taskhost cancel 7W9YB2CD",
 		Args:              cobra.RangeArgs(1, 2),
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
 	a.jsonFlag(cmd)
 	cmd.RunE = a.onTask(func(ctx context.Context, c *client.Client, task event.ID, args []string) error {
@@ -80,7 +80,7 @@ func messageOf(state *projections.State, text string) (event.ID, error) {
 	if state.Run != nil {
 		open = append(open, state.Run.Message)
 	}
-	m, err := named(text, "running or queued message", open, func(m projections.Message) event.ID { return m.ID })
+	m, err := named(text, "running or queued message", open, messageID)
 	return m.ID, err
 }
 

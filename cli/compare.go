@@ -56,8 +56,7 @@ engine. Ctrl-C cancels every lane. The exit code is 0 if any lane succeeded.`,
 	}
 	cmd.MarkFlagsMutuallyExclusive("with", "show", "keep")
 	cmd.MarkFlagsOneRequired("with", "show", "keep")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case s.Options.Engine != "" || s.Options.Model != "" || s.final:
 			return usagef("compare takes no --agent, --model or --final; give each lane as --with ENGINE[:MODEL]")
@@ -65,14 +64,22 @@ engine. Ctrl-C cancels every lane. The exit code is 0 if any lane succeeded.`,
 			return usagef("--commit and --branch go with --keep")
 		case len(lanes) > 0 != (len(args) > 0):
 			return usagef("--with needs a prompt, and --show and --keep take none")
-		case len(lanes) > 0:
-			return a.compare(ctx, &s, lanes, args)
 		}
-		c, task, err := a.connectTask(ctx, show+keep)
+		err := a.compose(cmd.Context(), &s, args)
+		if err == nil && s.Type != event.MessagePrompt {
+			return usagef("compare takes a prompt, not a command")
+		}
+		return err
+	}
+	cmd.RunE = a.onView(func(ctx context.Context, view *follow.View, _ []string) error {
+		if len(lanes) > 0 {
+			return a.compare(ctx, view, &s, lanes)
+		}
+		c := view.Client
+		task, err := resolve(ctx, c, show+keep)
 		if err != nil {
 			return err
 		}
-		defer c.Close()
 		if keep != "" {
 			return a.keepLane(ctx, c, wire.LandRequest{Receipt: s.Receipt, Task: task, LandOptions: landing})
 		}
@@ -81,7 +88,7 @@ engine. Ctrl-C cancels every lane. The exit code is 0 if any lane succeeded.`,
 			return err
 		}
 		return a.printLanes(comparison.Lanes)
-	}
+	})
 	return cmd
 }
 
@@ -94,23 +101,9 @@ func laneOptions(text string) event.Options {
 	return event.Options{Engine: engine, Model: model}
 }
 
-func (a *app) compare(ctx context.Context, s *sending, lanes, words []string) error {
-	if err := a.compose(ctx, s, words); err != nil {
-		return err
-	}
-	if s.Type != event.MessagePrompt {
-		return usagef("compare takes a prompt, not a command")
-	}
-	req := wire.CompareRequest{Receipt: s.Receipt, New: s.New, Blocks: s.Blocks, Mentions: s.Mentions, Options: s.Options}
-	for _, lane := range lanes {
-		req.Lanes = append(req.Lanes, laneOptions(lane))
-	}
-	view, err := a.view(ctx)
-	if err != nil {
-		return err
-	}
+func (a *app) compare(ctx context.Context, view *follow.View, s *sending, lanes []string) (err error) {
 	c := view.Client
-	defer c.Close()
+	req := wire.CompareRequest{Receipt: s.Receipt, New: s.New, Blocks: s.Blocks, Mentions: s.Mentions, Options: s.Options, Lanes: mapped(lanes, laneOptions)}
 	req.New.Folder, err = folderOn(c, s.New.Folder)
 	if err != nil {
 		return err
@@ -126,6 +119,9 @@ func (a *app) compare(ctx context.Context, s *sending, lanes, words []string) er
 		return err
 	}
 	ended, err := a.awaitLanes(ctx, view, admitted.Task, s.detach)
+	if view.Interrupted || errors.Is(context.Cause(ctx), follow.ErrInterrupt) {
+		a.cancelLanes(ctx, c, admitted.Task)
+	}
 	if err != nil {
 		return err
 	}
@@ -141,7 +137,7 @@ func (a *app) compare(ctx context.Context, s *sending, lanes, words []string) er
 	return nil
 }
 
-// awaitLanes reports on a comparison's lanes until all are idle. On a terminal it puts their questions.
+// awaitLanes reports on a comparison's lanes until all are idle. On a terminal it also asks their questions.
 func (a *app) awaitLanes(ctx context.Context, view *follow.View, task event.ID, detach bool) ([]projections.Lane, error) {
 	c := view.Client
 	sub, err := c.Watch(ctx)
@@ -149,15 +145,13 @@ func (a *app) awaitLanes(ctx context.Context, view *follow.View, task event.ID, 
 		return nil, err
 	}
 	defer sub.Close()
-	var lanes []projections.Lane
-	defer func() { a.cancelIfInterrupted(ctx, c, lanes) }()
 	reported := map[event.ID]string{}
 	for {
 		comparison, err := client.Call(ctx, c, wire.GetComparison, wire.TaskRequest{Task: task})
 		if err != nil {
 			return nil, err
 		}
-		lanes = comparison.Lanes
+		lanes := comparison.Lanes
 		if detach || !slices.ContainsFunc(lanes, func(l projections.Lane) bool { return l.State != projections.Idle }) {
 			return lanes, nil
 		}
@@ -191,20 +185,13 @@ func (a *app) reportLane(ctx context.Context, view *follow.View, lane projection
 			return err
 		}
 		if view.Interrupted {
-			a.cancelLanes(ctx, view.Client, lane.Task)
 			return exitCancelled
 		}
 	}
 	return nil
 }
 
-func (a *app) cancelIfInterrupted(ctx context.Context, c *client.Client, lanes []projections.Lane) {
-	if errors.Is(context.Cause(ctx), follow.ErrInterrupt) && len(lanes) > 0 {
-		a.cancelLanes(ctx, c, lanes[0].Task)
-	}
-}
-
-// cancelLanes cancels the run of every lane of a task's comparison, and says which it could not.
+// cancelLanes cancels the run of every lane of a task's comparison, and reports any failure.
 func (a *app) cancelLanes(ctx context.Context, c *client.Client, task event.ID) {
 	ctx, giveUp := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 	defer giveUp()

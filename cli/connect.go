@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -30,30 +29,31 @@ func (a *app) connect(ctx context.Context, scopes ...wire.Scope) (*client.Client
 	return client.Connect(ctx, a.clientOptions(scopes...))
 }
 
-// connectTask joins the host and resolves a TASK argument.
-func (a *app) connectTask(ctx context.Context, text string, scopes ...wire.Scope) (*client.Client, event.ID, error) {
-	c, err := a.connect(ctx, scopes...)
-	if err != nil {
-		return nil, event.ID{}, err
-	}
-	task, err := resolve(ctx, c, text)
-	if err != nil {
-		c.Close()
-		return nil, event.ID{}, err
-	}
-	return c, task, nil
-}
+// runE is the body of a command.
+type runE = func(*cobra.Command, []string) error
 
-// onTask makes the body of a command whose first argument is a TASK. The body gets the arguments after that.
-func (a *app) onTask(body func(context.Context, *client.Client, event.ID, []string) error, scopes ...wire.Scope) func(*cobra.Command, []string) error {
+// onHost makes a command's body that runs with a connection to the host.
+// Arguments are checked earlier, in PreRunE, so that a mistake starts no host.
+func (a *app) onHost(body func(context.Context, *client.Client, []string) error, scopes ...wire.Scope) runE {
 	return func(cmd *cobra.Command, args []string) error {
-		c, task, err := a.connectTask(cmd.Context(), args[0], scopes...)
+		c, err := a.connect(cmd.Context(), scopes...)
 		if err != nil {
 			return err
 		}
 		defer c.Close()
-		return body(cmd.Context(), c, task, args[1:])
+		return body(cmd.Context(), c, args)
 	}
+}
+
+// onTask is [app.onHost] for a command whose first argument is a TASK. The body gets the arguments after that.
+func (a *app) onTask(body func(context.Context, *client.Client, event.ID, []string) error, scopes ...wire.Scope) runE {
+	return a.onHost(func(ctx context.Context, c *client.Client, args []string) error {
+		task, err := resolve(ctx, c, args[0])
+		if err != nil {
+			return err
+		}
+		return body(ctx, c, task, args[1:])
+	}, scopes...)
 }
 
 // callOnce joins the host for one request.
@@ -66,8 +66,8 @@ func callOnce[P, R any](ctx context.Context, a *app, m wire.Method[P, R], reques
 	return client.Call(ctx, c, m, request)
 }
 
-// resolve returns the task that a TASK argument means. A whole id is left for
-// the request itself to judge, which can tell a deleted task from an unknown one.
+// resolve returns the task that a TASK argument means. A whole id is not looked up,
+// because the request that follows can tell a deleted task from an unknown one.
 func resolve(ctx context.Context, c *client.Client, text string) (event.ID, error) {
 	if task, err := event.ParseID(text); err == nil && !task.IsZero() {
 		return task, nil
@@ -88,7 +88,7 @@ func names(text string, id event.ID) bool {
 	return text != "" && (strings.HasPrefix(id.String(), text) || strings.HasSuffix(id.String(), text))
 }
 
-// named returns the one item whose id text names.
+// named returns the one item whose id starts or ends with text.
 func named[T any](text, noun string, items []T, id func(T) event.ID) (T, error) {
 	var found []T
 	for _, item := range items {
@@ -104,39 +104,4 @@ func named[T any](text, noun string, items []T, id func(T) event.ID) (T, error) 
 		return found[0], nil
 	}
 	return none, fmt.Errorf("%q matches %s; give more of the id", text, term.Count(len(found), noun))
-}
-
-// completeTask completes a command's first argument to the id of a recent task.
-func (a *app) completeTask(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-	if len(args) > 0 {
-		return nil, directive
-	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
-	defer cancel()
-	list, err := callOnce(ctx, a, wire.List, wire.ListRequest{WaitingFirst: true})
-	if err != nil {
-		return nil, cobra.ShellCompDirectiveError
-	}
-	var ids []cobra.Completion
-	for _, t := range list.Tasks {
-		for _, id := range []string{term.ShortID(t.Task), t.Task.String()} {
-			if strings.HasPrefix(id, strings.ToUpper(typed)) {
-				ids = append(ids, cobra.CompletionWithDesc(typed+id[len(typed):], term.Line(t.Title)))
-				break
-			}
-		}
-	}
-	return ids, directive
-}
-
-// receiptFlag gives cmd --receipt, which makes its request safe to repeat.
-func receiptFlag(cmd *cobra.Command, receipt *event.ID) {
-	cmd.Flags().Func("receipt", "make the command safe to repeat, under this `ULID`", func(text string) (err error) {
-		*receipt, err = event.ParseID(text)
-		if err == nil && receipt.IsZero() {
-			err = errors.New("a receipt cannot be all zeros")
-		}
-		return err
-	})
 }

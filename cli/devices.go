@@ -1,10 +1,11 @@
 package cli
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"taskhost/cli/term"
-	"taskhost/host/client"
 	"taskhost/host/wire"
 )
 
@@ -17,16 +18,15 @@ func devicesCommand(a *app) *cobra.Command {
 	}
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, err := a.connect(cmd.Context(), wire.Administer)
+		list, err := callOnce(cmd.Context(), a, wire.Devices, wire.None{})
 		if err != nil {
 			return err
 		}
-		defer c.Close()
-		list, err := client.Call(cmd.Context(), c, wire.Devices, wire.None{})
-		if err != nil {
-			return err
-		}
-		return a.printDevices(list.Devices)
+		none := fmt.Sprintf("No device is paired. \"%s pair\" pairs one.", a.program())
+		return printList(a, list.Devices, []string{"NAME", "ACCESS", "ACCOUNT", "PAIRED"}, none, func(d wire.Device) []term.Cell {
+			access := map[bool]string{true: "full", false: "limited"}[d.Full]
+			return term.Cells(d.Name, access, d.Account, term.Ago(d.Paired))
+		})
 	}
 	cmd.AddCommand(revokeDevicesCommand(a))
 	return cmd
@@ -44,39 +44,11 @@ func revokeDevicesCommand(a *app) *cobra.Command {
 		if len(names) == 0 && !all {
 			return usagef("Give the names that \"taskhost devices\" lists, or --all.")
 		}
-		c, err := a.connect(cmd.Context(), wire.Administer)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		list, err := client.Call(cmd.Context(), c, wire.RevokeDevices, wire.RevokeDevicesRequest{Names: names, All: all})
+		list, err := callOnce(cmd.Context(), a, wire.RevokeDevices, wire.RevokeDevicesRequest{Names: names, All: all})
 		if err == nil {
 			a.notef("Revoked %s.", term.Count(len(list.Devices), "device"))
 		}
 		return err
 	}
 	return cmd
-}
-
-func (a *app) printDevices(devices []wire.Device) error {
-	var rows [][]term.Cell
-	for _, d := range devices {
-		access := "limited"
-		if d.Full {
-			access = "full"
-		}
-		if !a.json {
-			rows = append(rows, term.Cells(d.Name, access, d.Account, term.Ago(d.Paired)))
-		} else if err := a.printJSON(d); err != nil {
-			return err
-		}
-	}
-	switch {
-	case a.json:
-	case len(rows) == 0:
-		a.notef("No device is paired. \"%s pair\" pairs one.", a.program())
-	default:
-		return term.Table(a.stdout, []string{"NAME", "ACCESS", "ACCOUNT", "PAIRED"}, rows)
-	}
-	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"taskhost/cli/follow"
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
 	"taskhost/host/client"
@@ -19,6 +20,12 @@ import (
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
+
+// taskFile is what diff prints for each file with --json.
+type taskFile struct {
+	Task event.ID `json:"task"`
+	wire.FileDiff
+}
 
 func diffCommand(a *app) *cobra.Command {
 	var which wire.Changes
@@ -36,31 +43,26 @@ that the worktree began at, whatever made the change.`,
 	}
 	a.changesFlags(cmd, &which)
 	cmd.Flags().BoolVar(&stat, "stat", false, "list the files, without their patches")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := a.connectChanges(cmd, args, &which)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		diff, err := client.Call(cmd.Context(), c, wire.Diff, wire.DiffRequest{Changes: which})
+	cmd.RunE = a.onChanges(cmd, &which, func(ctx context.Context, c *client.Client) error {
+		diff, err := client.Call(ctx, c, wire.Diff, wire.DiffRequest{Changes: which})
 		if err != nil {
 			return err
 		}
 		if w := diff.Worktree; w != nil && !a.json {
 			a.notef("Worktree %s, branch %s, since %.10s", term.Line(term.Path(w.Path)), term.Line(w.Branch), term.Line(w.Base))
 		}
-		defer a.noteGaps("Not shown", diff.Gaps)
+		defer a.noteLines(follow.GapLines("Not shown", diff.Gaps))
 		switch {
 		case a.json:
-			return a.printFileDiffs(which.Task, diff.Files)
+			return printJSONLines(a, mapped(diff.Files, func(f wire.FileDiff) taskFile { return taskFile{which.Task, f} }))
 		case len(diff.Files) == 0:
 			a.notef("No changes.")
 			return nil
 		case stat:
-			return a.printStat(diff.Files)
+			return term.Table(a.stdout, nil, mapped(diff.Files, statRow))
 		}
 		return a.printPatches(diff.Files)
-	}
+	})
 	return cmd
 }
 
@@ -71,7 +73,7 @@ func (a *app) changesFlags(cmd *cobra.Command, which *wire.Changes) {
 		if len(args) > 0 {
 			return nil, cobra.ShellCompDirectiveDefault
 		}
-		return a.completeTask(cmd, args, typed)
+		return a.completeTask()(cmd, args, typed)
 	}
 	cmd.Flags().StringVar(&which.Run, "run", "", "only the run or revert with this `RECEIPT`, or a unique start or end of it")
 	cmd.Flags().BoolVar(&which.LastRun, "last", false, "only the latest run that changed a file")
@@ -80,34 +82,31 @@ func (a *app) changesFlags(cmd *cobra.Command, which *wire.Changes) {
 	a.jsonFlag(cmd)
 }
 
-// connectChanges joins the host and fills in which from the arguments [TASK] [PATH...].
+// onChanges is [app.onHost] for a command that takes [TASK] [PATH...], from which it fills in which.
 // A relative path starts at the working directory if that is inside the task's
 // folder. Otherwise it starts at the task's folder.
-func (a *app) connectChanges(cmd *cobra.Command, args []string, which *wire.Changes) (*client.Client, error) {
-	c, err := a.connect(cmd.Context())
-	if err != nil {
-		return nil, err
-	}
-	which.Task, which.Paths, err = taskAndPaths(cmd, c, args)
-	var state projections.State
-	if err == nil && len(which.Paths) > 0 {
-		state, err = stateOf(cmd.Context(), c, which.Task)
-	}
-	if err != nil {
-		c.Close()
-		return nil, err
-	}
-	// Either may be spelt through a symbolic link. One that has gone is "", and has no relation to the other.
-	here, _ := folderOn(c, ".")
-	folder, _ := folderOn(c, state.Folder)
-	if within, err := filepath.Rel(folder, here); err == nil && filepath.IsLocal(within) {
-		for i, path := range which.Paths {
-			if !filepath.IsAbs(path) {
-				which.Paths[i] = filepath.Join(state.Folder, within, path)
+func (a *app) onChanges(cmd *cobra.Command, which *wire.Changes, body func(context.Context, *client.Client) error) runE {
+	return a.onHost(func(ctx context.Context, c *client.Client, args []string) (err error) {
+		which.Task, which.Paths, err = taskAndPaths(cmd, c, args)
+		var state projections.State
+		if err == nil && len(which.Paths) > 0 {
+			state, err = stateOf(ctx, c, which.Task)
+		}
+		if err != nil {
+			return err
+		}
+		// Links are resolved in both folders. A folder that has gone is "", which is inside no other.
+		here, _ := folderOn(c, ".")
+		folder, _ := folderOn(c, state.Folder)
+		if within, err := filepath.Rel(folder, here); err == nil && filepath.IsLocal(within) {
+			for i, path := range which.Paths {
+				if !filepath.IsAbs(path) {
+					which.Paths[i] = filepath.Join(state.Folder, within, path)
+				}
 			}
 		}
-	}
-	return c, nil
+		return body(ctx, c)
+	})
 }
 
 // taskAndPaths reads [TASK] [PATH...]. No task is named if there is no argument before "--", or if the
@@ -147,38 +146,11 @@ func latestHere(ctx context.Context, c *client.Client) (event.ID, error) {
 	return event.ID{}, fmt.Errorf("%w in %s; name one, or list them with taskhost ls", errNoTaskHere, here)
 }
 
-func (a *app) printFileDiffs(task event.ID, files []wire.FileDiff) error {
-	for _, f := range files {
-		if err := a.printJSON(struct {
-			Task event.ID `json:"task"`
-			wire.FileDiff
-		}{task, f}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (a *app) printStat(files []wire.FileDiff) error {
-	var rows [][]term.Cell
-	for _, f := range files {
-		rows = append(rows, term.Cells(f.Status, "+"+strconv.Itoa(f.Added), "-"+strconv.Itoa(f.Removed), statName(f)))
-	}
-	return term.Table(a.stdout, nil, rows)
-}
-
-// statName returns a file's name with whatever its line counts do not tell.
-func statName(f wire.FileDiff) string {
-	name := f.Name
+// statRow describes a changed file: its status, its line counts, and its name with whatever those do not tell.
+func statRow(f wire.FileDiff) []term.Cell {
+	name, remarks := f.Name, f.Traits()
 	if f.From != "" {
 		name = f.From + " -> " + name
-	}
-	var remarks []string
-	if f.Binary {
-		remarks = append(remarks, "binary")
-	}
-	if f.OldMode != f.Mode && f.OldMode != "" && f.Mode != "" {
-		remarks = append(remarks, "mode "+f.OldMode+" -> "+f.Mode)
 	}
 	if f.Private {
 		remarks = append(remarks, "not shown")
@@ -186,10 +158,10 @@ func statName(f wire.FileDiff) string {
 	if f.Doubt != "" {
 		remarks = append(remarks, "perhaps not the task's: "+f.Doubt)
 	}
-	if len(remarks) == 0 {
-		return name
+	if len(remarks) > 0 {
+		name += " (" + strings.Join(remarks, "; ") + ")"
 	}
-	return name + " (" + strings.Join(remarks, "; ") + ")"
+	return term.Cells(f.Status, "+"+strconv.Itoa(f.Added), "-"+strconv.Itoa(f.Removed), name)
 }
 
 // printPatches gives a file or pipe the exact bytes, for git apply. It fails if a
@@ -216,31 +188,4 @@ func (a *app) printPatches(files []wire.FileDiff) (incomplete error) {
 		}
 	}
 	return incomplete
-}
-
-// noteGaps says what a diff or a revert leaves out.
-func (a *app) noteGaps(heading string, gaps wire.Gaps) {
-	for _, f := range gaps.Left {
-		a.notef("%s: %s: %s.", heading, term.Line(f.Name), term.Line(f.Why))
-	}
-	for _, note := range gaps.Notes {
-		a.notef("%s", term.Line(note))
-	}
-	a.noteSteps(heading+": whatever these steps changed.", gaps.Unrecorded)
-}
-
-// noteSteps names the steps whose changes are not in the log.
-func (a *app) noteSteps(heading string, steps []wire.Step) {
-	const most = 20
-	if len(steps) == 0 {
-		return
-	}
-	a.notef("%s", heading)
-	if earlier := len(steps) - most; earlier > 0 {
-		a.notef("  (%d earlier ones)", earlier)
-		steps = steps[earlier:]
-	}
-	for _, step := range steps {
-		a.notef("  revision %d: %s", step.Revision, term.Line(step.Title))
-	}
 }

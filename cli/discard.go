@@ -22,7 +22,7 @@ stay, so "taskhost diff" still shows the work. Its next message gets a new workt
 		Example: `  taskhost discard 7W9YB2CD
   taskhost discard 7W9YB2CD --undo`,
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
 	cmd.Flags().BoolVar(&undo, "undo", false, "restore the worktree")
 	a.finishFlags(cmd, &req.Receipt)

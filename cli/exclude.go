@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"strconv"
 	"strings"
 
@@ -25,38 +26,36 @@ text and attachments, or through a tool's images.`,
   taskhost exclude 7W9YB2CD 42.2
   taskhost exclude 7W9YB2CD 42 --undo`,
 		Args:              cobra.ExactArgs(2),
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
 	cmd.Flags().BoolVar(&undo, "undo", false, "put it back")
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		part, ok := parsePart(args[1])
-		if !ok {
-			return usagef("%.40q is not a row such as 42, or a block of one such as 42.2", args[1])
-		}
-		c, task, err := a.connectTask(cmd.Context(), args[0])
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		if _, err := client.Call(cmd.Context(), c, wire.Exclude, wire.ExcludeRequest{Task: task, Part: part, Excluded: !undo}); err != nil {
+	var part event.Part
+	cmd.PreRunE = func(_ *cobra.Command, args []string) (err error) {
+		part, err = parsePart(args[1])
+		return err
+	}
+	cmd.RunE = a.onTask(func(ctx context.Context, c *client.Client, task event.ID, args []string) error {
+		if _, err := client.Call(ctx, c, wire.Exclude, wire.ExcludeRequest{Task: task, Part: part, Excluded: !undo}); err != nil {
 			return err
 		}
 		if undo {
-			a.notef("%s is back in the model's context.", args[1])
+			a.notef("%s is back in the model's context.", args[0])
 		} else {
-			a.notef("%s is out of the model's context; --undo puts it back.", args[1])
+			a.notef("%s is out of the model's context; --undo puts it back.", args[0])
 		}
 		return nil
-	}
+	})
 	return cmd
 }
 
-func parsePart(text string) (part event.Part, ok bool) {
+func parsePart(text string) (part event.Part, err error) {
 	row, block, dotted := strings.Cut(strings.TrimPrefix(text, "#"), ".")
-	var err error
 	part.Row, err = strconv.ParseInt(row, 10, 64)
 	if err == nil && dotted {
 		part.Block, err = strconv.Atoi(block)
 	}
-	return part, err == nil && part.Row > 0 && dotted == (part.Block > 0)
+	if err != nil || part.Row < 1 || dotted != (part.Block > 0) {
+		return part, usagef("%.40q is not a row such as 42, or a block of one such as 42.2", text)
+	}
+	return part, nil
 }

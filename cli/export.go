@@ -21,7 +21,7 @@ attachments, which "taskhost import" restores.`,
 		Example: `  taskhost export TASK > notes.md
   taskhost export --json TASK > task.jsonl`,
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
 	a.jsonFlag(cmd)
 	cmd.RunE = a.onTask(func(ctx context.Context, c *client.Client, task event.ID, _ []string) error {

@@ -20,7 +20,7 @@ import (
 )
 
 // takePlace reads --host and --cwd from before the command, and returns the rest.
-// After the command those names are its own: `permissions allow` has another --host.
+// After the command, those flags belong to the command: `permissions allow` has a --host of its own.
 func (a *app) takePlace(args []string) ([]string, error) {
 	a.host = os.Getenv(config.HostVariable)
 	flags := map[string]*string{"--host": &a.host, "--cwd": &a.cwd}
@@ -77,15 +77,11 @@ func (a *app) runWhereTheProfileIs(cmd *cobra.Command, args []string) {
 }
 
 func (a *app) importFar(cmd *cobra.Command, args []string) error {
-	archive := a.stdin
-	if args[0] != "-" {
-		var err error
-		archive, err = os.Open(args[0])
-		if err != nil {
-			return err
-		}
-		defer archive.Close()
+	archive, err := a.openArchive(args[0])
+	if err != nil {
+		return err
 	}
+	defer archive.Close()
 	return a.runFar(cmd.Context(), archive, []string{"import", fmt.Sprint("--json=", a.json), "-"})
 }
 

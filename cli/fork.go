@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"taskhost/cli/term"
+	"taskhost/eventlog/event"
 	"taskhost/host/client"
 	"taskhost/host/wire"
 	"taskhost/projections"
@@ -21,22 +24,13 @@ folder, whose files are left as they are now. The original is untouched.`,
 		Example: `  taskhost fork TASK --at 42
   taskhost send "$(taskhost fork TASK --agent codex)" 'try another way'`,
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
-	cmd.Flags().Int64Var(&req.At, "at", 0, "fork at the last step boundary up to this `REVISION`")
+	revisionFlag(cmd, &req.At, "at", "fork at the last step boundary up to this `REVISION`")
 	a.optionFlags(cmd, &req.Options)
 	receiptFlag(cmd, &req.Receipt)
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if cmd.Flags().Changed("at") && req.At < 1 {
-			return usagef("--at takes a revision, from 1")
-		}
-		ctx := cmd.Context()
-		c, task, err := a.connectTask(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+	cmd.RunE = a.onTask(func(ctx context.Context, c *client.Client, task event.ID, _ []string) error {
 		req.Task = task
 		progress := term.StartProgress(a.stderr, "Copying")
 		forked, err := client.Admit(ctx, c, wire.Fork, req)
@@ -53,6 +47,6 @@ folder, whose files are left as they are now. The original is untouched.`,
 			return err
 		}
 		return a.printTasks([]projections.Summary{state.Summary()})
-	}
+	})
 	return cmd
 }

@@ -30,25 +30,20 @@ The task brings no permissions and no queued work. Importing it again changes no
 		Args: cobra.ExactArgs(1),
 	}
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		file := a.stdin
-		if args[0] != "-" {
-			file, err = os.Open(args[0])
-			if err != nil {
-				return err
-			}
-			defer file.Close()
-			if info, err := file.Stat(); err == nil && info.IsDir() {
-				return fmt.Errorf("%s is a folder, not an archive", args[0])
-			}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		file, err := a.openArchive(args[0])
+		if err != nil {
+			return err
 		}
-		c, err := a.connect(cmd.Context())
+		defer file.Close()
+		c, err := a.connect(ctx)
 		if err != nil {
 			return err
 		}
 		defer c.Close()
 		progress := term.StartProgress(a.stderr, "Importing")
-		task, err := importFrom(cmd.Context(), c, file)
+		task, err := importFrom(ctx, c, file)
 		progress.Stop()
 		switch {
 		case err != nil:
@@ -63,6 +58,17 @@ The task brings no permissions and no queued work. Importing it again changes no
 		return a.printf("%s", task.Task)
 	}
 	return cmd
+}
+
+// openArchive opens a FILE argument, which is standard input if it is "-".
+func (a *app) openArchive(name string) (*os.File, error) {
+	if name == "-" {
+		return a.stdin, nil
+	}
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder, not an archive", name)
+	}
+	return os.Open(name)
 }
 
 // importFrom hands the host a private copy, since a name such as /dev/fd/63 means nothing to another process.

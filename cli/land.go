@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,7 +34,7 @@ If anything conflicts, nothing is changed and the exit code is 1.`,
   taskhost land 7W9YB2CD --resolve
   taskhost land 7W9YB2CD --undo`,
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&req.Commit, "commit", false, "make one commit of the task's work")
@@ -51,30 +50,30 @@ If anything conflicts, nothing is changed and the exit code is 1.`,
 	for _, other := range []string{"undo", "dry-run", "receipt"} {
 		cmd.MarkFlagsMutuallyExclusive("here", other)
 	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
+	cmd.PreRunE = func(_ *cobra.Command, _ []string) error {
 		if flags.Changed("branch") && req.Branch == "" {
 			return usagef("--branch needs a name")
 		}
 		if here && !a.isFar() {
 			return usagef("--here is for a task on another machine; put --host MACHINE before the command")
 		}
-		view, task, err := a.viewTask(ctx, args[0])
+		return nil
+	}
+	cmd.RunE = a.onView(func(ctx context.Context, view *follow.View, args []string) (err error) {
+		req.Task, err = resolve(ctx, view.Client, args[0])
 		if err != nil {
 			return err
 		}
-		defer view.Client.Close()
-		req.Task = task
 		switch {
 		case undo:
-			return a.restore(ctx, view.Client, wire.RestoreRequest{Receipt: req.Receipt, Task: task})
+			return a.restore(ctx, view.Client, wire.RestoreRequest{Receipt: req.Receipt, Task: req.Task})
 		case here:
 			return a.landHere(ctx, view.Client, req)
 		case dryRun:
 			return a.previewLanding(ctx, view.Client, req)
 		}
 		return a.land(ctx, view, req)
-	}
+	})
 	return cmd
 }
 
@@ -121,7 +120,7 @@ func (a *app) land(ctx context.Context, view *follow.View, req wire.LandRequest)
 	}
 	admitted, err := client.Admit(ctx, c, wire.Land, req)
 	if refusal, ok := errors.AsType[*wire.Error](err); ok && refusal.Code == wire.Conflict {
-		// Another task may have landed since the preview. A new one names the conflicts, and the way on.
+		// Another task may have landed since the preview. A new preview names the conflicts.
 		landing, previewErr := client.Call(ctx, c, wire.PreviewLanding, wire.PreviewRequest{Task: req.Task, LandOptions: req.LandOptions})
 		if previewErr == nil && len(landing.Conflicts) > 0 {
 			return cmp.Or(a.whyNotLand(landing, req), err)
@@ -180,10 +179,7 @@ func (a *app) showWork(ctx context.Context, c *client.Client, task event.ID, opt
 	if err != nil {
 		return landing, err
 	}
-	var rows [][]term.Cell
-	for _, f := range landing.Files {
-		rows = append(rows, term.Cells(f.Status, "+"+strconv.Itoa(f.Added), "-"+strconv.Itoa(f.Removed), f.Name))
-	}
+	rows := mapped(landing.Files, statRow)
 	for _, name := range landing.LeftBehind {
 		rows = append(rows, term.Cells("not kept", "", "", name))
 	}
@@ -205,7 +201,7 @@ func rowAt(ctx context.Context, c *client.Client, admitted wire.Admission) (*pro
 	return &page.Rows[0], nil
 }
 
-// reportFinished says what a command did, and how to undo that if it names a command that can.
+// reportFinished says what a command did. UndoneBy, if not empty, is the command whose --undo takes that back.
 func (a *app) reportFinished(admitted wire.Admission, text, undoneBy string) error {
 	a.notef("%s", term.Line(text))
 	if undoneBy != "" {

@@ -28,7 +28,7 @@ openai or one named in config.toml.`,
 		Example: `  taskhost login anthropic
   pass show openai | taskhost login openai --account work`,
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeAccounts(func(list wire.AccountList) []string { return list.Providers }),
+		ValidArgsFunction: a.completeProvider(),
 	}
 	cmd.Flags().StringVar(&req.Account, "account", "", "store it in the account `NAME`, which is created if it is new")
 	cmd.Flags().StringVar(&req.URL, "url", "", "the key belongs to this base `URL`")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -18,18 +19,12 @@ func logoutCommand(a *app) *cobra.Command {
 		Long:              "Forget an account's stored keys, or one provider's. Its runs stop and its clients are disconnected. Tasks are kept.",
 		Example:           "  taskhost logout openai --yes",
 		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeAccounts(func(list wire.AccountList) []string { return list.Providers }),
+		ValidArgsFunction: a.completeProvider(),
 	}
 	cmd.Flags().StringVar(&req.Account, "account", "", "of the account `NAME`, not the active one")
 	a.yesFlag(cmd)
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		c, err := a.connect(ctx, wire.Observe, wire.Administer)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+	cmd.RunE = a.onHost(func(ctx context.Context, c *client.Client, args []string) error {
 		keys := "the keys"
 		if len(args) > 0 {
 			req.Provider, keys = args[0], "the "+args[0]+" key"
@@ -44,6 +39,6 @@ func logoutCommand(a *app) *cobra.Command {
 			return err
 		}
 		return a.printAccountChange("Forgot "+keys, change)
-	}
+	}, wire.Observe, wire.Administer)
 	return cmd
 }

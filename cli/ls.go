@@ -1,26 +1,23 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
 	"math"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"taskhost/cli/term"
 	"taskhost/eventlog/json"
 	"taskhost/host/client"
-	"taskhost/host/rpc"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
 
 func lsCommand(a *app) *cobra.Command {
 	const screenful = 30
-	var here, all, allHosts bool
+	var here, all, allHosts, clipped bool
 	var limit uint
 	cmd := &cobra.Command{
 		Use:     "ls",
@@ -37,20 +34,7 @@ func lsCommand(a *app) *cobra.Command {
 	cmd.Flags().BoolVar(&allHosts, "all-hosts", false, "also the tasks of every machine in the config")
 	cmd.MarkFlagsMutuallyExclusive("here", "all-hosts")
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		ctx := cmd.Context()
-		clipped := limit == 0 && !all && !a.json && term.Is(a.stdout)
-		if clipped {
-			limit = screenful
-		}
-		if allHosts {
-			return a.listAllHosts(ctx, limit)
-		}
-		c, err := a.connect(ctx, wire.Observe)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+	listOneHost := a.onHost(func(ctx context.Context, c *client.Client, _ []string) (err error) {
 		req := wire.ListRequest{WaitingFirst: true}
 		if here {
 			req.Project, err = c.Abs("")
@@ -59,75 +43,48 @@ func lsCommand(a *app) *cobra.Command {
 			}
 		}
 		if a.json {
-			out := bufio.NewWriterSize(a.stdout, 64<<10)
-			_, err := eachTask(ctx, c, req, limit, func(t json.RawMessage) error { return term.WriteJSON(out, t) })
-			return cmp.Or(err, out.Flush())
+			tasks, _, err := listTasks[json.RawMessage](ctx, c, req, limit)
+			return cmp.Or(err, printJSONLines(a, tasks))
 		}
-		var rows [][]term.Cell
-		row := a.taskRow()
-		more, err := eachTask(ctx, c, req, limit, func(t projections.Summary) error {
-			rows = append(rows, row(t))
-			return nil
-		})
+		tasks, more, err := listTasks[projections.Summary](ctx, c, req, limit)
 		if err != nil {
 			return err
-		} else if len(rows) == 0 {
-			a.notef("No tasks yet. Start one with: taskhost run")
-			return nil
 		}
-		if err = term.Table(a.stdout, taskHeader, rows); clipped && more {
-			a.notef("There are older tasks; --all lists them.")
+		if clipped && more {
+			defer a.notef("There are older tasks; --all lists them.")
 		}
-		return err
+		return printList(a, tasks, taskHeader, "No tasks yet. Start one with: taskhost run", a.taskRow())
+	}, wire.Observe)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		clipped = limit == 0 && !all && !a.json && term.Is(a.stdout)
+		if clipped {
+			limit = screenful
+		}
+		if allHosts {
+			return a.listAllHosts(cmd.Context(), limit)
+		}
+		return listOneHost(cmd, args)
 	}
 	return cmd
 }
 
-// eachTask calls fn with the listed tasks, up to limit if that is not 0, and
-// reports whether there are more. The host reads a page while fn has the one before.
-func eachTask[T any](ctx context.Context, c *client.Client, req wire.ListRequest, limit uint, fn func(T) error) (more bool, err error) {
+// listTasks returns the listed tasks, up to limit if that is not 0, and reports whether there are more.
+// T is a summary, or raw JSON for a caller that only prints them.
+func listTasks[T any](ctx context.Context, c *client.Client, req wire.ListRequest, limit uint) (tasks []T, more bool, err error) {
 	const pageSize = 500
 	type page struct {
-		Tasks json.RawMessage `json:"tasks"`
-		Next  string          `json:"next"`
+		Tasks []T    `json:"tasks"`
+		Next  string `json:"next"`
 	}
-	pages := make(chan page, 1)
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		defer close(pages)
-		for left := cmp.Or(limit, math.MaxUint); left > 0; left -= uint(req.Limit) {
-			req.Limit = int(min(left, pageSize))
-			p, err := client.Call(ctx, c, wire.Method[wire.ListRequest, page](wire.List), req)
-			if err != nil {
-				return err
-			}
-			select {
-			case pages <- p:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-			req.After, more = p.Next, p.Next != ""
-			if !more {
-				break
-			}
+	for left := cmp.Or(limit, math.MaxUint); left > 0; left -= uint(req.Limit) {
+		req.Limit = int(min(left, pageSize))
+		p, err := client.Call(ctx, c, wire.Method[wire.ListRequest, page](wire.List), req)
+		tasks, req.After = append(tasks, p.Tasks...), p.Next
+		if err != nil || p.Next == "" {
+			return tasks, false, err
 		}
-		return nil
-	})
-	group.Go(func() error {
-		var tasks []T
-		for p := range pages {
-			err := rpc.Unmarshal(p.Tasks, &tasks)
-			for i := 0; i < len(tasks) && err == nil; i++ {
-				err = fn(tasks[i])
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	err = group.Wait()
-	return more, err
+	}
+	return tasks, true, nil
 }
 
 // printTasks prints a table of tasks, or with --json a line for each.

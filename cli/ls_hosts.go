@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -32,57 +33,40 @@ func (a *app) listAllHosts(ctx context.Context, limit uint) error {
 	for _, name := range names {
 		go func() { lists <- a.listMachine(ctx, name, limit) }()
 	}
-	header := append([]string{"HOST"}, taskHeader...)
 	var unreachable, unwritten error
 	for range names {
 		list := <-lists
 		if list.err != nil {
 			a.notef("%s: %s", term.Line(list.name), term.Line(list.err.Error()))
 			unreachable = exitFailed
-			continue
+		} else if len(list.tasks) > 0 {
+			unwritten = errors.Join(unwritten, a.printMachine(list))
 		}
-		unwritten = errors.Join(unwritten, a.printMachine(list, header))
 	}
-	if unwritten != nil {
-		return unwritten
-	}
-	return unreachable
+	return cmp.Or(unwritten, unreachable)
 }
 
 func (a *app) listMachine(ctx context.Context, name string, limit uint) machineTasks {
-	list := machineTasks{name: name}
 	opts := a.clientOptions(wire.Observe)
 	opts.Host, opts.Folder, opts.Prompts = name, "", false // Several logins cannot share the terminal.
 	c, err := client.Connect(ctx, opts)
 	if err != nil {
-		list.err = err
-		return list
+		return machineTasks{name: name, err: err}
 	}
 	defer c.Close()
-	_, list.err = eachTask(ctx, c, wire.ListRequest{WaitingFirst: true}, limit, func(t projections.Summary) error {
-		list.tasks = append(list.tasks, t)
-		return nil
-	})
-	return list
+	tasks, _, err := listTasks[projections.Summary](ctx, c, wire.ListRequest{WaitingFirst: true}, limit)
+	return machineTasks{name, tasks, err}
 }
 
-func (a *app) printMachine(list machineTasks, header []string) error {
-	var rows [][]term.Cell
-	row := a.taskRow()
-	for _, t := range list.tasks {
-		if !a.json {
-			rows = append(rows, append(term.Cells(list.name), row(t)...))
-		} else if err := a.printJSON(struct {
-			Host string `json:"host"`
-			projections.Summary
-		}{list.name, t}); err != nil {
-			return err
-		}
+func (a *app) printMachine(list machineTasks) error {
+	type placed struct {
+		Host string `json:"host"`
+		projections.Summary
 	}
-	if len(rows) == 0 {
-		return nil
-	}
-	return term.Table(a.stdout, header, rows)
+	tasks, row := mapped(list.tasks, func(t projections.Summary) placed { return placed{list.name, t} }), a.taskRow()
+	return printList(a, tasks, append([]string{"HOST"}, taskHeader...), "", func(t placed) []term.Cell {
+		return append(term.Cells(t.Host), row(t.Summary)...)
+	})
 }
 
 // configuredMachines names the other machines in the config.

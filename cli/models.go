@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,54 +22,40 @@ func modelsCommand(a *app) *cobra.Command {
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		progress := term.StartProgress(a.stderr, "Asking the providers")
-		models, problem, err := a.setting(cmd.Context(), wire.SettingModel, event.Options{Engine: event.EngineBuiltin}, true)
+		result, err := callOnce(cmd.Context(), a, wire.Settings, wire.SettingsRequest{Options: event.Options{Engine: event.EngineBuiltin}, Refresh: true})
 		progress.Stop()
 		if err != nil {
 			return err
 		}
-		var rows [][]term.Cell
-		for _, m := range models.Values {
-			if strings.HasSuffix(m.Value, "/") {
-				continue // This value names only a provider, and leaves the choice of model to its list.
-			}
-			current := m.Value == models.Current
-			if a.json {
-				err = errors.Join(err, a.printJSON(map[string]any{"model": m.Value, "name": m.Name, "default": current}))
-			} else {
-				rows = append(rows, term.Cells(m.Value, map[bool]string{true: "default"}[current]))
+		type model struct {
+			Default bool   `json:"default"`
+			Model   string `json:"model"`
+			Name    string `json:"name"`
+		}
+		var models []model
+		setting := settingIn(result, wire.SettingModel)
+		for _, v := range setting.Values {
+			if !strings.HasSuffix(v.Value, "/") { // A value that ends in a slash names only a provider.
+				models = append(models, model{v.Value == setting.Current, v.Value, v.Name})
 			}
 		}
-		if problem != "" {
-			err = errors.Join(err, errors.New(problem))
+		err = printList(a, models, nil, "", func(m model) []term.Cell {
+			return term.Cells(m.Model, map[bool]string{true: "default"}[m.Default])
+		})
+		if result.Problem != "" {
+			return errors.Join(err, errors.New(result.Problem))
 		}
-		return errors.Join(term.Table(a.stdout, nil, rows), err)
+		return err
 	}
 	return cmd
 }
 
-// setting returns one setting of a new task. If such a task could not run, it also says why.
-func (a *app) setting(ctx context.Context, id string, options event.Options, refresh bool) (s event.Setting, problem string, err error) {
-	result, err := callOnce(ctx, a, wire.Settings, wire.SettingsRequest{Options: options, Refresh: refresh})
-	for _, found := range result.Settings {
-		if found.ID == id {
-			s = found
+// settingIn returns the setting with an id, or an empty one.
+func settingIn(result wire.SettingsResult, id string) event.Setting {
+	for _, s := range result.Settings {
+		if s.ID == id {
+			return s
 		}
 	}
-	return s, result.Problem, err
+	return event.Setting{}
 }
-
-// completeSetting completes a flag to the values that the host knows already.
-func (a *app) completeSetting(id string) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, _ []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
-		defer cancel()
-		s, _, _ := a.setting(ctx, id, event.Options{}, false)
-		var values []cobra.Completion
-		for _, v := range s.Values {
-			values = append(values, term.Line(v.Value))
-		}
-		return values, cobra.ShellCompDirectiveNoFileComp
-	}
-}
-
-const completionTimeout = 5 * time.Second

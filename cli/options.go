@@ -53,6 +53,28 @@ func (a *app) tuningFlags(cmd *cobra.Command, o *event.Options) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("reasoning", a.completeSetting(wire.SettingReasoning)))
 }
 
+// receiptFlag gives cmd --receipt, which makes its request safe to repeat.
+func receiptFlag(cmd *cobra.Command, receipt *event.ID) {
+	cmd.Flags().Func("receipt", "make the command safe to repeat, under this `ULID`", func(text string) (err error) {
+		*receipt, err = event.ParseID(text)
+		if err == nil && receipt.IsZero() {
+			err = errors.New("a receipt cannot be all zeros")
+		}
+		return err
+	})
+}
+
+// revisionFlag adds a flag that takes a revision.
+func revisionFlag(cmd *cobra.Command, revision *int64, name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) (err error) {
+		*revision, err = strconv.ParseInt(text, 10, 64)
+		if err != nil || *revision < 1 {
+			return errors.New("use a revision, which counts from 1")
+		}
+		return nil
+	})
+}
+
 // switchFlag adds a flag that turns an option on or off. The option stays nil if the flag is not given.
 func switchFlag(cmd *cobra.Command, value **bool, name, usage string) {
 	cmd.Flags().BoolFunc(name, fmt.Sprintf("%s (--%s=false to stop)", usage, name), func(text string) error {

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"taskhost/cli/term"
-	"taskhost/host/client"
 	"taskhost/host/wire"
 )
 
@@ -26,12 +25,7 @@ run a !command, raise a mode, add a grant, delete or administer.`,
 	cmd.Flags().BoolVar(&full, "full", false, "let the device do all that you can")
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := a.connect(cmd.Context(), wire.Administer)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		invitation, err := client.Call(cmd.Context(), c, wire.Invite, wire.InviteRequest{Name: strings.Join(args, ""), Full: full})
+		invitation, err := callOnce(cmd.Context(), a, wire.Invite, wire.InviteRequest{Name: strings.Join(args, ""), Full: full})
 		if err != nil {
 			return err
 		}

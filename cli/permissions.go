@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -25,15 +26,13 @@ Each holds in one project, which is the folder that its task was started in.`,
 	}
 	cmd.Flags().BoolVar(&here, "here", false, "only this folder's")
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		list, err := callAboutProject(a, cmd, here, wire.Grants, func(project string) wire.GrantsRequest {
-			return wire.GrantsRequest{Project: project}
-		})
+	cmd.RunE = a.onProject(&here, wire.Grants.Scope, func(ctx context.Context, c *client.Client, project string, _ []string) error {
+		list, err := client.Call(ctx, c, wire.Grants, wire.GrantsRequest{Project: project})
 		if err != nil {
 			return err
 		}
 		return a.printGrants(list.Grants)
-	}
+	})
 	cmd.AddCommand(allowCommand(a), revokeCommand(a))
 	return cmd
 }
@@ -53,18 +52,19 @@ With --host, let their sandboxed commands connect to a host.`,
 	cmd.Flags().StringVar(&host, "host", "", "the host, as `NAME`, *.NAME or NAME:PORT")
 	cmd.MarkFlagsMutuallyExclusive("prefix", "host")
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
 		if (len(args) == 0) == (host == "") {
 			return usagef("Give either a command or --host.")
 		}
-		grant, err := callAboutProject(a, cmd, true, wire.Allow, func(project string) wire.AllowRequest {
-			return wire.AllowRequest{Project: project, Command: strings.Join(args, ""), Prefix: prefix, Host: host}
-		})
+		return nil
+	}
+	cmd.RunE = a.onProject(new(true), wire.Allow.Scope, func(ctx context.Context, c *client.Client, project string, args []string) error {
+		grant, err := client.Call(ctx, c, wire.Allow, wire.AllowRequest{Project: project, Command: strings.Join(args, ""), Prefix: prefix, Host: host})
 		if err != nil {
 			return err
 		}
 		return a.printGrants([]wire.Grant{grant})
-	}
+	})
 	return cmd
 }
 
@@ -76,36 +76,34 @@ func revokeCommand(a *app) *cobra.Command {
 		Example: "  taskhost permissions revoke 3fa9c21b07\n  taskhost permissions revoke --here",
 	}
 	cmd.Flags().BoolVar(&here, "here", false, "all of this folder's")
-	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+	cmd.PreRunE = func(_ *cobra.Command, ids []string) error {
 		if len(ids) == 0 && !here {
 			return usagef("Give the ids that \"taskhost permissions\" lists, or --here.")
 		}
-		list, err := callAboutProject(a, cmd, here, wire.Revoke, func(project string) wire.RevokeRequest {
-			return wire.RevokeRequest{IDs: ids, Project: project}
-		})
+		return nil
+	}
+	cmd.RunE = a.onProject(&here, wire.Revoke.Scope, func(ctx context.Context, c *client.Client, project string, ids []string) error {
+		list, err := client.Call(ctx, c, wire.Revoke, wire.RevokeRequest{IDs: ids, Project: project})
 		if err == nil {
 			a.notef("Revoked %s.", term.Count(len(list.Grants), "permission"))
 		}
 		return err
-	}
+	})
 	return cmd
 }
 
-// callAboutProject makes one request, about this folder if here is set.
-func callAboutProject[P, R any](a *app, cmd *cobra.Command, here bool, m wire.Method[P, R], request func(project string) P) (result R, err error) {
-	c, err := a.connect(cmd.Context(), m.Scope)
-	if err != nil {
-		return result, err
-	}
-	defer c.Close()
-	var project string
-	if here {
-		project, err = c.Abs("")
-		if err != nil {
-			return result, err
+// onProject is [app.onHost] for a body that also gets this folder if here is set, and otherwise "".
+func (a *app) onProject(here *bool, scope wire.Scope, body func(context.Context, *client.Client, string, []string) error) runE {
+	return a.onHost(func(ctx context.Context, c *client.Client, args []string) error {
+		if !*here {
+			return body(ctx, c, "", args)
 		}
-	}
-	return client.Call(cmd.Context(), c, m, request(project))
+		project, err := c.Abs("")
+		if err != nil {
+			return err
+		}
+		return body(ctx, c, project, args)
+	}, scope)
 }
 
 func (a *app) printGrants(grants []wire.Grant) error {

@@ -28,7 +28,7 @@ A new message runs ahead of held ones and leaves them held.`,
   taskhost queue 7W9YB2CD --remove 4E8N6Z3V --continue
   taskhost queue 7W9YB2CD --edit 4E8N6Z3V --text 'and update the changelog'`,
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
 	cmd.Flags().StringSliceVar(&remove, "remove", nil, "withdraw the message with this `RECEIPT`, or a unique start or end of it")
 	cmd.Flags().BoolVar(&empty, "clear", false, "withdraw every message")
@@ -44,7 +44,7 @@ A new message runs ahead of held ones and leaves them held.`,
 			return err
 		}
 		if edit != "" {
-			m, err := named(edit, "queued message", state.Queue, func(m projections.Message) event.ID { return m.ID })
+			m, err := named(edit, "queued message", state.Queue, messageID)
 			if err != nil {
 				return err
 			}
@@ -59,7 +59,7 @@ A new message runs ahead of held ones and leaves them held.`,
 			unwanted = state.Queue
 		}
 		for _, text := range remove {
-			m, err := named(text, "queued message", state.Queue, func(m projections.Message) event.ID { return m.ID })
+			m, err := named(text, "queued message", state.Queue, messageID)
 			if err != nil {
 				return err
 			}
@@ -75,6 +75,8 @@ A new message runs ahead of held ones and leaves them held.`,
 	})
 	return cmd
 }
+
+func messageID(m projections.Message) event.ID { return m.ID }
 
 func (a *app) withdraw(ctx context.Context, c *client.Client, task event.ID, messages []projections.Message) error {
 	for _, m := range messages {
@@ -96,10 +98,7 @@ func (a *app) printQueue(state *projections.State) error {
 		Receipt event.ID `json:"receipt"`
 		projections.Message
 	}
-	var queue []queued
-	for _, m := range state.Queue {
-		queue = append(queue, queued{state.Task, m.ID, m})
-	}
+	queue := mapped(state.Queue, func(m projections.Message) queued { return queued{state.Task, m.ID, m} })
 	return printList(a, queue, []string{"RECEIPT", "STATE", "FROM", "MESSAGE"}, "The queue is empty.", func(m queued) []term.Cell {
 		return term.Cells(term.ShortID(m.ID), term.QueueState(&m.Message), m.By.Client, term.Message(&m.Message))
 	})

@@ -46,7 +46,7 @@ calls a model or a tool. The #numbers are revisions.`,
   taskhost replay 7W9YB2CD --events --kind tool,question.answered
   taskhost replay 7W9YB2CD --json | jq -j 'select(.kind == "text.delta").data.text'`,
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&at, "at", "", "stop at this `REVISION` or receipt")
@@ -163,7 +163,7 @@ func (r *replaying) transcript(ctx context.Context, full bool) error {
 		inspector.Apply(e)
 		return page.Err()
 	})
-	// The host is asked on both sides of the read, in case a run began or ended during it.
+	// The host is asked before and after the read, in case a run began or ended during it.
 	inspector.Finish(err == nil && !working && !r.working(ctx))
 	return cmp.Or(err, page.Draw(term.Frame{}))
 }

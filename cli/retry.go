@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"taskhost/cli/follow"
 	"taskhost/host/client"
 	"taskhost/host/wire"
 )
@@ -19,19 +20,17 @@ The model does not see the message twice.`,
 		Example: `  taskhost retry 7W9YB2CD
   taskhost retry 7W9YB2CD --model openai/gpt-5`,
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
 	a.runFlags(cmd, &s)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		view, task, err := a.viewTask(cmd.Context(), args[0])
+	cmd.RunE = a.onView(func(ctx context.Context, view *follow.View, args []string) (err error) {
+		s.Task, err = resolve(ctx, view.Client, args[0])
 		if err != nil {
 			return err
 		}
-		defer view.Client.Close()
-		s.Task = task
-		return a.startRun(cmd.Context(), view, &s, func(ctx context.Context) (wire.Admission, error) {
-			return client.Admit(ctx, view.Client, wire.Retry, wire.RetryRequest{Receipt: s.Receipt, Task: task, Options: s.Options})
+		return a.startRun(ctx, view, &s, func(ctx context.Context) (wire.Admission, error) {
+			return client.Admit(ctx, view.Client, wire.Retry, wire.RetryRequest{Receipt: s.Receipt, Task: s.Task, Options: s.Options})
 		})
-	}
+	})
 	return cmd
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"taskhost/cli/follow"
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
 	"taskhost/host/client"
@@ -35,13 +36,7 @@ takes the latest one back.`,
 	receiptFlag(cmd, &req.Receipt)
 	cmd.MarkFlagsMutuallyExclusive("run", "last", "undo")
 	a.yesFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		c, err := a.connectChanges(cmd, args, &req.Changes)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+	cmd.RunE = a.onChanges(cmd, &req.Changes, func(ctx context.Context, c *client.Client) error {
 		result, err := a.revert(ctx, c, req)
 		if err != nil || !a.json {
 			return err
@@ -50,7 +45,7 @@ takes the latest one back.`,
 			Task event.ID `json:"task"`
 			wire.RevertResult
 		}{req.Task, result})
-	}
+	})
 	return cmd
 }
 
@@ -64,7 +59,7 @@ func (a *app) revert(ctx context.Context, c *client.Client, req wire.RevertReque
 		if err != nil {
 			return err
 		}
-		a.notePlan(plan)
+		a.notePlan(plan.Files, plan.Gaps)
 		if len(plan.Files) == 0 {
 			a.notef("There is nothing to revert.")
 		}
@@ -102,29 +97,8 @@ func sendRevert(ctx context.Context, c *client.Client, req wire.RevertRequest) (
 	}
 }
 
-// notePlan lists what a revert will do, and what it leaves out. A doubtful file is always named.
-func (a *app) notePlan(plan wire.RevertResult) {
-	const most = 200
-	unlisted := 0
-	for i, f := range plan.Files {
-		if i >= most && f.Doubt == "" {
-			unlisted++
-			continue
-		}
-		line := "restore " + term.Line(f.Name)
-		if f.Removed {
-			line = "remove  " + term.Line(f.Name)
-		}
-		if f.Folder {
-			line += "/"
-		}
-		if f.Doubt != "" {
-			line += " (perhaps not the task's: " + term.Line(f.Doubt) + ")"
-		}
-		a.notef("%s", line)
-	}
-	if unlisted > 0 {
-		a.notef("... and %d more; taskhost diff --stat lists them all", unlisted)
-	}
-	a.noteGaps("Not reverted", plan.Gaps)
+// notePlan lists what a revert or a rewind will do, and what it leaves out.
+func (a *app) notePlan(files []wire.RevertedFile, gaps wire.Gaps) {
+	a.noteLines(follow.PlanLines(files))
+	a.noteLines(follow.GapLines("Not reverted", gaps))
 }

@@ -36,10 +36,10 @@ goes on in a new session, from the shortened transcript.`,
   taskhost rewind 7W9YB2CD --to 42 --files
   taskhost rewind 7W9YB2CD --undo`,
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
 	flags := cmd.Flags()
-	flags.Int64Var(&req.To, "to", 0, "go back to before the message whose turn has this `REVISION`")
+	revisionFlag(cmd, &req.To, "to", "go back to before the message whose turn has this `REVISION`")
 	flags.BoolVar(&req.Files, "files", false, "take back only the files")
 	flags.BoolVar(&req.Conversation, "conversation", false, "take back only the conversation")
 	flags.BoolVar(&req.Undo, "undo", false, "go back to before the latest rewind")
@@ -50,22 +50,14 @@ goes on in a new session, from the shortened transcript.`,
 	receiptFlag(cmd, &req.Receipt)
 	a.yesFlag(cmd)
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if flags.Changed("to") && req.To < 1 {
-			return usagef("--to takes a revision, which counts from 1.")
-		}
-		c, task, err := a.connectTask(cmd.Context(), args[0])
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+	cmd.RunE = a.onTask(func(ctx context.Context, c *client.Client, task event.ID, _ []string) error {
 		req.Task = task
-		result, err := a.rewind(cmd.Context(), c, req, dryRun)
+		result, err := a.rewind(ctx, c, req, dryRun)
 		if err != nil || !a.json {
 			return err
 		}
 		return a.printJSON(result)
-	}
+	})
 	return cmd
 }
 
@@ -115,7 +107,7 @@ func (a *app) describeRewind(req wire.RewindRequest, preview wire.RewindPreview)
 	if preview.Messages > 0 {
 		a.notef("take %s out of the conversation", term.Count(preview.Messages, "message"))
 	}
-	a.notePlan(wire.RevertResult{Files: preview.Files, Gaps: preview.Gaps})
+	a.notePlan(preview.Files, preview.Gaps)
 	if len(preview.Files) == 0 && !preview.Conversation {
 		a.notef("There are no files to put back.")
 		return false

@@ -25,21 +25,18 @@ is given back. A run is cancelled first. Forks, child tasks and backups that may
 still hold some of the text are listed.`,
 		Example: `  taskhost rm TASK
   taskhost rm --older-than 90d`,
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
 	momentFlag(cmd, &before, "older-than", "delete the idle tasks not active for this `AGE`, such as 90d, or since a date", 0)
 	a.yesFlag(cmd)
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+	cmd.PreRunE = func(_ *cobra.Command, args []string) error {
 		if (len(args) == 0) == before.IsZero() {
 			return usagef("name the tasks to delete, or give --older-than, but not both")
 		}
-		ctx := cmd.Context()
-		c, err := a.connect(ctx)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+		return nil
+	}
+	cmd.RunE = a.onHost(func(ctx context.Context, c *client.Client, args []string) error {
 		tasks, err := tasksToDelete(ctx, c, args, before)
 		if err != nil {
 			return err
@@ -56,7 +53,7 @@ still hold some of the text are listed.`,
 			return err
 		}
 		return a.remove(ctx, c, tasks)
-	}
+	})
 	return cmd
 }
 
@@ -84,20 +81,16 @@ func tasksToDelete(ctx context.Context, c *client.Client, names []string, before
 	return tasks, nil
 }
 
-// oldTasks returns the idle tasks last active before a time, with those that an editor opened and never used.
+// oldTasks returns the idle tasks last active before a time, including those that an editor opened and never used.
 func oldTasks(ctx context.Context, c *client.Client, before time.Time) (tasks []projections.Summary, err error) {
 	for _, empty := range []bool{false, true} {
-		_, err := eachTask(ctx, c, wire.ListRequest{Before: before, Empty: empty}, 0, func(t projections.Summary) error {
-			if t.State == projections.Idle {
-				tasks = append(tasks, t)
-			}
-			return nil
-		})
+		listed, _, err := listTasks[projections.Summary](ctx, c, wire.ListRequest{Before: before, Empty: empty}, 0)
 		if err != nil {
 			return nil, err
 		}
+		tasks = append(tasks, listed...)
 	}
-	return tasks, nil
+	return slices.DeleteFunc(tasks, func(t projections.Summary) bool { return t.State != projections.Idle }), nil
 }
 
 func (a *app) remove(ctx context.Context, c *client.Client, tasks []projections.Summary) error {

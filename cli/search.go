@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strconv"
@@ -36,15 +37,13 @@ punctuation must stand together, and a word also finds those that start with it.
 	momentFlag(cmd, &req.Until, "until", "only up to this `TIME`, a date included", 1)
 	cmd.Flags().IntVarP(&req.Limit, "limit", "n", 20, "show at most `N` hits")
 	a.jsonFlag(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	cmd.PreRunE = func(_ *cobra.Command, _ []string) error {
 		if req.Limit < 1 || req.Limit > wire.MaxPage {
 			return usagef("--limit must be from 1 to %d", wire.MaxPage)
 		}
-		c, err := a.connect(cmd.Context(), wire.Observe)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
+		return nil
+	}
+	cmd.RunE = a.onHost(func(ctx context.Context, c *client.Client, args []string) (err error) {
 		if here || req.Project != "" {
 			req.Project, err = c.Abs(req.Project)
 			if err != nil {
@@ -52,30 +51,28 @@ punctuation must stand together, and a word also finds those that start with it.
 			}
 		}
 		req.Text = strings.Join(args, " ")
-		found, err := client.Call(cmd.Context(), c, wire.Search, req)
+		found, err := client.Call(ctx, c, wire.Search, req)
 		if err != nil {
 			return err
 		}
-		switch err = a.printHits(found.Hits); {
+		err = a.printHits(found.Hits)
+		switch {
 		case len(found.Hits) == 0 && !a.json:
 			a.notef("Nothing found.")
 		case found.More:
 			a.notef("There are more hits; --limit shows them.")
 		}
 		return err
-	}
+	}, wire.Observe)
 	return cmd
 }
 
 func (a *app) printHits(hits []wire.Hit) error {
+	if a.json {
+		return printJSONLines(a, hits)
+	}
 	style := term.StyleFor(a.stdout)
 	for i, hit := range hits {
-		if a.json {
-			if err := a.printJSON(hit); err != nil {
-				return err
-			}
-			continue
-		}
 		var text strings.Builder
 		if i == 0 || hit.Task != hits[i-1].Task {
 			id := hit.Task.String()

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -33,29 +34,27 @@ and "/compact" summarizes the context. Options stay with the task.`,
   taskhost send 7W9YB2CD --steer 'leave the vendored code alone'
   taskhost send 7W9YB2CD '!go test ./...'`,
 		Args:              cobra.MinimumNArgs(2),
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
 	cmd.Flags().BoolVar(&steer, "steer", false, "join the run under way instead of queueing")
 	a.messageFlags(cmd, &s)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		if err := a.compose(ctx, &s, args[1:]); err != nil {
-			return err
-		}
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
 		if steer {
-			if s.Type != event.MessagePrompt {
-				return usagef("only a prompt can steer a run")
-			}
 			s.Type = event.MessageSteer
 		}
-		view, task, err := a.viewTask(ctx, args[0])
+		err := a.compose(cmd.Context(), &s, args[1:])
+		if err == nil && steer && s.Type != event.MessageSteer {
+			return usagef("only a prompt can steer a run")
+		}
+		return err
+	}
+	cmd.RunE = a.onView(func(ctx context.Context, view *follow.View, args []string) (err error) {
+		s.Task, err = resolve(ctx, view.Client, args[0])
 		if err != nil {
 			return err
 		}
-		defer view.Client.Close()
-		s.Task = task
 		return a.send(ctx, view, &s)
-	}
+	})
 	return cmd
 }
 
@@ -96,20 +95,6 @@ func (a *app) runFlags(cmd *cobra.Command, s *sending) {
 // compose makes the message from its words and files. What comes from standard
 // input is always a prompt, whatever it starts with.
 func (a *app) compose(ctx context.Context, s *sending, words []string) error {
-	typ, text := projections.ParseTyped(strings.Join(words, " "))
-	s.Type, s.ignoresInput = typ, len(words) > 0
-	if typ == event.MessagePrompt {
-		s.Mentions = projections.Mentions(text)
-	}
-	if i := slices.Index(words, "-"); i >= 0 && s.Type != event.MessageShell {
-		s.ignoresInput = false
-		input, err := a.readInput(ctx, wire.MaxMessageBytes)
-		if err != nil {
-			return err
-		}
-		parts := []string{strings.Join(words[:i], " "), input, strings.Join(words[i+1:], " ")}
-		s.Type, text = event.MessagePrompt, strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "\n\n")
-	}
 	var attachments []event.Block
 	for _, path := range s.files {
 		block, err := follow.Attachment(path)
@@ -118,11 +103,22 @@ func (a *app) compose(ctx context.Context, s *sending, words []string) error {
 		}
 		attachments = append(attachments, block)
 	}
-	s.Blocks = follow.Blocks(text, attachments)
+	typed, promptType := strings.Join(words, " "), cmp.Or(s.Type, event.MessagePrompt) // It may be a steer.
+	s.SetTyped(typed, attachments)
+	s.ignoresInput = len(words) > 0
+	if i := slices.Index(words, "-"); i >= 0 && s.Type != event.MessageShell {
+		input, err := a.readInput(ctx, wire.MaxMessageBytes)
+		if err != nil {
+			return err
+		}
+		parts := []string{strings.Join(words[:i], " "), input, strings.Join(words[i+1:], " ")}
+		s.SetText(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "\n\n"), attachments)
+		s.Type, s.ignoresInput = promptType, false
+	}
 	switch {
-	case !utf8.ValidString(text):
+	case !utf8.ValidString(typed):
 		return usagef("the prompt is not UTF-8 text")
-	case s.Type != event.MessagePrompt && len(attachments) > 0:
+	case s.Type != promptType && len(attachments) > 0:
 		return usagef("only a prompt can have attachments")
 	case len(s.Blocks) == 0 && len(words) > 0 && s.Type != event.MessageCompact:
 		return usagef("the prompt is empty")
@@ -130,8 +126,8 @@ func (a *app) compose(ctx context.Context, s *sending, words []string) error {
 	return nil
 }
 
-// noteUnsentInput says so if something was piped in and not asked for. It is not
-// read unasked, because a script may call us inside "while read".
+// noteUnsentInput warns if something was piped in but the prompt has no "-". Such input
+// is never read, because a script may run taskhost inside a "while read" loop.
 func (a *app) noteUnsentInput(s *sending) {
 	if s.ignoresInput && term.HoldsInput(a.stdin) {
 		s.ignoresInput = false

@@ -27,7 +27,7 @@ A new mode applies at once, and the rest from the next run.`,
   taskhost set 7W9YB2CD --mode edit
   taskhost set 7W9YB2CD --cwd ~/src/moved`,
 		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeTask,
+		ValidArgsFunction: a.completeTask(),
 	}
 	cmd.Flags().StringVar(&req.Title, "title", "", "rename the task to `TITLE`")
 	cmd.Flags().StringVar(&req.Folder, "cwd", "", "point the task at another `FOLDER`")

@@ -3,8 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io/fs"
-	"path/filepath"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -76,14 +75,11 @@ func hostRows(h *wire.HostStatus) [][]term.Cell {
 // diskUse adds up the files of a profile: the log, its backups and host.log.
 // Folders are left out, since a task's worktree is the project's.
 func diskUse(folder string) (total int64) {
-	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() && path != folder {
-			return fs.SkipDir
-		}
+	entries, _ := os.ReadDir(folder) // A new profile has no folder yet.
+	for _, entry := range entries {
 		if info, err := entry.Info(); err == nil && info.Mode().IsRegular() {
 			total += info.Size()
 		}
-		return nil
-	})
+	}
 	return total
 }

@@ -43,11 +43,16 @@ func printList[T any](a *app, items []T, header []string, ifEmpty string, row fu
 		a.notef("%s", ifEmpty)
 		return nil
 	}
-	rows := make([][]term.Cell, len(items))
+	return term.Table(a.stdout, header, mapped(items, row))
+}
+
+// mapped returns the result of convert for each item.
+func mapped[T, U any](items []T, convert func(T) U) []U {
+	results := make([]U, len(items))
 	for i, item := range items {
-		rows[i] = row(item)
+		results[i] = convert(item)
 	}
-	return term.Table(a.stdout, header, rows)
+	return results
 }
 
 // printf writes a line of data to standard output.
@@ -59,6 +64,13 @@ func (a *app) printf(format string, args ...any) error {
 // notef writes a line for the person to standard error.
 func (a *app) notef(format string, args ...any) {
 	_, _ = fmt.Fprintf(a.stderr, format+"\n", args...)
+}
+
+// noteLines writes lines of safe text for the person.
+func (a *app) noteLines(lines []string) {
+	for _, line := range lines {
+		a.notef("%s", line)
+	}
 }
 
 // yesFlag gives cmd the flag that answers [app.confirm].

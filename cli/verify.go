@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -87,29 +88,28 @@ func (a *app) rebuild(ctx context.Context, log *eventlog.Reader, progress *term.
 	return nil
 }
 
-func (a *app) reportVerified(done eventlog.Verified, problems []eventlog.Problem) error {
-	var errs []error
-	for _, p := range problems {
-		switch {
-		case a.json:
-			errs = append(errs, a.printJSON(p))
-		case p.Task.IsZero():
-			errs = append(errs, a.printf("%s", term.Line(p.Text)))
-		default:
-			errs = append(errs, a.printf("%s: %s", p.Task, term.Line(p.Text)))
-		}
+func describeProblem(p eventlog.Problem) string {
+	if p.Task.IsZero() {
+		return term.Line(p.Text)
 	}
+	return p.Task.String() + ": " + term.Line(p.Text)
+}
+
+func (a *app) reportVerified(done eventlog.Verified, problems []eventlog.Problem) error {
 	checked := fmt.Sprintf("%s and %s", term.Count(done.Tasks, "task"), term.Count(done.Events, "event"))
+	var err error
 	switch {
 	case a.json:
-		errs = append(errs, a.printJSON(struct {
+		err = errors.Join(printJSONLines(a, problems), a.printJSON(struct {
 			eventlog.Verified
 			Problems int `json:"problems"`
 		}{done, len(problems)}))
 	case len(problems) == 0:
-		errs = append(errs, a.printf("Checked %s: all is well.", checked))
+		err = a.printf("Checked %s: all is well.", checked)
+	default:
+		err = a.printf("%s", strings.Join(mapped(problems, describeProblem), "\n"))
 	}
-	if err := errors.Join(errs...); err != nil || len(problems) == 0 {
+	if err != nil || len(problems) == 0 {
 		return err
 	}
 	advice := ""

@@ -21,7 +21,7 @@ type changesView struct {
 	wire.Gaps
 }
 
-// changedFile is all that a diff has of one file. In its HTML, every hunk begins with its header.
+// changedFile is one file of a diff. In its HTML, every hunk begins with its header.
 type changedFile struct {
 	markup.File
 	// Paths is what to revert: the file's absolute path, and its earlier one if it was renamed.
@@ -88,23 +88,7 @@ func viewChangedFile(stretches []wire.FileDiff, revision int64) changedFile {
 }
 
 // labelsOf says what kind of change a file had, beyond the lines in it.
-func labelsOf(f wire.FileDiff) (labels []string) {
-	const link = "120000"
-	switch f.Status {
-	case wire.FileAdded:
-		labels = append(labels, "new")
-	case wire.FileDeleted:
-		labels = append(labels, "deleted")
-	case wire.FileRenamed:
-		labels = append(labels, "renamed from "+f.From)
-	}
-	if f.Binary {
-		labels = append(labels, "binary")
-	}
-	if f.Mode == link || f.OldMode == link {
-		labels = append(labels, "link")
-	} else if f.OldMode != "" && f.Mode != "" && f.OldMode != f.Mode {
-		labels = append(labels, "mode "+strings.TrimPrefix(f.OldMode, "100")+" → "+strings.TrimPrefix(f.Mode, "100"))
-	}
-	return labels
+func labelsOf(f wire.FileDiff) []string {
+	status := map[string][]string{wire.FileAdded: {"new"}, wire.FileDeleted: {"deleted"}, wire.FileRenamed: {"renamed from " + f.From}}
+	return append(status[f.Status], f.Traits()...)
 }

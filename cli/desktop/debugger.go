@@ -54,11 +54,7 @@ func (o *outline) frame(p progress) any {
 
 // followOutline is the feed of a task's spans and its newest revision.
 func followOutline(ctx context.Context, c *client.Client, task event.ID, _ string, send sender) error {
-	sub, err := c.Follow(ctx, wire.FollowRequest{Task: task, From: &event.Cursor{}, Raw: true})
-	if err != nil {
-		return err
-	}
-	return relay(ctx, sub, newOutline(), send)
+	return relayTask(ctx, c, wire.FollowRequest{Task: task, From: &event.Cursor{}, Raw: true}, newOutline(), send)
 }
 
 type momentView struct {
@@ -96,14 +92,12 @@ func moment(ctx context.Context, c *client.Client, request wire.SnapshotRequest)
 // indentation would dwarf it, stays as it is.
 func indented(text []byte) string {
 	const deepest = 32
-	if depth(text) > deepest {
-		return string(text)
+	if depth(text) <= deepest {
+		if out, err := json.Indent(text); err == nil {
+			return string(out)
+		}
 	}
-	out, err := json.Indent(text)
-	if err != nil {
-		return string(text)
-	}
-	return string(out)
+	return string(text)
 }
 
 func depth(text []byte) (deepest int) {

@@ -52,7 +52,7 @@ type Desktop struct {
 }
 
 // Listen joins the host, starting one if there is none, and takes a port. An
-// incompatible host is no failure: the page explains it. Call [Desktop.Serve] next.
+// incompatible host is not an error here, because the page explains it. Call [Desktop.Serve] next.
 func Listen(ctx context.Context, opts Options) (*Desktop, error) {
 	listener, err := listenOnLoopback(ctx, opts.Port)
 	if err != nil {
@@ -62,8 +62,11 @@ func Listen(ctx context.Context, opts Options) (*Desktop, error) {
 	if err := d.host.reopen(ctx); err != nil && !errors.Is(err, wire.Incompatible) {
 		return nil, errors.Join(err, listener.Close())
 	}
+	d.machines.byName = map[string]*machine{}
 	for _, name := range opts.Machines {
-		d.machines.add(name, opts.Client)
+		far := opts.Client
+		far.Host, far.Folder = name, ""
+		d.machines.byName[name] = &machine{newLink(far), name, make(chan struct{})}
 	}
 	if opts.Front != "" {
 		// This port belongs to the front, so it is not left for the next launch to take over.
@@ -73,8 +76,8 @@ func Listen(ctx context.Context, opts Options) (*Desktop, error) {
 		}
 		return d, nil
 	}
-	// On a full disk the desktop still works. Only the next one cannot take over this one's windows.
-	_ = d.succeed()
+	// If this fails, as on a full disk, the desktop still works, but the next one cannot take over its windows.
+	_ = d.recordLaunch()
 	return d, nil
 }
 

@@ -2,6 +2,7 @@ package desktop
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,11 +16,12 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
 	"taskhost/host/client"
+	"taskhost/host/jsonfile"
 	"taskhost/host/wire"
 )
 
-// Drafts outlast the window in the profile. The browser's storage will not do:
-// it belongs to a port, which changes with each launch and passes to other programs.
+// Drafts are kept in the profile, so that they outlast the window. The browser's storage is
+// tied to a port, which changes with each launch and may then be used by another program.
 // A draft is a folder that holds draftFile and, named by their hashes, its images.
 const draftFile = "draft.json"
 
@@ -58,8 +60,8 @@ type draftRequest struct {
 	SameEnd   int `json:"same_end,omitzero"`
 }
 
-// draftReply holds the stored draft. After a request to keep one, that means that
-// another window has changed it, and that nothing was written.
+// draftReply holds the stored draft. The reply to a request to keep a draft holds one
+// only if another window has changed it, in which case nothing was written.
 type draftReply struct {
 	Stored *draft `json:"stored,omitempty"`
 }
@@ -134,7 +136,7 @@ func (d *Desktop) writeDraft(folder string, kept *draft) error {
 			continue
 		}
 		wanted[block.Payload.Hash] = true
-		// One that is not held came back from the queue, and is in the task's log.
+		// An image that is not held here came from an earlier message, so the task's log has it.
 		image := d.images.get(block.Payload.Hash)
 		if image != nil && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == image.Hash }) {
 			if err := atomic.WriteFile(filepath.Join(folder, image.Hash), bytes.NewReader(image.Data)); err != nil {
@@ -142,17 +144,13 @@ func (d *Desktop) writeDraft(folder string, kept *draft) error {
 			}
 		}
 	}
-	var text bytes.Buffer
-	if err := encode(&text, kept); err != nil {
-		return err
-	}
-	if err := atomic.WriteFile(filepath.Join(folder, draftFile), &text); err != nil {
+	if err := jsonfile.Save(filepath.Join(folder, draftFile), kept); err != nil {
 		return err
 	}
 	return prune(folder, wanted)
 }
 
-// prune leaves only the wanted files, a review and the devices' subfolders in a draft's folder. It removes the folder if that is nothing.
+// prune leaves only the wanted files, a review and the devices' subfolders in a draft's folder. If nothing is left, it removes the folder.
 func prune(folder string, wanted map[string]bool) error {
 	entries, err := os.ReadDir(folder)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -190,21 +188,14 @@ func (d *Desktop) keptDraft(_ context.Context, c *client.Client, request draftRe
 	return draftReply{stored}, err
 }
 
-// readDraft returns a draft, or nil, and holds its images again.
+// readDraft returns a draft, or nil, and loads its images into d.images.
 func (d *Desktop) readDraft(folder string) (*draft, error) {
-	path := filepath.Join(folder, draftFile)
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	if err != nil {
+	var stored *draft
+	if err := jsonfile.Load(filepath.Join(folder, draftFile), &stored, "remove it to begin a new draft"); err != nil || stored == nil {
 		return nil, err
 	}
 	// The first release wrote no version. Such a draft must still differ from none.
-	stored := &draft{Version: draftVersion{Writer: "unknown"}}
-	if err := json.Unmarshal(text, stored); err != nil {
-		return nil, fmt.Errorf("cannot read the draft %s: %w", path, err)
-	}
+	stored.Version.Writer = cmp.Or(stored.Version.Writer, "unknown")
 	entries, err := os.ReadDir(folder)
 	for _, entry := range entries {
 		if entry.IsDir() || entry.Name() == draftFile || entry.Name() == reviewFile || d.images.get(entry.Name()) != nil {

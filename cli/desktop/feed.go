@@ -12,6 +12,7 @@ import (
 
 	"taskhost/eventlog/json"
 	"taskhost/host/client"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 )
 
@@ -56,7 +57,7 @@ func (d *Desktop) feed(serve func(context.Context, *http.Request, sender) error)
 	}
 }
 
-// encode writes a value for the page, to which a missing list is an empty one.
+// encode writes a value as JSON for the page. A nil slice or map is written as an empty one.
 func encode(w io.Writer, value any) error {
 	return jsonv2.MarshalWrite(w, value, json.Options, jsonv2.FormatNilSliceAsNull(false), jsonv2.FormatNilMapAsNull(false))
 }
@@ -69,8 +70,17 @@ type framer interface {
 	frame(progress) any
 }
 
+// relayTask is [relay] for a subscription to one task.
+func relayTask(ctx context.Context, c *client.Client, request wire.FollowRequest, f framer, send sender) error {
+	sub, err := c.Follow(ctx, request)
+	if err != nil {
+		return err
+	}
+	return relay(ctx, sub, f, send)
+}
+
 // relay sends a subscription to a page until ctx or the subscription ends.
-// While the host is away, its frames tell the page that it is behind.
+// While the host is away, the frames tell the page that it is behind.
 func relay(ctx context.Context, sub *client.Subscription, f framer, send sender) error {
 	defer sub.Close()
 	for {
@@ -89,10 +99,8 @@ func relay(ctx context.Context, sub *client.Subscription, f framer, send sender)
 				return err
 			}
 		}
-		select {
-		case <-time.After(pace):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := wake.Sleep(ctx, pace); err != nil {
+			return err
 		}
 	}
 }

@@ -24,32 +24,41 @@ type folderView struct {
 	Folders []string `json:"folders"`
 }
 
-// describeFolder resolves a path as a person typed it.
+// describeFolder resolves a path as a person typed it, or suggests ways to complete it.
+// Only this machine's folders are suggested.
 func describeFolder(ctx context.Context, c *client.Client, request folderRequest) (view folderView, err error) {
-	if c.Machine() != "" {
-		return describeFarFolder(ctx, c, request)
+	path, near := request.Path, c.Machine() == ""
+	if near {
+		path = expandHome(path)
 	}
-	path := expandHome(request.Path)
 	if request.Complete {
-		parent, start := filepath.Split(path)
-		entries, _ := os.ReadDir(parent) // half a path suggests nothing
-		for _, entry := range entries {
-			rest, matches := strings.CutPrefix(entry.Name(), start)
-			if matches && entry.IsDir() && (start != "" || rest[0] != '.') && len(view.Folders) < maxSuggestions {
-				view.Folders = append(view.Folders, request.Path+rest)
-			}
+		if near {
+			view.Folders = completions(request.Path, path)
 		}
 		return view, nil
 	}
-	view.Path, err = filepath.Abs(path)
+	view.Path, err = c.Abs(path)
 	if err != nil {
 		return view, err
 	}
-	if info, err := os.Stat(view.Path); err != nil || !info.IsDir() {
+	if info, err := os.Stat(view.Path); near && (err != nil || !info.IsDir()) {
 		return view, wire.Errorf(wire.NotFound, "there is no folder at %s", view.Path)
 	}
 	view.FolderInfo, err = client.Call(ctx, c, wire.InspectFolder, wire.FolderRequest{Folder: view.Path})
 	return view, err
+}
+
+// completions returns the folders whose paths start with path, each spelt so that it starts as typed.
+func completions(typed, path string) (folders []string) {
+	parent, start := filepath.Split(path)
+	entries, _ := os.ReadDir(parent) // A parent that cannot be read suggests nothing.
+	for _, entry := range entries {
+		rest, matches := strings.CutPrefix(entry.Name(), start)
+		if matches && entry.IsDir() && (start != "" || rest[0] != '.') && len(folders) < maxSuggestions {
+			folders = append(folders, typed+rest)
+		}
+	}
+	return folders
 }
 
 func expandHome(path string) string {
@@ -57,14 +66,4 @@ func expandHome(path string) string {
 		return home + path[1:]
 	}
 	return path
-}
-
-// describeFarFolder resolves a path on another machine, for which it has no suggestions.
-func describeFarFolder(ctx context.Context, c *client.Client, request folderRequest) (view folderView, err error) {
-	view.Path, err = c.Abs(request.Path)
-	if err != nil || request.Complete {
-		return view, err
-	}
-	view.FolderInfo, err = client.Call(ctx, c, wire.InspectFolder, wire.FolderRequest{Folder: view.Path})
-	return view, err
 }

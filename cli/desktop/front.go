@@ -29,7 +29,7 @@ func (d *Desktop) announceFront(ctx context.Context) error {
 }
 
 // withFront serves the requests that came through the HTTPS front, until ctx ends. It passes all others to own.
-// The launch's secret is worth nothing through the front. Only the page's files are served without a credential.
+// The launch's secret is not accepted through the front. Only the page's files are served without a credential.
 func (d *Desktop) withFront(ctx context.Context, own http.Handler) http.Handler {
 	if d.opts.Front == "" {
 		return own
@@ -81,7 +81,7 @@ func (all *devices) greet(w http.ResponseWriter, r *http.Request) {
 	}
 	paired, err := all.find(r.Context(), credential, request.Start)
 	if err == nil || request.Code != "" {
-		// A link that has been spent must leave its credential, whatever failed afterwards.
+		// A code works only once, so the browser gets its credential even if a later step failed.
 		setCredential(w, credential, int(cookieLife.Seconds()))
 	} else if credential != "" && errors.Is(err, wire.Unpaired) {
 		setCredential(w, "", -1)

@@ -43,9 +43,5 @@ func (g *glance) frame(p progress) any {
 }
 
 func followGlance(ctx context.Context, c *client.Client, task event.ID, _ string, send sender) error {
-	sub, err := c.Follow(ctx, wire.FollowRequest{Task: task})
-	if err != nil {
-		return err
-	}
-	return relay(ctx, sub, &glance{far: c.Machine() != ""}, send)
+	return relayTask(ctx, c, wire.FollowRequest{Task: task}, &glance{far: c.Machine() != ""}, send)
 }

@@ -42,7 +42,7 @@ type place struct {
 // taskList gathers the changes to the list of tasks for the next frame.
 type taskList struct {
 	client *client.Client
-	// unlisted says that a reset is still to be answered. It can arrive before the link is up.
+	// unlisted says that the list must be fetched again after a reset, which can arrive before the link is up.
 	unlisted bool
 	homeFrame
 }
@@ -58,7 +58,7 @@ func (l *taskList) take(ctx context.Context, u wire.Update) error {
 		link, _ := l.client.Link()
 		l.homeFrame = homeFrame{Reset: true, Account: link.Host.Account, Tasks: page.Tasks, Next: page.Next}
 	}
-	// The page removes after it adds, and an import can bring a task back.
+	// The page applies removals last, so a task that an import has brought back must not stay in Removed.
 	for _, task := range u.Tasks {
 		l.Removed = slices.DeleteFunc(l.Removed, func(id event.ID) bool { return id == task.Task })
 	}
@@ -88,8 +88,9 @@ func (d *Desktop) home(ctx context.Context, _ *http.Request, send sender) error 
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	watcher.Go(func() {
-		// It fails only with the socket, which ends the list too.
-		_ = d.host.watch(ctx, func(view linkView) error { return send(homeFrame{Link: &view}) })
+		for view := range d.host.views(ctx) {
+			_ = send(homeFrame{Link: &view}) // If the socket has failed, the list's feed ends too.
+		}
 	})
 	for _, far := range d.machines.byName {
 		watcher.Go(func() { d.followMachine(ctx, far, send) })
@@ -106,8 +107,12 @@ func (d *Desktop) home(ctx context.Context, _ *http.Request, send sender) error 
 			}
 		}
 	})
+	return relayList(ctx, d.host, send)
+}
 
-	c, err := d.host.await(ctx)
+// relayList sends a host's list of tasks as a [homeFrame] for each change, once the link is up.
+func relayList(ctx context.Context, l *link, send sender) error {
+	c, err := l.await(ctx)
 	if err != nil {
 		return err
 	}

@@ -75,8 +75,7 @@ func (d *Desktop) payload(ctx context.Context, c *client.Client, task event.ID, 
 	return &payload, err
 }
 
-func (d *Desktop) image(w http.ResponseWriter, r *http.Request, c *client.Client) error {
-	task, _ := event.ParseID(r.PathValue("task")) // a new task's draft has none
+func (d *Desktop) image(w http.ResponseWriter, r *http.Request, c *client.Client, task event.ID) error {
 	payload, err := d.payload(r.Context(), c, task, r.PathValue("hash"))
 	if err != nil {
 		return err

@@ -1,8 +1,10 @@
 package desktop
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"iter"
 	"sync"
 
 	"taskhost/host/client"
@@ -10,8 +12,8 @@ import (
 	"taskhost/host/wire"
 )
 
-// link is the desktop's one connection to the host. It has no client until it
-// has met a compatible host.
+// link is the desktop's connection to one host. It has no client until it
+// has reached a compatible host.
 type link struct {
 	opts    client.Options
 	opening sync.Mutex
@@ -92,54 +94,48 @@ type linkView struct {
 	Storage string           `json:"storage,omitempty"` // why the log cannot be written
 }
 
-// watch calls show with the state of the link, now and after each change, until ctx ends.
-func (l *link) watch(ctx context.Context, show func(linkView) error) error {
-	for {
-		l.mu.Lock()
-		c, refusal, storage, changed := l.client, l.refusal, l.storage, l.changed.Next()
-		l.mu.Unlock()
-		state, moved := client.Link{State: client.Lost}, (<-chan struct{})(nil)
-		if c != nil {
-			state, moved = c.Link()
-		}
-		view := linkView{State: state.State}
-		if storage.Code != "" {
-			view.Storage = storage.Message
-		}
-		if state.State == client.Lost {
-			if refusal == nil {
-				refusal = state.Err
+// views yields the state of the link, now and after each change, until ctx ends.
+func (l *link) views(ctx context.Context) iter.Seq[linkView] {
+	return func(yield func(linkView) bool) {
+		for ctx.Err() == nil {
+			l.mu.Lock()
+			c, refusal, storage, changed := l.client, l.refusal, l.storage, l.changed.Next()
+			l.mu.Unlock()
+			state, moved := client.Link{State: client.Lost}, (<-chan struct{})(nil)
+			if c != nil {
+				state, moved = c.Link()
 			}
-			if reason, ok := errors.AsType[*wire.Error](refusal); ok {
-				view.Message = reason.Message
+			view := linkView{State: state.State}
+			if storage.Code != "" {
+				view.Storage = storage.Message
 			}
-			if errors.Is(refusal, wire.Incompatible) {
-				view.State = "incompatible"
+			if state.State == client.Lost {
+				refusal = cmp.Or(refusal, state.Err)
+				if reason, ok := errors.AsType[*wire.Error](refusal); ok {
+					view.Message = reason.Message
+				}
+				if errors.Is(refusal, wire.Incompatible) {
+					view.State = "incompatible"
+				}
 			}
-		}
-		if err := show(view); err != nil {
-			return err
-		}
-		select {
-		case <-changed:
-		case <-moved:
-		case <-ctx.Done():
-			return ctx.Err()
+			if !yield(view) {
+				return
+			}
+			select {
+			case <-changed:
+			case <-moved:
+			case <-ctx.Done():
+			}
 		}
 	}
 }
 
 // await returns the client once it is connected.
 func (l *link) await(ctx context.Context) (*client.Client, error) {
-	connected := errors.New("connected")
-	err := l.watch(ctx, func(view linkView) error {
+	for view := range l.views(ctx) {
 		if view.State == client.Connected {
-			return connected
+			return l.get()
 		}
-		return nil
-	})
-	if !errors.Is(err, connected) {
-		return nil, err
 	}
-	return l.get()
+	return nil, ctx.Err()
 }

@@ -11,10 +11,11 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/client"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 )
 
-// The delays between tries to reach a machine for the first time. After that, its client mends the link.
+// The delays between tries to reach a machine for the first time. After that, its client reconnects by itself.
 const firstMachineRetry, longestMachineRetry = 2 * time.Second, time.Minute
 
 // machines are the desktop's links to the hosts of other machines.
@@ -30,26 +31,16 @@ type machine struct {
 	tried chan struct{} // closed after the first try to connect
 }
 
-func (m *machines) add(name string, opts client.Options) {
-	opts.Host, opts.Folder = name, ""
-	if m.byName == nil {
-		m.byName = map[string]*machine{}
-	}
-	m.byName[name] = &machine{newLink(opts), name, make(chan struct{})}
-}
-
 // stay connects to a machine, and stays connected until ctx ends.
 func (m *machine) stay(ctx context.Context) {
 	defer m.close()
 	err := m.reopen(ctx)
 	close(m.tried)
 	for delay := firstMachineRetry; err != nil; delay = min(2*delay, longestMachineRetry) {
-		select {
-		case <-time.After(delay):
-			err = m.reopen(ctx)
-		case <-ctx.Done():
+		if wake.Sleep(ctx, delay) != nil {
 			return
 		}
+		err = m.reopen(ctx)
 	}
 	<-ctx.Done()
 }
@@ -161,23 +152,15 @@ func (d *Desktop) followMachine(ctx context.Context, far *machine, send sender) 
 	var watcher sync.WaitGroup
 	defer watcher.Wait()
 	watcher.Go(func() {
-		// It fails only with the page's socket.
-		_ = far.watch(ctx, func(view linkView) error {
+		for view := range far.views(ctx) {
 			if _, err := far.get(); err != nil {
 				view.Message = err.Error()
 			}
-			return send(homeFrame{Far: &farFrame{Machine: far.name, Link: &view}})
-		})
+			_ = send(homeFrame{Far: &farFrame{Machine: far.name, Link: &view}}) // If the socket has failed, ctx ends.
+		}
 	})
-	c, err := far.await(ctx)
-	if err != nil {
-		return
-	}
-	sub, err := c.Watch(ctx)
-	if err != nil {
-		return
-	}
-	_ = relay(ctx, sub, &taskList{client: c}, func(frame any) error { // The page hears of a failure through the link.
+	_ = relayList(ctx, far.link, func(frame any) error { // The page hears of a failure through the link.
+		c, _ := far.get()
 		list := frame.(homeFrame)
 		for _, task := range list.Tasks {
 			d.machines.byID.Store(task.Task, far)

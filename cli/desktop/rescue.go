@@ -10,12 +10,10 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"os"
 	"path/filepath"
 
-	"github.com/natefinch/atomic"
-
 	"taskhost/eventlog/json"
+	"taskhost/host/jsonfile"
 	"taskhost/host/wire"
 )
 
@@ -34,8 +32,8 @@ type launch struct {
 	Key  []byte `json:"key"`
 }
 
-// succeed records this launch in the profile, and reads the one before it.
-func (d *Desktop) succeed() error {
+// recordLaunch records this launch in the profile, and reads the one before it.
+func (d *Desktop) recordLaunch() error {
 	d.launch = launch{Port: d.listener.Addr().(*net.TCPAddr).Port, Key: make([]byte, 32)}
 	_, _ = rand.Read(d.launch.Key) // it never fails
 	c, _ := d.host.get()
@@ -43,20 +41,16 @@ func (d *Desktop) succeed() error {
 		return nil
 	}
 	path := filepath.Join(c.Profile().Data, launchFile)
-	if text, err := os.ReadFile(path); err == nil && json.Unmarshal(text, &d.previous) != nil {
+	if jsonfile.Load(path, &d.previous, "") != nil {
 		d.previous = launch{}
 	}
-	text, err := json.Marshal(d.launch)
-	if err != nil {
-		return err
-	}
-	return atomic.WriteFile(path, bytes.NewReader(text))
+	return jsonfile.Save(path, d.launch)
 }
 
 // rescue keeps a draft for a window that has lost its desktop.
 func (d *Desktop) rescue(w http.ResponseWriter, r *http.Request) {
-	sealed, _ := io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxMessageBytes)) // a part of one does not decrypt
-	// A window whose connection is being mended cannot tell that its own desktop is still there.
+	sealed, _ := io.ReadAll(http.MaxBytesReader(w, r.Body, wire.MaxMessageBytes)) // A body that was cut short fails to decrypt.
+	// This launch's key is tried too, because a window that is reconnecting cannot tell that its desktop is still there.
 	for _, key := range [][]byte{d.previous.Key, d.launch.Key} {
 		if reply, err := d.keepSealed(r.Context(), key, sealed); err == nil {
 			_, _ = w.Write(reply)

@@ -1,23 +1,19 @@
 package desktop
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/natefinch/atomic"
-
 	"taskhost/eventlog/event"
-	"taskhost/eventlog/json"
 	"taskhost/host/client"
+	"taskhost/host/jsonfile"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -112,7 +108,7 @@ func (r *review) sent(receipt event.ID) {
 // updateReview applies a change to the stored review, after dropping comments that turn out to have been sent.
 func (d *Desktop) updateReview(ctx context.Context, c *client.Client, task event.ID, change func(*review)) (review, error) {
 	path := filepath.Join(ownDrafts(c, task.String()), reviewFile)
-	r, _, err := readReview(path)
+	r, err := readReview(path)
 	var found wire.LookupResult
 	if err == nil && !r.Sending.IsZero() {
 		found, err = client.Call(ctx, c, wire.Lookup, wire.LookupRequest{Receipt: r.Sending})
@@ -122,36 +118,30 @@ func (d *Desktop) updateReview(ctx context.Context, c *client.Client, task event
 	}
 	d.drafting.Lock()
 	defer d.drafting.Unlock()
-	r, before, err := readReview(path)
+	r, err = readReview(path)
 	if err != nil {
 		return r, err
 	}
+	before := review{slices.Clone(r.Comments), maps.Clone(r.Seen), r.Sending}
 	if found.Admission != nil {
 		r.sent(found.Admission.Receipt)
 	}
 	change(&r)
-	after, err := json.Marshal(r)
-	if err != nil || bytes.Equal(before, after) || before == nil && len(r.Comments)+len(r.Seen) == 0 {
-		return r, err
+	if reflect.DeepEqual(r, before) {
+		return r, nil
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return r, err
 	}
-	return r, atomic.WriteFile(path, bytes.NewReader(after))
+	return r, jsonfile.Save(path, r)
 }
 
-func readReview(path string) (r review, text []byte, err error) {
-	r = review{Comments: []comment{}, Seen: map[string]string{}}
-	text, err = os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return r, nil, nil
-	} else if err != nil {
-		return r, nil, err
+func readReview(path string) (r review, err error) {
+	err = jsonfile.Load(path, &r, "remove it to begin a new review")
+	if r.Seen == nil {
+		r.Seen = map[string]string{}
 	}
-	if err := json.Unmarshal(text, &r); err != nil || r.Seen == nil {
-		return r, nil, fmt.Errorf("cannot read the review %s; remove it to begin a new one", path)
-	}
-	return r, text, nil
+	return r, err
 }
 
 // reviewMessage words comments for an engine, in the order of the files and their lines.

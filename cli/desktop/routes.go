@@ -39,10 +39,7 @@ func (d *Desktop) routes() http.Handler {
 }
 
 func asset(w http.ResponseWriter, r *http.Request) {
-	name := r.PathValue("file")
-	if name == "" {
-		name = "index.html"
-	}
+	name := cmp.Or(r.PathValue("file"), "index.html")
 	content, err := fs.ReadFile(page, "page/"+name)
 	if err != nil {
 		http.NotFound(w, r)
@@ -124,16 +121,25 @@ func call[P, R any](d *Desktop, m wire.Method[P, R]) request {
 }
 
 // download handles a request for bytes. A failure breaks the response, so half a file never passes for a whole one.
-func (d *Desktop) download(serve func(http.ResponseWriter, *http.Request, *client.Client) error) http.HandlerFunc {
+func (d *Desktop) download(serve func(http.ResponseWriter, *http.Request, *client.Client, event.ID) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		// An export's file is named after its task. A new task's draft has none.
 		id, _, _ := strings.Cut(cmp.Or(r.PathValue("task"), r.PathValue("file")), ".")
 		task, _ := event.ParseID(id)
 		c, err := d.clientFor(r.Context(), wire.TaskRequest{Task: task})
-		if err != nil || serve(w, r, c) != nil {
+		if err != nil || serve(w, r, c, task) != nil {
 			panic(http.ErrAbortHandler)
 		}
 	}
+}
+
+// export serves TASK.md as Markdown, and TASK with any other ending as an archive.
+func export(w http.ResponseWriter, r *http.Request, c *client.Client, task event.ID) error {
+	w.Header().Set("Content-Type", "application/octet-stream")
+	if path.Ext(r.PathValue("file")) == ".md" {
+		return client.ExportMarkdown(r.Context(), c, task, w)
+	}
+	return client.Export(r.Context(), c, task, w)
 }
 
 func (d *Desktop) reopen(ctx context.Context, none wire.None) (wire.None, error) {

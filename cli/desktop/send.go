@@ -2,7 +2,6 @@ package desktop
 
 import (
 	"context"
-	"strings"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/client"
@@ -17,19 +16,11 @@ type sendRequest struct {
 }
 
 func (d *Desktop) send(ctx context.Context, c *client.Client, request sendRequest) (wire.Admission, error) {
-	send := request.SendRequest
-	if err := d.attach(ctx, c, send.Task, send.Blocks); err != nil {
+	if err := d.attach(ctx, c, request.Task, request.Blocks); err != nil {
 		return wire.Admission{}, err
 	}
-	typ, text := projections.ParseTyped(request.Typed)
-	send.Mentions = projections.Mentions(text)
-	if typ != event.MessagePrompt {
-		send.Type = typ
-	}
-	if strings.TrimSpace(text) != "" {
-		send.Blocks = append(event.Text(text), send.Blocks...)
-	}
-	return client.Call(ctx, c, wire.Send, send)
+	request.SetTyped(request.Typed, request.Blocks)
+	return client.Call(ctx, c, wire.Send, request.SendRequest)
 }
 
 // compareRequest is [sendRequest] for a comparison.

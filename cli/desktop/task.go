@@ -180,11 +180,7 @@ func followTask(ctx context.Context, c *client.Client, task event.ID, cursor str
 			request.From, t = &from, newTranscript(then)
 		}
 	}
-	sub, err := c.Follow(ctx, request)
-	if err != nil {
-		return err
-	}
-	return relay(ctx, sub, t, send)
+	return relayTask(ctx, c, request, t, send)
 }
 
 func olderRows(ctx context.Context, c *client.Client, request wire.RowsRequest) (taskFrame, error) {

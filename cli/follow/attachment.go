@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
@@ -33,12 +32,4 @@ func Attachment(path string) (event.Block, error) {
 		return event.Block{}, fmt.Errorf("%s is empty", path)
 	}
 	return wire.Attachment(absolute, data), nil
-}
-
-// Blocks returns a message of text, if there is any, and attachments.
-func Blocks(text string, attachments []event.Block) []event.Block {
-	if strings.TrimSpace(text) == "" {
-		return attachments
-	}
-	return append(event.Text(text), attachments...)
 }

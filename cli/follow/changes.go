@@ -22,38 +22,35 @@ func (c *conversation) changes(path string) wire.Changes {
 
 // diff prints what the task changed.
 func (c *conversation) diff(path string) {
-	call(c.display, wire.Diff, fixed(wire.DiffRequest{Changes: c.changes(path)}), func(diff wire.DiffResult) {
+	call(c.display, wire.Diff, wire.DiffRequest{Changes: c.changes(path)}, func(diff wire.DiffResult) {
 		for _, file := range diff.Files {
 			c.transcript.Patch(file.Name, term.Join(describe(file), file.Omitted, file.Doubt), file.Patch)
 		}
 		if len(diff.Files) == 0 {
 			c.sayf("No changes.")
 		}
-		c.sayGaps(diff.Gaps)
+		c.sayGaps("Not shown", diff.Gaps)
 	})
 }
 
 func describe(file wire.FileDiff) string {
-	status := strings.TrimPrefix(file.Status, wire.FileModified)
+	status, lines := strings.TrimPrefix(file.Status, wire.FileModified), ""
 	if file.From != "" {
 		status += " from " + file.From
 	}
-	if file.Binary {
-		return term.Join(status, "binary")
+	if !file.Binary {
+		lines = fmt.Sprintf("+%d -%d", file.Added, file.Removed)
 	}
-	return term.Join(status, fmt.Sprintf("+%d -%d", file.Added, file.Removed))
+	return term.Join(status, term.Join(file.Traits()...), lines)
 }
 
-func (c *conversation) sayGaps(gaps wire.Gaps) {
-	notes := slices.Clone(gaps.Notes)
-	for _, file := range gaps.Left {
-		notes = append(notes, "Left out: "+file.Name+" ("+file.Why+")")
-	}
-	if len(gaps.Unrecorded) > 0 {
-		notes = append(notes, "Not recorded: whatever "+term.Count(len(gaps.Unrecorded), "step")+" changed, such as "+gaps.Unrecorded[0].Title)
-	}
-	if len(notes) > 0 {
-		c.transcript.Say(c.screen.Yellow, strings.Join(notes, "\n"))
+func (c *conversation) sayGaps(heading string, gaps wire.Gaps) {
+	c.sayLines(c.screen.Yellow, GapLines(heading, gaps))
+}
+
+func (c *conversation) sayLines(paint func(string) string, lines []string) {
+	if len(lines) > 0 {
+		c.transcript.Say(paint, strings.Join(lines, "\n"))
 	}
 }
 
@@ -64,10 +61,10 @@ func (c *conversation) undo(path string) {
 		c.previewRevert(all)
 		return
 	}
-	call(c.display, wire.Diff, fixed(wire.DiffRequest{Changes: all}), func(diff wire.DiffResult) {
+	call(c.display, wire.Diff, wire.DiffRequest{Changes: all}, func(diff wire.DiffResult) {
 		if len(diff.Files) == 0 {
 			c.sayf("There are no changes to undo.")
-			c.sayGaps(diff.Gaps)
+			c.sayGaps("Not reverted", diff.Gaps)
 			return
 		}
 		items := []term.Item{choice("last", "The last run's changes"), choice("all", "All of the task's changes")}
@@ -81,7 +78,7 @@ func (c *conversation) undo(path string) {
 		c.pick("Undo", "undoes it", items, func(value string) {
 			doubtful := slices.ContainsFunc(diff.Files, func(file wire.FileDiff) bool { return file.Path == value && file.Doubt != "" })
 			if chosen := choices[value]; chosen.Paths != nil && !doubtful {
-				c.revert(wire.RevertRequest{Changes: chosen, At: diff.Revision}) // the list has shown just this
+				c.revert(wire.RevertRequest{Changes: chosen, At: diff.Revision}) // The list has served as the preview.
 			} else {
 				c.previewRevert(chosen)
 			}
@@ -95,7 +92,7 @@ func (c *conversation) redo(string) {
 
 // previewRevert says what a revert would do, and does just that if the person agrees.
 func (c *conversation) previewRevert(changes wire.Changes) {
-	call(c.display, wire.Revert, fixed(wire.RevertRequest{Changes: changes, DryRun: true}), func(plan wire.RevertResult) {
+	call(c.display, wire.Revert, wire.RevertRequest{Changes: changes, DryRun: true}, func(plan wire.RevertResult) {
 		c.sayPlan(plan.Files, plan.Gaps)
 		if len(plan.Files) == 0 {
 			c.sayf("There are no changes to undo.")
@@ -108,16 +105,14 @@ func (c *conversation) previewRevert(changes wire.Changes) {
 }
 
 func (c *conversation) sayPlan(files []wire.RevertedFile, gaps wire.Gaps) {
-	for _, file := range files {
-		c.sayf("%s", term.Join(map[bool]string{true: "remove  ", false: "restore "}[file.Removed]+file.Name, file.Doubt))
-	}
-	c.sayGaps(gaps)
+	c.sayLines(c.screen.Dim, PlanLines(files))
+	c.sayGaps("Not reverted", gaps)
 }
 
 func (c *conversation) revert(req wire.RevertRequest) {
 	req.Receipt = event.NewID()
-	call(c.display, wire.Revert, fixed(req), func(done wire.RevertResult) {
-		c.sayGaps(done.Gaps)
+	call(c.display, wire.Revert, req, func(done wire.RevertResult) {
+		c.sayGaps("Not reverted", done.Gaps)
 		c.sayf("Changed %s. /redo takes that back.", term.Count(len(done.Files), "file"))
 	})
 }

@@ -52,7 +52,7 @@ func commands() []command {
 		define("cancel", "", "stop the run under way", (*conversation).cancelRun),
 		define("retry", "", "run the last message again, if it did not complete", onTask((*conversation).retry)),
 		define("continue", "", "let the held messages run", onTask(func(c *conversation, _ string) {
-			call(c.display, wire.ContinueQueue, fixed(wire.TaskRequest{Task: c.state.Task}), nil)
+			call(c.display, wire.ContinueQueue, wire.TaskRequest{Task: c.state.Task}, nil)
 		})),
 		define("drop", "", "take the last queued message back into the editor", (*conversation).drop),
 		define(projections.CompactCommand, "[KEEP]", "summarize the context to make room", nil),
@@ -138,7 +138,7 @@ func (c *conversation) cancelRun(string) {
 func (c *conversation) retry(string) {
 	req := wire.RetryRequest{Receipt: event.NewID(), Task: c.state.Task}
 	c.mine[req.Receipt] = true
-	admit(c.display, wire.Retry, req, c.complainIfRefused)
+	admit(c.display, wire.Retry, req, nil)
 }
 
 func (c *conversation) drop(string) {
@@ -147,7 +147,7 @@ func (c *conversation) drop(string) {
 		return
 	}
 	task, m := c.state.Task, c.state.Queue[len(c.state.Queue)-1]
-	call(c.display, wire.Cancel, fixed(wire.CancelRequest{Task: task, Message: m.ID, IfQueued: true}), func(result wire.CancelResult) {
+	call(c.display, wire.Cancel, wire.CancelRequest{Task: task, Message: m.ID, IfQueued: true}, func(result wire.CancelResult) {
 		if result.Effect == wire.CancelWithdrawn {
 			c.takeBack(task, m)
 		} else {

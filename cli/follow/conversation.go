@@ -42,7 +42,7 @@ type conversation struct {
 	menu        menu
 	candidates  []string // the paths that the last Tab could not choose between
 	escaped     bool     // the last key was an Esc that did nothing
-	prompted    bool     // a terminal with no live region shows its prompt
+	prompted    bool     // the prompt is showing, on a terminal with no live region
 
 	picker      *term.Picker // takes the editor's place while it is not nil
 	picked      func(value string)
@@ -81,7 +81,7 @@ func (c *conversation) begin(start Conversation) {
 		c.send(start.First)
 	}
 	if start.PickTask {
-		call(c.display, wire.List, fixed(wire.ListRequest{WaitingFirst: true, Limit: listedTasks}), func(list wire.ListResult) {
+		call(c.display, wire.List, wire.ListRequest{WaitingFirst: true, Limit: listedTasks}, func(list wire.ListResult) {
 			c.tasksChanged(wire.Update{Reset: true, Tasks: list.Tasks})
 			c.pickTask("")
 		})
@@ -90,7 +90,7 @@ func (c *conversation) begin(start Conversation) {
 
 // loadHistory lets Up reach what was sent to the project's other tasks.
 func (c *conversation) loadHistory() {
-	aside(c.display, wire.Prompts, wire.PromptsRequest{Project: c.project(), Limit: 200}, func(result wire.PromptsResult, _ error) {
+	background(c.display, calling(c.display, wire.Prompts, wire.PromptsRequest{Project: c.project(), Limit: 200}), func(result wire.PromptsResult, _ error) {
 		c.editor.RememberOlder(result.Prompts...)
 	})
 }
@@ -142,13 +142,13 @@ func (c *conversation) farewell() {
 	}
 	c.display.farewell()
 	if c.err == nil && c.state.Run == nil && !c.state.Task.IsZero() {
-		c.sayf("Go on with: %s attach %s", c.program(), c.id())
+		c.sayf("Go on with: %s attach %s", c.Program, c.id())
 	}
 }
 
 func (c *conversation) occupied() bool { return c.picker != nil || c.editor.Text() != "" }
 
-// current names the run that is shown, or the message just sent whose run is about to be.
+// current returns the message that is running, or else the one that was just sent and is about to run.
 func (c *conversation) current() event.ID { return cmp.Or(c.state.Run.ID(), c.starting) }
 
 // interrupt cancels a run that was started here, and otherwise leaves.

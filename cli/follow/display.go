@@ -28,7 +28,7 @@ type mode interface {
 	lost(error)
 	notice(wire.Notice)
 
-	// key takes a key that no question wanted, and interrupt takes Ctrl-C.
+	// key handles a key that is not meant for a question, and interrupt handles Ctrl-C.
 	key(term.Key)
 	interrupt()
 	// occupied reports whether the person is in the middle of typing or choosing something.
@@ -55,7 +55,7 @@ type display struct {
 	state      projections.State
 	questions
 
-	ctx         context.Context // outlives an interrupt, which still has to cancel the run
+	ctx         context.Context // does not end at an interrupt, because the run must then still be cancelled
 	workers     sync.WaitGroup
 	updates     chan delivery
 	unsubscribe func()
@@ -159,7 +159,7 @@ func (d *display) farewell() {
 }
 
 func (d *display) sayDetached() {
-	d.sayf("Detached; the work goes on. Come back with: %s attach %s", d.program(), d.id())
+	d.sayf("Detached; the work goes on. Come back with: %s attach %s", d.Program, d.id())
 }
 
 // prepare asks the open questions, and takes the keyboard only while there is a
@@ -209,7 +209,7 @@ func (d *display) key(key term.Key) {
 	case key.Name == "ctrl+o":
 		d.transcript.Expand()
 	case key.Name == "shift+tab" && d.dialog != nil:
-		call(d, wire.Change, fixed(wire.ChangeRequest{Task: d.state.Task, Options: nextMode(d.permissionMode())}), nil)
+		call(d, wire.Change, wire.ChangeRequest{Task: d.state.Task, Options: nextMode(d.permissionMode())}, nil)
 	}
 }
 
@@ -245,7 +245,7 @@ func (d *display) ctrlC() {
 
 func (d *display) interrupt() { d.leaving = true }
 
-// cancelOrLeave is Ctrl-C for a message that was sent from here. The second one leaves.
+// cancelOrLeave handles Ctrl-C for a message that was sent from here. The first press cancels, and the second leaves.
 func (d *display) cancelOrLeave(message event.ID, done func(wire.CancelResult)) {
 	if link, _ := d.Client.Link(); d.cancelling == message || link.State == client.Lost {
 		d.leaving = true
@@ -254,8 +254,10 @@ func (d *display) cancelOrLeave(message event.ID, done func(wire.CancelResult)) 
 	}
 }
 
-// cancel names the message that was shown, so it can never stop the one after.
+// cancel stops one message. It names the message, so that it can never stop a later one by mistake.
 func (d *display) cancel(message event.ID, done func(wire.CancelResult)) {
 	d.cancelling = message
-	call(d, wire.Cancel, func() wire.CancelRequest { return wire.CancelRequest{Task: d.state.Task, Message: message} }, done)
+	request(d, func() func() (wire.CancelResult, error) { // A request ahead of this one may create the task.
+		return calling(d, wire.Cancel, wire.CancelRequest{Task: d.state.Task, Message: message})
+	}, orComplain(d, done))
 }

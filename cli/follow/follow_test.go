@@ -34,7 +34,7 @@ func newStage(t *testing.T, replies ...scripted.Reply) *stage {
 		return f
 	}
 	c := rig.New(t, s.model.Env()...).Client(client.Options{Name: "terminal"})
-	s.View = &follow.View{Client: c, Stdin: create("in"), Stdout: create("out"), Stderr: create("err")}
+	s.View = &follow.View{Client: c, Program: "taskhost", Stdin: create("in"), Stdout: create("out"), Stderr: create("err")}
 	return s
 }
 

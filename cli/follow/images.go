@@ -68,13 +68,9 @@ func (c *conversation) attachDropped(text string) bool {
 
 // pasteImage attaches the image on the clipboard, which a terminal's own paste cannot deliver.
 func (c *conversation) pasteImage() {
-	queue(c.display, func() (event.Block, error) { return clipboardImage(c.ctx) }, func(image event.Block, err error) {
-		if err != nil {
-			c.complain(err)
-		} else {
-			c.attachments = append(c.attachments, image)
-		}
-	})
+	queue(c.display, func() (event.Block, error) { return clipboardImage(c.ctx) }, orComplain(c.display, func(image event.Block) {
+		c.attachments = append(c.attachments, image)
+	}))
 }
 
 // clipboardCommand returns the command that writes the clipboard's image to its output.

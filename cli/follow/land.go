@@ -14,11 +14,11 @@ import (
 func (c *conversation) land(argument string) {
 	task := c.state.Task
 	if argument == "undo" {
-		admit(c.display, wire.Restore, wire.RestoreRequest{Task: task}, c.complainIfRefused)
+		admit(c.display, wire.Restore, wire.RestoreRequest{Task: task}, nil)
 		return
 	}
 	options := event.LandOptions{Branch: argument}
-	call(c.display, wire.PreviewLanding, fixed(wire.PreviewRequest{Task: task, LandOptions: options}), func(landing wire.Landing) {
+	call(c.display, wire.PreviewLanding, wire.PreviewRequest{Task: task, LandOptions: options}, func(landing wire.Landing) {
 		var lines []string
 		for _, file := range landing.Files {
 			lines = append(lines, file.Name+"  "+describe(file))
@@ -52,14 +52,7 @@ func (c *conversation) offerLanding(req wire.LandRequest, landing wire.Landing) 
 		req.Receipt, req.Commit, req.Resolve = event.NewID(), value == "commit", value == "resolve"
 		if value != "no" {
 			c.mine[req.Receipt] = true
-			admit(c.display, wire.Land, req, c.complainIfRefused)
+			admit(c.display, wire.Land, req, nil)
 		}
 	})
-}
-
-// complainIfRefused takes the answer to a request whose effect the log will show.
-func (c *conversation) complainIfRefused(_ wire.Admission, err error) {
-	if err != nil {
-		c.complain(err)
-	}
 }

@@ -59,7 +59,7 @@ func (c *conversation) findFiles() {
 	word := c.menu.word
 	req := wire.FindFilesRequest{Place: c.place(), Query: strings.Trim(word, `@"`)}
 	c.menu.searching = true
-	aside(c.display, wire.FindFiles, req, func(found wire.FindFilesResult, _ error) { // a failure only leaves the menu empty
+	background(c.display, calling(c.display, wire.FindFiles, req), func(found wire.FindFilesResult, _ error) { // a failure only leaves the menu empty
 		c.menu.searching = false
 		if !c.menu.stale {
 			return
@@ -99,7 +99,7 @@ func (c *conversation) menuKey(key term.Key) bool {
 		return false // it is sent as it was typed
 	default:
 		c.complete()
-		return strings.HasSuffix(item.Value, " ") // otherwise nothing more is needed, and Enter sends it
+		return strings.HasSuffix(item.Value, " ") // A value with no space at its end is complete, so Enter also sends it.
 	}
 	return true
 }
@@ -141,7 +141,7 @@ func (c *conversation) complete() {
 
 // loadCommands asks which commands the engine has, such as the skills of the folder.
 func (c *conversation) loadCommands() {
-	aside(c.display, wire.Commands, wire.CommandsRequest{Place: c.place(), Options: c.chosen}, func(result wire.CommandsResult, _ error) {
+	background(c.display, calling(c.display, wire.Commands, wire.CommandsRequest{Place: c.place(), Options: c.chosen}), func(result wire.CommandsResult, _ error) {
 		c.offered, c.menu.before = result.Commands, ""
 		c.updateMenu()
 	})

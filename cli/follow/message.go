@@ -108,9 +108,9 @@ func (m *oneMessage) caughtUp() {
 	case projections.MessageEnded:
 		m.conclude()
 	case projections.MessageHeld:
-		m.fail(fmt.Errorf("the message is held, because the run ahead of it did not complete\nLet it run with: %s queue %s --continue", m.program(), m.id()))
+		m.fail(fmt.Errorf("the message is held, because the run ahead of it did not complete\nLet it run with: %s queue %s --continue", m.Program, m.id()))
 	case projections.MessageAbsent:
-		m.fail(fmt.Errorf("the log no longer holds the message; see: %s receipt %s", m.program(), m.fate.Message))
+		m.fail(fmt.Errorf("the log no longer holds the message; see: %s receipt %s", m.Program, m.fate.Message))
 	case projections.MessageQueued, projections.MessageRunning:
 	}
 }
@@ -125,13 +125,13 @@ func (m *oneMessage) conclude() {
 		m.transcript.Say(m.screen.Red, m.fate.End.Error)
 	}
 	if m.state.WorthRetrying() {
-		m.sayf("Run it again with: %s retry %s", m.program(), m.id())
+		m.sayf("Run it again with: %s retry %s", m.Program, m.id())
 	}
 	if work := m.state.Summary().Work; work.Files > 0 && m.from == 0 && !m.JSON {
-		m.sayf("To see the work: %[1]s diff %[2]s · to take it: %[1]s land %[2]s", m.program(), m.id())
+		m.sayf("To see the work: %[1]s diff %[2]s · to take it: %[1]s land %[2]s", m.Program, m.id())
 	}
 	if held := m.state.Summary().Held; held > 0 {
-		m.sayf("Held in the queue: %d. See them with: %s queue %s", held, m.program(), m.id())
+		m.sayf("Held in the queue: %d. See them with: %s queue %s", held, m.Program, m.id())
 	}
 }
 
@@ -141,7 +141,7 @@ func (m *oneMessage) notice(n wire.Notice) {
 		return
 	}
 	// The run's end cannot be written either, so there is none to wait for.
-	m.fail(fmt.Errorf("%s\nOnce that is mended, see where the task stands with: %s attach %s", n.Message, m.program(), m.id()))
+	m.fail(fmt.Errorf("%s\nOnce that is mended, see where the task stands with: %s attach %s", n.Message, m.Program, m.id()))
 }
 
 func (m *oneMessage) interrupt() {

@@ -9,6 +9,7 @@ import (
 
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
+	"taskhost/host/client"
 	"taskhost/host/remote"
 	"taskhost/host/wire"
 	"taskhost/projections"
@@ -18,7 +19,7 @@ import (
 // takes it, so that a key meant for something else cannot answer.
 const typingPause = 600 * time.Millisecond
 
-// questions is the part of a display that puts questions to the person.
+// questions is the part of a display that asks the person questions.
 type questions struct {
 	dialog    *term.Dialog
 	focused   bool // keys go to the dialog
@@ -41,7 +42,7 @@ func (d *display) ask(open []projections.Question) {
 		case !d.live, d.leaving, d.dialog != nil, slices.Contains(d.handled, q.ID):
 		case d.keyboard == nil:
 			d.handled = append(d.handled, q.ID)
-			d.screen.Print(Instructions(d.program(), d.screen, &d.state, q)...)
+			d.screen.Print(Instructions(d.Program, d.screen, &d.state, q)...)
 		default:
 			d.dialog, d.focused = term.NewDialog(d.screen, &d.state, q), false
 			d.showPlainDialog()
@@ -59,8 +60,8 @@ func (d *display) showPlainDialog() {
 
 func (d *display) closeDialog() { d.dialog = nil }
 
-// answering reports whether keys go to the dialog. It never takes them by itself from
-// someone who is in the middle of a message, since they may only be thinking.
+// answering reports whether keys go to the dialog. The dialog never takes the keyboard while a
+// message is half written, however long the pause, because the person may only be thinking.
 func (d *display) answering() bool {
 	still := !d.mode.occupied() && time.Since(d.lastTyped) > typingPause
 	d.focused = d.dialog != nil && (d.focused || still || !d.screen.Capable())
@@ -87,8 +88,8 @@ func (d *display) answer(key term.Key) {
 	d.closeDialog()
 	d.handled = append(d.handled, q.ID)
 	req := wire.AnswerRequest{Task: d.state.Task, Question: q.ID, Answer: *answer}
-	admit(d, wire.Answer, req, func(_ wire.Admission, err error) {
-		if err != nil && !errors.Is(err, wire.Settled) { // the log says who was first
+	queue(d, func() (wire.Admission, error) { return client.Admit(d.ctx, d.Client, wire.Answer, req) }, func(_ wire.Admission, err error) {
+		if err != nil && !errors.Is(err, wire.Settled) { // If someone else answered first, the transcript shows that.
 			d.transcript.Say(d.screen.Red, err.Error())
 			d.handled = slices.DeleteFunc(d.handled, func(id event.ID) bool { return id == q.ID })
 		}

@@ -5,21 +5,16 @@ import (
 	"taskhost/host/wire"
 )
 
-// request queues work that may be slow. When its turn comes, prepare runs on the
-// display's goroutine, the function that it returns runs beside that goroutine,
-// and done runs on it again.
+// request queues work that may be slow. When its turn comes, prepare runs on the display's
+// goroutine and returns the work, which runs on another. Then done runs on the display's goroutine.
 func request[R any](d *display, prepare func() func() (R, error), done func(R, error)) {
 	d.requests = append(d.requests, func() {
-		perform := prepare()
-		d.workers.Go(func() {
-			result, err := perform()
-			d.post(func() {
-				done(result, err)
-				d.requests = d.requests[1:]
-				if len(d.requests) > 0 {
-					d.requests[0]()
-				}
-			})
+		background(d, prepare(), func(result R, err error) {
+			done(result, err)
+			d.requests = d.requests[1:]
+			if len(d.requests) > 0 {
+				d.requests[0]()
+			}
 		})
 	})
 	if len(d.requests) == 1 {
@@ -27,44 +22,43 @@ func request[R any](d *display, prepare func() func() (R, error), done func(R, e
 	}
 }
 
-// queue is [request] for work that needs nothing of the display when its turn comes.
+// queue is [request] for work that needs no preparing.
 func queue[R any](d *display, work func() (R, error), done func(R, error)) {
-	request(d, fixed(work), done)
+	request(d, func() func() (R, error) { return work }, done)
 }
 
-// call queues a call of the host. Its parameters are made when its turn comes,
-// because a request ahead of it may create the task. Done may be nil.
-func call[P, R any](d *display, m wire.Method[P, R], params func() P, done func(R)) {
-	request(d, func() func() (R, error) {
-		p := params()
-		return func() (R, error) { return client.Call(d.ctx, d.Client, m, p) }
-	}, func(result R, err error) {
+// call queues a call of the host, and complains if it fails. Done may be nil.
+func call[P, R any](d *display, m wire.Method[P, R], params P, done func(R)) {
+	queue(d, calling(d, m, params), orComplain(d, done))
+}
+
+// admit is [call] for a request that happens once.
+func admit[P any, O interface {
+	*P
+	wire.Once
+}](d *display, m wire.Method[P, wire.Admission], params P, done func(wire.Admission)) {
+	queue(d, func() (wire.Admission, error) { return client.Admit[P, O](d.ctx, d.Client, m, params) }, orComplain(d, done))
+}
+
+// calling returns the work of calling the host.
+func calling[P, R any](d *display, m wire.Method[P, R], params P) func() (R, error) {
+	return func() (R, error) { return client.Call(d.ctx, d.Client, m, params) }
+}
+
+// orComplain returns a function that reports a failure, or else passes the result to done, which may be nil.
+func orComplain[R any](d *display, done func(R)) func(R, error) {
+	return func(result R, err error) {
 		if err != nil {
 			d.mode.complain(err)
 		} else if done != nil {
 			done(result)
 		}
-	})
-}
-
-// fixed returns a value that is known already, such as the parameters for [call].
-func fixed[P any](params P) func() P { return func() P { return params } }
-
-// admit queues a request that happens once.
-func admit[P any, O interface {
-	*P
-	wire.Once
-}](d *display, m wire.Method[P, wire.Admission], params P, done func(wire.Admission, error)) {
-	queue(d, func() (wire.Admission, error) { return client.Admit[P, O](d.ctx, d.Client, m, params) }, done)
+	}
 }
 
 // after queues work that has no result.
 func (d *display) after(work func() error) {
-	queue(d, func() (wire.None, error) { return wire.None{}, work() }, func(_ wire.None, err error) {
-		if err != nil {
-			d.mode.complain(err)
-		}
-	})
+	queue(d, func() (wire.None, error) { return wire.None{}, work() }, orComplain[wire.None](d, nil))
 }
 
 // inTurn runs do on the display's goroutine, after the requests that are queued.
@@ -76,18 +70,18 @@ func (d *display) inTurn(do func()) {
 	queue(d, func() (wire.None, error) { return wire.None{}, nil }, func(wire.None, error) { do() })
 }
 
+// background starts work at once, outside the queue, and then runs done on the display's goroutine.
+func background[R any](d *display, work func() (R, error), done func(R, error)) {
+	d.workers.Go(func() {
+		result, err := work()
+		d.post(func() { done(result, err) })
+	})
+}
+
 // post has the display's goroutine run do, unless it has finished.
 func (d *display) post(do func()) {
 	select {
 	case d.results <- do:
 	case <-d.ctx.Done():
 	}
-}
-
-// aside makes a call that waits for no other, and that leaving does not wait for.
-func aside[P, R any](d *display, m wire.Method[P, R], params P, done func(R, error)) {
-	d.workers.Go(func() {
-		result, err := client.Call(d.ctx, d.Client, m, params)
-		d.post(func() { done(result, err) })
-	})
 }

@@ -29,11 +29,7 @@ func (c *conversation) rewind(argument string) {
 		c.offerRewind(wire.RewindTarget{Task: state.Task, Undo: true})
 		return
 	}
-	queue(c.display, func() ([]projections.Row, error) { return latestMessages(c.ctx, c.Client, &state) }, func(rows []projections.Row, err error) {
-		if err != nil {
-			c.complain(err)
-			return
-		}
+	queue(c.display, func() ([]projections.Row, error) { return latestMessages(c.ctx, c.Client, &state) }, orComplain(c.display, func(rows []projections.Row) {
 		var items []term.Item
 		for _, row := range rows {
 			text := term.Message(row.Message)
@@ -44,7 +40,7 @@ func (c *conversation) rewind(argument string) {
 			to, _ := strconv.ParseInt(value, 10, 64)
 			c.offerRewind(wire.RewindTarget{Task: state.Task, To: to})
 		})
-	})
+	}))
 }
 
 // latestMessages returns the rows of the messages that began the task's latest turns, newest first.
@@ -71,7 +67,7 @@ func latestMessages(ctx context.Context, c *client.Client, state *projections.St
 
 // offerRewind says which files a rewind would change, and asks what to take back. If it would change none, it goes ahead.
 func (c *conversation) offerRewind(target wire.RewindTarget) {
-	queue(c.display, func() (wire.RewindPreview, error) { return client.Call(c.ctx, c.Client, wire.PreviewRewind, target) }, func(preview wire.RewindPreview, err error) {
+	queue(c.display, calling(c.display, wire.PreviewRewind, target), func(preview wire.RewindPreview, err error) {
 		if err != nil {
 			c.complain(err)
 			if errors.Is(err, wire.Conflict) && !target.Conversation && !target.Undo {
@@ -100,17 +96,14 @@ func (c *conversation) offerRewind(target wire.RewindTarget) {
 }
 
 func (c *conversation) doRewind(req wire.RewindRequest, preview wire.RewindPreview) {
-	admit(c.display, wire.Rewind, req, func(_ wire.Admission, err error) {
-		switch {
-		case err != nil:
-			c.complain(err)
-		case !req.Undo:
-			c.sayf("/rewind undo takes that back.")
-			if !req.Files {
-				typ, text := projections.ParseTyped(preview.Text)
-				attached := attachmentsOf(projections.Message{Blocks: preview.Blocks})
-				c.takeBack(req.Task, projections.Message{Type: typ, Blocks: append(event.Text(text), attached...)})
-			}
+	admit(c.display, wire.Rewind, req, func(wire.Admission) {
+		if req.Undo {
+			return
+		}
+		c.sayf("/rewind undo takes that back.")
+		if !req.Files {
+			typ, text := projections.ParseTyped(preview.Text)
+			c.takeBack(req.Task, projections.Message{Type: typ, Blocks: event.WithText(preview.Blocks, text)})
 		}
 	})
 }

@@ -14,7 +14,7 @@ import (
 
 // submit acts on what the editor holds.
 func (c *conversation) submit(steer bool) {
-	mentions := projections.Mentions(c.editor.Text()) // as shown, so not from inside a long paste
+	mentions := projections.Mentions(c.editor.Text()) // Text leaves out long pastes, so an @ in one attaches nothing.
 	c.enter(c.editor.Take(), mentions, steer)
 }
 
@@ -30,13 +30,15 @@ func (c *conversation) enter(typed string, mentions []string, steer bool) {
 			return
 		}
 	}
-	typ, text := projections.ParseTyped(typed)
-	req := wire.SendRequest{Type: typ, Blocks: Blocks(text, nil)}
-	if typ == event.MessagePrompt {
-		req.Blocks, req.Mentions, c.attachments = Blocks(text, c.attachments), mentions, nil
-		if steer {
-			req.Type = event.MessageSteer
-		}
+	var req wire.SendRequest
+	if steer {
+		req.Type = event.MessageSteer
+	}
+	if typ, _ := projections.ParseTyped(typed); typ == event.MessagePrompt {
+		req.SetTyped(typed, c.attachments)
+		req.Mentions, c.attachments = mentions, nil
+	} else {
+		req.SetTyped(typed, nil) // The attachments wait for the next prompt.
 	}
 	c.send(req)
 }
@@ -98,7 +100,7 @@ func (c *conversation) takeBack(task event.ID, m projections.Message) {
 			c.attachments = append(c.attachments, block)
 			continue
 		}
-		call(c.display, wire.GetPayload, fixed(wire.PayloadRequest{Task: task, Hash: block.Payload.Hash}), func(payload event.Payload) {
+		call(c.display, wire.GetPayload, wire.PayloadRequest{Task: task, Hash: block.Payload.Hash}, func(payload event.Payload) {
 			block.Payload = &payload
 			c.attachments = append(c.attachments, block)
 		})
@@ -118,11 +120,7 @@ func (c *conversation) change(req wire.ChangeRequest) {
 			}
 			return client.Call(c.ctx, c.Client, wire.Change, req)
 		}
-	}, func(_ projections.State, err error) {
-		if err != nil {
-			c.complain(err)
-		}
-	})
+	}, orComplain[projections.State](c.display, nil))
 	c.loadSettings(false, func(problem string) {
 		if problem != "" {
 			c.transcript.Say(c.screen.Yellow, problem)

@@ -46,12 +46,12 @@ func (c *conversation) setting(id string) event.Setting {
 }
 
 func (c *conversation) loadSettings(refresh bool, then func(problem string)) {
-	call(c.display, wire.Settings, func() wire.SettingsRequest {
-		return wire.SettingsRequest{Task: c.state.Task, Options: c.chosen, Refresh: refresh}
-	}, func(result wire.SettingsResult) {
+	request(c.display, func() func() (wire.SettingsResult, error) { // A request ahead of this one may create the task.
+		return calling(c.display, wire.Settings, wire.SettingsRequest{Task: c.state.Task, Options: c.chosen, Refresh: refresh})
+	}, orComplain(c.display, func(result wire.SettingsResult) {
 		c.settings = result.Settings
 		then(result.Problem)
-	})
+	}))
 }
 
 // choose sets an option, letting the person pick the value if none is given.
@@ -83,7 +83,7 @@ func (c *conversation) switchUnattended(string) {
 	c.change(wire.ChangeRequest{Options: event.Options{Unattended: new(!c.options().IsUnattended())}})
 }
 
-// nextMode is where Shift-Tab leads. A mode applies at once, so the cycle must not pass through auto.
+// nextMode returns the mode that Shift-Tab switches to. A mode applies at once, so the cycle leaves out auto.
 func nextMode(mode event.Mode) event.Options {
 	next := map[event.Mode]event.Mode{event.ModeAsk: event.ModeEdit, event.ModeEdit: event.ModeReadOnly}[mode]
 	return event.Options{Mode: cmp.Or(next, event.ModeAsk)}
@@ -91,14 +91,14 @@ func nextMode(mode event.Mode) event.Options {
 
 // permissions lists the project's standing permissions, and revokes the one that is picked.
 func (c *conversation) permissions(string) {
-	call(c.display, wire.Grants, fixed(wire.GrantsRequest{Project: c.project()}), func(list wire.GrantList) {
+	call(c.display, wire.Grants, wire.GrantsRequest{Project: c.project()}, func(list wire.GrantList) {
 		if len(list.Grants) == 0 {
 			c.sayf(`This project has no standing permissions. They come from answering "always".`)
 			return
 		}
 		var items []term.Item
 		for _, grant := range list.Grants {
-			items = append(items, term.Item{Value: grant.ID, Cells: term.Cells(grant.Text)})
+			items = append(items, choice(grant.ID, grant.Text))
 		}
 		c.pick("Standing permissions in "+term.Path(c.project()), "revokes it", items, func(id string) {
 			c.after(func() error { return c.revoke(id) })

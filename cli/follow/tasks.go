@@ -44,7 +44,7 @@ func (c *conversation) tasksChanged(u wire.Update) {
 		clear(c.tasks)
 	}
 	for _, t := range u.Tasks {
-		if !t.Parent.IsZero() || t.Messages == 0 { // a delegate's questions are put in its parent too
+		if !t.Parent.IsZero() || t.Messages == 0 { // A delegate's questions are asked in its parent too.
 			continue
 		}
 		if !u.Reset && t.Task != c.state.Task && t.State == projections.Waiting && c.tasks[t.Task].State != projections.Waiting {
@@ -98,7 +98,7 @@ func (c *conversation) pickTask(string) {
 	c.pickingTask = true
 }
 
-// open switches to the task whose id some text starts with.
+// open switches to the task whose id is the first word of text.
 func (c *conversation) open(text string) {
 	id, _, _ := strings.Cut(text, " ")
 	if task, err := event.ParseID(id); err == nil && task != c.state.Task {
@@ -106,7 +106,7 @@ func (c *conversation) open(text string) {
 	}
 }
 
-// switchTo shows another task, or with zero, prepares for a new one. What is typed stays.
+// switchTo shows another task. With the zero id it prepares for a new one. What is typed stays.
 func (c *conversation) switchTo(task event.ID) {
 	c.closeDialog()
 	c.transcript.Close()
@@ -129,11 +129,7 @@ func (c *conversation) startAnew(string) {
 }
 
 func (c *conversation) fork(string) {
-	admit(c.display, wire.Fork, wire.ForkRequest{Task: c.state.Task}, func(forked wire.Admission, err error) {
-		if err != nil {
-			c.complain(err)
-			return
-		}
+	admit(c.display, wire.Fork, wire.ForkRequest{Task: c.state.Task}, func(forked wire.Admission) {
 		c.sayf("Forked. The fork works in the same folder, and the original stays as it is.")
 		c.switchTo(forked.Task)
 	})
@@ -145,7 +141,7 @@ func (c *conversation) search(words string) {
 		c.complain(errors.New("say what to look for: /search WORDS"))
 		return
 	}
-	call(c.display, wire.Search, fixed(wire.SearchRequest{Text: words, Limit: 100}), func(found wire.SearchResult) {
+	call(c.display, wire.Search, wire.SearchRequest{Text: words, Limit: 100}, func(found wire.SearchResult) {
 		if len(found.Hits) == 0 {
 			c.sayf("Nothing found.")
 			return

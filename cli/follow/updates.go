@@ -75,7 +75,7 @@ func (d *display) update(u delivery) {
 func (d *display) caughtUp() {}
 
 func (d *display) lost(err error) {
-	d.fail(fmt.Errorf("%w\nWhat you saw is saved. Go on with: %s attach %s", err, d.program(), d.id()))
+	d.fail(fmt.Errorf("%w\nWhat you saw is saved. Go on with: %s attach %s", err, d.Program, d.id()))
 }
 
 func (d *display) reset() {
@@ -95,7 +95,7 @@ func (d *display) restore(timeline *projections.Timeline) {
 		d.sayf("%s", term.Join("task "+d.id(), term.Line(d.state.Title), term.Path(d.state.Folder)))
 	}
 	if timeline.More {
-		d.sayf("For what came before: %s replay %s", d.program(), d.id())
+		d.sayf("For what came before: %s replay %s", d.Program, d.id())
 	}
 	for _, row := range timeline.Rows {
 		d.row(row)
@@ -141,7 +141,7 @@ func (d *display) row(row projections.Row) {
 }
 
 func (d *display) notice(n wire.Notice) {
-	if n.Code != wire.AccountChanged { // that one ends the subscription, with the same words
+	if n.Code != wire.AccountChanged { // A change of account ends the subscription, whose error says the same.
 		d.transcript.Say(d.screen.Yellow, n.Message)
 	}
 }

@@ -11,7 +11,6 @@
 package follow
 
 import (
-	"cmp"
 	"errors"
 	"os"
 
@@ -28,11 +27,9 @@ type View struct {
 	Stdin, Stdout, Stderr *os.File
 	JSON                  bool   // print events instead of text
 	Final                 bool   // of a message's run, print only the last reply
-	Program               string // how a person runs another command on the same host; "taskhost" if empty
+	Program               string // how a person runs another command on the same host
 	Notices               <-chan wire.Notice
 
 	// Interrupted says afterwards that the person pressed Ctrl-C.
 	Interrupted bool
 }
-
-func (v *View) program() string { return cmp.Or(v.Program, "taskhost") }

@@ -58,7 +58,7 @@ type oneQuestion struct {
 	question event.ID
 }
 
-// Answer puts one of a task's open questions to the person.
+// Answer asks the person one of a task's open questions.
 func (v *View) Answer(ctx context.Context, state projections.State, question event.ID) error {
 	o := &oneQuestion{v.display(), question}
 	return o.run(ctx, o, func() {

@@ -12,8 +12,8 @@ import (
 	"taskhost/projections"
 )
 
-// Dialog puts a question to a person: a permission request as one list of
-// choices, and a form a field at a time.
+// Dialog asks a person a question. A permission request is one list of
+// choices, and a form is asked one field at a time.
 type Dialog struct {
 	Question projections.Question
 
@@ -21,9 +21,9 @@ type Dialog struct {
 	body    []string // what is being asked, until it moves to the transcript
 	fields  []Field
 	values  map[string]any
-	at      int // the field
-	option  int
-	marked  []int
+	at      int   // the index of the current field
+	option  int   // the index of its selected option
+	marked  []int // the options that are ticked, in a field that takes several
 	editor  *Editor
 	problem string
 }
@@ -36,7 +36,7 @@ func NewDialog(screen *Screen, state *projections.State, q projections.Question)
 		d.fields, err = Fields(q.Schema)
 	}
 	if len(d.fields) == 0 {
-		// These options are whole answers.
+		// With no fields to fill in, the dialog has one list, and each option is a complete answer.
 		var options []Option
 		for _, c := range q.Choices {
 			options = append(options, Option{&event.Answer{Choice: c.ID}, c.Label})
@@ -50,30 +50,29 @@ func NewDialog(screen *Screen, state *projections.State, q projections.Question)
 		d.fields = []Field{{Options: options, Required: true}}
 	}
 	d.enter(0)
-	// Enter alone never grants more than once.
+	// "Allow once" is selected first, so that a bare Enter never makes a standing grant.
 	d.option = max(d.option, slices.IndexFunc(q.Choices, func(c event.Choice) bool { return c.Type == event.AllowOnce }))
 	return d
 }
 
-// Asked returns the text of a question, with all of what it would allow.
+// Asked returns the text of a question, followed by everything that a yes would allow.
 func Asked(s *Screen, state *projections.State, q projections.Question) []string {
 	lines := s.paragraph(s.Yellow("? "), s.Bold, q.Text)
 	row := state.Call(q.Call)
 	if row == nil || q.IsForm() {
 		return lines
 	}
-	if t := row.Tool; len(t.Diffs) == 0 && !strings.Contains(q.Text, t.Title) {
-		lines = append(lines, s.paragraph("  ", plain, toolTitle(t))...)
+	tool := row.Tool
+	if len(tool.Diffs) == 0 && !strings.Contains(q.Text, tool.Title) {
+		lines = append(lines, s.paragraph("  ", plain, toolTitle(tool))...)
 	}
-	// Nothing but its arguments says what another program's tool would do.
-	if t := row.Tool; cmp.Or(t.Category, "other") == "other" && !strings.Contains(q.Text, t.Input) {
-		for _, argument := range t.Arguments() {
-			lines = append(lines, s.paragraph("  ", s.Dim, argument.Name+": "+argument.Value)...)
-		}
+	// For another program's tool, only the arguments say what it would do.
+	if cmp.Or(tool.Category, "other") == "other" && !strings.Contains(q.Text, tool.Input) {
+		lines = append(lines, s.arguments(tool)...)
 	}
-	diff := changes(s.Style, state.Folder, row.Tool.Diffs)
-	if d := row.Tool.Diffs; len(d) == 1 && d[0].Old != nil && strings.Contains(q.Text, " "+relative(state.Folder, d[0].Path)+"?") {
-		diff = diff[1:] // the question names the file
+	diff := changes(s.Style, state.Folder, tool.Diffs)
+	if d := tool.Diffs; len(d) == 1 && d[0].Old != nil && strings.Contains(q.Text, " "+relative(state.Folder, d[0].Path)+"?") {
+		diff = diff[1:] // The question already names the file.
 	}
 	for _, line := range diff {
 		lines = append(lines, "  "+line)
@@ -81,6 +80,7 @@ func Asked(s *Screen, state *projections.State, q projections.Question) []string
 	return lines
 }
 
+// enter moves to a field and selects its default.
 func (d *Dialog) enter(field int) {
 	d.at, d.option, d.marked = field, 0, nil
 	d.editor.Reset()
@@ -96,7 +96,7 @@ func (d *Dialog) enter(field int) {
 	}
 }
 
-// Stray reports whether a key is not meant for the dialog, such as the start of a slash command.
+// Stray reports whether a key is meant for something other than the dialog, as the start of a slash command is.
 func (d *Dialog) Stray(key Key) bool {
 	if key.Is("ctrl+l", "ctrl+o", "ctrl+t") {
 		return true
@@ -157,8 +157,7 @@ func (d *Dialog) Key(key Key) *event.Answer {
 	case len(f.Options) == 0 && key.Name != "enter":
 		d.editor.Key(key)
 	case len(f.Options) == 0:
-		value, err := f.Parse(d.editor.Take())
-		return d.accept(value, err)
+		return d.accept(f.Parse(d.editor.Take()))
 	case enter && f.Several():
 		values := []any{}
 		for _, i := range slices.Sorted(slices.Values(d.marked)) {
@@ -177,9 +176,9 @@ func (d *Dialog) move(key Key) {
 	count := len(d.fields[d.at].Options)
 	number, _ := strconv.Atoi(key.Name)
 	switch {
-	case key.Name == "up" || key.Name == "ctrl+p":
+	case key.Is("up", "ctrl+p"):
 		d.option = (d.option + count - 1) % count
-	case key.Name == "down" || key.Name == "ctrl+n":
+	case key.Is("down", "ctrl+n"):
 		d.option = (d.option + 1) % count
 	case 1 <= number && number <= count:
 		d.option = number - 1
@@ -193,6 +192,7 @@ func (d *Dialog) move(key Key) {
 	}
 }
 
+// accept stores the value of the current field and moves on. After the last field it returns the answer.
 func (d *Dialog) accept(value any, err error) *event.Answer {
 	d.problem = ""
 	if err != nil {

@@ -25,6 +25,7 @@ func Patch(style Style, patch string) string {
 	return strings.Join(lines, "\n")
 }
 
+// change colours a line of a diff by its first character.
 func (s Style) change(line string) string {
 	switch {
 	case strings.HasPrefix(line, "+"):
@@ -37,7 +38,7 @@ func (s Style) change(line string) string {
 	return line
 }
 
-// changeIn is like change, and colours an unchanged line as the code of a file.
+// changeIn is like change, but also colours an unchanged line as code, in the language of the file at path.
 func (s Style) changeIn(path, line string) string {
 	if !strings.HasPrefix(line, " ") {
 		return s.change(line)
@@ -55,16 +56,15 @@ func changes(style Style, folder string, diffs []event.Diff) []string {
 			name += " (new)"
 		}
 		lines = append(lines, style.Bold(name))
-		// A diff may be of an excerpt, whose line numbers would mislead.
-		_, hunks, _ := strings.Cut(projections.HunksOf(d), "@@\n")
-		for line := range strings.Lines(Safe(hunks)) {
-			line = untab(strings.TrimSuffix(line, "\n"))
-			switch {
-			case strings.HasPrefix(line, "@@"):
+		// Line numbers are left out, because the diff may be of an excerpt.
+		first := true
+		for line := range syntax.DiffLines(untab(Safe(projections.HunksOf(d)))) {
+			if line.Mark != '@' {
+				lines = append(lines, style.changeIn(d.Path, line.Text))
+			} else if !first {
 				lines = append(lines, style.Dim("⋮"))
-			case !strings.HasPrefix(line, `\`):
-				lines = append(lines, style.changeIn(d.Path, line))
 			}
+			first = false
 		}
 	}
 	return lines

@@ -14,9 +14,9 @@ import (
 const (
 	prompt     = "› "
 	editorRows = 10
-	// A longer paste stands in the editor as a label.
+	// A paste past these limits is shown in the editor as a label.
 	pasteBytes, pasteLines = 1000, 8
-	// A message that is recalled is there to be edited, so it may be longer.
+	// A recalled message has higher limits, because it is recalled in order to be edited.
 	recalledBytes, recalledLines = 10000, 200
 	// tabSign stands for a tab, which the text area would turn into spaces.
 	tabSign = "⇥"
@@ -27,7 +27,7 @@ const (
 // undo, the kill buffer and labels for long pastes.
 type Editor struct {
 	area   textarea.Model
-	pastes []string // labels and their texts, in turn
+	pastes []string // pairs of a label and its text, as [strings.NewReplacer] takes them
 
 	history  []string // oldest first
 	recalled int      // how many entries back the text is from; 0 for the draft
@@ -35,10 +35,11 @@ type Editor struct {
 	search   string   // what Ctrl-R looks for
 
 	undo   []snapshot
-	typing bool // the last key added to a word, so the next needs no snapshot
-	killed string
+	typing bool   // the last key added to a word; one undo takes back a whole word
+	killed string // what Ctrl-Y puts back
 
-	// The frame is kept, since a streaming reply asks for it far more often than it changes.
+	// The last frame is cached, because a streaming reply redraws the screen far more often than the text changes.
+	// A drawnWidth of 0 means that it is out of date.
 	drawn      Frame
 	drawnWidth int
 }
@@ -76,7 +77,7 @@ func (e *Editor) Key(k Key) {
 		return
 	case k.Name == KeyPaste:
 		e.paste(k.Text)
-	case k.Name == "ctrl+j", k.Name == "alt+enter", k.Name == "shift+enter":
+	case k.Is("ctrl+j", "alt+enter", "shift+enter"):
 		e.Insert("\n")
 	case k.Name == "ctrl+y":
 		e.Insert(e.killed)
@@ -94,7 +95,7 @@ func (e *Editor) Key(k Key) {
 	e.noteEdit(k, old)
 }
 
-// noteEdit keeps what undo and yank need after a key.
+// noteEdit records what a key changed, for undo and for Ctrl-Y.
 func (e *Editor) noteEdit(k Key, old snapshot) {
 	e.drawnWidth = 0
 	now, was := e.snapshot(), old.before+old.after
@@ -228,7 +229,7 @@ func (e *Editor) Reset() {
 	e.undo, e.typing, e.recalled = nil, false, 0
 }
 
-// Restore puts a message back to be edited. If something has been typed, the message goes into the history.
+// Restore puts a message back to be edited. If the editor is not empty, the message goes into the history instead.
 func (e *Editor) Restore(text string) {
 	if e.Text() == "" {
 		e.Insert(e.abridge(text, recalledBytes, recalledLines))
@@ -237,14 +238,14 @@ func (e *Editor) Restore(text string) {
 	}
 }
 
-// Remember adds messages, oldest first, as the newest of the history.
+// Remember adds messages, given oldest first, at the new end of the history.
 func (e *Editor) Remember(texts ...string) {
 	for _, text := range texts {
 		e.remember(e.abridge(text, recalledBytes, recalledLines))
 	}
 }
 
-// RememberOlder adds messages, newest first, behind those that the history has.
+// RememberOlder adds messages, given newest first, at the old end of the history.
 func (e *Editor) RememberOlder(texts ...string) {
 	for _, text := range texts {
 		shown := e.abridge(text, recalledBytes, recalledLines)
@@ -270,7 +271,7 @@ func (e *Editor) Frame(s *Screen, placeholder string) Frame {
 		return e.drawn
 	}
 	e.area.SetWidth(max(s.Width()-margin, 2))
-	e.area, _ = e.area.Update(nil) // which scrolls to the cursor
+	e.area, _ = e.area.Update(nil) // This scrolls to the cursor.
 	rows := strings.Split(e.area.View(), "\n")
 	for i, row := range rows {
 		rows[i] = "  " + strings.TrimRight(row, " ")

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"taskhost/cli/syntax"
 	"taskhost/eventlog/event"
 	"taskhost/projections"
 )
@@ -30,7 +31,7 @@ func (t *Transcript) expandHint() string {
 	return ""
 }
 
-// Expand prints all of the latest tool call, and when called again, of the one before it.
+// Expand prints the latest tool call in full. Each further call prints the one before that.
 func (t *Transcript) Expand() {
 	s, steps := t.screen, slices.Clip(t.steps)
 	for _, row := range t.state.Open {
@@ -45,10 +46,7 @@ func (t *Transcript) Expand() {
 	}
 	t.expanded++
 	row := steps[len(steps)-t.expanded]
-	lines := s.paragraph(s.Cyan("▾ "), s.Bold, toolTitle(row.Tool))
-	for _, argument := range row.Tool.Arguments() {
-		lines = append(lines, s.paragraph("  ", s.Dim, argument.Name+": "+argument.Value)...)
-	}
+	lines := append(s.paragraph(s.Cyan("▾ "), s.Bold, toolTitle(row.Tool)), s.arguments(row.Tool)...)
 	lines = append(lines, changes(s.Style, t.state.Folder, row.Tool.Diffs)...)
 	for line := range strings.Lines(Safe(row.Text)) {
 		lines = append(lines, strings.TrimSuffix(line, "\n"))
@@ -56,32 +54,23 @@ func (t *Transcript) Expand() {
 	t.print(projections.RowText, lines)
 }
 
+// arguments lays out the arguments of a tool call.
+func (s *Screen) arguments(tool *projections.Tool) (lines []string) {
+	for _, argument := range tool.Arguments() {
+		lines = append(lines, s.paragraph("  ", s.Dim, argument.Name+": "+argument.Value)...)
+	}
+	return lines
+}
+
 // Patch prints a file's unified diff under its name, with the numbers of the lines.
 func (t *Transcript) Patch(name, note, patch string) {
 	s := t.screen
 	lines := []string{s.Bold(Line(name)) + "  " + s.Dim(Line(note))}
-	var before, after, hunks int
-	for line := range strings.Lines(Safe(patch)) {
-		line = untab(strings.TrimSuffix(line, "\n"))
-		switch {
-		case strings.HasPrefix(line, "@@"):
-			_, added, _ := strings.Cut(line, "+")
-			_, _ = fmt.Sscanf(line, "@@ -%d", &before) // the host wrote the patch
-			_, _ = fmt.Sscanf(added, "%d", &after)
-			if hunks > 0 {
-				lines = append(lines, s.Dim("    ⋮"))
-			}
-			hunks++
-		case hunks == 0, strings.HasPrefix(line, `\`): // the header, or a remark on the last newline
-		case strings.HasPrefix(line, "-"):
-			lines = append(lines, s.Dim(fmt.Sprintf("%5d ", before))+s.Red(line))
-			before++
-		default:
-			lines = append(lines, s.Dim(fmt.Sprintf("%5d ", after))+s.changeIn(name, line))
-			after++
-			if !strings.HasPrefix(line, "+") {
-				before++
-			}
+	for line := range syntax.DiffLines(untab(Safe(patch))) {
+		if line.Mark != '@' {
+			lines = append(lines, s.Dim(fmt.Sprintf("%5d ", line.Number))+s.changeIn(name, line.Text))
+		} else if len(lines) > 1 {
+			lines = append(lines, s.Dim("    ⋮"))
 		}
 	}
 	t.print(projections.RowText, lines)

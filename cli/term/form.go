@@ -105,8 +105,8 @@ func Fields(schema json.RawMessage) (fields []Field, err error) {
 // Several reports whether the field takes a list.
 func (f *Field) Several() bool { return f.Type == "array" }
 
-// Parse reads a typed value. An option is given by its value, label or number,
-// and several by commas. No text gives the default, or nil.
+// Parse reads a typed value. An option is given by its value, label or number, with commas
+// between several. Empty text gives the default, which may be nil.
 func (f *Field) Parse(text string) (any, error) {
 	switch bare := strings.TrimSpace(text); {
 	case bare == "" && f.Default == nil && f.Required:
@@ -184,8 +184,8 @@ func between(n float64, least, most *float64, what string) error {
 	return nil
 }
 
-// Choose returns the choice that a word means: allow, always, deny or never, else
-// its number, else its id. An agent picks the ids, so they must not change what the others mean.
+// Choose returns the choice that a word means. The word is allow, always, deny or never, or a number,
+// or an id. Ids count last, so that an agent cannot give one of the other words a new meaning.
 func Choose(choices []event.Choice, word string) (event.Choice, error) {
 	i := slices.IndexFunc(choices, func(c event.Choice) bool { return c.Type == meaning(word) })
 	if n, err := strconv.Atoi(word); err == nil && n <= len(choices) {
@@ -220,7 +220,7 @@ func Words(choices []event.Choice) []string {
 	words := make([]string, len(choices))
 	for i := range choices {
 		words[i] = strconv.Itoa(i + 1)
-		if id := choices[i].ID; id == "prefix" || id == "project" { // the host's own, whose numbers vary
+		if id := choices[i].ID; id == "prefix" || id == "project" { // The host's own choices have ids that are plainer than their numbers.
 			words[i] = id
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"taskhost/eventlog/event"
 )
 
-// ShortID returns the end of an id, which is its random part and will do for a TASK.
+// ShortID returns the end of an id, which is random and long enough to name a task.
 func ShortID(id event.ID) string { return id.String()[18:] }
 
 // Count returns "1 task" or "2 tasks".

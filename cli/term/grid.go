@@ -6,7 +6,7 @@ import (
 )
 
 // gridRows is how many lines of a Markdown table are aligned together. A longer
-// table is drawn in parts, so that the rest of it need not be waited for.
+// table is drawn in parts, so that its start appears while the rest is still streaming.
 const gridRows = 100
 
 // cellsOf splits a line of a Markdown table.
@@ -26,7 +26,7 @@ func isTable(lines []string) bool {
 }
 
 // grid draws the lines of a Markdown table in columns, wrapping cells to fit the
-// width. Lines that are no table, or that cannot fit, are returned as they are.
+// width. Lines that are not a table, or that cannot fit, are returned as they are.
 func (p *prose) grid(lines []string, width int) []string {
 	if !isTable(lines) {
 		return lines

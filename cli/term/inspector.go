@@ -20,8 +20,8 @@ type Inspector struct {
 	state   projections.State
 	now     time.Time // of the event being applied
 	day     string
-	textRow int64
-	printed int
+	textRow int64 // the row whose text is being printed
+	printed int   // how many bytes of it
 	midLine bool
 }
 
@@ -131,7 +131,7 @@ func (in *Inspector) row(row projections.Row) {
 	}
 }
 
-// text prints a reply as it is, with no layout, so that every character is there.
+// text prints a reply without layout, so that every character is kept.
 func (in *Inspector) text(row projections.Row) {
 	s := in.screen
 	paint, label := plain, "reply"
@@ -183,8 +183,8 @@ func (in *Inspector) tool(row projections.Row) {
 	}
 }
 
-// Finish prints where the task stands after the events. Abandoned says that no
-// host is working on its open run, which a crash must therefore have left.
+// Finish prints where the task stands after the events. Abandoned says that no host
+// is running, so a run that is still open was cut short by a crash.
 func (in *Inspector) Finish(abandoned bool) {
 	s, state := in.screen, &in.state
 	in.endLine()

@@ -10,8 +10,8 @@ import (
 	"taskhost/eventlog/json"
 )
 
-// WriteJSON writes v as one line that is safe to show: whatever [Safe] would
-// replace is escaped, which is more than JSON requires.
+// WriteJSON writes v as one line that is safe to show: it also escapes the
+// characters that JSON allows but [Safe] would replace.
 func WriteJSON(w io.Writer, v any) error {
 	text, err := jsonLine(v)
 	if err != nil {

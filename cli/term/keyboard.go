@@ -114,7 +114,7 @@ func (k *Keyboard) Grab() error {
 		events := make(chan uv.Event)
 		reading.Go(func() {
 			defer close(events)
-			_ = uv.NewTerminalReader(reader, os.Getenv("TERM")).StreamEvents(ctx, events) // any end is KeyClosed
+			_ = uv.NewTerminalReader(reader, os.Getenv("TERM")).StreamEvents(ctx, events) // However it ends, translate sends KeyClosed.
 		})
 		reading.Go(func() { translate(events, send) })
 		reading.Go(func() { watchSize(ctx, func() { send(Key{Name: KeyResize}) }) })
@@ -173,7 +173,7 @@ func (k *Keyboard) Release() {
 // Suspend stops the process as Ctrl-Z does, and returns when it is continued.
 func (k *Keyboard) Suspend() error { return k.Lend(func(*os.File) { suspend() }) }
 
-// Lend leaves the terminal to another program while use runs, and gives use its input.
+// Lend restores the terminal while use runs another program on it. Use gets the terminal's input.
 func (k *Keyboard) Lend(use func(in *os.File)) error {
 	k.screen.Title("")
 	err := k.screen.Draw(Frame{})

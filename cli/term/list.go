@@ -7,18 +7,25 @@ import (
 	"strings"
 )
 
-// Item is a line of a [List]. Its texts may be anything: they are made safe.
+// Item is a line of a [List]. Its texts need not be safe; the list makes them so.
 type Item struct {
 	Value string // what choosing it means; unique in its list
 	Cells []Cell
 	Also  string // what a filter matches besides the cells
 }
 
+func (item Item) texts() (texts []string) {
+	for _, cell := range item.Cells {
+		texts = append(texts, cell.Text)
+	}
+	return texts
+}
+
 // List is a few lines of which one is selected.
 type List struct {
 	items []Item
 	at    int
-	moved bool
+	moved bool // the selection was chosen, and is not just the first item
 }
 
 // Set replaces the items. A selection that the person made stays on its item, wherever that now is.
@@ -96,7 +103,7 @@ func (l *List) Lines(s *Screen, rows int) (lines []string) {
 	return lines
 }
 
-// Picker is a list that typing narrows down, to the items that hold every word.
+// Picker is a list with a filter. It shows the items that hold every word that was typed.
 type Picker struct {
 	List
 	title, action string
@@ -117,11 +124,7 @@ func (p *Picker) Offer(items []Item) {
 	filter := strings.ToLower(p.filter.Text())
 	var starting, others []Item
 	for _, item := range items {
-		var texts []string
-		for _, cell := range item.Cells {
-			texts = append(texts, cell.Text)
-		}
-		text := strings.ToLower(strings.Join(append(texts, item.Also), " "))
+		text := strings.ToLower(strings.Join(append(item.texts(), item.Also), " "))
 		if strings.HasPrefix(text, filter) {
 			starting = append(starting, item)
 		} else if !slices.ContainsFunc(strings.Fields(filter), func(word string) bool { return !strings.Contains(text, word) }) {
@@ -156,11 +159,7 @@ func (p *Picker) Key(key Key) (choice *Item, done bool) {
 func (p *Picker) Numbered(s *Screen) []string {
 	lines := s.paragraph("", plain, p.title)
 	for i, item := range p.items[:min(len(p.items), 30)] {
-		var texts []string
-		for _, cell := range item.Cells {
-			texts = append(texts, Line(cell.Text))
-		}
-		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, Join(texts...)))
+		lines = append(lines, fmt.Sprintf("  %d. %s", i+1, Line(Join(item.texts()...))))
 	}
 	return append(lines, "Type a number, or nothing to go back")
 }

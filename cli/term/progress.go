@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -19,17 +20,17 @@ func spinner(elapsed time.Duration) (frame, clock string) {
 	return string(frames[int(elapsed/spinInterval)%len(frames)]), elapsed.Truncate(time.Second).String()
 }
 
-// Progress shows on a terminal that a long operation goes on. It draws nothing
-// elsewhere, or for an operation that ends at once. It is safe for concurrent use.
+// Progress shows on a terminal that a long operation goes on. It draws nothing in
+// a file or a pipe, or if the operation ends at once. It is safe for concurrent use.
 type Progress struct {
-	mu    sync.Mutex
-	label string
+	label atomic.Pointer[string]
 	stop  func()
 }
 
 // StartProgress shows label on f until Stop is called.
 func StartProgress(f *os.File, label string) *Progress {
-	p := &Progress{label: label, stop: func() {}}
+	p := &Progress{stop: func() {}}
+	p.label.Store(&label)
 	if Capable(f) {
 		var drawing sync.WaitGroup
 		stopped := make(chan struct{})
@@ -40,11 +41,7 @@ func StartProgress(f *os.File, label string) *Progress {
 }
 
 // Setf replaces the label.
-func (p *Progress) Setf(format string, args ...any) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.label = fmt.Sprintf(format, args...)
-}
+func (p *Progress) Setf(format string, args ...any) { p.label.Store(new(fmt.Sprintf(format, args...))) }
 
 // Stop erases the line. It may be called more than once.
 func (p *Progress) Stop() { p.stop() }
@@ -58,12 +55,9 @@ func (p *Progress) draw(f *os.File, stopped <-chan struct{}) {
 			_, _ = f.WriteString(erase)
 			return
 		case <-ticks.C:
-			p.mu.Lock()
-			label := Line(p.label)
-			p.mu.Unlock()
 			frame, clock := spinner(time.Since(start))
 			erase = eraseLine
-			_, _ = f.WriteString(erase + Truncate(frame+" "+label+" "+clock, Columns(f)-1))
+			_, _ = f.WriteString(erase + Truncate(frame+" "+Line(*p.label.Load())+" "+clock, Columns(f)-1))
 		}
 	}
 }

@@ -9,8 +9,8 @@ import (
 )
 
 // prose lays out streamed Markdown, a line at a time. It holds back only the
-// end of the current line or table, so its cost does not grow with the reply,
-// and a copy of it is independent.
+// end of the current line or table, so its cost does not grow with the reply.
+// A copy can be changed without affecting the original.
 type prose struct {
 	style    Style
 	verbatim bool   // the text is a command's output, not Markdown
@@ -25,8 +25,8 @@ type prose struct {
 	heading bool
 }
 
-// How much of a line may wait for its end. Code waits longer, because it is
-// left to the terminal to fold, which keeps it one line when it is copied.
+// How many bytes of an unfinished line are held back before its start is printed. The limit for code
+// is higher, because a line that is printed whole is folded by the terminal, and is copied as one line.
 const (
 	proseHold = 400
 	codeHold  = 2000
@@ -49,7 +49,7 @@ func (p *prose) add(text string, width int) []string {
 			rows, end = append(rows, p.endTable(width)...), cutPoint(p.raw, hold)
 			laid := p.layOut(p.raw[:end], width)
 			rows, p.row, p.raw = append(rows, laid[:len(laid)-1]...), laid[len(laid)-1], p.raw[end:]
-			if len(p.row) > codeHold { // of spaces, marks or a link, which never fill a row
+			if len(p.row) > codeHold { // Spaces, combining marks and links can grow without ever filling a row.
 				rows, p.row = append(rows, p.row), ""
 			}
 		default:
@@ -75,7 +75,7 @@ func (p *prose) endTable(width int) []string {
 
 func (p *prose) literal() bool { return p.verbatim || p.fence != "" }
 
-// finishLine takes the end of a line. One that may be part of a table waits for the rest of it.
+// finishLine takes the end of a line. A line that may belong to a table is held until the table ends.
 func (p *prose) finishLine(line string, width int) (rows []string) {
 	if p.begun || p.literal() || !strings.HasPrefix(strings.TrimSpace(line), "|") {
 		rows = p.endTable(width)

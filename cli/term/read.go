@@ -24,8 +24,8 @@ func ReadSecret(ctx context.Context, in, out *os.File, prompt string) (string, e
 	})
 }
 
-// Interruptible runs a read of standard input, which nothing can unblock. If
-// ctx ends first the read is left to end with the process.
+// Interruptible runs a read of standard input, and returns early if ctx ends. Such a
+// read cannot be cancelled, so its goroutine then stays until the process exits.
 func Interruptible[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	var value T
 	done := make(chan error, 1)

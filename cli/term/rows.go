@@ -3,6 +3,7 @@ package term
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -41,24 +42,23 @@ func Actor(by event.Actor) string {
 
 // About describes a task, a row for each fact.
 func About(s *projections.State) [][]Cell {
-	var worktree, origin, parent, check string
+	var worktree, check string
 	if s.Options.Check != nil {
 		check = *s.Options.Check
 	}
 	if w := s.Worktree; w != nil {
 		worktree = "branch " + w.Branch + " of " + w.Repository
 	}
-	if !s.Origin.IsZero() {
-		origin = s.Origin.String()
-	}
-	if !s.Parent.IsZero() {
-		parent = s.Parent.String()
+	id := func(task event.ID) string {
+		if task.IsZero() {
+			return ""
+		}
+		return task.String()
 	}
 	return slices.DeleteFunc([][]Cell{
 		Cells("Task", s.Task.String()), Cells("Title", s.Title), Cells("Folder", s.Folder),
 		Cells("Also", strings.Join(s.Folders, ", ")), Cells("Worktree", worktree),
-		Cells("Fork of", origin), Cells("Parent", parent),
-		Cells("Check", check),
+		Cells("Fork of", id(s.Origin)), Cells("Parent", id(s.Parent)), Cells("Check", check),
 		Cells("Options", Options(s.Options)), Cells("Usage", Usage(s.Usage)),
 	}, func(row []Cell) bool { return row[1].Text == "" })
 }
@@ -75,10 +75,9 @@ func Options(o event.Options) string {
 		strings.TrimPrefix(o.Engine, event.EngineBuiltin), strings.TrimSuffix(o.Model, "/"), labelled("mode", string(o.Mode)),
 		labelled("unattended", onOff(o.Unattended)), labelled("reasoning", o.Reasoning), labelled("computer", onOff(o.Computer)),
 	}
-	for id, value := range o.Agent {
-		parts = append(parts, labelled(id, value))
+	for _, id := range slices.Sorted(maps.Keys(o.Agent)) {
+		parts = append(parts, labelled(id, o.Agent[id]))
 	}
-	slices.Sort(parts[6:])
 	return Join(parts...)
 }
 
@@ -204,7 +203,7 @@ func ending(end *projections.End, at time.Time, by func(event.Actor) string) str
 		text += " (" + strings.ReplaceAll(string(end.Reason), "_", " ") + ")"
 	}
 	var took string
-	if end.Outcome != event.Interrupted { // that is recorded at the next start, which may be days later
+	if end.Outcome != event.Interrupted { // An interruption is logged when the next host starts, which may be days later.
 		took = duration(end.EndedAt(at).Sub(end.Started))
 	}
 	return Join(text, took, Usage(end.Usage))

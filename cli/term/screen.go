@@ -12,8 +12,8 @@ import (
 )
 
 // Screen writes a transcript, which scrolls away like any output, and below it
-// a live region that each [Screen.Draw] replaces. Nothing is written between
-// draws unless much has gathered, so a burst of events costs one write.
+// a live region that each [Screen.Draw] replaces. Output is buffered until the next
+// draw, or until there is a lot of it, so a burst of events costs one write.
 //
 // When standard output and standard error are both terminals the screen is
 // rich, and lays everything out on one. Otherwise a reply's text goes to
@@ -23,8 +23,8 @@ type Screen struct {
 	text, notes *os.File
 	rich        bool
 	capable     bool // notes can have a live region
-	guard       bool // text may end up on a terminal
-	steady      bool // no other program shows text where the live region is
+	guard       bool // text may end up on a terminal, so it must be made safe
+	steady      bool // see [Screen.Steady]
 
 	columns, height int
 	pending         bytes.Buffer
@@ -68,8 +68,8 @@ func (s *Screen) Rich() bool { return s.rich }
 // Capable reports whether the screen can have a live region.
 func (s *Screen) Capable() bool { return s.capable }
 
-// Steady reports whether the live region may stay up while text streams. It
-// may not when the text is piped to a program that could show it in the same place.
+// Steady reports whether the live region may stay up while text streams. It may
+// not if the text is piped to another program, which could print it over the live region.
 func (s *Screen) Steady() bool { return s.steady }
 
 // Width returns how many columns a row may take, or 0 for no limit. The last
@@ -123,7 +123,7 @@ func (s *Screen) JSON(v any) error {
 	return WriteJSON(&s.pending, v)
 }
 
-// newline suits the terminal whether or not it is in raw mode.
+// newline returns a line ending that works whether or not the terminal is in raw mode.
 func (s *Screen) newline() string {
 	if s.capable {
 		return "\r\n"
@@ -222,7 +222,7 @@ func (s *Screen) erase() {
 	for _, width := range s.above {
 		up += 1 + max(width-1, 0)/columns
 	}
-	s.write(s.notes, ansi.SetModeSynchronizedOutput) // against flicker, where it is understood
+	s.write(s.notes, ansi.SetModeSynchronizedOutput) // This prevents flicker on terminals that support it.
 	s.redrawing = true
 	if up > 0 {
 		s.write(s.notes, fmt.Sprintf("\x1b[%dA", up))
@@ -258,7 +258,7 @@ func (s *Screen) Title(title string) {
 		s.write(s.notes, save)
 	}
 	s.title = title
-	s.write(s.notes, "\x1b]2;"+title+"\x1b\\") // a terminal that cannot restore its title is left with none
+	s.write(s.notes, "\x1b]2;"+title+"\x1b\\") // An empty title is set too, for terminals that cannot restore the old one.
 	if title == "" {
 		s.write(s.notes, restore)
 	}

@@ -21,8 +21,8 @@ func Columns(f *os.File) int {
 	return width
 }
 
-// Style colours text, or leaves it as it is if false. It uses the terminal's
-// own palette, which suits any background without asking what that is.
+// Style colours text. The style false leaves text as it is. Colours come from the
+// terminal's own palette, so they suit a light or a dark background.
 type Style bool
 
 // StyleFor returns the style for what is written to f. It honours NO_COLOR.

@@ -30,7 +30,7 @@ func Spent(s *projections.State) string {
 	return Join(context, cost)
 }
 
-// Standing says what a task is doing, or how its last run ended if that was badly.
+// Standing says what a task is doing, or how its last run ended if it did not complete.
 func Standing(style Style, t projections.Summary) Cell {
 	cell := Cell{Text: string(t.State)}
 	switch {

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Cell is a piece of a table. Text may be anything: it is made one safe line.
+// Cell is a piece of a table. Text need not be safe; the table makes it one safe line.
 type Cell struct {
 	Text  string
 	Paint func(string) string // such as [Style.Dim]; may be nil
@@ -38,8 +38,8 @@ func Table(f *os.File, header []string, rows [][]Cell) error {
 			if i == len(widths) {
 				widths = append(widths, 0)
 			}
-			// Nothing lines up after the last cell, which is often the longest.
 			row[i].Text = Line(row[i].Text)
+			// The last cell needs no padding, so it is not measured.
 			if i < len(row)-1 {
 				widths[i] = max(widths[i], Width(row[i].Text))
 			}

@@ -30,12 +30,14 @@ func harmless(r rune) rune {
 	return r
 }
 
-// Line returns text made safe and joined into one line.
+// Line returns text made safe and joined into one line. Text that is so already is not copied.
 func Line(text string) string {
 	for i, r := range text {
 		if ' ' < r && r < 0x7f {
 			continue
-		} else if r == ' ' && (i == 0 || i == len(text)-1 || text[i+1] == ' ') || r != ' ' && (unicode.IsSpace(r) || harmless(r) != r || r == utf8.RuneError) {
+		}
+		singleSpace := r == ' ' && i > 0 && i < len(text)-1 && text[i+1] != ' '
+		if !singleSpace && (unicode.IsSpace(r) || harmless(r) != r || r == utf8.RuneError) {
 			return Safe(strings.Join(strings.Fields(text), " "))
 		}
 	}
@@ -55,7 +57,7 @@ func Width(text string) int {
 // Truncate shortens safe text of one line to at most width columns.
 func Truncate(text string, width int) string { return ansi.Truncate(text, max(width, 1), "…") }
 
-// TruncateLeft is like [Truncate], and keeps the end.
+// TruncateLeft is like [Truncate], but keeps the end.
 func TruncateLeft(text string, width int) string {
 	if excess := Width(text) - width; excess > 0 {
 		return ansi.TruncateLeft(text, excess+1, "…")

@@ -3,6 +3,7 @@ package term
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,7 +37,7 @@ type Transcript struct {
 	expanded int               // how many of them Expand has gone back through
 }
 
-// NewTranscript returns a transcript of the task that state keeps describing.
+// NewTranscript returns a transcript of a task. The caller keeps state up to date.
 func NewTranscript(screen *Screen, state *projections.State) *Transcript {
 	return &Transcript{screen: screen, state: state}
 }
@@ -54,7 +55,7 @@ func (t *Transcript) Skip() {
 // Forget prepares for rows whose ids start over.
 func (t *Transcript) Forget() { t.textRow, t.steps = 0, nil }
 
-// Started says that a command is running, where no live region shows that.
+// Started prints that a command is running, if there is no live region to show it.
 func (t *Transcript) Started(row projections.Row) {
 	if !t.screen.steady && !t.inShell(row) && row.Tool.Step().Command {
 		t.print(row.Type, []string{t.screen.Fit(t.screen.Dim("· " + Line(toolTitle(row.Tool))))})
@@ -123,7 +124,7 @@ func (t *Transcript) Close() {
 	t.prose, t.midLine = prose{style: t.screen.Style, verbatim: t.prose.verbatim}, false
 }
 
-// print sets lines of one type apart from those of another.
+// print prints lines, after an empty one if they are of another type than the last.
 func (t *Transcript) print(typ projections.RowType, lines []string) {
 	if t.screen.rich && t.last != "" && (typ != t.last || typ == projections.RowText || typ == projections.RowMessage) {
 		t.screen.Print("")
@@ -137,8 +138,8 @@ func (t *Transcript) beginText(row projections.Row) {
 	t.textRow, t.printed, t.prose.verbatim = row.ID, 0, t.inShell(row)
 }
 
-// inShell reports whether a row is of a shell turn, whose text is the output of its one tool call.
-// The host's own steps, such as making a worktree, are no part of that.
+// inShell reports whether a row belongs to a "!command" turn, whose text is the command's output.
+// The host's own steps in that turn, such as making a worktree, do not count.
 func (t *Transcript) inShell(row projections.Row) bool {
 	if row.Tool != nil && row.Tool.ByHost {
 		return false
@@ -218,7 +219,7 @@ func (s *Screen) abridged(lines []string, most int) []string {
 	return append(lines[:most-1], s.Dim(fmt.Sprintf("… %d more lines", len(lines)-most+1)))
 }
 
-// margined sets safe lines of detail under a tool, a row for each.
+// margined indents safe lines of detail under a tool, and shortens each to one row.
 func (s *Screen) margined(paint func(string) string, lines []string) []string {
 	for i, line := range lines {
 		lines[i] = s.Fit(s.Dim(outputMargin) + paint(line))
@@ -277,12 +278,7 @@ func (t *Transcript) Live(now time.Time) []string {
 }
 
 func (t *Transcript) asking(call string) bool {
-	for _, q := range t.state.Questions() {
-		if q.Call == call {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(t.state.Questions(), func(q projections.Question) bool { return q.Call == call })
 }
 
 // Busy returns a line with a spinner, what goes on, for how long, and a hint.

@@ -15,7 +15,7 @@ const terminalDevice = "/dev/tty"
 
 func enableSequences(*os.File) bool { return true }
 
-// foreground reports whether the terminal f is not in the hands of another job.
+// foreground reports whether this process is the foreground job of the terminal f.
 func foreground(f *os.File) bool {
 	group, err := unix.IoctlGetInt(int(f.Fd()), unix.TIOCGPGRP)
 	return err != nil || int32(group) == int32(unix.Getpgrp()) // the ioctl fills in a C int

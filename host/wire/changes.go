@@ -1,6 +1,10 @@
 package wire
 
-import "taskhost/eventlog/event"
+import (
+	"strings"
+
+	"taskhost/eventlog/event"
+)
 
 // The methods about what a task did to files.
 var (
@@ -107,6 +111,20 @@ type FileDiff struct {
 	Exact   []byte `json:"exact,omitempty"`
 	Added   int    `json:"added"` // lines
 	Removed int    `json:"removed"`
+}
+
+// Traits names what neither the status nor the lines of a change tell, such as "binary" or a new mode.
+func (f FileDiff) Traits() (traits []string) {
+	const link = "120000"
+	if f.Binary {
+		traits = append(traits, "binary")
+	}
+	if f.Mode == link || f.OldMode == link {
+		traits = append(traits, "link")
+	} else if f.OldMode != "" && f.Mode != "" && f.OldMode != f.Mode {
+		traits = append(traits, "mode "+strings.TrimPrefix(f.OldMode, "100")+" → "+strings.TrimPrefix(f.Mode, "100"))
+	}
+	return traits
 }
 
 // Step is a tool call, such as a shell command.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"taskhost/eventlog/event"
+	"taskhost/projections"
 )
 
 // The methods that help a person to write a message.
@@ -58,6 +60,26 @@ type PromptsRequest struct {
 // PromptsResult holds the messages as they would be typed, newest first and each once.
 type PromptsResult struct {
 	Prompts []string `json:"prompts"`
+}
+
+// SetTyped makes the message from what a person typed, and its attachments. A request that
+// is a steer stays one, unless the text is a command. See [projections.ParseTyped].
+func (r *SendRequest) SetTyped(typed string, attachments []event.Block) {
+	typ, text := projections.ParseTyped(typed)
+	if typ == event.MessagePrompt {
+		r.Type, r.Mentions = cmp.Or(r.Type, typ), projections.Mentions(text)
+	} else {
+		r.Type = typ
+	}
+	r.SetText(text, attachments)
+}
+
+// SetText makes the message's blocks from its text, which is left out if it is blank, and its attachments.
+func (r *SendRequest) SetText(text string, attachments []event.Block) {
+	r.Blocks = attachments
+	if strings.TrimSpace(text) != "" {
+		r.Blocks = append(event.Text(text), attachments...)
+	}
 }
 
 // Link returns a block that names the file at an absolute path, without its content.

@@ -5,6 +5,8 @@ import (
 	"path"
 	"strconv"
 	"strings"
+
+	"taskhost/cli/syntax"
 )
 
 // maxDiffLines is how much of one file's diff is drawn. All of it is counted.
@@ -23,31 +25,23 @@ func Diff(name, unified string) File {
 	file := File{Path: name}
 	language := strings.TrimPrefix(path.Ext(name), ".")
 	var out strings.Builder
-	var before, after, lines int
-	for line := range strings.Lines(unified) {
-		line = strings.TrimRight(line, "\r\n")
-		class, number := "", after
-		switch {
-		case strings.HasPrefix(line, "@@ "):
-			before, after = hunkStart(line, " -"), hunkStart(line, " +")
-			lines++
-			if lines > 1 && lines <= maxDiffLines {
-				out.WriteString(Gap(line))
-			}
-			continue
-		case lines == 0 || line == "" || line[0] == '\\':
-			continue
-		case line[0] == '+':
-			class, after, file.Added = ` class="ins"`, after+1, file.Added+1
-		case line[0] == '-':
-			class, number, before, file.Removed = ` class="del"`, before, before+1, file.Removed+1
-		default:
-			before, after = before+1, after+1
-		}
+	lines := 0
+	for line := range syntax.DiffLines(unified) {
 		lines++
-		if lines <= maxDiffLines {
-			out.WriteString(`<div` + class + ` data-line="` + strconv.Itoa(number) + `">`)
-			highlight(&out, language, line[1:])
+		class := ""
+		switch line.Mark {
+		case '+':
+			class, file.Added = ` class="ins"`, file.Added+1
+		case '-':
+			class, file.Removed = ` class="del"`, file.Removed+1
+		}
+		switch {
+		case lines == 1 || lines > maxDiffLines: // The first hunk needs no header.
+		case line.Mark == '@':
+			out.WriteString(Gap(line.Text))
+		default:
+			out.WriteString(`<div` + class + ` data-line="` + strconv.Itoa(line.Number) + `">`)
+			highlight(&out, language, line.Text[1:])
 			out.WriteString("</div>")
 		}
 	}
@@ -62,10 +56,3 @@ func Diff(name, unified string) File {
 
 // Gap returns a line of a diff that stands for what is not shown.
 func Gap(why string) string { return `<div class="gap">` + html.EscapeString(why) + "</div>" }
-
-// hunkStart reads the first line number of one side from a hunk's header.
-func hunkStart(header, side string) int {
-	_, rest, _ := strings.Cut(header, side)
-	n, _ := strconv.Atoi(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))])
-	return n
-}
