@@ -1,6 +1,6 @@
 // Requests and feeds between the page and the desktop process.
 
-/** How long a cut feed keeps trying. */
+/** How long a feed whose socket was cut keeps trying to open it again. */
 const patience = 15000;
 
 export class Refusal extends Error {
@@ -20,7 +20,7 @@ export let machine = "";
 /** @param {string} name */
 export const useMachine = (name) => void (machine = name);
 
-/** The requests that are about this machine, whatever the view. */
+/** These requests always go to this machine, whichever machine the view is about. */
 const local = /^(draft\/|call\/(task\.list|history\.search|host\.status)$|reopen$|replace$|quit$)/;
 
 /**
@@ -40,6 +40,9 @@ export async function post(path, request = {}, keepalive = false, to = local.tes
   return reply.result;
 }
 
+/** @param {number} ms */
+export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
 /** Mints a ULID. */
 export function newReceipt() {
   const time = Date.now().toString(32).padStart(10, "0").split("").map((digit) => Number.parseInt(digit, 32));
@@ -55,7 +58,7 @@ export async function admit(path, request, receipt = newReceipt()) {
   try {
     return await post(path, { ...request, receipt });
   } catch (error) {
-    // An earlier lookup said that this receipt had not arrived, so the host wants to hear it again.
+    // After a lookup has said that a receipt did not arrive, the host refuses that receipt once.
     if (codeOf(error) === "overtaken") return admit(path, request, receipt);
     if (codeOf(error) !== "disconnected") throw error;
     return settle(receipt);
@@ -76,9 +79,9 @@ export async function settle(receipt) {
   }
 }
 
-/** Waits out a break in either hop. */
+/** Waits until the page is connected to the desktop again, and the desktop to the host. */
 export async function reconnected() {
-  do await new Promise((resolve) => setTimeout(resolve, 250));
+  do await sleep(250);
   while (Feed.worst() !== "live");
 }
 
@@ -103,7 +106,7 @@ export class Feed {
 
   /**
    * @template {Frame} T
-   * @param {() => string} path says where to go on from @param {(frame: T) => void} receive @param {AbortSignal} [signal]
+   * @param {() => string} path gives the address, with the place to go on from @param {(frame: T) => void} receive @param {AbortSignal} [signal]
    */
   static follow(path, receive, signal) {
     const feed = new Feed(path, receive);
@@ -118,11 +121,14 @@ export class Feed {
     return /** @type {const} */ (["lost", "cut", "behind"]).find((status) => statuses.has(status)) ?? "live";
   }
 
+  /** Whether the connection to the desktop is broken. */
+  static isCut = () => ["cut", "lost"].includes(Feed.worst());
+
   static reopen() {
     for (const feed of Feed.#all) if (feed.#status === "lost") feed.#open();
   }
 
-  /** Gives up every socket for a new one, which goes on from the same place. */
+  /** Replaces every socket by a new one, which goes on from the same place. */
   static restart() {
     for (const feed of Feed.#all) {
       feed.#hangUp();

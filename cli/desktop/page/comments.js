@@ -72,7 +72,7 @@ export class Comments {
     });
   }
 
-  /** The last line that a comment quotes: the one with that text which is nearest to where it was. @param {Draft} comment */
+  /** Finds the last line that a comment quotes. If several lines have that text, it takes the one nearest to the comment's line number. @param {Draft} comment */
   #find({ quote, last }) {
     const distance = (/** @type {HTMLElement} */ line) => Math.abs(Number(line.dataset.line) - last);
     return this.#lines.filter((line) => quoted(line) === quote.at(-1)).toSorted((a, b) => distance(a) - distance(b))[0];
@@ -157,7 +157,7 @@ function editor(comment, saved, { save, drafts }, closed) {
   return h("section", "comment", fields);
 }
 
-/** @param {Remark} comment @param {Store} store @param {boolean} adrift its lines are not in the diff, so it shows them itself */
+/** @param {Remark} comment @param {Store} store @param {boolean} adrift its lines are no longer in the diff, so the card quotes them */
 export function commentCard(comment, store, adrift) {
   const card = h("section", "comment",
     h("div", "line muted", h("span", "name", `${adrift ? `${comment.file}, ` : "On "}${place(comment)}`), adrift && h("span", "badge", "not in this diff"), h("span", "spacer"),

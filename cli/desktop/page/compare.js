@@ -91,7 +91,7 @@ export function compareSetup(signal) {
   return { el, focus: () => composer.focus() };
 }
 
-/** The models that an agent offered in its latest task. It names them only once it has a session. @param {string} agent */
+/** The models that an agent offered in its latest task. An agent lists its models only within a session. @param {string} agent */
 async function modelsOf(agent) {
   const task = recentTasks().find(({ engine }) => engine === agent)?.task;
   const { settings } = task ? await post("call/task.settings", { task }) : { settings: [] };
@@ -119,7 +119,7 @@ export function compareView(task, signal) {
       fill(body, h("div", "empty", h("h2", "", "This comparison cannot be shown"), h("p", "", reason(error))));
     }
   });
-  onTasks(() => load(undefined), signal);
+  onTasks(() => load(), signal);
   const el = h("div", "view", header(title, h("span", "spacer"), h("a", { class: "button quiet", href: "#/compare" }, icon("plus"), h("span", "label", "New comparison"))), body);
   return { el, focus() {} };
 }
@@ -149,7 +149,7 @@ function laneView({ task, number }, signal) {
       verdict && h("span", verdict === "kept" ? "badge good" : "badge", verdict === "kept" ? "Kept" : "Discarded"), keep);
     if (!ended || measured === updated) return;
     measured = updated;
-    measure(undefined);
+    measure();
   }
 
   const el = h("section", { class: "lane", "aria-label": `Engine ${number}` },

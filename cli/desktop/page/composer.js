@@ -20,11 +20,14 @@ import { Suggestions } from "./suggest.js";
  * @property {() => unknown} [stop]
  */
 
-/** Whether to label the draft as a command. What it is gets decided in Go, by ParseTyped. @param {string} text */
-export const isCommand = (text) => /^!(?!\[)/.test(text);
+/** Whether to show the draft as a command. This only affects the look: ParseTyped, in Go, decides what is sent. @param {string} text */
+const isCommand = (text) => /^!(?!\[)/.test(text);
 
-/** How long a send may take before the composer shows it, and before a window that did not make it asks what became of it. */
-const [slowSend, abandonedSend] = [400, 5000];
+/** A send that takes longer than this is shown as on its way. */
+const slowSend = 400;
+
+/** After this long, a window asks what became of a send that another window began. */
+const abandonedSend = 5000;
 
 export class Composer {
   #hooks;
@@ -94,7 +97,7 @@ export class Composer {
     this.#store.set(blank());
   }
 
-  /** A stored draft may be one whose window closed while it was being sent. */
+  /** Draws the draft. If its window closed while it was being sent, this also finds out whether it arrived. */
   #changed() {
     const store = this.#store;
     const { draft } = store;

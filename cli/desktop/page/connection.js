@@ -1,4 +1,4 @@
-// The state of both hops, and the ways back and out.
+// The banner that says when the desktop or the host is out of reach, and quitting.
 
 import { Feed, post } from "./api.js";
 import { device, wake } from "./device.js";

@@ -1,6 +1,6 @@
 // A task as it stood at any revision.
 
-import { Feed, post } from "./api.js";
+import { Feed, post, sleep } from "./api.js";
 import { conversation } from "./conversation.js";
 import { button, fill, h, icon, iconButton, newest } from "./dom.js";
 import { clock } from "./format.js";
@@ -32,7 +32,7 @@ export function debugView(task, signal) {
       h("div", "line muted", "Receipt", h("span", "name mono", receipt), iconButton("copy", "Copy cursor", () => copy(`${at}:${receipt}`))),
       parse(moment.data));
     // A stream moves the newest revision faster than anyone reads.
-    if (following) await new Promise((resolve) => setTimeout(resolve, 250));
+    if (following) await sleep(250);
   });
 
   /** @param {number} to */

@@ -3,6 +3,7 @@
 import { codeOf, Feed, post } from "./api.js";
 import { field, form } from "./dialog.js";
 import { h, reason, sentence, toast } from "./dom.js";
+import { capitalized } from "./format.js";
 
 export const device = {
   /** The page came through the front. The desktop's own address is plain HTTP on loopback. */ paired: location.protocol === "https:",
@@ -16,7 +17,7 @@ const retryPace = 5000;
 /** @param {string} link */
 const codeIn = (link) => /#pair=(\w+)/.exec(link)?.[1];
 
-/** Finds out which device this is, and pairs it if its address holds a code. If it is none, the page says so. @returns {Promise<boolean>} whether to go on */
+/** Finds out which device this is, and pairs it if its address holds a code. If it is not paired, the page says so. @returns {Promise<boolean>} whether to go on */
 export async function enter() {
   if (!device.paired) return true;
   document.body.classList.add("device");
@@ -59,7 +60,7 @@ function showRefusal(error) {
     await post("device", { code, start: true });
     location.reload();
   };
-  const why = reason(error).replace(/^./, (first) => first.toUpperCase());
+  const why = capitalized(reason(error));
   const retry = h("button", { class: "primary", onclick: () => location.reload() }, "Try again");
   document.body.replaceChildren(codeOf(error) === "unpaired"
     ? h("main", "empty", h("h1", "", "Pair this device"), h("p", "", `${why}.`),
@@ -68,7 +69,7 @@ function showRefusal(error) {
     : h("main", "empty", h("h1", "", "Your tasks cannot be reached"), h("p", "", why), retry));
 }
 
-/** Asks whether the device is still paired. If not, nothing that the page showed or kept stays. @param {boolean} start a host, if there is none */
+/** Asks whether the device is still paired. If it is not, the page drops all that it showed or stored. @param {boolean} start a host, if there is none */
 async function check(start) {
   try {
     await post("device", { start });
@@ -91,7 +92,7 @@ export function wake() {
 function stayCurrent() {
   let wasCut = false;
   Feed.events.addEventListener("change", () => {
-    const isCut = ["cut", "lost"].includes(Feed.worst());
+    const isCut = Feed.isCut();
     if (isCut && !wasCut) void check(false);
     wasCut = isCut;
   });

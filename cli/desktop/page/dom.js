@@ -35,8 +35,8 @@ export function fill(parent, ...children) {
 }
 
 /**
- * A sentence from the host, with the command that it quotes set as code. Further
- * backticks may be the command's own, so then they all stay. Nothing in it can reorder the rest.
+ * A sentence from the host, with the command that it quotes in backticks set as code. With more than one pair of
+ * backticks, some may belong to the command, so all are shown as they are. Characters that reorder text are replaced.
  * @param {string} text @param {boolean} [quotes] false for an external agent's words, whose backticks may all be a command's
  */
 export function sentence(text, quotes = true) {
@@ -162,9 +162,9 @@ export function toast(...children) {
 }
 
 /**
- * Returns a function that runs load for its newest argument only, one call at a time.
- * A load that a broken connection fails is made again, so it must be safe to repeat.
- * @template T @param {(value: T) => Promise<void>} load
+ * Returns a function that runs load, one call at a time. Of the calls that arrive meanwhile, only the newest is run.
+ * A load that fails because the connection broke is run again, so it must be safe to repeat.
+ * @template [T=void] @param {(value: T) => Promise<void>} load
  */
 export function newest(load) {
   /** @type {T[]} */ let waiting = [];

@@ -1,6 +1,6 @@
 // Drafts. The desktop stores them. A window writes only what a person changed in it, and never over another window's changes.
 
-import { codeOf, Feed, newReceipt, post } from "./api.js";
+import { codeOf, Feed, newReceipt, post, sleep } from "./api.js";
 import { newest } from "./dom.js";
 import { home, onDrafts, recall, remember } from "./home.js";
 import { rescue } from "./rescue.js";
@@ -8,7 +8,7 @@ import { rescue } from "./rescue.js";
 /** The least time between two writes to the disk, and between two tries while the desktop is away. */
 const [pace, retryPace] = [300, 1000];
 
-/** How many bytes a closing page may still send, less room for the rest of the request. */
+/** How many bytes of drafts a closing page can send. Browsers allow 64 KiB for the whole request. */
 const partingLimit = 60000;
 
 /** @returns {Draft} */
@@ -20,8 +20,6 @@ export const isEmpty = ({ text, blocks }) => !text && !blocks.length;
 /** What the text box holds. While an earlier message is on its way, that is the next one. @param {Draft} draft @returns {Writing} */
 export const inBox = (draft) => draft.next ?? (draft.unsettled ? { text: "", blocks: [] } : draft);
 
-const desktopIsAway = () => ["cut", "lost"].includes(Feed.worst());
-
 /** The draft of one task, or of one view that starts tasks. It fires "change". */
 export class DraftStore extends EventTarget {
   /** @type {Map<string, DraftStore>} */ static #all = new Map();
@@ -31,7 +29,7 @@ export class DraftStore extends EventTarget {
   /** The draft has been fetched again since this window first showed it. */ followed = false;
   /** @type {desktop.DraftVersion} */ #base = { writer: "", count: 0 };
   /** @type {desktop.DraftVersion} */ #version = { writer: newReceipt(), count: 0 };
-  /** What the desktop may hold, as far as this window knows: the base, then what it has sent since. @type {Draft[]} */ #known = [];
+  /** The versions that the desktop may hold: the base, and each one that this window has sent since. @type {Draft[]} */ #known = [];
   #unsaved = false;
   #stale = true;
   #viewers = 0;
@@ -62,7 +60,7 @@ export class DraftStore extends EventTarget {
     this.addEventListener("change", listener, { signal });
     this.#viewers++;
     signal.addEventListener("abort", () => this.#viewers--);
-    syncSoon(undefined);
+    syncSoon();
   }
 
   /** @param {Draft} draft */
@@ -76,7 +74,7 @@ export class DraftStore extends EventTarget {
       sessionStorage.removeItem(this.#name); // too long for the browser; the desktop's copy serves
     }
     this.dispatchEvent(new Event("change"));
-    syncSoon(undefined);
+    syncSoon();
   }
 
   /** Changes what the text box holds. @param {Partial<Writing>} change */
@@ -86,14 +84,14 @@ export class DraftStore extends EventTarget {
     this.set(draft.next || draft.unsettled ? { ...draft, next: { text, blocks } } : { ...draft, text, blocks });
   }
 
-  /** Waits until the desktop has every draft. Rounds take turns, so that a reply never overtakes a later one. */
+  /** Waits until the desktop has every draft. Only one round runs at a time, so replies are handled in order. */
   static sync() {
     return navigator.locks.request("drafts", () => Promise.all(Array.from(DraftStore.#all.values(), (store) => store.#sync())));
   }
 
   async #sync() {
     while (this.#unsaved && (await this.#save()) === "merged");
-    if (this.#stale && this.#viewers > 0 && !this.#unsaved && !desktopIsAway()) await this.#fetch();
+    if (this.#stale && this.#viewers > 0 && !this.#unsaved && !Feed.isCut()) await this.#fetch();
   }
 
   async #fetch() {
@@ -113,7 +111,7 @@ export class DraftStore extends EventTarget {
     const { draft } = this;
     const request = this.#request();
     if (this.#known.at(-1) !== draft) this.#known.push(draft);
-    const { stored } = await (desktopIsAway() ? rescue(request) : post("draft/keep", request));
+    const { stored } = await (Feed.isCut() ? rescue(request) : post("draft/keep", request));
     if (stored) {
       const both = merge(inBox(stored), inBox(this.draft), this.#known);
       this.#rebase(stored);
@@ -151,16 +149,16 @@ export class DraftStore extends EventTarget {
     const unsaved = () => Array.from(DraftStore.#all.values()).filter((store) => store.#unsaved);
     const refresh = () => {
       for (const store of DraftStore.#all.values()) store.#stale = true;
-      syncSoon(undefined);
+      syncSoon();
     };
     onDrafts(refresh);
     addEventListener("focus", refresh); // another desktop's window may have written
     addEventListener("pagehide", () => {
-      for (const store of desktopIsAway() ? [] : unsaved()) post("draft/keep", store.#partingRequest(), true).catch(() => {});
+      for (const store of Feed.isCut() ? [] : unsaved()) post("draft/keep", store.#partingRequest(), true).catch(() => {});
     });
     addEventListener("beforeunload", (event) => {
       const size = bytes(unsaved().map((store) => JSON.stringify(store.#partingRequest())).join(""));
-      if (size > (desktopIsAway() ? 0 : partingLimit)) event.preventDefault();
+      if (size > (Feed.isCut() ? 0 : partingLimit)) event.preventDefault();
     });
   }
 }
@@ -172,9 +170,9 @@ const syncSoon = newest(async () => {
   } catch (error) {
     if (codeOf(error) !== "disconnected") throw error;
     pause = retryPace;
-    syncSoon(undefined);
+    syncSoon();
   }
-  await new Promise((resolve) => setTimeout(resolve, pause));
+  await sleep(pause);
 });
 
 /** @param {string} text */
@@ -194,7 +192,7 @@ function sameEnds(text, others) {
 
 /**
  * Keeps what two windows wrote at once.
- * @param {Writing} theirs @param {Writing} mine @param {Draft[]} known what this window has seen, and so need not get back @returns {Writing}
+ * @param {Writing} theirs @param {Writing} mine @param {Draft[]} known the versions that this window has already seen @returns {Writing}
  */
 function merge(theirs, mine, known) {
   const seen = [mine, ...known, ...known.map(inBox)];
@@ -204,6 +202,6 @@ function merge(theirs, mine, known) {
   if (theirs.text.startsWith(mine.text)) return { text: theirs.text, blocks };
   const base = known[0]?.text ?? "";
   const added = theirs.text.startsWith(base) && mine.text.startsWith(base) ? mine.text.slice(base.length) : mine.text;
-  // Nobody typed the whole of this, so it must not be a command.
+  // Nobody typed the merged text, so a leading "!" must not make it a command.
   return { text: `${theirs.text.replace(/^!/, " !")}\n\n${added}`, blocks };
 }

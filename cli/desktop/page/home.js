@@ -31,7 +31,7 @@ export function onLink(listener, signal) {
 /** Calls listener whenever a stored draft may have changed. @param {() => void} listener */
 export const onDrafts = (listener) => events.addEventListener("drafts", listener);
 
-/** Whether both hops are up, and all that the page shows is current. */
+/** Whether the page reaches the desktop and the host, and all that it shows is current. */
 export const ready = () => home.link.state === "connected" && Feed.worst() === "live";
 
 /** The tasks, most recently active first. */
@@ -60,7 +60,7 @@ export function placeName(task, others = Array.from(home.tasks.values())) {
   return projectName(task.project, projects) + (machine && ` on ${machine}`);
 }
 
-/** The machines whose list has arrived. Their tasks are no news when it first does. @type {Set<string>} */
+/** The machines whose list has arrived. The tasks of a machine's first list are not announced. @type {Set<string>} */
 const listed = new Set();
 
 /**
@@ -104,7 +104,7 @@ export async function loadOlderTasks() {
 }
 
 /**
- * Reads what this window remembered. Storage that outlasts the window would pass to the next user of the port.
+ * Reads what this window remembered. It is in sessionStorage, because localStorage could be read by the next program that uses this port.
  * @template T @param {string} key @param {T} otherwise @returns {T}
  */
 export const recall = (key, otherwise) => JSON.parse(sessionStorage.getItem(key) ?? "null") ?? otherwise;

@@ -31,7 +31,7 @@ function view(signal) {
   return task ? taskView(task, Number(row ?? 0), signal) : startView("task", signal);
 }
 
-/** Has the requests of a task's view go to its machine. */
+/** Sends the requests of a task's view to the task's machine. */
 function followMachine() {
   useMachine(machineOf(/\w{26}/.exec(location.hash)?.[0] ?? ""));
 }

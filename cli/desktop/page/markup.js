@@ -17,10 +17,10 @@ export function parse(html) {
   return template.content;
 }
 
-/** About how many nodes make a stretch, and stretches a shelf. The browser skips either while it is out of sight. */
+/** Long text is nested in two levels, so that the browser can skip what is out of sight: about 100 nodes make a stretch, and 16 stretches a shelf. */
 const [stretchSize, shelfSize] = [100, 16];
 
-/** Kept here because asking the selection itself lays the page out. */
+/** Whether any text is selected. It is cached, because reading the selection forces a layout. */
 let selecting = false;
 document.addEventListener("selectionchange", () => (selecting = !getSelection()?.isCollapsed));
 
@@ -60,7 +60,7 @@ export class Streamed {
     }
     this.#settled = "";
     const tail = parse(this.#tail);
-    // Starting a stretch here builds the tail anew, so it waits while anything is selected.
+    // Starting a new stretch here rebuilds the tail, which would destroy a selection in it.
     if (tail.firstChild && !selecting && this.#endsBefore(tail.firstChild)) {
       removeFrom(old);
       this.#nextStretch();

@@ -35,7 +35,7 @@ export function announce(before, task) {
   }
 }
 
-/** The button that asks the browser for leave to notify, while there is something to ask. */
+/** The button that asks the browser for permission to notify. It is hidden once the person has decided. */
 export function notificationSwitch() {
   const el = iconButton("bell", "Turn on notifications", async () => {
     await Notification.requestPermission();
@@ -45,7 +45,7 @@ export function notificationSwitch() {
   return el;
 }
 
-/** The window's title counts what needs a look. */
+/** Puts the number of tasks that wait, or that ended unseen, into the window's title. */
 function count() {
   for (const task of unseen) if (inSight(task) || !home.tasks.has(task)) unseen.delete(task);
   const total = unseen.size + Array.from(home.tasks.values()).filter((task) => task.state === "waiting").length;

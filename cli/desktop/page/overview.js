@@ -3,10 +3,10 @@
 import { Feed } from "./api.js";
 import { device } from "./device.js";
 import { button, fill, h, icon, Kept, sentence } from "./dom.js";
-import { ago, dotted, duration, engineName, isAgent } from "./format.js";
+import { ago, dotted, duration, engineName } from "./format.js";
 import { onTasks, placeName, recentTasks } from "./home.js";
 import { discard, land } from "./land.js";
-import { questionCard } from "./question.js";
+import { questionCards } from "./question.js";
 import { showChanges } from "./review.js";
 import { checkBadge, outcomes, workStat } from "./rows.js";
 import { header } from "./sidebar.js";
@@ -20,7 +20,7 @@ const [failureShown, mostFollowed] = [24 * 3600 * 1000, 50];
 /** @param {Summary} task @returns {keyof typeof headings | undefined} */
 function sectionOf({ state, parent, worktree, work, outcome, updated }) {
   if (state === "waiting") return "waiting";
-  if (parent) return undefined; // its parent stands for it
+  if (parent) return undefined; // A delegate is shown through its parent.
   if (state === "running") return "running";
   const failed = outcome === "failed" || outcome === "interrupted";
   if (failed && Date.now() - Date.parse(updated) < failureShown) return "failed";
@@ -84,12 +84,12 @@ class Entry {
     this.#changed = changed;
   }
 
-  /** @param {Summary} summary @param {boolean} follow its questions, step and error are wanted */
+  /** @param {Summary} summary @param {boolean} follow whether to fetch its questions, step and error */
   draw(summary, follow) {
     const { task, title, comparison, work, worktree, check, outcome } = summary;
     if (follow) this.#follow();
     else this.close();
-    const { run, last, step, questions = [] } = this.#state ?? {};
+    const { last, step } = this.#state ?? {};
     const section = sectionOf(summary);
     const about = dotted(placeName(summary), engineName(summary));
     const failure = section === "failed" && dotted(outcomes[outcome ?? ""], last?.end?.error);
@@ -101,8 +101,7 @@ class Entry {
       this.#kept.get([title, about], () => h("div", "line", h("a", { class: "name", href: `#/task/${task}` }, title), h("span", "name muted", about), this.#when)),
       section === "running" && this.#kept.get(["step", step], () => h("p", "line muted", h("span", "spinner"), h("span", "name", step ?? "Working"))),
       failure && h("p", "words bad", sentence(failure)),
-      ...(section === "waiting" ? questions : []).map((question) =>
-        this.#kept.get([question.id, question.choices && question.tool], () => questionCard(task, question, !isAgent(run?.options.engine)))),
+      ...(section === "waiting" && this.#state ? questionCards(this.#state, this.#kept) : []),
       hasWork ? this.#kept.get([work, check], () => h("div", "line wrap", workStat(hasWork), checkBadge(check), h("span", "spacer"),
         button("small quiet", () => showChanges(task), "Changes"),
         comparison && h("a", { class: "button small", href: `#/compare/${task}` }, "Compare"),

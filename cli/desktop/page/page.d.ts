@@ -15,11 +15,9 @@ type Settings = wire.SettingsResult;
 type Preparation = wire.Preparation;
 type Work = event.Work;
 type Landing = wire.Landing;
-type LandRequest = wire.LandRequest;
 type Patch = markup.Patch;
 type FileDiff = markup.File;
 type Row = desktop.RowView;
-type Tool = desktop.ToolView;
 type State = desktop.StateView;
 type Folder = desktop.FolderView;
 type TaskFrame = desktop.TaskFrame;
@@ -45,7 +43,7 @@ interface Field {
 }
 type Answer = Pick<wire.AnswerRequest, "choice" | "reason" | "values" | "declined">;
 
-/** Its sends are the last attempt: the same request keeps its receipt. */
+/** Sends holds the last attempt to send the draft, so that the same request is sent again under the same receipt. */
 type Draft = Omit<desktop.Draft, "sends"> & { sends: { request: string; receipt: string }[] };
 type Writing = desktop.Writing;
 

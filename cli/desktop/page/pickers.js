@@ -61,7 +61,7 @@ export class Pickers {
 
   /** @param {Settings} settings */
   #show(settings) {
-    if (this.#choosing > 0) return; // it would undo the choice on the screen; another load follows
+    if (this.#choosing > 0) return; // These settings would undo the choice on the screen. Another load follows.
     this.settings = settings;
     this.#kept.begin();
     const shown = settings.settings.filter((setting) => setting.values?.length && (this.#hooks.shows?.(setting) ?? true))
@@ -108,7 +108,7 @@ function changeOf(id, value) {
   return field ? { [field]: value } : { agent: { [id.replace("agent:", "")]: value } };
 }
 
-/** Options with a change. What belongs to one engine does not follow to another. @param {Options} options @param {Options} change @returns {Options} */
+/** Options with a change. A change of engine keeps only the options that are not specific to an engine. @param {Options} options @param {Options} change @returns {Options} */
 const changed = (options, change) =>
   change.engine ? { mode: options.mode, unattended: options.unattended, ...change } : { ...options, ...change, agent: { ...options.agent, ...change.agent } };
 

@@ -5,10 +5,15 @@ import { fileDiff } from "./changes.js";
 import { device } from "./device.js";
 import { ask, field, form } from "./dialog.js";
 import { button, h, icon, sentence } from "./dom.js";
+import { isAgent } from "./format.js";
 import { argumentList } from "./rows.js";
 
+/** A card for each of a task's open questions. @param {State} state @param {import("./dom.js").Kept} kept */
+export const questionCards = ({ task, run, questions = [] }, kept) =>
+  questions.map((question) => kept.get([question.id, question.choices && question.tool], () => questionCard(task, question, !isAgent(run?.options.engine))));
+
 /** @param {string} task @param {desktop.QuestionView} question @param {boolean} own the built-in engine asks */
-export function questionCard(task, question, own) {
+function questionCard(task, question, own) {
   const answer = async (/** @type {Answer} */ reply) => {
     try {
       await admit("call/task.answer", { task, question: question.id, ...reply });
@@ -18,14 +23,14 @@ export function questionCard(task, question, own) {
   };
   const { choices, text, tool } = question;
   const files = tool?.files ?? [];
-  // The built-in engine's question about a command says all that its other arguments do.
+  // Arguments that the question's text already covers are left out. For a command of the built-in engine, it covers all but the command.
   const inputs = tool?.arguments?.filter(({ name, value }) => !text.includes(`\`${value}\``) && !(own && tool.command && name !== "command"));
   const subject = h("div", { class: "subject", tabindex: 0, role: "group", "aria-label": "What is asked" },
     h("p", "words", sentence(text, own)),
     choices && tool?.command && !text.includes(tool.title) && h("p", "words mono", tool.title),
     choices && argumentList(inputs),
     ...files.map((file) => fileDiff(file, files.length > 1)));
-  // Many systems show no scroll bar, and nobody should allow the part that is out of sight unawares.
+  // Many systems show no scroll bar, and a person must not allow something without knowing that part of it is out of sight.
   const more = h("span", { class: "badge warn", hidden: true }, "Scroll to read it all");
   new ResizeObserver(() => (more.hidden = subject.scrollHeight <= subject.clientHeight + 1)).observe(subject);
   return h("section", { class: "card question", role: "group", "aria-label": choices ? "Permission request" : "Question" },
@@ -33,7 +38,7 @@ export function questionCard(task, question, own) {
     ...(choices ? permissionButtons(question, own, answer) : [questionForm(question, answer)]));
 }
 
-/** The answers for this once come first. A standing grant quotes what it covers, which may be long. @param {Question} question @param {boolean} own @param {(reply: Answer) => Promise<void>} answer */
+/** The one-time answers come first. Standing grants go below them, because their labels may be long. @param {Question} question @param {boolean} own @param {(reply: Answer) => Promise<void>} answer */
 function permissionButtons({ choices = [] }, own, answer) {
   const choose = (/** @type {event.Choice} */ { id, label, type }) =>
     Object.assign(button(type === "allow_once" ? "primary" : "", () => answer({ choice: id }), h("span", "name", sentence(label, own))), { title: label });

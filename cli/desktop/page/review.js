@@ -1,16 +1,13 @@
 // The Changes dialog: a task's diff, to be read, commented on and reverted.
 
 import { admit, post } from "./api.js";
-import { changeSummary, diffStat, fileDiff, fileLabels } from "./changes.js";
+import { changeSummary, fileDiff, foldedFile } from "./changes.js";
 import { commentCard, Comments, commentStore } from "./comments.js";
 import { device } from "./device.js";
 import { dialog, problem } from "./dialog.js";
 import { button, fill, h, reason } from "./dom.js";
 import { count, dotted } from "./format.js";
 import { leftOut, revert } from "./revert.js";
-
-/** A file with more changed lines than this starts folded. */
-const longFile = 500;
 
 /** @param {string} task */
 export async function showChanges(task) {
@@ -71,8 +68,8 @@ class Changes {
     const comments = new Comments(lines, file.path, this.#store);
     const isSeen = () => this.#review.seen[path] === file.version;
     const seen = h("input", { type: "checkbox", "aria-label": `Seen ${file.path}` });
-    const details = h("details", { class: "file", open: !isSeen() && file.added + file.removed < longFile },
-      h("summary", "", h("span", "name mono", file.path), ...fileLabels(file), diffStat([file])), lines);
+    const details = foldedFile(file, lines);
+    details.open &&= !isSeen();
     seen.addEventListener("change", () => {
       details.open = !seen.checked;
       void this.#try(() => this.#save({ seen: { [path]: seen.checked ? file.version : "" } }));
@@ -123,7 +120,7 @@ class Changes {
     this.#dialog?.close();
   }
 
-  /** A worktree's diff also follows a person's own edits, which could give another hunk this number. @param {desktop.ChangedFile} file @param {number} hunk */
+  /** Checks first that the diff is unchanged. A person's own edit in the worktree could have given this number to another hunk. @param {desktop.ChangedFile} file @param {number} hunk */
   async #revertHunk(file, hunk) {
     const paths = file.paths.slice(0, 1);
     const now = await post("changes", { task: this.#task, run: this.#runs.value, paths });

@@ -7,7 +7,7 @@ import { count } from "./format.js";
 import { confirmUndoing, leftOut, revertedFiles } from "./revert.js";
 
 /**
- * A message's button. After a rewind of the conversation it sends the message up the page in a "rewound" event.
+ * The rewind button of a message. If the conversation is rewound, a "rewound" event hands the message to the composer.
  * @param {string} task @param {number} to the message's row @param {Message} message
  */
 export function rewindButton(task, to, message) {
@@ -37,12 +37,14 @@ const rewind = (title, target, choices, done) => confirmUndoing({
   choices,
   verb: "Rewind",
   preview: (force) => post("call/task.preview_rewind", { ...target(), force }),
-  describe: (preview) => [
-    preview.messages > 0 && h("p", "", `The model will forget ${count(preview.messages, "message")}, with the replies. Nothing leaves the log.`),
-    revertedFiles(preview.files) || h("p", "muted", "No files will change."),
-    leftOut(preview),
-  ],
-  matters: (preview) => preview.conversation || preview.files.length > 0,
+  describe: (preview) => ({
+    children: [
+      preview.messages > 0 && h("p", "", `The model will forget ${count(preview.messages, "message")}, with the replies. Nothing leaves the log.`),
+      revertedFiles(preview.files) || h("p", "muted", "No files will change."),
+      leftOut(preview),
+    ],
+    possible: preview.conversation || preview.files.length > 0,
+  }),
   async act(force, preview, receipt) {
     await admit("call/task.rewind", { ...target(), force, plan: preview.plan }, receipt);
     // The dialog gives the focus back when it closes, so the composer takes it afterwards.

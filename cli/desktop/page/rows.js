@@ -19,7 +19,7 @@ export class RowView {
   /** @type {Streamed | undefined} */ #body;
   /** @type {HTMLDetailsElement | undefined} */ #fold;
   #summary = h("summary");
-  #touched = false;
+  /** The person has folded or unfolded the row, so it stays as they left it. */ #touched = false;
   /** @type {Map<number, string>} what to say of each excluded part; 0 is the whole row */ #excluded = new Map();
   /** @type {Question[]} the settled questions about this row's tool call */ #answers = [];
   #task;
@@ -32,8 +32,10 @@ export class RowView {
     this.row = row;
     this.el = h("div", { class: `row ${row.type}`, "data-row": row.id });
     this.#summary.addEventListener("click", () => (this.#touched = true));
-    if (row.body) this.#body = new Streamed(row.plain || row.tool ? "output" : "prose");
-    this.#take(row);
+    if (row.body) {
+      this.#body = new Streamed(row.plain || row.tool ? "output" : "prose");
+      this.#body.take(row.body);
+    }
     this.#draw();
   }
 
@@ -41,7 +43,7 @@ export class RowView {
   update(change) {
     const redraw = change.tool ?? change.question ?? !change.open;
     this.row = { ...this.row, ...change, open: change.open };
-    this.#take(change);
+    if (change.body) this.#body?.take(change.body);
     if (redraw) this.#draw();
     else if (this.row.tool && !this.#body?.el.parentNode) this.#drawInside();
     else if (this.#fold?.open ?? true) this.#paint();
@@ -74,11 +76,6 @@ export class RowView {
   unfold() {
     this.#touched = true;
     this.#draw(true);
-  }
-
-  /** @param {Row} row */
-  #take({ body }) {
-    if (body) this.#body?.take(body);
   }
 
   /** @param {boolean} [unfold] */
@@ -195,8 +192,7 @@ export const troubleBadge = ({ trouble }) => trouble && h("span", `badge ${troub
 export const checkBadge = (check) => check && h("span", `badge ${check === "failed" ? "bad" : "good"}`, `Check ${check}`);
 
 /** @param {event.Work} work */
-export const workStat = ({ files, added, removed }) =>
-  h("span", "line", count(files, "file"), h("span", "stat", h("span", "good", `+${added}`), h("span", "bad", `−${removed}`)));
+export const workStat = (work) => h("span", "line", count(work.files, "file"), diffStat([work]));
 
 /** @param {projections.Argument[]} [inputs] */
 export function argumentList(inputs = []) {

@@ -1,6 +1,6 @@
 // Finding tasks by their titles and by what was said in them.
 
-import { post } from "./api.js";
+import { post, sleep } from "./api.js";
 import { fill, h, Kept, newest } from "./dom.js";
 import { onTasks } from "./home.js";
 
@@ -31,7 +31,7 @@ export function searchHits(tasks) {
   });
   const findAgain = newest(async () => {
     find(search.value.trim());
-    await new Promise((resolve) => setTimeout(resolve, pace));
+    await sleep(pace);
   });
 
   search.addEventListener("input", () => find(search.value.trim()));
@@ -40,6 +40,6 @@ export function searchHits(tasks) {
     opening = search.value.trim();
     find(opening);
   });
-  onTasks(() => search.value && findAgain(undefined));
+  onTasks(() => search.value && findAgain());
   return el;
 }

@@ -1,4 +1,4 @@
-// From nothing to a working model or agent.
+// First-time set-up: connecting a model or choosing an agent.
 
 import { machine, post } from "./api.js";
 import { ask, field } from "./dialog.js";
@@ -40,7 +40,7 @@ export async function providerLogin(wanted) {
   return new Promise((resolve) => el.addEventListener("close", () => resolve(options)));
 }
 
-/** Says why no prompt can run yet, and offers the ways out. @param {string} why @param {(options: Options) => void} use */
+/** Says why no prompt can run yet, and offers ways to fix that. @param {string} why @param {(options: Options) => void} use */
 export function setupCard(why, use) {
   const agents = h("div", "options");
   const connect = async () => {
@@ -51,7 +51,7 @@ export function setupCard(why, use) {
     const found = ((await post("call/agent.list")).agents ?? []).filter((agent) => !agent.problem);
     fill(agents, ...found.map(({ name }) => button("", () => use({ engine: name }), icon("execute"), `Use ${name}`)),
       !found.length && h("p", "muted", "None was found. Install one that speaks ACP, such as claude-agent-acp, codex-acp or opencode, and it appears here."));
-  })(undefined);
+  })();
   return h("section", { class: "setup", "aria-label": "Set-up" },
     h("div", "card", h("h3", "", "Bring a model"), h("p", "muted", "The built-in agent works with Anthropic, OpenAI, or a server on this machine."),
       button("primary", connect, icon("key"), "Connect a model")),

@@ -5,7 +5,7 @@ const settlingTime = 500;
 
 /** @type {WeakMap<Element, number>} */ const timers = new WeakMap();
 
-// The second click of a double click was aimed at whatever took the first. Only a stepper wants it.
+// The second click of a double click is ignored, since another button may have moved under it. Buttons that step through revisions accept it.
 addEventListener("click", (event) => {
   const control = event.target instanceof Element ? event.target.closest("button, a[href]") : null;
   const byKeyboard = event.detail === 0;
@@ -30,8 +30,8 @@ function settle(el) {
 }
 
 /**
- * Makes changes that the person did not ask for just now. A button that appears or moves ignores the pointer for a moment,
- * so it cannot take a click that was meant for the one before it. A focus that loses its control goes to the nearest useful one.
+ * Makes a change that the person did not trigger. A button that appears or moves ignores the pointer for a moment,
+ * so it cannot take a click that was meant for the one before it. If the focused control disappears, the focus moves to the nearest useful one.
  * @param {Element} container @param {() => void} change
  */
 export function steadily(container, change) {

@@ -50,11 +50,11 @@ export class Transcript {
   }
 
   /**
-   * The position is read before the changes and restored after them, so that a shift of their making is never taken for the person's.
+   * The scroll position is read before the changes and restored after them, so that a shift which they cause is not mistaken for the person scrolling.
    * @param {TaskFrame} frame @param {() => void} [beside] makes whatever other changes go with the frame
    */
   apply(frame, beside) {
-    // Text that only grew shifts nothing. It is left to the next layout, which then serves all the frames before it.
+    // A frame without state only adds text, which shifts nothing. Skipping the read lets several such frames share one layout.
     if (frame.state) this.#notePosition();
     if (frame.reset) {
       this.views.clear();

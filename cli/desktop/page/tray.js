@@ -1,11 +1,11 @@
-// What stands between the transcript and the composer: questions, trouble, the queue and the plan.
+// What is shown between the transcript and the composer: questions, trouble, the queue and the plan.
 
 import { admit, post } from "./api.js";
 import { device } from "./device.js";
 import { ask, field } from "./dialog.js";
 import { button, fill, h, icon, iconButton, Kept, toast } from "./dom.js";
 import { count, isAgent } from "./format.js";
-import { questionCard } from "./question.js";
+import { questionCards } from "./question.js";
 import { troubleBadge } from "./rows.js";
 import { agentLogin } from "./sessions.js";
 import { providerLogin } from "./setup.js";
@@ -18,11 +18,11 @@ export class Tray {
 
   /** @param {State} state */
   show(state) {
-    const { task, run, last, queue, plan, questions = [] } = state;
+    const { run, last, queue, plan } = state;
     const trouble = !run && ["failed", "interrupted"].includes(last?.end?.outcome ?? "") && last;
     this.#kept.begin();
     fill(this.el,
-      ...questions.map((question) => this.#kept.get([question.id, question.choices && question.tool], () => questionCard(task, question, !isAgent(run?.options.engine)))),
+      ...questionCards(state, this.#kept),
       plan && (run || plan.some((entry) => entry.status !== "completed")) && this.#showPlan(plan),
       queue && this.#kept.get([queue, Boolean(run)], () => this.#queue(state, queue)),
       trouble && this.#kept.get(trouble.message.id, () => recovery(state, trouble)));
@@ -66,7 +66,7 @@ function edit(task, { id, type, text }) {
   ask("Edit queued message", "Save", () => post("call/queue.edit", { task, message: id, text: box.value }), [field(label, box)]);
 }
 
-/** Offers the way on from a run that failed or was cut short. @param {State} state @param {Run} run */
+/** Offers ways to go on after a run that failed or was cut short. @param {State} state @param {Run} run */
 function recovery({ task, folder }, { end, options, message, unfinished }) {
   const retry = () => admit("call/task.retry", { task });
   const login = async () => {
