@@ -6,6 +6,7 @@ import (
 	"taskhost/eventlog"
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
+	"taskhost/host/sandbox"
 	"taskhost/host/workspace/checkpoint"
 	"taskhost/projections"
 )
@@ -31,6 +32,7 @@ func (t *task) fileLog() taskLog { return taskLog{t.host.checkpoints, t.log} }
 // startRecording follows what a run changes in the task's folders. The caller ends the recorder.
 func (t *task) startRecording(r *run, caller config.Caller) *checkpoint.Recorder {
 	followed := checkpoint.Run{Task: t.fileLog(), Caller: caller, Hosted: isExternal(r.start.Options.Engine), Stop: r.cancel}
+	followed.Confined = followed.Hosted && t.state().Options.IsUnattended() && t.mode() == event.ModeEdit
 	return t.host.checkpoints.Start(r.ctx, followed)
 }
 
@@ -41,6 +43,13 @@ func (s *workerSlot) observe(data event.Data) error {
 	}
 	if recorder := s.recorder.Load(); recorder != nil {
 		return recorder.Observe(data)
+	}
+	return nil
+}
+
+func (s *workerSlot) CommandFiles() []string {
+	if recorder := s.recorder.Load(); recorder != nil {
+		return recorder.CommandFiles()
 	}
 	return nil
 }
@@ -56,6 +65,9 @@ func (h *Host) recoverTasks(pending []event.ID) {
 		defer stored.Release()
 		if stored.State().Run != nil {
 			running = append(running, taskLog{h.checkpoints, stored})
+			for _, notice := range sandbox.Recover(h.opts.Profile.Data, id) {
+				_, _ = stored.Append(eventlog.Entries(notice)...) // on a full disk, the file is safe all the same
+			}
 			if stored.State().HasWorktree() {
 				h.unmeasured.Store(id, true)
 			}

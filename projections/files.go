@@ -67,7 +67,7 @@ func changedNote(t *Tool) string {
 	return "[Files changed: " + listNames(*t.Changed, len(t.Changed.Names)) + "]"
 }
 
-// FilesNote tells an engine that its files were reverted, moved or removed. It is empty for any other event.
+// FilesNote tells an engine that its files were reverted, moved, removed or set aside. It is empty for any other event.
 func FilesNote(data event.Data) string {
 	switch d := data.(type) {
 	case *event.FilesReverted:
@@ -76,6 +76,8 @@ func FilesNote(data event.Data) string {
 		if IsOldRevert(d) {
 			return "[The user reverted changes to " + d.Path + ". Read it again before you rely on it.]"
 		}
+	case *event.Notice:
+		return d.Note
 	case *event.WorktreeLanded:
 		if d.Branch != "" {
 			return "[The user put your work on the branch " + d.Branch + " and removed your worktree. You now work in the original checkout, which does not have that work.]"

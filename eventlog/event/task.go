@@ -221,6 +221,8 @@ type RunEnded struct {
 type Notice struct {
 	Warning bool   `json:"warning,omitempty"`
 	Text    string `json:"text"`
+	// Note, if set, is what the engine's model is told of the same matter.
+	Note string `json:"note,omitempty"`
 }
 
 // DelegateStarted records a child task that this one delegated to.

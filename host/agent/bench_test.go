@@ -32,8 +32,10 @@ func (t *bareTask) Emit(data event.Data) error      { return t.stream.Emit(data)
 func (t *bareTask) Commit(data ...event.Data) ([]event.Event, error) {
 	return t.stream.Append(eventlog.Entries(data...)...)
 }
-func (t *bareTask) Read(after int64, fn func(event.Event) error) error  { return t.log.Read(after, fn) }
-func (t *bareTask) Steer(func(projections.Message) bool) (int, error)   { return 0, nil }
+func (t *bareTask) Read(after int64, fn func(event.Event) error) error { return t.log.Read(after, fn) }
+func (t *bareTask) Steer(func(projections.Message) bool) (int, error)  { return 0, nil }
+func (t *bareTask) CommandFiles() []string                             { return nil }
+
 func (t *bareTask) MCP() (map[string]config.MCPServer, <-chan struct{}) { return nil, nil }
 
 func (t *bareTask) Payload(string) ([]byte, error) { return nil, errors.ErrUnsupported }

@@ -122,6 +122,8 @@ type Task interface {
 	// MCP returns the servers that attached clients lend to the task, by name,
 	// and a channel that is closed when that changes.
 	MCP() (map[string]config.MCPServer, <-chan struct{})
+	// CommandFiles lists the likes of .git and .envrc that the checkpoints have found below the top of the task's folders.
+	CommandFiles() []string
 	// Hold marks background work that keeps the worker and the host alive until release is called.
 	Hold() (release func())
 }

@@ -21,12 +21,45 @@ const (
 	confinedReadOnly             // it cannot
 )
 
-// confinementFor returns how an agent must run. It is confined when nobody
-// will answer its questions, and when the task must not change anything.
+// needsSandbox reports whether an agent should be confined: when the task must
+// not change anything, and when nobody will answer its questions.
+func needsSandbox(mode event.Mode, unattended bool) bool {
+	return mode == event.ModeReadOnly || unattended && mode != event.ModeAuto
+}
+
+// obstacle says why an agent cannot be confined, or returns "" if it can.
+func obstacle(transport string) string {
+	if transport != wire.TransportStdio {
+		return "over NSXPC it is started by launchd"
+	}
+	if sandbox.Probe().Level != sandbox.Full {
+		return "this machine lacks the full sandbox (see `taskhost doctor`)"
+	}
+	return ""
+}
+
+// admitUnconfined is for an agent that should be in the sandbox and is not. Then only its own questions hold it
+// back. The person is told so, and an agent that is not known to ask is not left to work unattended.
+func (s *session) admitUnconfined() error {
+	mode, unattended := s.task.Mode(), s.task.State().Options.IsUnattended()
+	why := ""
+	if s.confinement == unconfined && needsSandbox(mode, unattended) {
+		why = obstacle(s.transport)
+	}
+	if why == "" {
+		return nil
+	}
+	if unattended && !s.asks(mode) {
+		return wire.Errorf(wire.Unsupported, "%s cannot work unattended here, and was sent nothing. It cannot run in the sandbox, because %s, "+
+			"and it is in no mode that is known to make it ask first. To let it work without limits, add --mode auto", s.name, why)
+	}
+	s.emit(warning("%s is not in the sandbox, because %s. taskhost decides what it asks about, but cannot stop what it does without asking.", s.name, why))
+	return nil
+}
+
+// confinementFor returns how an agent will run.
 func confinementFor(mode event.Mode, unattended bool, transport string) confinement {
-	wanted := mode == event.ModeReadOnly || unattended && mode != event.ModeAuto
-	// Over NSXPC, it is launchd that starts the agent's parent.
-	if !wanted || transport != wire.TransportStdio || sandbox.Probe().Level != sandbox.Full {
+	if !needsSandbox(mode, unattended) || obstacle(transport) != "" {
 		return unconfined
 	}
 	if mode == event.ModeEdit {

@@ -46,6 +46,12 @@ func (t target) inMode(mode event.Mode) target {
 	return t
 }
 
+// asks reports whether the agent is known to leave the decisions of a mode to taskhost, as it is set now.
+func (s *session) asks(mode event.Mode) bool {
+	setting, _ := s.setting(optionValue{category: categoryMode})
+	return s.isOpencode() || slices.Contains(counterparts(mode), setting.Current)
+}
+
 // matchMode sets the agent's own mode when the task's has changed. A choice
 // made since, by the person or the agent, stands unless the task is read-only.
 func (s *session) matchMode(ctx context.Context, options event.Options) error {
@@ -68,7 +74,6 @@ func (s *session) matchMode(ctx context.Context, options event.Options) error {
 		return nil
 	}
 	wanted := onOffer(counterparts(options.Mode)...)
-	asks := len(wanted) > 0 || s.isOpencode()
 	harmless := func(id string) bool { return slices.Contains(counterparts(event.ModeReadOnly), id) }
 	if last := s.task.State().Last; !readOnly && last != nil && last.Options.Mode == event.ModeReadOnly && harmless(setting.Current) {
 		// The task has left read-only, so the agent must too. Agents list their ordinary mode first.
@@ -78,12 +83,13 @@ func (s *session) matchMode(ctx context.Context, options event.Options) error {
 		if err := s.set(ctx, optionValue{id: setting.ID, value: wanted[0]}); err != nil {
 			return err
 		}
-	} else if readOnly && changed && s.confinement == unconfined {
-		s.emit(warning("%s has no read-only mode. What it asks to change is refused, but what it does without asking is up to it.", s.name))
 	}
-	if !asks && !readOnly && options.Mode != event.ModeAuto && s.fresh && s.confinement == unconfined {
-		s.emit(warning("%s has no mode that is known to make it ask first, so it may change files and run commands without a question. "+
-			"With --unattended it runs in the sandbox.", s.name))
+	if options.Mode != event.ModeAuto && s.fresh && !needsSandbox(options.Mode, options.IsUnattended()) && !s.asks(options.Mode) {
+		advice := ""
+		if obstacle(s.transport) == "" {
+			advice = " With --unattended it runs in the sandbox."
+		}
+		s.emit(warning("%s has no mode that is known to make it ask first, so it may change files and run commands without a question.%s", s.name, advice))
 	}
 	s.matched = options.Mode
 	return nil

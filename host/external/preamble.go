@@ -13,28 +13,30 @@ import (
 // maxTranscript is about 50,000 tokens, which leaves room in any current model.
 const maxTranscript = 200 << 10
 
-// isCommand reports whether the agent would miss a command in m if anything came before it.
+// isCommand reports whether m is a slash command. An agent recognises one only at the very start of a prompt.
 func isCommand(m projections.Message) bool {
 	name, _ := m.Command()
 	return name != "" || m.Type == event.MessageCompact
 }
 
-// catchUp tells the agent what it has missed since it last answered a message that could
-// carry such news: reverts, shell turns and the turns of other engines.
+// catchUp puts what the agent has missed ahead of a prompt: changes to its files, shell turns and the turns of other engines.
+// It counts from the last prompt that the agent answered. A slash command does not count, since it carries no such news.
 func (s *session) catchUp(prompt []acpv1.Content) ([]acpv1.Content, error) {
 	var notes []string
 	missed := map[event.ID]bool{}
-	var past projections.State // only a read from the start finds such answers
+	var past projections.State // a restored session reads the log from its start, and must find that prompt
+	carried := 0               // how many of the notes the prompt of the run being read could carry
 	err := s.task.Read(s.informed, func(e event.Event) error {
 		past.Apply(e, nil)
 		switch d := e.Data.(type) {
 		case *event.RunStarted:
+			carried = len(notes)
 			if d.Options.Engine != s.name {
 				missed[d.Run] = true
 			}
 		case *event.StepEnded:
 			if run := past.Run; run != nil && run.Options.Engine == s.name && !isCommand(run.Message) {
-				notes = nil
+				notes, carried = notes[carried:], 0
 				clear(missed)
 			}
 		default:
@@ -107,9 +109,7 @@ func (s *session) handOver(prompt []acpv1.Content) ([]acpv1.Content, error) {
 	if err != nil || transcript == nil {
 		return prompt, err
 	}
-	s.mu.Lock()
-	s.handedOver = true
-	s.mu.Unlock()
+	s.locked(func() { s.handedOver = true })
 	why := "This task is new to " + s.name
 	if len(s.rewound) > 0 {
 		why = s.name + " goes on in a new session"

@@ -67,16 +67,14 @@ func (s *session) prompt(ctx context.Context, m projections.Message) error {
 	}
 	s.fresh = historyWaits
 
-	steers := &steering{session: s}
-	if s.confinement != unconfined {
-		defer s.tools.WarnOfNewCommandFiles()
-	}
+	steers, sentAt := &steering{session: s}, s.task.State().Cursor.Revision
+	defer s.tools.Sandbox().SetAsideCreated()
 	err = s.exchange(ctx, request, steers)
 	if errors.Is(err, wire.AuthRequired) && wasFresh {
 		s.instructed = ""
 		s.announce("") // the agent never got the transcript, so this session must not be restored
 	} else if _, answered := errors.AsType[*engine.Stop](err); (answered || err == nil) && !isCommand(m) {
-		s.informed = s.task.State().Cursor.Revision
+		s.informed = sentAt
 	}
 	steers.end()
 	if steers.handedBack && err == nil {

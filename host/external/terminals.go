@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
@@ -28,6 +29,9 @@ const (
 	maxTerminals = 64 // not yet released
 	maxLive      = 128 << 10
 )
+
+// howToAsk is the way out of the sandbox for an agent, whose requests have no field for that.
+const howToAsk = "If it has to run outside, ask the user to run it, or to grant it with `taskhost permissions allow`."
 
 // terminal is a command that the host runs for the agent.
 type terminal struct {
@@ -89,6 +93,7 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 	detail := event.ToolDetail{Title: projections.Clip(s.tools.Mask().Text(script), maxError), Category: "execute"}
 	a := s.act("terminal", detail, r.announcedBy)
 	verdict, err := s.begin(ctx, a, permission.Need{Command: script})
+	started := time.Now()
 	if err == nil {
 		t.out = s.liveOutput(a.id, max(0, min(*cmp.Or(r.Limit, new(maxDetail)), maxDetail)))
 		command.Stdout, command.Stderr = t.out, t.out
@@ -104,8 +109,11 @@ func (s *session) startTerminal(ctx, life context.Context, t *terminal, r comman
 		defer release()
 		defer close(t.done)
 		err := t.process.Wait()
+		// The agent's model sees only the output, so that is where it learns what the sandbox blocked.
+		if blocked := s.tools.ExplainFailure(verdict, t.out.Text(), err != nil && life.Err() == nil, started, howToAsk); blocked != "" {
+			fmt.Fprintf(t.out, "\n%s\n", blocked)
+		}
 		t.out.Close()
-		s.tools.WarnOfNewCommandFiles()
 		if err != nil {
 			err = cmp.Or(life.Err(), err)
 		}

@@ -77,7 +77,8 @@ func (w *worker) Run(ctx context.Context, turn *engine.Turn) error {
 	err := w.turn(ctx, turn)
 	needsLogin := errors.Is(err, wire.AuthRequired)
 	// An agent reads its login when it starts, so one that needs a login must be restarted.
-	if s := w.session; s != nil && (needsLogin || s.unwatched || !s.alive() || s.lostServers()) {
+	// One that can write from the sandbox ends with its turn, since nothing watches the folders between turns.
+	if s := w.session; s != nil && (needsLogin || s.confinement == confined || s.unwatched || !s.alive() || s.lostServers()) {
 		w.closeSession()
 	}
 	if needsLogin {
@@ -87,6 +88,12 @@ func (w *worker) Run(ctx context.Context, turn *engine.Turn) error {
 }
 
 func (w *worker) turn(ctx context.Context, turn *engine.Turn) error {
+	// A sandbox is made once for an agent, and must protect every command file that the checkpoint finds.
+	if turn.Options.IsUnattended() {
+		if err := awaitCheckpoint(ctx, turn); err != nil {
+			return err
+		}
+	}
 	if err := w.ensureSession(ctx, turn.Caller, turn.Options.Engine, turn.Message.Transport); err != nil {
 		return err
 	}
@@ -95,12 +102,11 @@ func (w *worker) turn(ctx context.Context, turn *engine.Turn) error {
 	if err := s.prepareOptions(ctx, turn); err != nil {
 		return err
 	}
-	if turn.Checkpointed != nil {
-		select {
-		case <-turn.Checkpointed:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	if err := s.admitUnconfined(); err != nil {
+		return err
+	}
+	if err := awaitCheckpoint(ctx, turn); err != nil {
+		return err
 	}
 	w.inTurn = true
 	w.unlock()
@@ -109,6 +115,18 @@ func (w *worker) turn(ctx context.Context, turn *engine.Turn) error {
 		w.inTurn = false
 	}()
 	return s.prompt(ctx, turn.Message)
+}
+
+func awaitCheckpoint(ctx context.Context, turn *engine.Turn) error {
+	if turn.Checkpointed == nil {
+		return nil
+	}
+	select {
+	case <-turn.Checkpointed:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // Configure implements [engine.Configurable].

@@ -83,12 +83,14 @@ func (t *memoryTask) Emit(data event.Data) error {
 	return nil
 }
 
-func (*memoryTask) Commit(...event.Data) ([]event.Event, error)         { return nil, nil }
-func (*memoryTask) Read(int64, func(event.Event) error) error           { return nil }
-func (*memoryTask) ID() event.ID                                        { return event.ID{1} }
-func (*memoryTask) Mode() event.Mode                                    { return event.ModeAsk }
-func (*memoryTask) PermissionChanges() *wake.Signal                     { return new(wake.Signal) }
-func (*memoryTask) Steered() <-chan struct{}                            { return nil }
+func (*memoryTask) Commit(...event.Data) ([]event.Event, error) { return nil, nil }
+func (*memoryTask) Read(int64, func(event.Event) error) error   { return nil }
+func (*memoryTask) ID() event.ID                                { return event.ID{1} }
+func (*memoryTask) Mode() event.Mode                            { return event.ModeAsk }
+func (*memoryTask) PermissionChanges() *wake.Signal             { return new(wake.Signal) }
+func (*memoryTask) Steered() <-chan struct{}                    { return nil }
+func (*memoryTask) CommandFiles() []string                      { return nil }
+
 func (*memoryTask) MCP() (map[string]config.MCPServer, <-chan struct{}) { return nil, nil }
 
 // callerOf has this binary, playing an agent, configured as "bot".

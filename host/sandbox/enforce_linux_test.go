@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"taskhost/eventlog/event"
 	"taskhost/host/sandbox/proc"
 )
 
@@ -153,10 +154,37 @@ func TestWhatOtherProgramsTakeCommandsFromStaysReadOnly(t *testing.T) {
 	}
 	r.fails(`ln .git/config hard`)
 	r.works(`echo x > file && echo x > a/b/file && mkdir -p web/new && mv file web/new && git status --short`)
-	r.equal(r.Created(), "[]")
 	r.works(`mkdir .claude`)
-	r.equal(r.Created(), []string{r.path("thé project/.claude")})
 	r.fails(`touch .claude/settings.json`)
+}
+
+func TestAProtectedPathThatACommandCreatesIsSetAside(t *testing.T) {
+	r := fullRig(t)
+	r.put("home/.agent/sessions", "thé project/ours/pre-commit")
+	r.outside(`git init -q && git config core.hooksPath tools/ours`)
+	r.policy.Agent = Agent{State: []string{"~/.agent"}, Settings: []string{"~/.agent/settings.json"}}
+	var notices []*event.Notice
+	r.Notify = func(n *event.Notice) { notices = append(notices, n) }
+
+	r.works(`echo 1 > ~/.agent/settings.json; chmod 111 ~/.agent; ln -s . tools`)
+	r.equal(r.outside(`chmod 700 ~/.agent; cd $TOP; ls -d home/.agent/s* thé*/t*`), "home/.agent/sessions\nhome/.agent/settings.json.blocked\nthé project/tools.blocked")
+	r.equal(len(notices), 2)
+
+	r.outside(`echo mine > ~/.agent/settings.json`) // no command is running, so this is a person's
+	r.SetAsideCreated()
+	r.equal(r.works(`cat ~/.agent/settings.json`), "mine")
+
+	r.background(`mkdir -p tools/ours; echo ready; sleep 120`)
+	r.equal(len(Recover(r.dataDir, r.task)), 1)
+	r.equal(r.outside(`ls tools`), "ours.blocked")
+}
+
+func TestKnownCommandFilesAreProtectedBeyondTheSearch(t *testing.T) {
+	r := fullRig(t)
+	r.put("thé project/vendor/a/.envrc")
+	r.works(`echo x > vendor/a/.envrc`)
+	r.policy.Protected = []string{r.path("thé project/vendor/a/.envrc")}
+	r.fails(`echo x > vendor/a/.envrc`)
 }
 
 func TestAWorktreeInTheProfileWorks(t *testing.T) {

@@ -79,7 +79,7 @@ func (p Policy) resolve(own layout, nested []string) layout {
 	rules = append(rules, own...)
 	folders := p.trusted(p.Folders)
 	for _, path := range p.trusted(p.expand(p.Writable, p.Agent.State)) {
-		if !slices.ContainsFunc(folders, func(folder string) bool { return within(folder, path) }) {
+		if !withinAny(folders, path) {
 			rules = append(rules, rule{Path: path, Access: writable})
 		}
 	}

@@ -24,6 +24,8 @@ type Policy struct {
 	Profile []string
 	// Writable and Hidden add to the defaults.
 	Writable, Hidden []string
+	// Protected lists further paths with one of those names, which the sandbox's own search may not reach.
+	Protected []string
 	// Agent is set when the command is a hosted agent.
 	Agent Agent
 }

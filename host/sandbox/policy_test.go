@@ -42,7 +42,7 @@ func TestWhatEachPolicyAllows(t *testing.T) {
 		for _, p := range []Policy{edit, readOnly, agent, home} {
 			var nested []string
 			if !p.ReadOnly {
-				nested = findProtected(p.Folders)
+				nested = findProtected(p.Folders, nil)
 			}
 			got = append(got, []string{"r", "w", "r", "-"}[p.resolve(nil, nested).access(r.path(path))])
 		}

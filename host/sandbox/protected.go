@@ -19,9 +19,15 @@ const maxSearched = 5000
 var unsearched = []string{"node_modules", "vendor", "target", ".venv", "venv"}
 
 // findProtected returns what must stay read-only besides the names at the top of
-// each folder: such names further down, and whatever their repositories refer to.
-func findProtected(folders []string) []string {
-	var found, repositories []string
+// each folder: such names further down, those that are known already, and whatever their repositories refer to.
+func findProtected(folders, known []string) []string {
+	found := slices.Clone(known)
+	var repositories []string
+	for _, path := range known {
+		if filepath.Base(path) == ".git" {
+			repositories = append(repositories, filepath.Dir(path))
+		}
+	}
 	for _, folder := range folders {
 		if top := gitdir.Top(folder); top != "" {
 			repositories = append(repositories, top)

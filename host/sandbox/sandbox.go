@@ -44,11 +44,15 @@ type cell interface {
 // Sandbox runs one task's commands, confined or not. It starts no process until
 // it is used, and then keeps its helpers warm. It is safe for concurrent use.
 type Sandbox struct {
+	// Notify is told of each file that is set aside. Set it before the first command.
+	Notify func(*event.Notice)
+
 	task     event.ID
 	dataDir  string
 	enforcer func() (*enforcer, error)
 	proxy    *proxy
 	outside  proc.Pool
+	exposure exposure
 
 	life       context.Context // ends on Close, and takes every command with it
 	end        context.CancelFunc
@@ -61,7 +65,6 @@ type Sandbox struct {
 	planned  *Policy  // what caches and nested were made for
 	nested   []string // see findProtected
 	caches   cachePlan
-	missing  []string // protected paths that did not exist when the last command started
 }
 
 // New returns a task's sandbox. It does no I/O.
@@ -74,7 +77,7 @@ func New(task event.ID, dataDir string, allow func(ctx context.Context, host str
 }
 
 func newSandbox(task event.ID, dataDir string, allow func(context.Context, string) error, e func() (*enforcer, error)) *Sandbox {
-	s := &Sandbox{task: task, dataDir: dataDir, enforcer: e}
+	s := &Sandbox{task: task, dataDir: dataDir, enforcer: e, Notify: func(*event.Notice) {}}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.proxy = newProxy(s.life, allow)
 	return s
@@ -180,13 +183,7 @@ func (s *Sandbox) prepare(policy *Policy) (Starter, error) {
 	}
 	own := append(layout{{Path: tempRoot(), Access: hidden}, {Path: s.TempDir(), Access: writable, Sockets: true}}, s.caches.rules...)
 	rules := policy.resolve(own, s.nested)
-	s.missing = nil
-	for _, r := range rules {
-		if r.Access == protected && r.File == 0 {
-			s.missing = append(s.missing, r.Path)
-		}
-	}
-	variables, starter := s.variables(), s.cell.starter(rules)
+	variables, starter := s.variables(), s.guarding(rules.missing(), s.cell.starter(rules))
 	return func(ctx context.Context, c proc.Command) (*proc.Process, error) {
 		c.Env = c.Env.Without(unreachable...).With(variables)
 		return starter(ctx, c)
@@ -231,7 +228,8 @@ func (s *Sandbox) ensureCell(e *enforcer) error {
 // plan does the part of resolving a policy that is too slow to repeat for each command.
 func (s *Sandbox) plan(policy *Policy) (err error) {
 	if old := s.planned; old != nil && old.ReadOnly == policy.ReadOnly &&
-		slices.Equal(old.Folders, policy.Folders) && slices.Equal(old.Env, policy.Env) && slices.Equal(old.Agent.Caches, policy.Agent.Caches) {
+		slices.Equal(old.Folders, policy.Folders) && slices.Equal(old.Env, policy.Env) && slices.Equal(old.Agent.Caches, policy.Agent.Caches) &&
+		slices.Equal(old.Protected, policy.Protected) {
 		return nil
 	}
 	s.planned, s.nested = nil, nil
@@ -240,7 +238,7 @@ func (s *Sandbox) plan(policy *Policy) (err error) {
 		return err
 	}
 	if !policy.ReadOnly {
-		s.nested = findProtected(policy.trusted(policy.Folders))
+		s.nested = findProtected(policy.trusted(policy.Folders), policy.Protected)
 	}
 	s.planned = new(*policy)
 	return nil
@@ -275,23 +273,6 @@ func (s *Sandbox) Refresh() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stale = true
-}
-
-// Created returns, once, the protected paths that have come into being since the
-// last confined command started. Linux can protect only what exists, so a person
-// should be told of these: other programs may take commands from them.
-func (s *Sandbox) Created() []string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	var created []string
-	s.missing = slices.DeleteFunc(s.missing, func(path string) bool {
-		_, err := os.Lstat(path)
-		if err == nil {
-			created = append(created, path)
-		}
-		return err == nil
-	})
-	return created
 }
 
 // Close ends the sandbox's commands and helpers, and waits for them.

@@ -60,13 +60,10 @@ func (b *Box) bash(args bashArgs) (Action, error) {
 	return Action{ToolDetail: describeScript(args.Command), Need: need, runCommand: run}, nil
 }
 
-// reportSandbox adds to a command's output what the sandbox has blocked since some time, and warns the person of what it left behind.
+// reportSandbox adds to a command's output what the sandbox has blocked since some time.
 func (b *Box) reportSandbox(verdict permission.Verdict, output string, failed bool, since time.Time) string {
-	if !verdict.Sandboxed() {
-		return output
-	}
-	b.WarnOfNewCommandFiles()
-	if blocked := b.explainFailure(verdict, output, failed, since); blocked != "" {
+	const howToAsk = `If it has to run outside, call bash again with "sandbox": false and a "reason", and the user will be asked.`
+	if blocked := b.ExplainFailure(verdict, output, failed, since, howToAsk); blocked != "" {
 		return addLine(output, blocked)
 	}
 	return output

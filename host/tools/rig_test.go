@@ -85,6 +85,8 @@ func (r *rig) MCP() (map[string]config.MCPServer, <-chan struct{}) { return nil,
 
 func (r *rig) PermissionChanges() *wake.Signal { return &r.changes }
 
+func (r *rig) CommandFiles() []string { return nil }
+
 func (r *rig) Hold() func() {
 	r.holds.Add(1)
 	return func() { r.holds.Add(-1) }

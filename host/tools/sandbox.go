@@ -23,6 +23,7 @@ func (b *Box) Sandbox() *sandbox.Sandbox {
 	defer b.mu.Unlock()
 	if b.sandbox == nil {
 		b.sandbox = sandbox.New(b.task.ID(), b.caller.DataDir, b.permitHost)
+		b.sandbox.Notify = func(notice *event.Notice) { _ = b.task.Emit(notice) } // if the log fails, the host ends the run
 	}
 	return b.sandbox
 }
@@ -34,12 +35,13 @@ func (b *Box) Policy(verdict permission.Verdict) *sandbox.Policy {
 	}
 	state, caller := b.task.State(), b.currentCaller()
 	return &sandbox.Policy{
-		Folders:  append([]string{state.Folder}, state.Folders...),
-		ReadOnly: verdict == permission.SandboxReadOnly,
-		Env:      caller.Env,
-		Profile:  []string{caller.DataDir, caller.ConfigDir},
-		Writable: caller.Config.Sandbox.Writable,
-		Hidden:   caller.Config.Sandbox.Hidden,
+		Folders:   append([]string{state.Folder}, state.Folders...),
+		ReadOnly:  verdict == permission.SandboxReadOnly,
+		Env:       caller.Env,
+		Profile:   []string{caller.DataDir, caller.ConfigDir},
+		Writable:  caller.Config.Sandbox.Writable,
+		Hidden:    caller.Config.Sandbox.Hidden,
+		Protected: b.task.CommandFiles(),
 	}
 }
 
@@ -109,17 +111,12 @@ func (b *Box) warmUp() {
 	}
 }
 
-// WarnOfNewCommandFiles tells the person of the files that sandboxed commands
-// have made and that other programs take commands from.
-func (b *Box) WarnOfNewCommandFiles() {
-	for _, path := range b.Sandbox().Created() {
-		text := "A sandboxed command created " + path + ". Other programs take commands from it, so look at it before you use them here."
-		_ = b.task.Emit(&event.Notice{Warning: true, Text: text}) // if the log fails, the host ends the run
+// ExplainFailure tells a model what the sandbox has blocked of a command since some time, or returns "".
+// howToAsk is the sentence that follows if a person could let the command run outside.
+func (b *Box) ExplainFailure(verdict permission.Verdict, output string, failed bool, since time.Time, howToAsk string) string {
+	if !verdict.Sandboxed() {
+		return ""
 	}
-}
-
-// explainFailure tells the model what the sandbox blocked of a command and how to ask, or returns "".
-func (b *Box) explainFailure(verdict permission.Verdict, output string, failed bool, since time.Time) string {
 	// After a pipe or a semicolon the exit status hides a failure. Then only the plainest signs count.
 	signs := []string{"Read-only file system", "read-only file system", "Network is unreachable", "taskhost's sandbox refused"}
 	if !failed && !slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(output, sign) }) {
@@ -134,7 +131,7 @@ func (b *Box) explainFailure(verdict permission.Verdict, output string, failed b
 	case powers.Unattended:
 		blocked += " The task is unattended, so nobody can let it run outside the sandbox."
 	default:
-		blocked += ` If it has to run outside, call bash again with "sandbox": false and a "reason", and the user will be asked.`
+		blocked += " " + howToAsk
 	}
 	return "[Sandbox: " + blocked + "]"
 }

@@ -74,9 +74,8 @@ func TestEditAsksOnlyToLeaveTheSandbox(t *testing.T) {
 	r.equal(r.must("bash", bash("echo permission denied")), "permission denied\n")
 	r.equal(r.get(r.outside+"/a"), "(missing)")
 
-	temporary := r.must("bash", bash(`echo kept > "$TMPDIR/log"; ln -s "$HOME/outside" "$TMPDIR/link"; printf %s "$TMPDIR"; touch .envrc`))
+	temporary := r.must("bash", bash(`echo kept > "$TMPDIR/log"; ln -s "$HOME/outside" "$TMPDIR/link"; printf %s "$TMPDIR"`))
 	r.equal(r.must("read", args{"path": temporary + "/log"}), "1\tkept\n")
-	r.equal(strings.Contains(logged[*event.Notice](r)[0].Text, ".envrc"), true)
 	r.equal(r.verdict(permission.Need{Read: r.locate(temporary + "/link")}), "ask")
 
 	r.choose(permission.ChoiceAlways)
@@ -175,5 +174,4 @@ func TestAJobIsToldWhatTheSandboxBlocked(t *testing.T) {
 	r.must("bash", args{"command": "until [ -e go ]; do sleep 0.02; done; touch .envrc ../outside/a", "background": true})
 	r.put("go", "")
 	r.ends(event.ToolCompleted, "can write only the task's folders", "job", args{"id": 1, "wait": 600})
-	r.equal(strings.Contains(logged[*event.Notice](r)[0].Text, ".envrc"), true)
 }

@@ -48,6 +48,8 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	// Piped replaces Stdin and Stdout by the pipes of the [Process].
 	Piped bool
+	// Finally, if set, is called once the tree has gone, before [Process.Done] is closed.
+	Finally func()
 
 	// script is what [Shell] could not put in Args, on Windows.
 	script string //nolint:unused // only Windows sets it
@@ -144,6 +146,9 @@ func (pool *Pool) Start(ctx context.Context, c Command) (*Process, error) {
 		t.waitAll()
 		forget()
 		streams.finish()
+		if c.Finally != nil {
+			c.Finally()
+		}
 		close(p.done)
 	}()
 	return p, nil

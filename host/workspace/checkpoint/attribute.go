@@ -124,11 +124,8 @@ func (r *Recorder) claim(c *change, members []*Recorder) (claim, bool) {
 }
 
 // isProtected reports whether the sandbox keeps a command from making the change, which an editor may well have made.
-// It is sure to protect only what already exists, at the top of a folder.
-func (c *change) isProtected() bool {
-	top, _, _ := strings.Cut(c.path(), "/")
-	return c.before != nil && slices.Contains(files.CommandNames, top)
-}
+// It protects only what already exists.
+func (c *change) isProtected() bool { return c.before != nil && files.HasCommandName(c.path()) }
 
 func (c claim) with(doubt event.Doubt) claim {
 	c.doubt = doubt

@@ -22,7 +22,7 @@ func TestWhatTheSandboxKeptAStepFromWritingIsNotItsChange(t *testing.T) {
 	k.sh("echo 2 | tee .idea/workspace.xml .envrc ours")
 	k.emit(&event.ToolEnded{Call: "b"})
 	k.end()
-	k.shows("added .envrc, added ours, left .idea/workspace.xml")
+	k.shows("added .envrc.blocked, added ours, left .idea/workspace.xml")
 }
 
 func TestAPersonsChangesAreNotTheTasks(t *testing.T) {

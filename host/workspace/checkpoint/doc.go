@@ -13,6 +13,7 @@
 //   - Before a step starts, the journal on disk can give back every covered file.
 //     After a crash or a full disk, [Store.Settle] compares it with the folder.
 //   - A change is in the log before the journal forgets what it replaced.
+//   - A new file that other programs take commands from is set aside if sandboxed work may have made it.
 //   - Git's files are only read, and no program that a repository names is run.
 //   - Nothing runs while no task is working. The kernel queues the watcher's
 //     events, and they are read at the next comparison.

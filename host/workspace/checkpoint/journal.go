@@ -29,9 +29,10 @@ type journal struct {
 
 // The kinds of frame.
 const (
-	frameHeader  = 'h' // the tree's settings, as JSON
-	framePiece   = 'p' // a piece of some file's content
-	frameEntries = 'e' // entries that are new, changed or gone
+	frameHeader       = 'h' // the tree's settings, as JSON
+	framePiece        = 'p' // a piece of some file's content
+	frameEntries      = 'e' // entries that are new, changed or gone
+	frameCommandFiles = 'c' // the paths of all command files
 )
 
 const frameHead = 5
@@ -160,7 +161,8 @@ func (j *journal) header() []byte {
 }
 
 // replay reads an opened journal up to its first torn frame. It returns nil if the first look never finished.
-func (j *journal) replay() (top *folder) {
+// It fills commandFiles with the last list of them.
+func (j *journal) replay(commandFiles map[string]bool) (top *folder) {
 	folders := map[string]*folder{}
 	// A piece is trusted once entries follow it, because only then was it surely written whole.
 	pieces := map[[content.NonceSize]byte]piece{}
@@ -173,6 +175,15 @@ func (j *journal) replay() (top *folder) {
 			var name [content.NonceSize]byte
 			_, _ = j.file.ReadAt(name[:], int64(at.offset)) // a wrong name only costs a second copy
 			pieces[name] = at
+		case frameCommandFiles:
+			body, err := j.body(at)
+			if err != nil {
+				return top
+			}
+			clear(commandFiles)
+			for paths := fields(body); len(paths) > 0; {
+				commandFiles[paths.text()] = true
+			}
 		case frameEntries:
 			body, err := j.body(at)
 			if err != nil {

@@ -29,6 +29,8 @@ type Run struct {
 	Caller config.Caller
 	// Hosted says that the engine runs its own tools, and waits for nobody before it does.
 	Hosted bool
+	// Confined says that the whole of a hosted engine runs in the sandbox, where it can write the folders.
+	Confined bool
 	// Stop ends the run, because its changes cannot be stored. It must not block.
 	Stop func(why error)
 }
@@ -190,7 +192,7 @@ func (r *Recorder) Job() (done func()) {
 	defer r.mu.Unlock()
 	for _, c := range r.calls {
 		if c.open || c.readOnly {
-			job.id, job.text, job.readOnly = c.id, c.text, c.readOnly
+			job.id, job.text, job.sandboxed, job.readOnly = c.id, c.text, c.sandboxed, c.readOnly
 		}
 	}
 	if r.ended || job.readOnly {

@@ -74,13 +74,15 @@ func (s *Store) rootOf(path string) string {
 // standIn returns a recorder for the open run of a task, whose processes ended soon after lastBeat.
 func (s *Store) standIn(task Task, lastBeat time.Time) *Recorder {
 	state := task.State()
-	r := s.newRecorder(s.life, Run{Task: task, Hosted: state.Run.Profile != ""})
+	hosted, options := state.Run.Profile != "", state.Run.Options
+	r := s.newRecorder(s.life, Run{Task: task, Hosted: hosted, Confined: hosted && options.IsUnattended() && options.Mode == event.ModeEdit})
 	r.home = realFolder(state)
 	// A file system's clock lags a little behind ours, and a power cut can take the last few beats.
 	r.crash = &crash{from: state.Run.Started.Add(-50 * time.Millisecond), until: lastBeat.Add(5 * heartbeat)}
 	for _, row := range state.Open {
 		if tool := row.Tool; tool != nil && projections.MayWrite(tool.Name, tool.Category) {
-			r.add(tool.Call, tool.ToolDetail).open = tool.Status == event.ToolRunning || r.run.Hosted
+			c := r.add(&event.ToolCalled{Call: tool.Call, Name: tool.Name, ByHost: tool.ByHost, ToolDetail: tool.ToolDetail})
+			c.open, c.sandboxed = tool.Status == event.ToolRunning || hosted, tool.Sandboxed
 		}
 	}
 	return r
@@ -144,12 +146,14 @@ func (s *Store) pay(d *debt) error {
 	}
 	defer j.file.Close()
 	var saved settings
-	top := j.replay()
+	commandFiles := map[string]bool{}
+	top := j.replay(commandFiles)
 	if top == nil || json.Unmarshal(j.header(), &saved) != nil {
 		return nil // no step had started
 	}
 	t := newTree(s, saved)
 	t.members, t.top, t.journal, t.watcher = d.runs, top, j, newWatcher()
+	t.commandFiles = commandFiles
 	t.watcher.close()
 	t.repository = findRepository(t.Root, t.Env)
 	if t.repository != nil {

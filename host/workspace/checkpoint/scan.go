@@ -14,6 +14,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/safefile"
+	"taskhost/host/workspace/files"
 )
 
 // The folders that are left out although no rule ignores them: those of version
@@ -124,6 +125,9 @@ func (s *scan) list(f *folder, found []sighting) {
 		return ok
 	}
 	f.rules = s.sources.Within(f.outer, f.prefix, has)
+	if !has(".git") && len(s.commandFiles) > 0 {
+		s.forgetCommandFile(f.prefix + ".git") // it has no entry, so the loop below would miss that it has gone
+	}
 	for name := range f.entries {
 		if !has(name) {
 			s.visit(place{f, name}, sighting{}, false)
@@ -172,7 +176,11 @@ func isAbsent(err error) bool {
 
 // visit compares one name. A file that is known to have been touched is not trusted for having the same times.
 func (s *scan) visit(p place, seen sighting, touched bool) {
-	if slices.Contains(controlNames, p.name) || strings.HasPrefix(p.name, ".taskhost-") || s.visited[p] {
+	if files.IsCommandName(p.name) && s.guard(p, seen) {
+		seen = sighting{}
+	}
+	leftOut := slices.Contains(controlNames, p.name) || strings.HasPrefix(p.name, ".taskhost-") || strings.HasPrefix(p.name, ".git"+files.AsideSuffix)
+	if leftOut || s.visited[p] {
 		return
 	}
 	old, now := p.folder.entries[p.name], seen.stat
@@ -274,7 +282,11 @@ func (s *scan) empty(e *entry, at int64) {
 	}
 	e.folder.gone = true
 	s.watcher.remove(e.folder)
+	s.forgetCommandFile(e.folder.prefix + ".git")
 	for name, inner := range e.folder.entries {
+		if files.IsCommandName(name) {
+			s.forgetCommandFile(e.folder.prefix + name)
+		}
 		s.empty(inner, at)
 		s.count--
 		s.add(&change{place: place{e.folder, name}, before: inner, at: at})

@@ -19,8 +19,10 @@ type call struct {
 	announced time.Time
 	// sandboxed says that it cannot change the protected names, and readOnly that it can change nothing.
 	sandboxed, readOnly bool
-	ending              bool
-	hasDiffs            bool
+	// canBeAllowed says that it is a command, which has a person's yes unless it is sandboxed.
+	canBeAllowed bool
+	ending       bool
+	hasDiffs     bool
 
 	changed event.ChangedFiles
 	named   map[string]bool
@@ -37,7 +39,7 @@ func (r *Recorder) Observe(data event.Data) error {
 			time.AfterFunc(headStart, func() { r.want(true) })
 		}
 	case *event.ToolCalled:
-		if projections.MayWrite(d.Name, d.Category) && r.add(d.Call, d.ToolDetail) != nil && r.run.Hosted {
+		if projections.MayWrite(d.Name, d.Category) && r.add(d) != nil && r.run.Hosted {
 			return r.announce(d.Call, d.ToolDetail)
 		}
 	case *event.ToolUpdated:
@@ -86,15 +88,15 @@ func isDetailed(d event.ToolDetail) bool {
 func (c *call) isLate() bool { return !c.announced.IsZero() }
 
 // add returns nil once the run has ended.
-func (r *Recorder) add(id string, detail event.ToolDetail) *call {
+func (r *Recorder) add(called *event.ToolCalled) *call {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.ended {
 		return nil
 	}
-	c := &call{id: id}
-	c.describe(detail)
-	r.calls = append(slices.DeleteFunc(r.calls, func(old *call) bool { return old.id == id }), c)
+	c := &call{id: called.Call, canBeAllowed: r.runsOutside(called.Name, called.ByHost)}
+	c.describe(called.ToolDetail)
+	r.calls = append(slices.DeleteFunc(r.calls, func(old *call) bool { return old.id == c.id }), c)
 	return c
 }
 

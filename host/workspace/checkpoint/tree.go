@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"taskhost/eventlog/json"
@@ -57,6 +58,10 @@ type tree struct {
 	watcher    *watcher
 	repository *repository
 	objects    *objectReader // nil unless git holds some of the content
+
+	commandFiles        map[string]bool // by path; see guard.go
+	commandFilesChanged bool
+	nestedCommandFiles  atomic.Pointer[[]string] // needs no lock
 }
 
 func newTree(store *Store, s settings) *tree {
@@ -66,6 +71,8 @@ func newTree(store *Store, s settings) *tree {
 		base:     strings.TrimSuffix(s.Root, string(filepath.Separator)) + string(filepath.Separator),
 		sources:  ignore.Sources{Root: s.Root, Home: s.Env.Get("HOME"), ConfigHome: s.Env.Get("XDG_CONFIG_HOME")},
 		expected: map[string]expectation{},
+
+		commandFiles: map[string]bool{},
 	}
 }
 
@@ -85,13 +92,16 @@ func (t *tree) checkIsDue(gap time.Duration) bool {
 func (t *tree) prepare() {
 	switch {
 	case t.problem != "":
-		return
 	case t.top != nil:
 		t.compare(t.checkIsDue(time.Second))
 	default:
 		if err := t.firstLook(); err != nil {
 			t.giveUp(err)
 		}
+	}
+	if t.problem != "" {
+		t.guardTop()
+		return
 	}
 	if t.objects != nil {
 		_ = t.objects.start(t.store.life) // it is tried again when an object is needed
@@ -147,6 +157,9 @@ func (t *tree) firstLook() error {
 		}
 	}
 	t.scanned, t.unsynced = time.Now(), true
+	if err := t.saveCommandFiles(); err != nil {
+		return err
+	}
 	return t.journal.record(s.changes)
 }
 
@@ -179,6 +192,7 @@ func (t *tree) createJournal() error {
 // It asks the watcher unless thorough is set, and reports whether it scanned the whole tree.
 func (t *tree) compare(thorough bool) (scanned bool) {
 	if t.problem != "" || t.top == nil {
+		t.guardTop()
 		return true
 	}
 	s := &scan{tree: t, ctx: t.store.life}
@@ -191,6 +205,10 @@ func (t *tree) compare(thorough bool) (scanned bool) {
 	if scanned {
 		s.everything()
 		t.scanned = time.Now()
+	}
+	if err := t.saveCommandFiles(); err != nil {
+		t.suspend(err)
+		return true
 	}
 	move := t.repository.takeMove()
 	if t.repository == nil && (scanned || touched[place{t.top, ".git"}]) {
@@ -281,6 +299,9 @@ func (t *tree) beat() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
 		if t.pulse == pulse {
+			t.guardJobs()
+		}
+		if t.pulse == pulse { // the guard may have given the tree up
 			t.beat()
 		}
 	})

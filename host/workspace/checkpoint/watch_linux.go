@@ -6,6 +6,8 @@ import (
 	"errors"
 
 	"golang.org/x/sys/unix"
+
+	"taskhost/host/workspace/files"
 )
 
 const watched = unix.IN_CREATE | unix.IN_DELETE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO | unix.IN_MODIFY | unix.IN_CLOSE_WRITE |
@@ -18,6 +20,11 @@ type watcher struct {
 	fd      int // negative once watching has failed, as it does at the system's limits
 	folders map[int]*folder
 	buffer  []byte
+
+	// These hold what has been read from the queue since the last take.
+	touched map[place]bool
+	missed  bool // some events were lost
+	arrival bool // see sawArrival
 }
 
 func newWatcher() *watcher {
@@ -58,41 +65,54 @@ func (w *watcher) remove(f *folder) {
 
 // take returns what was touched since the last call. If that is not complete, the tree must be scanned.
 func (w *watcher) take() (touched map[place]bool, complete bool) {
-	complete = len(w.folders) > 0
+	w.read()
+	touched, complete = w.touched, len(w.folders) > 0 && !w.missed
+	w.touched, w.missed, w.arrival = nil, false, false
+	return touched, complete
+}
+
+// sawArrival reports whether a command file may have appeared since the last take: by its own name, or in a new folder.
+func (w *watcher) sawArrival() bool {
+	w.read()
+	return w.arrival || w.missed
+}
+
+// read empties the kernel's queue.
+func (w *watcher) read() {
 	for w.fd >= 0 {
 		n, err := unix.Read(w.fd, w.buffer)
 		if errors.Is(err, unix.EINTR) {
 			continue
 		} else if err != nil {
-			return touched, complete && errors.Is(err, unix.EAGAIN)
+			w.missed = w.missed || !errors.Is(err, unix.EAGAIN)
+			return
 		}
-		if touched == nil {
-			touched = map[place]bool{}
-		}
-		complete = w.parse(w.buffer[:n], touched) && complete
+		w.parse(w.buffer[:n])
 	}
-	return nil, false
 }
 
-func (w *watcher) parse(events []byte, touched map[place]bool) (complete bool) {
-	complete = true
+func (w *watcher) parse(events []byte) {
+	if w.touched == nil {
+		w.touched = map[place]bool{}
+	}
 	for len(events) >= unix.SizeofInotifyEvent {
 		id := int(int32(binary.NativeEndian.Uint32(events)))
 		mask := binary.NativeEndian.Uint32(events[4:])
 		end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(events[12:]))
-		name := bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00")
+		name := string(bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00"))
 		events = events[end:]
 		switch f := w.folders[id]; {
 		case mask&(unix.IN_Q_OVERFLOW|unix.IN_UNMOUNT) != 0:
-			complete = false
+			w.missed = true
 		case f == nil:
-		case len(name) > 0:
-			touched[place{f, string(name)}] = true
+		case name != "":
+			w.touched[place{f, name}] = true
+			arrived := mask&(unix.IN_CREATE|unix.IN_MOVED_TO) != 0
+			w.arrival = w.arrival || arrived && (mask&unix.IN_ISDIR != 0 || files.IsCommandName(name))
 		case f.prefix == "":
-			complete = false // the top has no parent to say what became of it
+			w.missed = true // the top has no parent to say what became of it
 		}
 	}
-	return complete
 }
 
 func (w *watcher) close() {

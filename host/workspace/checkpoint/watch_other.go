@@ -13,4 +13,6 @@ func (*watcher) remove(*folder) {}
 
 func (*watcher) take() (touched map[place]bool, complete bool) { return nil, false }
 
+func (*watcher) sawArrival() bool { return false }
+
 func (*watcher) close() {}
