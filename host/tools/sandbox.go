@@ -64,9 +64,14 @@ func (b *Box) launcher(verdict permission.Verdict) launcher {
 	if b.origin.IsZero() {
 		return launcher{verdict, proc.Start} // a person's command is the Box's only one, so nothing is worth keeping warm
 	}
-	start := cmp.Or(b.lender, b).Sandbox().Prepare(b.Policy(verdict))
+	box, policy := cmp.Or(b.lender, b).Sandbox(), b.Policy(verdict)
+	start := box.Prepare(policy)
 	return launcher{verdict, func(ctx context.Context, c proc.Command) (*proc.Process, error) {
 		c.Task = b.origin
+		// The checkpoint before the step may have found more to protect.
+		if policy != nil && !slices.Equal(policy.Protected, b.task.CommandFiles()) {
+			return box.Start(ctx, b.Policy(verdict), c)
+		}
 		return start(ctx, c)
 	}}
 }
