@@ -1,6 +1,8 @@
 package eventlog
 
 import (
+	"bytes"
+	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -86,54 +88,53 @@ func summarySum(task int64, data []byte) int64 {
 
 // List returns a page of summaries, and where the next page starts if there is one.
 func (r *Reader) List(f Filter) (tasks []projections.Summary, next string, err error) {
+	text, next, err := r.ListEncoded(f)
+	if err == nil {
+		err = json.Unmarshal(text, &tasks)
+	}
+	return tasks, next, err
+}
+
+// ListEncoded is [Reader.List] without decoding the summaries. Their checksums show that they are sound.
+func (r *Reader) ListEncoded(f Filter) (text json.Encoded[[]projections.Summary], next string, err error) {
 	query, args, err := f.query()
 	if err != nil {
 		return nil, "", err
 	}
-	var at, last position
-	var sum int64
-	var data sql.RawBytes
-	var numbers []int64
-	unreadable := map[int64]bool{}
-	tasks = make([]projections.Summary, 0, min(f.Limit, 1000))
-	err = r.db.each(query, args, []any{&at.waiting, &at.updated, &at.task, &sum, &data}, func() error {
-		if len(tasks) == f.Limit {
-			next = last.String()
-			return errEnough
-		}
-		tasks = append(tasks, projections.Summary{})
-		if sum != summarySum(at.task, data) || json.Unmarshal(data, &tasks[len(tasks)-1]) != nil {
-			unreadable[at.task] = true
-		}
-		numbers = append(numbers, at.task)
-		last = at
-		return nil
-	})
+	damaged, err := column[int64](&r.db, `SELECT n FROM tasks WHERE damage IS NOT NULL ORDER BY n`)
 	if err != nil {
 		return nil, "", err
 	}
-	return tasks, next, r.markDamaged(tasks, numbers, unreadable)
-}
-
-// markDamaged corrects the lines of a list whose tasks are damaged, or whose summaries are unreadable.
-func (r *Reader) markDamaged(tasks []projections.Summary, numbers []int64, unreadable map[int64]bool) error {
-	damaged, err := column[int64](&r.db, `SELECT n FROM tasks WHERE damage IS NOT NULL ORDER BY n`)
-	if err != nil {
-		return err
+	type fault struct {
+		task       int64
+		start, end int // of its summary in text
 	}
-	for i, n := range numbers {
-		if _, marked := slices.BinarySearch(damaged, n); !marked && !unreadable[n] {
-			continue
+	var faults []fault
+	var at, last position
+	var sum int64
+	var data sql.RawBytes
+	const usualSize = 400 // of one summary
+	text, count := append(make([]byte, 0, usualSize*min(f.Limit, 1000)), '['), 0
+	err = r.db.each(query, args, []any{&at.waiting, &at.updated, &at.task, &sum, &data}, func() error {
+		if count == f.Limit {
+			next = last.String()
+			return errEnough
 		}
+		if _, marked := slices.BinarySearch(damaged, at.task); marked || sum != summarySum(at.task, data) {
+			faults = append(faults, fault{at.task, len(text), len(text) + len(data)})
+		}
+		text = append(append(text, data...), ',')
+		last, count = at, count+1
+		return nil
+	})
+	for _, bad := range slices.Backward(faults) {
 		var id, damage sql.NullString
-		var data []byte
-		_, err := r.db.one(`SELECT id, damage, data FROM tasks LEFT JOIN summaries ON task = n WHERE n = ?`, []any{n}, &id, &damage, &data)
-		if err != nil {
-			return err
-		}
-		tasks[i] = decodeSummary(id.String, damage.String, data)
+		_, lookupErr := r.db.one(`SELECT id, damage FROM tasks WHERE n = ?`, []any{bad.task}, &id, &damage)
+		err = cmp.Or(err, lookupErr)
+		corrected := decodeSummary(id.String, damage.String, text[bad.start:bad.end])
+		text = slices.Replace(text, bad.start, bad.end, mustEncode(corrected)...)
 	}
-	return nil
+	return append(bytes.TrimSuffix(text, []byte(",")), ']'), next, err
 }
 
 // decodeSummary reads a stored summary. If that is unreadable, the result says that the task is damaged.

@@ -33,7 +33,8 @@ func (c Reader) Resolve(_ context.Context, r wire.ResolveRequest) (wire.TaskRequ
 }
 
 // List returns a page of tasks.
-func (c Reader) List(_ context.Context, r wire.ListRequest) (wire.ListResult, error) {
+func (c Reader) List(_ context.Context, r wire.ListRequest) (json.Encoded[wire.ListResult], error) {
+	c.measureInterrupted()
 	filter := eventlog.Filter{
 		Account:      c.epoch.account,
 		Project:      project(r.Project),
@@ -44,11 +45,16 @@ func (c Reader) List(_ context.Context, r wire.ListRequest) (wire.ListResult, er
 		Limit:        cmp.Or(pageSize(r.Limit), defaultPage),
 		After:        r.After,
 	}
-	tasks, next, err := c.host.log.List(filter)
-	if c.measureInterrupted(tasks) {
-		tasks, next, err = c.host.log.List(filter)
+	tasks, next, err := c.host.log.ListEncoded(filter)
+	if err != nil {
+		return nil, err
 	}
-	return wire.ListResult{Tasks: tasks, Next: next}, err
+	// Passing the stored text on as it is nearly halves the time that a long list takes.
+	page := append([]byte(`{"tasks":`), tasks...)
+	if next != "" {
+		page = json.AppendString(append(page, `,"next":`...), next)
+	}
+	return append(page, '}'), nil
 }
 
 // Snapshot returns a task's state and newest rows.

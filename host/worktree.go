@@ -154,22 +154,17 @@ func (c *Client) remeasureWork(id event.ID, caller config.Caller) {
 	})
 }
 
-// measureInterrupted measures the work of the listed tasks that a crash interrupted, and reports whether
-// there were any. The host cannot do that when it starts, since git runs in a client's environment.
-func (c *Client) measureInterrupted(listed []projections.Summary) (measured bool) {
-	for _, task := range listed {
-		if _, due := c.host.unmeasured.Load(task.Task); !due {
-			continue
-		}
+// measureInterrupted measures the work of the account's tasks that a crash interrupted.
+// The host cannot do that when it starts, since git runs in a client's environment.
+func (c *Client) measureInterrupted() {
+	for key := range c.host.unmeasured.Range {
+		id, _ := key.(event.ID)
 		caller, err := c.sender.caller()
-		if err != nil {
-			return measured // A broken config does not stop a list.
+		if err == nil && c.owns(id) == nil { // A broken config does not stop a list.
+			c.remeasureWork(id, caller)
+			c.host.unmeasured.Delete(id)
 		}
-		c.remeasureWork(task.Task, caller)
-		c.host.unmeasured.Delete(task.Task)
-		measured = true
 	}
-	return measured
 }
 
 // dropWorktrees removes the worktrees of tasks that are gone. It returns the

@@ -22,7 +22,7 @@ var table = map[wire.Scope][]method{
 		own(wire.Watch, (*connection).watch).forDevices(),
 		route(wire.Sandbox, host.Reader.Sandbox),
 		route(wire.Resolve, host.Reader.Resolve).forDevices(),
-		route(wire.List, host.Reader.List).forDevices(),
+		route(encodedResult(wire.List), host.Reader.List).forDevices(),
 		route(wire.GetSnapshot, host.Reader.Snapshot).forDevices(),
 		route(encodedResult(wire.GetRows), host.Reader.Rows).forDevices(),
 		route(wire.GetEvents, host.Reader.Events).forDevices(),
