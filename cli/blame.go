@@ -3,24 +3,16 @@ package cli
 import (
 	"bufio"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"taskhost/cli/blame"
 	"taskhost/cli/term"
 	"taskhost/host/wire"
 )
-
-// blamedLine is a line of a file, with the step that wrote it if a task did.
-type blamedLine struct {
-	Line int    `json:"line"`
-	Text string `json:"text"`
-	*wire.Origin
-}
 
 func blameCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
@@ -37,7 +29,7 @@ that someone else has changed since, has no task.`,
 	a.jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name, only := splitLineNumber(args[0])
-		request, err := readForBlame(name)
+		request, err := blame.Read(name)
 		if err != nil {
 			return err
 		}
@@ -45,7 +37,7 @@ that someone else has changed since, has no task.`,
 		if err != nil {
 			return err
 		}
-		lines := blamedLines(request.Content, result)
+		lines := blame.Lines(request.Content, result)
 		if name != args[0] {
 			if only < 1 || only > len(lines) {
 				return fmt.Errorf("%s has no line %d; it has %s", name, only, term.Count(len(lines), "line"))
@@ -67,40 +59,8 @@ func splitLineNumber(arg string) (name string, line int) {
 	return arg[:colon], line
 }
 
-func readForBlame(name string) (request wire.BlameRequest, err error) {
-	info, err := os.Stat(name)
-	if err != nil {
-		return request, err
-	} else if !info.Mode().IsRegular() {
-		return request, fmt.Errorf("%s is not a regular file", name)
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return request, err
-	}
-	defer file.Close()
-	// The host refuses a file that reaches past the limit.
-	request.Content, err = io.ReadAll(io.LimitReader(file, wire.MaxBlameBytes+1))
-	if err != nil {
-		return request, err
-	}
-	request.Path, err = filepath.Abs(name)
-	return request, err
-}
-
-func blamedLines(content []byte, result wire.BlameResult) (lines []blamedLine) {
-	for text := range strings.Lines(string(content)) {
-		line := blamedLine{Line: len(lines) + 1, Text: strings.TrimRight(text, "\r\n")}
-		if number := result.Lines[len(lines)]; number > 0 {
-			line.Origin = &result.Origins[number-1]
-		}
-		lines = append(lines, line)
-	}
-	return lines
-}
-
 // printBlame labels each line with its task and revision, and describes the steps below the file.
-func (a *app) printBlame(lines []blamedLine) error {
+func (a *app) printBlame(lines []blame.Line) error {
 	if a.json {
 		return printJSONLines(a, lines)
 	}

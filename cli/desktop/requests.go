@@ -54,6 +54,7 @@ func (d *Desktop) requests() []request {
 		ask(d, "moment", moment),
 		ask(d, "request", modelRequest),
 		ask(d, "changes", changes),
+		ask(d, "blame", blameFile),
 		ask(d, "review/change", d.changeReview),
 		ask(d, "review/send", d.sendReview),
 		ask(d, "folder", describeFolder),

@@ -23,7 +23,6 @@ type File struct {
 // Diff renders the unified diff of one file as numbered, highlighted lines.
 func Diff(name, unified string) File {
 	file := File{Path: name}
-	language := strings.TrimPrefix(path.Ext(name), ".")
 	var out strings.Builder
 	lines := 0
 	for line := range syntax.DiffLines(unified) {
@@ -40,9 +39,7 @@ func Diff(name, unified string) File {
 		case line.Mark == '@':
 			out.WriteString(Gap(line.Text))
 		default:
-			out.WriteString(`<div` + class + ` data-line="` + strconv.Itoa(line.Number) + `">`)
-			highlight(&out, language, line.Text[1:])
-			out.WriteString("</div>")
+			writeLine(&out, name, class, line.Number, line.Text[1:])
 		}
 	}
 	if lines > maxDiffLines {
@@ -52,6 +49,19 @@ func Diff(name, unified string) File {
 	}
 	file.HTML = out.String()
 	return file
+}
+
+// Line renders one line of a file, as an unchanged line of its diff would be.
+func Line(name string, number int, text string) string {
+	var out strings.Builder
+	writeLine(&out, name, "", number, text)
+	return out.String()
+}
+
+func writeLine(out *strings.Builder, name, attributes string, number int, text string) {
+	out.WriteString(`<div` + attributes + ` data-line="` + strconv.Itoa(number) + `">`)
+	highlight(out, strings.TrimPrefix(path.Ext(name), "."), text)
+	out.WriteString("</div>")
 }
 
 // Gap returns a line of a diff that stands for what is not shown.

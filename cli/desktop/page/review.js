@@ -1,6 +1,7 @@
 // The Changes dialog: a task's diff, to be read, commented on and reverted.
 
 import { admit, post } from "./api.js";
+import { canBlame, showBlame } from "./blame.js";
 import { changeSummary, fileDiff, foldedFile } from "./changes.js";
 import { commentCard, Comments, commentStore } from "./comments.js";
 import { device } from "./device.js";
@@ -81,7 +82,9 @@ class Changes {
     Array.from(lines.querySelectorAll(".gap")).filter((gap) => gap.textContent.startsWith("@@ ") && !device.limited).forEach((header, i) => {
       header.append(this.#button("small quiet", () => this.#revertHunk(file, i + 1), "Revert hunk", `Revert hunk ${i + 1} of ${file.path}`));
     });
+    const hasLines = file.added > 0 || (file.removed > 0 && !file.labels?.includes("deleted"));
     return h("div", "reviewed", details, h("div", "line tools", h("label", "line", seen, "Seen"),
+      hasLines && canBlame(this.#task) && this.#button("small quiet", () => showBlame(this.#task, path), "Blame", `Blame ${file.path}`),
       !device.limited && this.#button("small quiet", () => this.#revert("Revert this file?", { paths: file.paths }), "Revert", `Revert ${file.path}`)));
   }
 

@@ -1,6 +1,7 @@
 // The view of one task.
 
 import { post } from "./api.js";
+import { canBlame, chooseBlame } from "./blame.js";
 import { conversation } from "./conversation.js";
 import { device } from "./device.js";
 import { ask, dialog, field, menu } from "./dialog.js";
@@ -45,6 +46,7 @@ export function taskView(task, row, signal) {
     Boolean(state?.comparison) && ["Open comparison", () => (location.hash = `#/compare/${task}`)],
     !device.limited && Boolean(state?.worktree && !state.worktree.pending) && ["Discard the worktree", () => discard(task)],
     !device.limited && ["Move to another folder", () => chooseFolder(state?.folder ?? "", ({ path }) => post("call/task.change", { task, folder: path }))],
+    canBlame(task) && ["Blame a file", () => chooseBlame(task)],
     ["Export as Markdown", () => h("a", { href: `export/${task}.md`, download: true }).click()],
     ["Export as archive", () => h("a", { href: `export/${task}.jsonl`, download: true }).click()],
     ["Copy task id", () => copy(task)],

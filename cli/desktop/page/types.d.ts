@@ -41,6 +41,7 @@ interface Requests {
   "moment": [wire.SnapshotRequest, desktop.MomentView];
   "request": [wire.StepRequest, desktop.RequestView];
   "changes": [wire.DiffRequest, desktop.ChangesView];
+  "blame": [desktop.BlameRequest, desktop.BlameView];
   "review/change": [desktop.ReviewChange, desktop.Review];
   "review/send": [desktop.ReviewSend, wire.Admission];
   "folder": [desktop.FolderRequest, desktop.FolderView];
@@ -59,6 +60,15 @@ declare namespace client {
 }
 
 declare namespace desktop {
+  interface BlameRequest {
+    task: string;
+    path: string;
+  }
+  interface BlameView {
+    origins: wire.Origin[];
+    stretches: desktop.Stretch[];
+    more?: number;
+  }
   interface ChangedFile {
     paths: string[];
     labels?: string[];
@@ -316,6 +326,10 @@ declare namespace desktop {
     lingering?: projections.Lingering[];
     comparison?: event.ComparisonStarted;
     alive?: string;
+  }
+  interface Stretch {
+    origin: number;
+    html: string;
   }
   interface TaskFrame {
     reset?: boolean;
@@ -1096,6 +1110,17 @@ declare namespace wire {
   interface Notice {
     code?: wire.Code;
     message: string;
+  }
+  interface Origin {
+    task: string;
+    title: string;
+    run?: string;
+    prompt?: string;
+    engine?: string;
+    model?: string;
+    step?: wire.Step;
+    time: string;
+    revision: number;
   }
   interface Preparation {
     handle: string;
