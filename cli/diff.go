@@ -2,8 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -16,7 +14,6 @@ import (
 	"taskhost/cli/term"
 	"taskhost/eventlog/event"
 	"taskhost/host/client"
-	"taskhost/host/gitdir"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -110,7 +107,7 @@ func (a *app) onChanges(cmd *cobra.Command, which *wire.Changes, body func(conte
 }
 
 // taskAndPaths reads [TASK] [PATH...]. No task is named if there is no argument before "--", or if the
-// first is a path. It is then the task that runs this command, or else this folder's latest.
+// first is a path.
 func taskAndPaths(cmd *cobra.Command, c *client.Client, args []string) (event.ID, []string, error) {
 	if len(args) > 0 && cmd.ArgsLenAtDash() != 0 && !strings.ContainsAny(args[0], `./\`) {
 		_, absent := os.Lstat(args[0])
@@ -120,30 +117,8 @@ func taskAndPaths(cmd *cobra.Command, c *client.Client, args []string) (event.ID
 			return task, args[1:], err
 		}
 	}
-	if own := os.Getenv(wire.TaskVariable); own != "" && c.Machine() == "" {
-		task, err := resolve(cmd.Context(), c, own)
-		return task, args, err
-	}
-	task, err := latestHere(cmd.Context(), c)
+	task, err := taskOrLatest(cmd.Context(), c, nil)
 	return task, args, err
-}
-
-// latestHere returns the latest task of the working directory, or else of the nearest folder above it in its repository.
-func latestHere(ctx context.Context, c *client.Client) (event.ID, error) {
-	here, err := folderOn(c, ".")
-	if err != nil {
-		return event.ID{}, err
-	}
-	folders := []string{here}
-	if inCheckout := gitdir.Climb(here); inCheckout != nil && c.Machine() == "" {
-		folders = inCheckout
-	}
-	for _, folder := range folders {
-		if task, err := latestTask(ctx, c, folder); !errors.Is(err, errNoTaskHere) {
-			return task, err
-		}
-	}
-	return event.ID{}, fmt.Errorf("%w in %s; name one, or list them with taskhost ls", errNoTaskHere, here)
 }
 
 // statRow describes a changed file: its status, its line counts, and its name with whatever those do not tell.

@@ -21,19 +21,20 @@ func landCommand(a *app) *cobra.Command {
 	var req wire.LandRequest
 	var undo, dryRun, here bool
 	cmd := &cobra.Command{
-		Use:   "land TASK",
+		Use:   "land [TASK]",
 		Short: "Merge a task's worktree into the checkout",
 		Long: `Merge the work in a task's worktree, committed or not, into the checkout that it
 was made from. Your own uncommitted edits stay. The worktree and its branch are
 then removed, and the task goes on in the checkout.
 
+With no TASK it takes the one task in this folder that has a worktree.
 If anything conflicts, nothing is changed and the exit code is 1.`,
-		Example: `  taskhost land 7W9YB2CD
+		Example: `  taskhost land
   taskhost land 7W9YB2CD --commit -m 'Fix the flaky upload test'
   taskhost land 7W9YB2CD --branch fix-upload
   taskhost land 7W9YB2CD --resolve
   taskhost land 7W9YB2CD --undo`,
-		Args:              cobra.ExactArgs(1),
+		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeTask(),
 	}
 	flags := cmd.Flags()
@@ -50,17 +51,17 @@ If anything conflicts, nothing is changed and the exit code is 1.`,
 	for _, other := range []string{"undo", "dry-run", "receipt"} {
 		cmd.MarkFlagsMutuallyExclusive("here", other)
 	}
-	cmd.PreRunE = func(_ *cobra.Command, _ []string) error {
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
 		if flags.Changed("branch") && req.Branch == "" {
 			return usagef("--branch needs a name")
 		}
 		if here && !a.isFar() {
 			return usagef("--here is for a task on another machine; put --host MACHINE before the command")
 		}
-		return nil
+		return checkTaskGiven(cmd, args)
 	}
 	cmd.RunE = a.onView(func(ctx context.Context, view *follow.View, args []string) (err error) {
-		req.Task, err = resolve(ctx, view.Client, args[0])
+		req.Task, err = a.taskWithWorktree(ctx, view.Client, args)
 		if err != nil {
 			return err
 		}

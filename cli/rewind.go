@@ -25,17 +25,18 @@ func rewindCommand(a *app) *cobra.Command {
 	var req wire.RewindRequest
 	var dryRun bool
 	cmd := &cobra.Command{
-		Use:   "rewind TASK",
+		Use:   "rewind [TASK]",
 		Short: "Take a task's files and conversation back to before a message",
 		Long: `Take a task's files and conversation back to before a message, by default its last.
+With no TASK it takes this folder's latest.
 
 Nothing leaves the log, and --undo takes the latest rewind back. If one of the
 files has changed since the task left it, nothing is rewound. A hosted agent
 goes on in a new session, from the shortened transcript.`,
-		Example: `  taskhost rewind 7W9YB2CD
+		Example: `  taskhost rewind
   taskhost rewind 7W9YB2CD --to 42 --files
   taskhost rewind 7W9YB2CD --undo`,
-		Args:              cobra.ExactArgs(1),
+		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeTask(),
 	}
 	flags := cmd.Flags()
@@ -50,8 +51,11 @@ goes on in a new session, from the shortened transcript.`,
 	receiptFlag(cmd, &req.Receipt)
 	a.yesFlag(cmd)
 	a.jsonFlag(cmd)
-	cmd.RunE = a.onTask(func(ctx context.Context, c *client.Client, task event.ID, _ []string) error {
-		req.Task = task
+	cmd.RunE = a.onHost(func(ctx context.Context, c *client.Client, args []string) (err error) {
+		req.Task, err = taskOrLatest(ctx, c, args)
+		if err != nil {
+			return err
+		}
 		result, err := a.rewind(ctx, c, req, dryRun)
 		if err != nil || !a.json {
 			return err

@@ -1,17 +1,10 @@
 package cli
 
 import (
-	"context"
-	"errors"
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"taskhost/cli/follow"
 	"taskhost/cli/term"
-	"taskhost/eventlog/event"
-	"taskhost/host/client"
-	"taskhost/host/wire"
 )
 
 func runCommand(a *app) *cobra.Command {
@@ -109,25 +102,4 @@ the run; closing the terminal only detaches from it.`,
 		return a.send(ctx, view, &s)
 	}
 	return cmd
-}
-
-var errNoTaskHere = errors.New("there is no task")
-
-// latestTask returns the task that a person last worked on in a folder.
-func latestTask(ctx context.Context, c *client.Client, folder string) (event.ID, error) {
-	for req := (wire.ListRequest{Project: folder}); ; {
-		page, err := client.Call(ctx, c, wire.List, req)
-		if err != nil {
-			return event.ID{}, err
-		}
-		for _, t := range page.Tasks {
-			if t.Parent.IsZero() {
-				return t.Task, nil
-			}
-		}
-		req.After = page.Next
-		if req.After == "" {
-			return event.ID{}, fmt.Errorf("%w in %s to continue", errNoTaskHere, folder)
-		}
-	}
 }
