@@ -106,7 +106,7 @@ func (r *restorer) change(u *undo, from fingerprint, to version) error {
 	}
 	logged.Before, err = r.pack(u, from.mode, now)
 	if err == nil {
-		logged.After, err = r.pack(u, to.mode, held{data: data})
+		logged.After, err = r.packTarget(u, to, data)
 	}
 	if err != nil {
 		return err
@@ -140,6 +140,16 @@ func (r *restorer) readAgain(u *undo, want fingerprint) (held, error) {
 		err = predicate("changed during the revert")
 	}
 	return now, err
+}
+
+// packTarget refers to the payloads that the log has of a version, if they hold its exact content.
+func (r *restorer) packTarget(u *undo, to version, data []byte) (*event.FileVersion, error) {
+	if to.logged == nil || to.exact != to.logged.Hash || u.private || u.imported {
+		return r.pack(u, to.mode, held{data: data})
+	}
+	again := *to.logged
+	again.Mode = to.mode
+	return &again, nil
 }
 
 func (r *restorer) pack(u *undo, mode event.FileMode, h held) (*event.FileVersion, error) {

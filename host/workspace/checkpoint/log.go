@@ -117,12 +117,20 @@ func (r *Recorder) log(t *tree, share []claimed) error {
 		logged := &event.FileChanged{Call: c.callID(), Doubt: c.doubt, Private: secret.IsDotenv(c.name)}
 		logged.SetPath(path)
 		logged.Private = logged.Private || c.before != nil && c.before.ignored || c.after != nil && c.after.ignored
-		hide := logged.Private || !known
-		before, was, err := t.version(c.before, mask, hide)
+		pack := func(data []byte, mode event.FileMode) (*event.FileVersion, error) {
+			switch {
+			case logged.Private || !known:
+				return t.store.vault.Hide(data, mode)
+			case c.after == nil && c.before.object != "":
+				return t.store.vault.PackWhole(data, mode, mask) // It was as git has it, and has gone.
+			}
+			return t.store.vault.Pack(data, mode, mask)
+		}
+		before, was, err := t.version(c.before, pack)
 		if err != nil {
 			return err
 		}
-		after, now, err := t.version(c.after, mask, hide)
+		after, now, err := t.version(c.after, pack)
 		if err != nil {
 			return err
 		}
@@ -164,7 +172,7 @@ func (r *Recorder) maskFor(t *tree, share []claimed) (mask secret.Mask, known bo
 }
 
 // version returns an entry as the log holds it, and its content. The entry may be nil.
-func (t *tree) version(e *entry, mask secret.Mask, hide bool) (version *event.FileVersion, data []byte, err error) {
+func (t *tree) version(e *entry, pack func([]byte, event.FileMode) (*event.FileVersion, error)) (version *event.FileVersion, data []byte, err error) {
 	if e == nil {
 		return nil, nil, nil
 	}
@@ -177,15 +185,11 @@ func (t *tree) version(e *entry, mask secret.Mask, hide bool) (version *event.Fi
 		data, why = t.content(e)
 		reason = unkeptReasons[why]
 	}
-	switch {
-	case reason != "":
+	if reason != "" {
 		name := event.Payload{Hash: event.Hash(fmt.Append(nil, e.size, e.modified, e.inode)), Size: e.size}
 		return &event.FileVersion{Payload: name, Mode: e.mode, Unkept: reason}, nil, nil
-	case hide:
-		version, err = t.store.vault.Hide(data, e.mode)
-	default:
-		version, err = t.store.vault.Pack(data, e.mode, mask)
 	}
+	version, err = pack(data, e.mode)
 	return version, data, err
 }
 

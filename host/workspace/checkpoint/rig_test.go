@@ -140,7 +140,9 @@ func (k *task) Append(data ...event.Data) error {
 	}
 	for _, d := range data {
 		for _, p := range event.Payloads(d) {
-			k.payloads[p.Hash], p.Data = p.Data, nil
+			if p.Data != nil || p.Size == 0 {
+				k.payloads[p.Hash], p.Data = p.Data, nil
+			}
 		}
 		text, err := json.Marshal(d)
 		if err == nil {

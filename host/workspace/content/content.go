@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/secret"
@@ -22,7 +23,13 @@ type Payloads interface {
 
 // Pack returns a version that shows data with its secrets masked.
 func (v *Vault) Pack(data []byte, mode event.FileMode, mask secret.Mask) (*event.FileVersion, error) {
-	return v.pack(data, mask.Bytes(data), mode)
+	return v.pack(data, mask.Bytes(data), mode, Cut)
+}
+
+// PackWhole is [Vault.Pack] for content that no other version is likely to share pieces with.
+// One payload is stored and read faster than many.
+func (v *Vault) PackWhole(data []byte, mode event.FileMode, mask secret.Mask) (*event.FileVersion, error) {
+	return v.pack(data, mask.Bytes(data), mode, func(data []byte) [][]byte { return slices.Collect(slices.Chunk(data, batchBytes)) })
 }
 
 // Repack completes a version from a file tool, which has masked it already.
@@ -30,12 +37,12 @@ func (v *Vault) Repack(version *event.FileVersion) (*event.FileVersion, error) {
 	if version == nil || version.Exact == nil {
 		return version, nil
 	}
-	return v.pack(version.Exact, version.Data, version.Mode)
+	return v.pack(version.Exact, version.Data, version.Mode, Cut)
 }
 
-func (v *Vault) pack(exact, shown []byte, mode event.FileMode) (version *event.FileVersion, err error) {
+func (v *Vault) pack(exact, shown []byte, mode event.FileMode, cut func([]byte) [][]byte) (version *event.FileVersion, err error) {
 	version = &event.FileVersion{Payload: *event.NewPayload(shown), Mode: mode}
-	if pieces := Cut(shown); len(pieces) > 1 {
+	if pieces := cut(shown); len(pieces) > 1 {
 		version.Data = nil
 		for _, piece := range pieces {
 			version.Parts = append(version.Parts, event.NewPayload(piece))

@@ -2,6 +2,7 @@ package files
 
 import (
 	"crypto/rand"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -40,6 +41,15 @@ func newDraft(root *os.Root, folder string, perm fs.FileMode) (*draft, error) {
 		d.named = true
 	}
 	return d, err
+}
+
+// linkAs gives a draft that has no name one that must still be free.
+func (d *draft) linkAs(name string) error {
+	err := link(d.file, d.root, name)
+	if errors.Is(err, fs.ErrExist) {
+		return errChanged
+	}
+	return err
 }
 
 func (d *draft) moveTo(name string) error {

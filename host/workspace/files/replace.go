@@ -68,6 +68,9 @@ func (f *File) write(was fs.FileInfo, data []byte, mode fs.FileMode, ready func(
 		if err := ready(draft.file); err != nil {
 			return err
 		}
+		if was == nil && !draft.named {
+			return draft.linkAs(name)
+		}
 		return whileUnchanged(root, name, was, func() error { return draft.moveTo(name) })
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"taskhost/host/config"
 	"taskhost/host/sandbox/proc"
@@ -37,7 +38,29 @@ type Repo struct {
 
 	ctx      context.Context
 	settings []string // "-c" arguments
-	failure  *error
+	*session
+}
+
+// session is what the copies of a Repo share.
+type session struct {
+	failure error
+	pool    *proc.Pool
+	closing *time.Timer // closes pool, unless another command comes first
+}
+
+// linger is how long a supervisor waits for the next command. Starting one takes longer than most commands do.
+const linger = 50 * time.Millisecond
+
+func (s *session) run(ctx context.Context, c proc.Command) error {
+	if s.closing == nil || !s.closing.Stop() {
+		s.pool = new(proc.Pool)
+	}
+	p, err := s.pool.Start(ctx, c)
+	if err == nil {
+		err = p.Wait()
+	}
+	s.closing = time.AfterFunc(linger, s.pool.Close)
+	return err
 }
 
 // Open drops the variables that would point git at another repository, as
@@ -46,7 +69,7 @@ type Repo struct {
 func Open(ctx context.Context, dir string, env config.Env) Repo {
 	env = env.Without("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_DIFF_OPTS")
 	env = env.With(map[string]string{"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"})
-	g := Repo{Dir: dir, Env: env, ctx: ctx, failure: new(error)}
+	g := Repo{Dir: dir, Env: env, ctx: ctx, session: new(session)}
 	return g.Setting("core.hooksPath="+os.DevNull, "core.fsmonitor=false", "core.quotePath=false", "submodule.recurse=false", "gc.auto=0", "maintenance.auto=false")
 }
 
@@ -61,10 +84,10 @@ func Essentials(env config.Env) (essentials config.Env) {
 }
 
 // Err returns the first failure, or else the context's error.
-func (g Repo) Err() error { return cmp.Or(*g.failure, g.ctx.Err()) }
+func (g Repo) Err() error { return cmp.Or(g.failure, g.ctx.Err()) }
 
 // Fail stops the work, unless err is nil or something has already failed.
-func (g Repo) Fail(err error) { *g.failure = cmp.Or(g.Err(), err) }
+func (g Repo) Fail(err error) { g.failure = cmp.Or(g.Err(), err) }
 
 // Failf is [Repo.Fail] with a formatted error.
 func (g Repo) Failf(format string, args ...any) { g.Fail(fmt.Errorf(format, args...)) }
@@ -75,7 +98,7 @@ func (g Repo) Regardless() Repo { return Open(context.WithoutCancel(g.ctx), g.Di
 // In runs git in another folder, with that folder's own index.
 func (g Repo) In(dir string) Repo {
 	other := Open(g.ctx, dir, g.Env)
-	other.failure = g.failure
+	other.session = g.session
 	return other
 }
 
@@ -114,7 +137,7 @@ func (g Repo) Try(args ...string) (string, error) {
 	command := g.Command(args...)
 	command.Stdout = cmp.Or[io.Writer](g.Stdout, &out)
 	command.Stderr = io.MultiWriter(&problems, cmp.Or(g.Stderr, io.Discard))
-	err := proc.Run(g.ctx, command)
+	err := g.run(g.ctx, command)
 	switch {
 	case g.ctx.Err() != nil:
 		return "", g.ctx.Err()

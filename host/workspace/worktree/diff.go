@@ -20,6 +20,9 @@ func Diff(ctx context.Context, env config.Env, w *event.Worktree) ([]git.Change,
 // Measure returns the size of a worktree's difference from its base.
 func Measure(ctx context.Context, env config.Env, w *event.Worktree) (event.Work, error) {
 	g := enter(git.Open(ctx, w.Path, env), w)
+	// Git reads a file each time until the index is a second newer than it, which in a new worktree is
+	// true of thousands. Refreshing the index ends that. It fails harmlessly if the index is locked.
+	_, _ = g.Try("update-index", "-q", "--refresh")
 	tree, _ := g.SnapshotAll()
 	size := sizeOf(g.Count(w.Base, tree))
 	return size, g.Err()

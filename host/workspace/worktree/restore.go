@@ -34,7 +34,7 @@ func (s Store) save(task event.ID, w *work, saved event.SavedWork) {
 	g := w.checkout.Input(strings.Join(revisions, "\n") + "\n")
 	g.Fail(writeDurably(s.savedWork(task), func(file *os.File) error {
 		g.Stdout = file
-		g.Run("pack-objects", "--quiet", "--revs", "--stdout")
+		g.Run("pack-objects", "--quiet", "--revs", "--stdout", "--window=0") // The search for deltas is most of the time.
 		return g.Err()
 	}))
 }

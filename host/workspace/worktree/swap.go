@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -84,6 +85,7 @@ func (t *Transaction) stage(m merged, source string) error {
 	}
 
 	var swaps []swap
+	var staged []string
 	for _, c := range changes {
 		name := filepath.FromSlash(c.Name)
 		s := swap{Name: []byte(name)}
@@ -97,11 +99,12 @@ func (t *Transaction) stage(m merged, source string) error {
 			}
 			s.New = stampOf(root, t.stagedNew(name))
 			if s.New.Mode.IsRegular() {
-				flush(g.Path(t.stagedNew(name)))
+				staged = append(staged, g.Path(t.stagedNew(name)))
 			}
 		}
 		swaps = append(swaps, s)
 	}
+	flush(staged...)
 	// From here on the stamps show any edit. This shows one that was made since the merge read the files.
 	checkUnchanged(g, m.before, changes)
 	if err := g.Err(); err != nil {
@@ -190,13 +193,9 @@ func (t *Transaction) swapFiles() error {
 	}
 	folders := map[string]bool{}
 	for _, s := range t.Files {
-		folders[filepath.Dir(string(s.Name))] = true
+		folders[t.git.Path(filepath.Dir(string(s.Name)))] = true
 	}
-	for folder := range folders {
-		if info, err := root.Lstat(folder); err == nil && info.IsDir() {
-			flush(t.git.Path(folder))
-		}
-	}
+	flush(slices.Collect(maps.Keys(folders))...)
 	return nil
 }
 

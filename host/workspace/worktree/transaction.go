@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
@@ -236,10 +237,20 @@ func writeDurably(path string, write func(*os.File) error) error {
 	return nil
 }
 
-// flush asks for a file or folder to be written to disk. Not every system can do that for every kind.
-func flush(path string) {
-	if file, err := os.Open(path); err == nil { //nolint:forbidigo // It is a folder, or a file that this package has just made.
-		_ = file.Sync()
-		file.Close()
+// flush asks for files or folders to be written to disk. Not every system can do that for every kind.
+// It asks for many at once, since a file system serves them with one write of its journal.
+func flush(paths ...string) {
+	const atOnce = 32
+	for some := range slices.Chunk(paths, atOnce) {
+		var syncing sync.WaitGroup
+		for _, path := range some {
+			syncing.Go(func() {
+				if file, _, err := safefile.Open(path); err == nil {
+					_ = file.Sync()
+					file.Close()
+				}
+			})
+		}
+		syncing.Wait()
 	}
 }
