@@ -85,3 +85,16 @@ func TestToolsGetNoKeysUnlessConfigured(t *testing.T) {
 		t.Error("an empty environment is nil, which would inherit the host's")
 	}
 }
+
+func FuzzLoad(f *testing.F) {
+	for _, seed := range []string{"mode = 1", "é = ", "[sandbox]\nhidden = [\"a\"]", "[projects.\"~/a\"]\nsetup = 'x'\n[hosts.a]\n[providers.b]\nurl = 'http://b'"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if c, err := load(t, text); err == nil {
+			c.Endpoints(nil, nil)
+		} else if !strings.Contains(err.Error(), "cönfig.toml") {
+			t.Errorf("the error does not name the file: %v", err)
+		}
+	})
+}

@@ -190,3 +190,15 @@ func TestHostGrant(t *testing.T) {
 		}
 	}
 }
+
+func FuzzHostGrant(f *testing.F) {
+	for _, seed := range []string{"Example.com:443", "*.example.com.", "[::1]:8080", "a@b", "*"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, host string) {
+		g, err := HostGrant("/", host)
+		if name := strings.TrimPrefix(g.Rule, "*."); err == nil && (name == "" || strings.ContainsAny(name, "*/@ \n\x1b") || !g.covers(g)) {
+			t.Errorf("got %q", g.Rule)
+		}
+	})
+}

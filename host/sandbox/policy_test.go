@@ -5,6 +5,7 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -99,4 +100,36 @@ func TestOnlyLongUnusedCachesAreRemoved(t *testing.T) {
 	forgetUnused(r.path("profile"))
 	left, _ := filepath.Glob(r.path("profile/sandbox/*"))
 	r.equal(left, []string{r.path("profile/sandbox/" + recent)})
+}
+
+func FuzzGitsPaths(f *testing.F) {
+	f.Add("[core]\n\tHooksPath=\"a b\"\n[include]\npath = ../c\r\ngitdir: /d")
+	file := filepath.Join(f.TempDir(), "config")
+	f.Fuzz(func(t *testing.T, text string) {
+		if err := os.WriteFile(file, []byte(text+"\nhooksPath = last"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		base := filepath.Dir(file)
+		paths := pathsIn(file, "hookspath =", base)
+		if !slices.Contains(paths, filepath.Join(base, "last")) || slices.ContainsFunc(paths, func(p string) bool { return !filepath.IsAbs(p) }) {
+			t.Errorf("got %q", paths)
+		}
+	})
+}
+
+func FuzzHiddenPathIn(f *testing.F) {
+	f.Add("cat: HOME/.ssh/id: No such file")
+	f.Add("HOME/.sshd HOME/.ssh")
+	home := f.TempDir()
+	hidden := filepath.Join(home, ".ssh")
+	if err := os.Mkdir(hidden, 0o700); err != nil {
+		f.Fatal(err)
+	}
+	f.Fuzz(func(t *testing.T, output string) {
+		output = strings.ReplaceAll(output, "HOME", home)
+		policy := Policy{Env: []string{"HOME=" + home}}
+		if got := policy.hiddenPathIn(output); !strings.Contains(output, got) || policy.hiddenPathIn(output+" "+hidden) != hidden {
+			t.Errorf("got %q", got)
+		}
+	})
 }

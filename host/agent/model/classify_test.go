@@ -1,7 +1,9 @@
 package model_test
 
 import (
+	"net/http"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"taskhost/host/agent/model"
@@ -48,6 +50,20 @@ func FuzzClassify(f *testing.F) {
 	f.Fuzz(func(t *testing.T, status int, body string) {
 		if e := model.Classify(status, []byte(body)); e.Message == "" || e.RetryAfter < 0 || len(e.Message) > 2000 || !utf8.ValidString(e.Message) {
 			t.Errorf("got %+v", *e)
+		}
+	})
+}
+
+func FuzzWaitInHeaders(f *testing.F) {
+	for _, seed := range []string{"90", "1m30s", "1e400", "1800000090000", "9999-01-01T00:00:00Z", "Mon, 02 Jan 2006 15:04:05 GMT"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, value string) {
+		for _, name := range []string{"Retry-After", "Retry-After-Ms", "X-Ratelimit-Reset"} {
+			header := http.Header{name: {value}, "X-Ratelimit-Remaining": {"0"}}
+			if wait := model.WaitInHeaders(header, time.Unix(1_800_000_000, 0)); wait < 0 || wait > 365*24*time.Hour {
+				t.Errorf("%s: got %s", name, wait)
+			}
 		}
 	})
 }
