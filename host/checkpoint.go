@@ -33,6 +33,10 @@ func (t *task) fileLog() taskLog { return taskLog{t.host.checkpoints, t.log} }
 func (t *task) startRecording(r *run, caller config.Caller) *checkpoint.Recorder {
 	followed := checkpoint.Run{Task: t.fileLog(), Caller: caller, Hosted: isExternal(r.start.Options.Engine), Stop: r.cancel}
 	followed.Confined = followed.Hosted && t.state().Options.IsUnattended() && t.mode() == event.ModeEdit
+	followed.Retain = func() func() {
+		t.retain()
+		return t.release
+	}
 	return t.host.checkpoints.Start(r.ctx, followed)
 }
 
@@ -54,9 +58,9 @@ func (s *workerSlot) CommandFiles() []string {
 	return nil
 }
 
-// recoverTasks ends the runs that the last host left open, after logging what their last steps changed.
+// recoverTasks ends the runs that the last host left open, after logging what their last steps and any jobs changed.
 func (h *Host) recoverTasks(pending []event.ID) {
-	var running []checkpoint.Task
+	var running []event.ID
 	for _, id := range pending {
 		stored, err := h.log.Task(id)
 		if err != nil {
@@ -64,7 +68,7 @@ func (h *Host) recoverTasks(pending []event.ID) {
 		}
 		defer stored.Release()
 		if stored.State().Run != nil {
-			running = append(running, taskLog{h.checkpoints, stored})
+			running = append(running, id)
 			for _, notice := range sandbox.Recover(h.opts.Profile.Data, id) {
 				_, _ = stored.Append(eventlog.Entries(notice)...) // on a full disk, the file is safe all the same
 			}
@@ -73,7 +77,22 @@ func (h *Host) recoverTasks(pending []event.ID) {
 			}
 		}
 	}
-	h.checkpoints.Recover(running)
+	var opened []*eventlog.Task
+	h.checkpoints.Recover(running, func(id event.ID) checkpoint.Task {
+		stored, err := h.log.Task(id)
+		if err != nil {
+			return nil // it was deleted, or is listed as damaged
+		}
+		opened = append(opened, stored)
+		return taskLog{h.checkpoints, stored}
+	})
+	for _, stored := range opened {
+		defer stored.Release()
+		// A task that had only jobs has no run to end, which would settle it.
+		if stored.State().Run == nil && h.checkpoints.Settle(stored.ID()) != nil {
+			h.logger.Warn("the last changes of a task's jobs were not logged", "task", stored.ID())
+		}
+	}
 	for _, id := range pending {
 		// Opening a task recovers it. If the disk is full, the storage alarm then retains it.
 		if t, err := h.open(id); err == nil {

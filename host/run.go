@@ -89,7 +89,7 @@ func (t *task) perform(r *run) error {
 	defer recorder.End()
 	s.recorder.Store(recorder)
 	defer t.abandonIfStuck(r, s)()
-	return t.runUntilChecked(r, s, engine.Turn{Caller: caller, Message: r.message, Options: r.start.Options, Checkpointed: recorder.Ready()})
+	return t.runUntilChecked(r, s, engine.Turn{Caller: caller, Message: r.message, Options: r.start.Options, Checkpointed: recorder.AwaitReady})
 }
 
 // abandonIfStuck ends a cancelled run whose worker does not return in time.

@@ -54,9 +54,9 @@ type Turn struct {
 	// Options are resolved: Engine and Mode are always set. The built-in
 	// engine's Model is "PROVIDER/" when the choice is left to the provider's list.
 	Options event.Options
-	// Checkpointed, unless nil, is closed once the task's folders can be restored to how they are now.
+	// Checkpointed, unless nil, waits until the task's folders can be restored to how they are now.
 	// The host holds a tool's start back until then. An engine whose tools do not wait for that must wait itself.
-	Checkpointed <-chan struct{}
+	Checkpointed func(context.Context) error
 }
 
 // Stop ends a run with a reason: as completed if Err is nil, otherwise as failed.

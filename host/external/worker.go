@@ -121,12 +121,7 @@ func awaitCheckpoint(ctx context.Context, turn *engine.Turn) error {
 	if turn.Checkpointed == nil {
 		return nil
 	}
-	select {
-	case <-turn.Checkpointed:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return turn.Checkpointed(ctx)
 }
 
 // Configure implements [engine.Configurable].

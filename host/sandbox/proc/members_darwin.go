@@ -33,9 +33,10 @@ type identity struct {
 // still recognised after its parent has been killed.
 var known = map[identity]bool{}
 
+const zombie = 5 // SZOMB
+
 // targets lists the live processes in the supervisor's session and their descendants.
 func targets() []int {
-	const zombie = 5 // SZOMB
 	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
 	self := os.Getpid()
 	children := map[int32][]identity{}
@@ -77,4 +78,15 @@ func lineage(pid int) (parent, session int, err error) {
 func startingEnv(pid int) config.Env {
 	text, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return strings.Split(string(text), "\x00")
+}
+
+// youngerThan lists the live processes that have run for less than an age.
+func youngerThan(age time.Duration) (found []int) {
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	for i := range all {
+		if p := &all[i].Proc; p.P_stat != zombie && time.Since(time.Unix(p.P_starttime.Unix())) < age {
+			found = append(found, int(p.P_pid))
+		}
+	}
+	return found
 }

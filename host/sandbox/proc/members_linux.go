@@ -72,3 +72,27 @@ func startingEnv(pid int) config.Env {
 	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
 	return strings.Split(string(text), "\x00")
 }
+
+// youngerThan lists the live processes that have run for less than an age.
+func youngerThan(age time.Duration) (found []int) {
+	const tick, startField = 10 * time.Millisecond, 19 // The fields are counted from the state, which follows the name.
+	var sinceBoot unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &sinceBoot) // Linux always has this clock.
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat")
+		fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
+		if len(fields) <= startField || fields[0] == "Z" {
+			continue
+		}
+		started, _ := strconv.ParseInt(fields[startField], 10, 64)
+		if time.Duration(sinceBoot.Nano())-time.Duration(started)*tick < age {
+			found = append(found, pid)
+		}
+	}
+	return found
+}

@@ -3,9 +3,11 @@ package proc
 import (
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
@@ -100,4 +102,12 @@ func (o *treeTable) find(matches func(*tree) bool) event.ID {
 		}
 	}
 	return event.ID{}
+}
+
+// StartedSince lists the running processes of a task that were started after a moment. On Windows it finds none.
+func StartedSince(task event.ID, moment time.Time) []int {
+	return slices.DeleteFunc(youngerThan(time.Since(moment)), func(pid int) bool {
+		origin, _ := Origin(pid)
+		return origin != task
+	})
 }

@@ -2,6 +2,7 @@ package proc
 
 import (
 	"errors"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -38,3 +39,5 @@ func treeOrigin(pid int) (event.ID, error) {
 
 // startingEnv returns nothing. A process cannot leave its job, so it needs no mark.
 func startingEnv(int) config.Env { return nil }
+
+func youngerThan(time.Duration) []int { return nil }

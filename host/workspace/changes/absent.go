@@ -1,7 +1,6 @@
 package changes
 
 import (
-	"path/filepath"
 	"slices"
 
 	"taskhost/eventlog/event"
@@ -94,14 +93,10 @@ func (t *Task) dropUnmade(h *history) {
 		return
 	}
 	place, roots := h.placer(), t.roots()
-	h.cutOff = map[string]string{}
 	next, unmade := map[string]*change{}, map[*event.FileChanged]bool{}
 	for i := len(h.changes) - 1; i >= first; i-- {
 		c := &h.changes[i]
 		path, _ := place(c)
-		if unsure(*c) {
-			h.cutOff[filepath.Dir(path)] = path
-		}
 		if unsure(*c) && !t.wasMade(c, next[path], files.SpotAt(path, roots, t.caller.Env)) {
 			unmade[c.FileChanged] = true
 		} else if c.away == nil {

@@ -1,11 +1,16 @@
 package changes_test
 
 import (
+	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"taskhost/eventlog/event"
 	"taskhost/fixtures/rig"
@@ -142,6 +147,56 @@ func TestALargeRepository(t *testing.T) {
 		t.Errorf("the first request is %s", first)
 	}
 	s.sh("", "rm -rf .git")
+	s.Must("revert", "--yes")
+	s.holds("a", "one\n")
+}
+
+func TestAJobsChangeBetweenRunsSurvivesAKill(t *testing.T) {
+	s := newScene(t)
+	s.Write("a", "only copy\n")
+	signal := filepath.Join(t.TempDir(), "go")
+	s.turn(scripted.Reply{scripted.Bash(fmt.Sprintf("(until test -e %q; do sleep 0.02; done; rm a; sleep 600) >/dev/null &", signal))})
+	s.Write(signal, "")
+	rig.Eventually(t, "the job's change", func() bool { _, err := os.Lstat(s.Path("a")); return err != nil })
+	s.KillHost()
+	s.says(0, "restore a", "revert", "--yes", "--doubtful")
+	s.holds("a", "only copy\n")
+}
+
+func TestWhatAHostedAgentLeftRunningIsRecorded(t *testing.T) {
+	s := newScene(t)
+	s.Configure(fmt.Sprintf("agents.other.command = [%q]", rig.Program(t, "./fixtures/acpagent/scripted-agent")))
+	s.Write("a", "only copy\n")
+	s.task = rig.Lines[event.Event](t, s.Must("run", "--json", "--agent", "other", "--mode", "auto", "tool look"))[0].Task.String()
+	defer s.Start("attach", s.task).Kill() // An idle host would stop, and its agents with it.
+	s.Write("theirs", "the agent has left nothing running\n")
+
+	signal, script := filepath.Join(t.TempDir(), "go"), filepath.Join(t.TempDir(), "script")
+	s.Write(script, fmt.Sprintf("until test -e %q; do sleep 0.02; done; rm %q", signal, s.Path("a")))
+	s.Must("send", s.task, "count 3 20 ;; tool start ;; spawn sh "+script)
+	s.Write(signal, "")
+	rig.Eventually(t, "the change", func() bool { return strings.Contains(s.Must("replay", "--json", s.task), `"file.changed"`) })
+	s.says(0, "name it to include", "diff")
+	s.changed("deleted a", "--doubtful")
+	s.Must("revert", s.task, "--yes", "./a")
+	s.holds("a", "only copy\n")
+}
+
+func TestAnMCPToolsChangeIsRecorded(t *testing.T) {
+	s := newScene(t)
+	s.Write("a", "one\n")
+	server := sdk.NewServer(&sdk.Implementation{Name: "formatter"}, nil)
+	server.AddTool(&sdk.Tool{Name: "format", InputSchema: rig.Object{"type": "object"}}, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: "formatted"}}}, os.WriteFile(s.Path("a"), []byte("two\n"), 0o600)
+	})
+	web := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, &sdk.StreamableHTTPOptions{Stateless: true}))
+	defer web.Close()
+	s.Configure(fmt.Sprintf("mcp.t.url = %q", web.URL+"/mcp"))
+	s.turn(scripted.Reply{scripted.Call("mcp__t__format", rig.Object{})})
+	if told := s.lastRequest(); !strings.Contains(told, "[Files changed: a]") {
+		t.Errorf("the model was sent %s", told)
+	}
+	s.changed("modified a")
 	s.Must("revert", "--yes")
 	s.holds("a", "one\n")
 }

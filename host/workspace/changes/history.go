@@ -23,9 +23,7 @@ type history struct {
 	runs     []span
 	handed   []handover
 	finished map[event.ID]bool // the reverts that reached their end
-	// cutOff has, by folder, one path that an unfinished revert was to change.
-	cutOff map[string]string
-	landed bool // its worktree has landed, and that was not undone
+	landed   bool              // its worktree has landed, and that was not undone
 	// resolved is set if the work landed in the checkout after its conflicts were resolved.
 	resolved *resolvedLanding
 	// since is the last moment before the revision from which changes were asked for.

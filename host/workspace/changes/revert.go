@@ -10,7 +10,6 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/host/wire"
-	"taskhost/host/workspace/files"
 )
 
 // Writer is how a revert reaches the log and the checkpoints.
@@ -19,6 +18,8 @@ type Writer interface {
 	Append(data ...event.Data) error
 	// Expect announces what a path is about to hold. The mode is zero for a removal.
 	Expect(path string, mode event.FileMode, data []byte)
+	// MarkRevert has the next host clear up beside these files, if this one dies before done is called.
+	MarkRevert(paths []string) (done func(), err error)
 }
 
 // Revert answers a [wire.RevertRequest]. The caller keeps the task and its
@@ -32,7 +33,6 @@ func (t *Task) Revert(ctx context.Context, req wire.RevertRequest, w Writer) (wi
 	if req.At != 0 && req.At != s.version {
 		return wire.RevertResult{}, wire.Errorf(wire.Conflict, "the task has changed files since this revert was shown; nothing was reverted")
 	}
-	s.removeDrafts()
 	plan, err := t.plan(ctx, s, req)
 	if err != nil {
 		return wire.RevertResult{}, err
@@ -44,20 +44,21 @@ func (t *Task) Revert(ctx context.Context, req wire.RevertRequest, w Writer) (wi
 	if req.DryRun || len(plan) == 0 {
 		return result, nil
 	}
+	var paths []string
+	for _, u := range plan {
+		paths = append(paths, u.path)
+	}
+	done, err := w.MarkRevert(paths)
+	if err != nil {
+		return wire.RevertResult{}, wire.Errorf(wire.Conflict, "nothing was reverted: %v", err)
+	}
+	defer done()
 	result.Revert = cmp.Or(req.Receipt, event.NewID())
 	r := &restorer{Task: t, writer: w, id: result.Revert, sync: len(plan) <= maxSynced}
 	if err := r.carryOut(plan); err != nil {
 		return wire.RevertResult{}, wire.Errorf(wire.Conflict, "%v\nonly some files were reverted; run the revert again for the rest", err)
 	}
 	return result, nil
-}
-
-// removeDrafts clears up after the reverts that a crash cut off. A dry run does
-// so too, because a draft would keep its folder out of the plan.
-func (h *history) removeDrafts() {
-	for _, path := range h.cutOff {
-		files.RemoveDrafts(path)
-	}
 }
 
 func (t *Task) plan(ctx context.Context, s *selection, req wire.RevertRequest) ([]*undo, error) {

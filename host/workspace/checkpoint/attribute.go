@@ -105,7 +105,7 @@ func (r *Recorder) claim(c *change, members []*Recorder) (claim, bool) {
 	case isLate && (!c.precedes(late.call.announced) || late.naming > 0 && justBefore(late.call.announced)):
 		late.firm = true
 		return late, true
-	case hasJob && (!between || job.call.ending && job.naming > 0 && justBefore(time.Now())):
+	case hasJob && !job.call.inferred && (!between || job.call.ending && job.naming > 0 && justBefore(time.Now())):
 		return job.with(event.DoubtJob), true
 	case hasJob:
 		return job.with(event.DoubtOutside), true

@@ -68,12 +68,12 @@ func (s *scan) keep(c *change) source {
 	}
 	if s.objects != nil {
 		known := ""
-		if staged := s.index.find(c.path()); staged != nil && !staged.converted {
+		if staged := s.index.find(c.path()); staged != nil && !staged.unusable {
 			known = staged.object
 		} else if c.before != nil && c.before.size == int64(len(data)) {
 			known = c.before.object
 		}
-		if known != "" && known == s.repository.hash(data) {
+		if known != "" && known == s.objects.repository.hash(data) {
 			return source{object: known}
 		}
 	}

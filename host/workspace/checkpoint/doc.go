@@ -15,7 +15,7 @@
 //   - A change is in the log before the journal forgets what it replaced.
 //   - A new file that other programs take commands from is set aside if sandboxed work may have made it.
 //   - Git's files are only read, and no program that a repository names is run.
-//   - Nothing runs while no task is working. The kernel queues the watcher's
+//   - Nothing runs while no task or job is working. The kernel queues the watcher's
 //     events, and they are read at the next comparison.
 //
 // Locks are taken in this order: a tree's, the store's, a recorder's.

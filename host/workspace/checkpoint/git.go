@@ -1,14 +1,12 @@
 package checkpoint
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io"
 	"os"
 	"path"
 	"path/filepath"
@@ -21,7 +19,6 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/gitdir"
 	"taskhost/host/safefile"
-	"taskhost/host/sandbox/proc"
 	"taskhost/host/workspace/git"
 	"taskhost/host/workspace/ignore"
 )
@@ -59,6 +56,9 @@ func findRepository(root string, env config.Env) *repository {
 	r.headLog, r.stashLog = r.logSizes()
 	return r
 }
+
+// isAt reports whether top is that of this checkout. A nil repository is at "".
+func (r *repository) isAt(top string) bool { return r == nil && top == "" || r != nil && r.top == top }
 
 // readIndex returns nil if there is none.
 func (r *repository) readIndex() gitIndex {
@@ -101,35 +101,72 @@ func (r *repository) mayConvert(ctx context.Context, index gitIndex) bool {
 			return true
 		}
 	}
+	ctx, cancel := context.WithTimeout(ctx, gitLimit)
+	defer cancel()
 	return r.git(ctx).Find("config", "--get-regexp", `^core\.(autocrlf|attributesfile)$|^remote\..*\.promisor$`) != ""
 }
 
-// findConverted says of each file whether its object is missing or has another size. Git's conversions all change the size.
-func (r *repository) findConverted(ctx context.Context, index gitIndex) []bool {
+// sizes returns the size of each object as git states it, or some other text if git lacks it.
+func (r *repository) sizes(ctx context.Context, objects []string) []string {
 	var names []byte
-	for _, f := range index {
-		names = append(hex.AppendEncode(names, []byte(f.object)), '\n')
+	for _, object := range objects {
+		names = append(hex.AppendEncode(names, []byte(object)), '\n')
 	}
+	ctx, cancel := context.WithTimeout(ctx, gitLimit)
+	defer cancel()
 	answers := r.git(ctx).Input(string(names)).Output("cat-file", "--buffer", "--batch-check=%(objectsize)")
-	converted := make([]bool, len(index))
-	for i, f := range index {
-		var size string
-		size, answers, _ = strings.Cut(answers, "\n")
-		converted[i] = size != strconv.Itoa(int(f.size))
-	}
-	return converted
+	sizes := make([]string, len(objects))
+	copy(sizes, strings.Split(answers, "\n"))
+	return sizes
 }
 
-// openObjects tries to read one object from git, and returns a nil reader if that fails.
-// converted is nil if git converts no file.
-func (r *repository) openObjects(ctx context.Context, index gitIndex) (objects *objectReader, converted []bool) {
-	limited, cancel := context.WithTimeout(ctx, gitLimit)
-	defer cancel()
-	if r.mayConvert(limited, index) {
-		converted = r.findConverted(limited, index)
-	}
+// findUnusable says of each file whether it must be copied although git has it as it is. That is so if git
+// lacks or converts it, and every conversion changes the size. It is also so for a few files outside
+// git's packs, because only a pack can be held open: see [objectReader.holdPacks].
+func (r *repository) findUnusable(ctx context.Context, index gitIndex) []bool {
+	unusable := make([]bool, len(index))
+	loose, files, size := r.looseObjects(), 0, 0
 	for i, f := range index {
-		if f.mode.Type() != event.RegularFile || f.size == 0 || f.size > maxFileSize || converted != nil && converted[i] {
+		if loose[f.object] && files < smallTreeFiles && size+int(f.size) <= smallTreeBytes {
+			unusable[i], files, size = true, files+1, size+int(f.size)
+		}
+	}
+	if r.mayConvert(ctx, index) {
+		objects := make([]string, len(index))
+		for i, f := range index {
+			objects[i] = f.object
+		}
+		for i, size := range r.sizes(ctx, objects) {
+			unusable[i] = unusable[i] || size != strconv.Itoa(int(index[i].size))
+		}
+	}
+	return unusable
+}
+
+func (r *repository) objectsPath(names ...string) string {
+	return filepath.Join(r.shared, "objects", filepath.Join(names...))
+}
+
+// looseObjects returns the raw names of the objects that have a file of their own.
+func (r *repository) looseObjects() map[string]bool {
+	loose := map[string]bool{}
+	folders, _ := os.ReadDir(r.objectsPath())
+	for _, folder := range folders {
+		entries, _ := os.ReadDir(r.objectsPath(folder.Name()))
+		for _, entry := range entries {
+			if name, err := hex.DecodeString(folder.Name() + entry.Name()); err == nil {
+				loose[string(name)] = true
+			}
+		}
+	}
+	return loose
+}
+
+// openObjects tries to read one object from git, and returns a nil reader if that fails. unusable is as [repository.findUnusable] gives it.
+func (r *repository) openObjects(ctx context.Context, index gitIndex) (objects *objectReader, unusable []bool) {
+	unusable = r.findUnusable(ctx, index)
+	for i, f := range index {
+		if f.mode.Type() != event.RegularFile || f.size == 0 || f.size > maxFileSize || unusable[i] {
 			continue
 		}
 		objects = &objectReader{repository: r}
@@ -137,64 +174,7 @@ func (r *repository) openObjects(ctx context.Context, index gitIndex) (objects *
 			objects.stop()
 			break
 		}
-		return objects, converted
+		return objects, unusable
 	}
 	return nil, nil
-}
-
-// objectReader reads objects through one git process, so that a step does not wait for git to start.
-type objectReader struct {
-	repository *repository
-	process    *proc.Process
-	answers    *bufio.Reader
-}
-
-func (o *objectReader) start(ctx context.Context) error {
-	if o.process != nil {
-		return nil
-	}
-	c := o.repository.git(ctx).Command("cat-file", "--batch")
-	c.Piped = true
-	process, err := proc.Start(ctx, c)
-	if err != nil {
-		return err
-	}
-	o.process, o.answers = process, bufio.NewReader(process.Stdout)
-	return nil
-}
-
-// read returns an object by its raw hash. After a failure the next call has a new process.
-func (o *objectReader) read(ctx context.Context, object string) ([]byte, error) {
-	if err := o.start(ctx); err != nil {
-		return nil, err
-	}
-	patience := time.AfterFunc(gitLimit, o.process.Kill)
-	defer patience.Stop()
-	name := hex.EncodeToString([]byte(object))
-	_, _ = io.WriteString(o.process.Stdin, name+"\n") // if git has gone, the read fails
-	header, _ := o.answers.ReadString('\n')
-	if header == name+" missing\n" {
-		return nil, fmt.Errorf("git has no object %s", name)
-	}
-	size, err := strconv.Atoi(strings.TrimSpace(strings.TrimPrefix(header, name+" blob ")))
-	if err == nil && size >= 0 && size <= maxFileSize {
-		data := make([]byte, size+1)
-		_, err = io.ReadFull(o.answers, data)
-		if err == nil && o.repository.hash(data[:size]) == object {
-			return data[:size], nil
-		}
-	}
-	o.stop()
-	return nil, fmt.Errorf("git could not give object %s", name)
-}
-
-// stop ends the process, if there is one. o may be nil.
-func (o *objectReader) stop() {
-	if o == nil || o.process == nil {
-		return
-	}
-	_ = o.process.Stdin.Close()
-	o.process.Kill()
-	_ = o.process.Stdout.Close()
-	o.process = nil
 }

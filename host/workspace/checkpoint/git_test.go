@@ -3,6 +3,8 @@
 package checkpoint
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/hex"
 	"fmt"
 	"os"
@@ -55,14 +57,33 @@ func TestLosingTheRepository(t *testing.T) {
 	small.revert(all)
 	small.equal(small.sh("cat a"), "1\n")
 
-	large := newWorld(t).task()
-	large.sh("echo 1 > a; echo 2 > b; echo 3 > c")
-	large.makeLarge()
-	large.turn("rm -rf .git c", "rm b")
-	if left := large.revert(all).Left; len(left) != 1 || left[0].Name != "c" {
+	for _, script := range []string{"rm -rf .git packed second loose", "rm -rf .git packed second loose; git init -q"} {
+		k := newWorld(t).task()
+		k.sh("echo 1 > packed; echo 2 > later")
+		k.makeLarge()
+		k.sh(`commit() { touch -t 202001010000 $1; git add $1; git commit -qm $1; }
+			echo 3 > second; commit second; git repack -dq; echo 4 > loose; commit loose`)
+		start := k.snapshot()
+		k.turn("true")
+		k.turn(script)
+		k.turn("rm later")
+		k.revert(all)
+		k.equal(k.snapshot(), start)
+	}
+}
+
+func TestAFileThatWasLostWithTheRepositoryIsNamed(t *testing.T) {
+	t.Parallel()
+	k := newWorld(t).task()
+	k.makeLarge()
+	k.sh(fmt.Sprintf("head -c %d /dev/zero > loose; touch -t 202001010000 loose; git add loose", smallTreeBytes+2))
+	k.turn("rm -rf .git loose")
+	if notices := eventsOf[*event.Notice](k); len(notices) != 1 || !strings.Contains(notices[0].Text, "No copy was kept of loose") {
+		t.Errorf("the step's notices are %v", notices)
+	}
+	if left := k.revert(all).Left; len(left) != 1 || left[0].Name != "loose" {
 		t.Errorf("the revert names %v", left)
 	}
-	large.equal(large.sh("cat b"), "2\n")
 }
 
 func TestWhatGitDoesIsReportedAsThat(t *testing.T) {
@@ -118,6 +139,7 @@ func FuzzParsers(f *testing.F) {
 		f.Add(index)
 	}
 	f.Add([]byte(strings.Repeat("a", 40) + " " + strings.Repeat("b", 40) + " A <a> 1 +0000\tcheckout: moving from a to b\n"))
+	f.Add([]byte("aa blob 2\nab\n"))
 	f.Add(appendEntry(nil, "a", &entry{source: source{pieces: []piece{{1, 2}}}, folder: newFolder("a/")}))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if index := parseIndex(data, 20, "", 0); len(index) > len(data)/62 {
@@ -126,15 +148,25 @@ func FuzzParsers(f *testing.F) {
 		if move := parseReflog(string(data)); move != nil && len(move.spans) > 0 && !isCommit(move.spans[0].to) {
 			t.Errorf("git would be given %q", move.spans[0].to)
 		}
+		if object, err := readObject(bufio.NewReader(bytes.NewReader(data))); err == nil && !bytes.Contains(data, object) {
+			t.Errorf("git never gave %q", object)
+		}
 		readEntries(data, map[string]*folder{"": newFolder("")})
 	})
 }
 
 func TestARepositoryThatTheTaskMakesIsNoticed(t *testing.T) {
 	t.Parallel()
-	k := newWorld(t).task()
-	k.turn("echo 1 > a; git init -q -b main; git add .; git commit -qm first; git checkout -q -b other; echo 2 > a; git commit -qam second", "git checkout -q main")
-	if moves := eventsOf[*event.GitMoved](k); len(moves) != 1 || moves[0].To != "main" {
-		t.Errorf("the moves are %v", moves)
+	for _, before := range []string{"true", "git init -q ..", "git init -q; git commit -qm old --allow-empty"} {
+		w := newWorld(t)
+		w.sh("mkdir sub")
+		w.folder = filepath.Join(w.folder, "sub")
+		w.sh(before)
+		k := w.task()
+		k.turn("rm -rf .git; echo 1 > a; git init -q -b main; git add .; git commit -qm first; git checkout -q -b other; echo 2 > a; git commit -qam second",
+			"git checkout -q main")
+		if moves := eventsOf[*event.GitMoved](k); len(moves) != 1 || moves[0].To != "main" {
+			t.Errorf("after %s, the moves are %v", before, moves)
+		}
 	}
 }

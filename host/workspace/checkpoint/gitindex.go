@@ -23,8 +23,8 @@ type stagedFile struct {
 	mode              event.FileMode
 	// doubted says that these times prove nothing, as during a merge.
 	doubted bool
-	// converted says that git stores other bytes than the file holds, as it does for CRLF or LFS.
-	converted bool
+	// unusable says that git's object must not stand in for a copy: see [repository.findUnusable].
+	unusable bool
 }
 
 func (x gitIndex) search(path string) (int, bool) {
@@ -47,7 +47,7 @@ func (x gitIndex) holds(prefix string) bool {
 
 // vouchesFor reports whether git's object holds exactly what a file does. f may be nil.
 func (f *stagedFile) vouchesFor(now stat) bool {
-	return f != nil && !f.doubted && !f.converted && f.mode.Type() == now.mode.Type() && int64(f.size) == now.size &&
+	return f != nil && !f.doubted && !f.unusable && f.mode.Type() == now.mode.Type() && int64(f.size) == now.size &&
 		f.modified == now.modified && (f.changed == now.changed || now.changed == 0)
 }
 

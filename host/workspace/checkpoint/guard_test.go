@@ -106,7 +106,7 @@ func TestACommandFileIsSetAsideAfterACrash(t *testing.T) {
 	k.open("bash", "", true)
 	k.sh("git init -q new; touch old/.envrc")
 	k.restart()
-	k.store.Recover([]Task{k})
+	k.recover()
 	k.settle()
 	k.holds(".git allowed/.git new/.git.blocked old/.envrc.blocked old/.git")
 }

@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"os"
 	"sync"
 	"time"
 
@@ -16,7 +16,7 @@ import (
 	"taskhost/projections"
 )
 
-// Task is a recorder's access to its task. No method may take a lock that is held around a call to this package.
+// Task is a recorder's access to its task. Its methods must not take a lock that a caller of this package may hold.
 type Task interface {
 	State() *projections.State
 	// Append commits events, after everything that the task's engine has emitted.
@@ -33,6 +33,8 @@ type Run struct {
 	Confined bool
 	// Stop ends the run, because its changes cannot be stored. It must not block.
 	Stop func(why error)
+	// Retain keeps Task usable until release is called. Only a hosted run needs it.
+	Retain func() (release func())
 }
 
 // Recorder logs what one run changes, and what its jobs change after it. It is safe for concurrent use.
@@ -49,18 +51,21 @@ type Recorder struct {
 	trees  []*tree
 	home   string // the task's folder, without links
 
-	mu       sync.Mutex
-	dotenvs  *secret.Dotenvs // nil until the secrets are known
-	mask     secret.Mask
-	uses     int     // the run, the first look and each job
-	calls    []*call // those that may write and have not ended, oldest first
-	jobs     []*call
-	lastStep time.Time // when a step last ended
-	worked   bool      // it has had a step
-	checking bool      // the scan at the run's end is on
-	ended    bool
-	failure  error          // why its changes cannot be stored
-	told     map[*tree]bool // whose gaps have been logged
+	mu        sync.Mutex
+	dotenvs   *secret.Dotenvs // nil until the secrets are known
+	mask      secret.Mask
+	uses      int     // the run, the first look and each job
+	calls     []*call // those that may write and have not ended, oldest first
+	jobs      []*call
+	prompted  time.Time // when a hosted agent was sent the prompt
+	firstCall time.Time // when it first announced a call that may write
+	lastStep  time.Time // when a step last ended
+	jobMark   string    // see [Store.markJobs]
+	worked    bool      // it has had a step
+	checking  bool      // the scan at the run's end is on
+	ended     bool
+	failure   error          // why its changes cannot be stored
+	told      map[*tree]bool // whose gaps have been logged
 }
 
 // Start takes the first look at a run's folders in the background, as soon as
@@ -89,7 +94,7 @@ func (s *Store) newRecorder(ctx context.Context, run Run) *Recorder {
 	}
 }
 
-// headStart is how long a model's request has the processors to itself, before the first look takes them.
+// headStart delays the first look, so that it does not compete with sending the request to the model.
 const headStart = 5 * time.Millisecond
 
 // want starts the first look, or says that there will be no need of one. Only the first call counts.
@@ -125,8 +130,16 @@ func (r *Recorder) enter() {
 	}
 }
 
-// Ready is closed once the state before the run is safe. A hosted agent must not be prompted before that.
-func (r *Recorder) Ready() <-chan struct{} { return r.ready }
+// AwaitReady waits until the state before the run is safe. A hosted agent's prompt must follow it directly.
+func (r *Recorder) AwaitReady(ctx context.Context) error {
+	select {
+	case <-r.ready:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	r.locked(func() { r.prompted = time.Now() })
+	return nil
+}
 
 // ErrNotStored is the cause of a run that was stopped because its changes could not be stored.
 var ErrNotStored = errors.New("the changes to files could not be stored")
@@ -185,31 +198,6 @@ func (r *Recorder) tellGaps(t *tree) {
 	}
 }
 
-// Job marks background work that the newest step has left running, until done is called.
-func (r *Recorder) Job() (done func()) {
-	job := &call{}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, c := range r.calls {
-		if c.open || c.readOnly {
-			job.id, job.text, job.sandboxed, job.readOnly = c.id, c.text, c.sandboxed, c.readOnly
-		}
-	}
-	if r.ended || job.readOnly {
-		return func() {}
-	}
-	r.jobs = append(r.jobs, job)
-	r.uses++
-	return func() {
-		defer r.release()
-		r.locked(func() { job.ending = true })
-		if r.isReady() {
-			r.compare(func(t *tree) { t.compare(false) })
-		}
-		r.locked(func() { r.jobs = slices.DeleteFunc(r.jobs, func(other *call) bool { return other == job }) })
-	}
-}
-
 // End logs the last of a run's changes. Call it before the run's end is logged. Further calls do nothing.
 func (r *Recorder) End() { r.ending.Do(r.end) }
 
@@ -217,6 +205,7 @@ func (r *Recorder) end() {
 	r.want(false)
 	defer r.release()
 	defer r.locked(func() { r.ended, r.calls = true, nil })
+	defer r.followJobs()
 	worked := false
 	r.locked(func() { worked = r.worked })
 	if !r.isReady() || !worked && !r.run.Hosted {
@@ -241,9 +230,13 @@ func (r *Recorder) release() {
 		r.uses--
 		last = r.uses == 0
 	})
-	if last {
-		for _, t := range r.trees {
-			r.store.release(t, r)
-		}
+	if !last {
+		return
+	}
+	if r.jobMark != "" {
+		_ = os.Remove(r.jobMark)
+	}
+	for _, t := range r.trees {
+		r.store.release(t, r)
 	}
 }

@@ -127,7 +127,7 @@ func TestRecoveryAfterACrash(t *testing.T) {
 		k.begin("cut off")
 		k.sh("rm -r d c; echo 3 > b")
 		k.restart()
-		k.store.Recover([]Task{k})
+		k.recover()
 		k.settle()
 		k.shows("modified b?, deleted c?, deleted d/a?")
 		if patch := k.diff(all).Files[0].Patch; !strings.HasSuffix(patch, "-1\n+3\n") {
@@ -153,7 +153,7 @@ func TestWhatChangedLongAfterACrashIsLeft(t *testing.T) {
 		t.Fatal(err)
 	}
 	k.restart()
-	k.store.Recover([]Task{k})
+	k.recover()
 	k.settle()
 	k.shows("left theirs")
 }
@@ -205,7 +205,7 @@ func TestChangesThatAFullDiskRefusedAreLoggedOnceThereIsRoom(t *testing.T) {
 		k.recorder.End()
 		if killed {
 			k.restart()
-			k.store.Recover([]Task{k})
+			k.recover()
 		}
 		if k.store.Settle(k.State().Task) == nil {
 			t.Error("the run could end while its changes are owed")

@@ -1,7 +1,9 @@
 package checkpoint
 
 import (
+	"cmp"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,21 +40,29 @@ func (k *crash) claim(step claim, stepping bool, c *change) (claim, bool) {
 	return step.with(event.DoubtOutside), true
 }
 
-// Recover takes over the last host's journals, for the tasks whose runs it left
-// open. Call it before any run starts, and then [Store.Settle] for each task.
-func (s *Store) Recover(tasks []Task) {
-	journals, _ := os.ReadDir(s.folder)
-	for _, entry := range journals {
+// Recover takes over the last host's journals, for the tasks whose runs it left open and those
+// that had jobs. open returns a task, or nil. Call Recover before any run starts, and then
+// [Store.Settle] for each task that it has opened.
+func (s *Store) Recover(running []event.ID, open func(event.ID) Task) {
+	entries, _ := os.ReadDir(s.folder)
+	jobs := s.readMarks(entries)
+	tasks := map[event.ID]Task{}
+	for _, id := range slices.AppendSeq(running, maps.Keys(jobs)) {
+		if tasks[id] == nil {
+			tasks[id] = open(id)
+		}
+	}
+	for _, entry := range entries {
 		d := &debt{journal: filepath.Join(s.folder, entry.Name())}
 		info, err := entry.Info()
 		root := s.rootOf(d.journal)
-		for _, task := range tasks {
-			if err == nil && slices.Contains(rootsOf(task.State()), root) {
-				d.runs = append(d.runs, s.standIn(task, info.ModTime()))
+		for id, task := range tasks {
+			if err == nil && task != nil && slices.Contains(rootsOf(task.State()), root) {
+				d.runs = append(d.runs, s.standIn(task, jobs[id], info.ModTime()))
 			}
 		}
 		if len(d.runs) == 0 {
-			_ = os.Remove(d.journal)
+			_ = os.Remove(d.journal) // It is a mark, or a journal that nobody was using.
 			continue
 		}
 		s.locked(func() { s.debts = append(s.debts, d) })
@@ -71,14 +81,16 @@ func (s *Store) rootOf(path string) string {
 	return saved.Root
 }
 
-// standIn returns a recorder for the open run of a task, whose processes ended soon after lastBeat.
-func (s *Store) standIn(task Task, lastBeat time.Time) *Recorder {
+// standIn returns a recorder for a task whose processes ended soon after lastBeat. The task
+// has an open run, or else had jobs from a moment on. If it had none, jobsFrom is zero.
+func (s *Store) standIn(task Task, jobsFrom, lastBeat time.Time) *Recorder {
 	state := task.State()
-	hosted, options := state.Run.Profile != "", state.Run.Options
-	r := s.newRecorder(s.life, Run{Task: task, Hosted: hosted, Confined: hosted && options.IsUnattended() && options.Mode == event.ModeEdit})
+	run := cmp.Or(state.Run, &projections.Run{})
+	hosted := run.Profile != ""
+	r := s.newRecorder(s.life, Run{Task: task, Hosted: hosted, Confined: hosted && run.Options.IsUnattended() && run.Options.Mode == event.ModeEdit})
 	r.home = realFolder(state)
 	// A file system's clock lags a little behind ours, and a power cut can take the last few beats.
-	r.crash = &crash{from: state.Run.Started.Add(-50 * time.Millisecond), until: lastBeat.Add(5 * heartbeat)}
+	r.crash = &crash{from: cmp.Or(jobsFrom, run.Started).Add(-50 * time.Millisecond), until: lastBeat.Add(5 * heartbeat)}
 	for _, row := range state.Open {
 		if tool := row.Tool; tool != nil && projections.MayWrite(tool.Name, tool.Category) {
 			c := r.add(&event.ToolCalled{Call: tool.Call, Name: tool.Name, ByHost: tool.ByHost, ToolDetail: tool.ToolDetail})
@@ -96,7 +108,7 @@ func (t *tree) suspend(why error) {
 		for _, r := range t.members {
 			if !r.hasEnded() && r.run.Task.State().Run != nil {
 				r.fail(why)
-				d.runs = append(d.runs, t.store.standIn(r.run.Task, time.Now()))
+				d.runs = append(d.runs, t.store.standIn(r.run.Task, time.Time{}, time.Now()))
 			}
 		}
 		if len(d.runs) > 0 {

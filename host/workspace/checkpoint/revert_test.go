@@ -143,19 +143,32 @@ func TestARevertThatWasCutShortCanBeRunAgain(t *testing.T) {
 	}
 }
 
-func TestARevertRemovesTheDraftThatAKilledOneLeft(t *testing.T) {
+// killed is dying, and does not live to say that its revert is over.
+type killed struct{ dying }
+
+func (k killed) MarkRevert(paths []string) (func(), error) {
+	_, err := k.dying.MarkRevert(paths)
+	return func() {}, err
+}
+
+func TestTheNextHostRemovesTheDraftThatAKilledRevertLeft(t *testing.T) {
 	t.Parallel()
 	k := newWorld(t).task()
 	k.sh("mkdir d; echo 1 > d/a")
 	start := k.snapshot()
 	k.turn("echo 2 > d/a")
-	if _, err := k.changes().Revert(t.Context(), wire.RevertRequest{}, dying{k}); err == nil {
+	if _, err := k.changes().Revert(t.Context(), wire.RevertRequest{}, killed{dying{k}}); err == nil {
 		t.Fatal("the revert had nothing to do")
 	}
 	k.sh("echo 1 > d/.taskhost-ABCDEFG234")
-	k.revert(all)
+	k.restart()
+	k.recover()
 	k.equal(k.sh("ls -A d"), "a\n")
+	k.revert(all)
 	k.equal(k.snapshot(), start)
+	if left, _ := os.ReadDir(k.store.folder); len(left) > 0 {
+		t.Errorf("%v is left", left)
+	}
 }
 
 // halting logs a revert's changes, and makes only the first.

@@ -69,7 +69,7 @@ func (w *world) sh(script string) string {
 
 // makeLarge commits enough that git's objects stand in for copies. The files are dated back, so the index can vouch for them.
 func (w *world) makeLarge() {
-	w.sh(fmt.Sprintf("head -c %d /dev/zero > bulk; find . -type f -exec touch -t 202001010000 {} +; git init -q -b main; git add .; git commit -qm first", smallTreeBytes+1))
+	w.sh(fmt.Sprintf("head -c %d /dev/zero > bulk; find . -type f -exec touch -t 202001010000 {} +; git init -q -b main; git add .; git commit -qm first; git repack -adq", smallTreeBytes+1))
 }
 
 // snapshot lists every byte and mode in the folder, outside .git.
@@ -180,13 +180,24 @@ func (k *task) Expect(path string, mode event.FileMode, data []byte) {
 	k.store.Expect(path, mode, data)
 }
 
+func (k *task) MarkRevert(paths []string) (func(), error) { return k.store.MarkRevert(paths) }
+
+// recover does what a new host does for a task that a killed one left.
+func (k *task) recover() {
+	var running []event.ID
+	if k.State().Run != nil {
+		running = append(running, k.State().Task)
+	}
+	k.store.Recover(running, func(event.ID) Task { return k })
+}
+
 func (k *task) start() {
 	_ = k.Append(&event.MessageAdmitted{Type: event.MessagePrompt})
 	k.run = k.State().Queue[0].ID
 	_ = k.Append(&event.RunStarted{Run: k.run, Checkpoints: true})
 	k.recorder = k.store.Start(k.t.Context(), Run{Task: k, Caller: k.caller, Hosted: k.hosted})
 	k.recorder.want(true)
-	<-k.recorder.Ready()
+	_ = k.recorder.AwaitReady(k.t.Context())
 }
 
 func (k *task) end() {

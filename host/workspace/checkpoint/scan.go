@@ -188,7 +188,7 @@ func (s *scan) visit(p place, seen sighting, touched bool) {
 	case seen.err != nil && !isAbsent(seen.err):
 	case now.mode == 0:
 		s.remove(p)
-	case old == nil && s.count >= maxFiles:
+	case old == nil && s.count >= s.store.maxFiles:
 		s.overflowed = true
 	case now.mode.Type() == event.Folder:
 		s.visitFolder(p, now)

@@ -1,6 +1,7 @@
 package checkpoint
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -21,8 +22,10 @@ type call struct {
 	sandboxed, readOnly bool
 	// canBeAllowed says that it is a command, which has a person's yes unless it is sandboxed.
 	canBeAllowed bool
-	ending       bool
-	hasDiffs     bool
+	// inferred marks a job that is known only by its processes, which may as well be servers of the agent.
+	inferred bool
+	ending   bool
+	hasDiffs bool
 
 	changed event.ChangedFiles
 	named   map[string]bool
@@ -96,6 +99,7 @@ func (r *Recorder) add(called *event.ToolCalled) *call {
 	}
 	c := &call{id: called.Call, canBeAllowed: r.runsOutside(called.Name, called.ByHost)}
 	c.describe(called.ToolDetail)
+	r.firstCall = cmp.Or(r.firstCall, time.Now())
 	r.calls = append(slices.DeleteFunc(r.calls, func(old *call) bool { return old.id == c.id }), c)
 	return c
 }

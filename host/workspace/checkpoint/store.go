@@ -23,6 +23,12 @@ type Store struct {
 	stop       context.CancelFunc
 	goroutines sync.WaitGroup
 	settling   sync.Mutex // held while debts are paid
+	maxFiles   int        // in one tree
+
+	// The followers of a hosted agent's processes stop first, because each ends with a comparison.
+	following     context.Context
+	stopFollowing context.CancelFunc
+	followers     sync.WaitGroup
 
 	mu    sync.Mutex
 	trees map[string]*tree
@@ -32,9 +38,10 @@ type Store struct {
 // NewStore returns the store of a profile's data folder. It does no I/O.
 func NewStore(dataDir string) *Store {
 	life, stop := context.WithCancel(context.Background())
+	following, stopFollowing := context.WithCancel(life)
 	return &Store{
 		folder: filepath.Join(dataDir, "checkpoints"), vault: content.NewVault(dataDir),
-		life: life, stop: stop, trees: map[string]*tree{},
+		life: life, stop: stop, following: following, stopFollowing: stopFollowing, maxFiles: maxFiles, trees: map[string]*tree{},
 	}
 }
 
@@ -45,6 +52,8 @@ var errClosed = errors.New("the host is stopping")
 
 // Close drops every tree. Call it after the last run has ended.
 func (s *Store) Close() {
+	s.stopFollowing()
+	s.followers.Wait()
 	s.stop()
 	s.goroutines.Wait()
 	s.drop(func(*tree) bool { return true })

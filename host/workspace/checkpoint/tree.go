@@ -14,6 +14,7 @@ import (
 	"taskhost/eventlog/json"
 	"taskhost/host/config"
 	"taskhost/host/fault"
+	"taskhost/host/gitdir"
 	"taskhost/host/workspace/files"
 	"taskhost/host/workspace/git"
 	"taskhost/host/workspace/ignore"
@@ -135,10 +136,10 @@ func (t *tree) firstLook() error {
 	}
 	s.everything()
 	if len(s.index) > smallTreeFiles || len(s.index) > 0 && s.isLarge() {
-		var converted []bool
-		t.objects, converted = askGit()
-		for i := range converted {
-			s.index[i].converted = converted[i]
+		var unusable []bool
+		t.objects, unusable = askGit()
+		for i := range unusable {
+			s.index[i].unusable = unusable[i]
 		}
 	}
 	if t.overflowed {
@@ -211,7 +212,7 @@ func (t *tree) compare(thorough bool) (scanned bool) {
 		return true
 	}
 	move := t.repository.takeMove()
-	if t.repository == nil && (scanned || touched[place{t.top, ".git"}]) {
+	if (scanned || touched[place{t.top, ".git"}]) && !t.repository.isAt(gitdir.Top(t.Root)) {
 		t.repository = findRepository(t.Root, t.Env)
 	}
 	if len(s.changes) > 0 {
@@ -226,7 +227,7 @@ func (t *tree) compare(thorough bool) (scanned bool) {
 			return true
 		}
 	}
-	s.copyIfGitHasGone()
+	s.copyWhatGitLost()
 	if len(s.changes) > 0 {
 		t.behind = true
 		if err := t.journal.record(s.changes); err != nil {
@@ -237,27 +238,6 @@ func (t *tree) compare(thorough bool) (scanned bool) {
 		t.giveUp(errTooManyFiles)
 	}
 	return scanned
-}
-
-// copyIfGitHasGone copies the files that only git held, once the repository has been removed.
-func (s *scan) copyIfGitHasGone() {
-	if s.objects == nil {
-		return
-	}
-	if _, err := lstat(filepath.Join(s.repository.shared, "objects")); !isAbsent(err) {
-		return
-	}
-	s.objects.stop()
-	s.objects, s.unsynced = nil, true
-	again := &scan{tree: s.tree, ctx: s.ctx, arrival: arrival{silent: true}}
-	s.top.each(func(p place, e *entry) {
-		if e.object != "" {
-			again.put(p, &entry{stat: e.stat})
-		}
-	})
-	slices.SortFunc(again.changes, func(a, b *change) int { return a.compare(b.place) })
-	again.capture(maxFirstCopy)
-	s.changes = append(s.changes, again.changes...)
 }
 
 // makeSafe puts on disk whatever a step could destroy and only the journal holds.

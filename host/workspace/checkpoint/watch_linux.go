@@ -99,6 +99,10 @@ func (w *watcher) parse(events []byte) {
 		id := int(int32(binary.NativeEndian.Uint32(events)))
 		mask := binary.NativeEndian.Uint32(events[4:])
 		end := unix.SizeofInotifyEvent + int(binary.NativeEndian.Uint32(events[12:]))
+		if end > len(events) {
+			w.missed = true // The kernel never splits a record, so nothing here can be trusted.
+			return
+		}
 		name := string(bytes.TrimRight(events[unix.SizeofInotifyEvent:end], "\x00"))
 		events = events[end:]
 		switch f := w.folders[id]; {
