@@ -9,9 +9,8 @@ import (
 
 	"taskhost/host/config"
 	"taskhost/host/fault"
-	"taskhost/host/safefile"
+	"taskhost/host/gitdir"
 	"taskhost/host/workspace/git"
-	"taskhost/host/workspace/ignore"
 )
 
 const (
@@ -40,7 +39,7 @@ func (r *run) describeRepository(ctx context.Context) error {
 		return nil // git has yet to answer
 	}
 	folder, env := r.guide.Folder, r.ToolEnv()
-	gitFolder, _ := ignore.GitFolders(r.guide.Project())
+	gitFolder, _ := gitdir.Folders(r.guide.Project())
 	if index, err := os.Stat(filepath.Join(gitFolder, "index")); err != nil || index.Size() < largeIndex {
 		note := statusNote(ctx, folder, env, "now")
 		if err := ctx.Err(); err != nil {
@@ -54,8 +53,8 @@ func (r *run) describeRepository(ctx context.Context) error {
 		time.Sleep(5 * time.Millisecond) // the request goes first
 		status <- statusNote(r.life, folder, env, "before your last steps")
 	}, nil))
-	head, _ := safefile.ReadFile(filepath.Join(gitFolder, "HEAD"))
-	branch, onBranch := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/")
+	head := gitdir.Read(filepath.Join(gitFolder, "HEAD"))
+	branch, onBranch := strings.CutPrefix(strings.TrimSpace(head), "ref: refs/heads/")
 	if !onBranch || branch == ".invalid" || r.context.Noted(branchTopic) { // with reftable, HEAD names no real branch
 		return nil
 	}

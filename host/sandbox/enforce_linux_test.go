@@ -179,6 +179,15 @@ func TestAProtectedPathThatACommandCreatesIsSetAside(t *testing.T) {
 	r.equal(r.outside(`ls tools`), "ours.blocked")
 }
 
+func TestGitsSettingsAreReadAsPeopleWriteThem(t *testing.T) {
+	r := fullRig(t)
+	r.put("thé project/hooks/pre-commit", "thé project/more", "thé project/work")
+	r.outside(`git init -q; printf '[core] hooksPath = hooks # ours\n[include]\npath=../more\n[includeIf "onbranch:a"]\npath = "~/../thé project/work"' >> .git/config`)
+	for _, path := range []string{"hooks/pre-commit", "more", "work"} {
+		r.fails("echo x > " + path)
+	}
+}
+
 func TestKnownCommandFilesAreProtectedBeyondTheSearch(t *testing.T) {
 	r := fullRig(t)
 	r.put("thé project/vendor/a/.envrc")

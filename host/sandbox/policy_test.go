@@ -5,7 +5,6 @@ package sandbox
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -43,7 +42,7 @@ func TestWhatEachPolicyAllows(t *testing.T) {
 		for _, p := range []Policy{edit, readOnly, agent, home} {
 			var nested []string
 			if !p.ReadOnly {
-				nested = findProtected(p.Folders, nil)
+				nested = findProtected(p.Folders, nil, "")
 			}
 			got = append(got, []string{"r", "w", "r", "-"}[p.resolve(nil, nested).access(r.path(path))])
 		}
@@ -100,21 +99,6 @@ func TestOnlyLongUnusedCachesAreRemoved(t *testing.T) {
 	forgetUnused(r.path("profile"))
 	left, _ := filepath.Glob(r.path("profile/sandbox/*"))
 	r.equal(left, []string{r.path("profile/sandbox/" + recent)})
-}
-
-func FuzzGitsPaths(f *testing.F) {
-	f.Add("[core]\n\tHooksPath=\"a b\"\n[include]\npath = ../c\r\ngitdir: /d")
-	file := filepath.Join(f.TempDir(), "config")
-	f.Fuzz(func(t *testing.T, text string) {
-		if err := os.WriteFile(file, []byte(text+"\nhooksPath = last"), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		base := filepath.Dir(file)
-		paths := pathsIn(file, "hookspath =", base)
-		if !slices.Contains(paths, filepath.Join(base, "last")) || slices.ContainsFunc(paths, func(p string) bool { return !filepath.IsAbs(p) }) {
-			t.Errorf("got %q", paths)
-		}
-	})
 }
 
 func FuzzHiddenPathIn(f *testing.F) {

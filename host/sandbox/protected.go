@@ -4,10 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"taskhost/host/gitdir"
-	"taskhost/host/safefile"
 	"taskhost/host/workspace/files"
 )
 
@@ -20,7 +18,7 @@ var unsearched = []string{"node_modules", "vendor", "target", ".venv", "venv"}
 
 // findProtected returns what must stay read-only besides the names at the top of
 // each folder: such names further down, those that are known already, and whatever their repositories refer to.
-func findProtected(folders, known []string) []string {
+func findProtected(folders, known []string, home string) []string {
 	found := slices.Clone(known)
 	var repositories []string
 	for _, path := range known {
@@ -52,8 +50,8 @@ func findProtected(folders, known []string) []string {
 	for seen := map[string]bool{}; len(repositories) > 0 && len(seen) < maxSearched; repositories = repositories[1:] {
 		if top := files.RealPath(repositories[0]); !seen[top] {
 			seen[top] = true
-			found = append(found, gitFiles(top)...)
-			repositories = append(repositories, pathsIn(filepath.Join(top, ".gitmodules"), "path =", top)...)
+			commands, submodules := readCheckout(top, home)
+			found, repositories = append(found, commands...), append(repositories, submodules...)
 		}
 	}
 	return found
@@ -69,39 +67,21 @@ func firstEntries(folder string, limit int) []os.DirEntry {
 	return entries
 }
 
-// gitFiles returns the paths that git takes commands from in one checkout: its
-// .git, the real one of a worktree or submodule, its hooks and included config.
-func gitFiles(top string) []string {
-	gitDirs := []string{filepath.Join(top, ".git")}
-	gitDirs = append(gitDirs, pathsIn(gitDirs[0], "gitdir:", top)...)
-	own := gitDirs[len(gitDirs)-1]
-	gitDirs = append(gitDirs, pathsIn(filepath.Join(own, "commondir"), "", own)...)
-	common := gitDirs[len(gitDirs)-1]
-	settings := filepath.Join(common, "config")
-	return slices.Concat(gitDirs, pathsIn(settings, "hookspath =", top), pathsIn(settings, "path =", common))
-}
-
-// pathsIn returns the paths that follow a key on the lines of one of git's own
-// files. The key is in lower case, and relative paths start from base.
-func pathsIn(file, key, base string) []string {
-	if info, err := os.Stat(file); err != nil || info.Size() > 1<<20 {
-		return nil
+// readCheckout returns the paths that git takes commands from in one checkout: its .git, the real
+// one of a worktree or submodule, its hooks and included config. It also returns its submodules.
+func readCheckout(top, home string) (commands, submodules []string) {
+	paths := func(config, section, name, base string) []string {
+		values := gitdir.Settings(config, section, name)
+		for i, value := range values {
+			values[i] = gitdir.Path(value, base, home)
+		}
+		return values
 	}
-	text, _ := safefile.ReadFile(file) // a folder names nothing
-	var paths []string
-	for line := range strings.Lines(string(text)) {
-		line = strings.TrimSpace(line)
-		if name, value, assigns := strings.Cut(line, "="); assigns && strings.HasSuffix(key, "=") {
-			line = strings.TrimSpace(name) + " =" + value
-		}
-		if len(line) <= len(key) || !strings.EqualFold(line[:len(key)], key) {
-			continue
-		}
-		path := strings.Trim(strings.TrimSpace(line[len(key):]), `"`)
-		if !filepath.IsAbs(path) {
-			path = filepath.Join(base, path)
-		}
-		paths = append(paths, filepath.Clean(path))
-	}
-	return paths
+	own, shared := gitdir.Folders(top)
+	config := gitdir.Read(filepath.Join(shared, "config"))
+	commands = slices.Concat(
+		[]string{filepath.Join(top, ".git"), own, shared},
+		paths(config, "core", "hooksPath", top), paths(config, "include", "path", shared), paths(config, "includeIf", "path", shared),
+	)
+	return commands, paths(gitdir.Read(filepath.Join(top, ".gitmodules")), "submodule", "path", top)
 }

@@ -238,7 +238,7 @@ func (s *Sandbox) plan(policy *Policy) (err error) {
 		return err
 	}
 	if !policy.ReadOnly {
-		s.nested = findProtected(policy.trusted(policy.Folders), policy.Protected)
+		s.nested = findProtected(policy.trusted(policy.Folders), policy.Protected, policy.Env.Home())
 	}
 	s.planned = new(*policy)
 	return nil

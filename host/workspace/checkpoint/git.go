@@ -20,7 +20,6 @@ import (
 	"taskhost/host/gitdir"
 	"taskhost/host/safefile"
 	"taskhost/host/workspace/git"
-	"taskhost/host/workspace/ignore"
 )
 
 // gitLimit bounds the wait for one answer from git.
@@ -30,7 +29,7 @@ const gitLimit = 30 * time.Second
 type repository struct {
 	top         string
 	prefix      string // the tree's path from top, with a slash at the end; empty for top itself
-	own, shared string // as [ignore.GitFolders] gives them
+	own, shared string // as [gitdir.Folders] gives them
 	env         config.Env
 	hashSize    int
 	// The sizes of the reflogs of HEAD and of the stash, as last seen.
@@ -44,7 +43,7 @@ func findRepository(root string, env config.Env) *repository {
 		return nil
 	}
 	r := &repository{top: top, env: env, hashSize: sha1.Size}
-	r.own, r.shared = ignore.GitFolders(top)
+	r.own, r.shared = gitdir.Folders(top)
 	if top != root {
 		rest, _ := filepath.Rel(top, root) // top is above root
 		r.prefix = filepath.ToSlash(rest) + "/"

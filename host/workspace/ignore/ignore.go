@@ -3,7 +3,6 @@ package ignore
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,10 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"taskhost/host/gitdir"
-	"taskhost/host/safefile"
 )
-
-const maxIgnoreFile = 1 << 20
 
 // Sources says where a tree's rules come from.
 type Sources struct {
@@ -76,19 +72,10 @@ func (f *Rules) Ignores(path, name string, isDir bool) bool {
 
 // with adds the rules of a file, if it has any.
 func (f *Rules) with(path string, s scope) *Rules {
-	if rules := parseIgnore(smallFile(path)); len(rules) > 0 {
+	if rules := parseIgnore(gitdir.Read(path)); len(rules) > 0 {
 		return &Rules{rules, s, f}
 	}
 	return f
-}
-
-// smallFile returns a regular file's text, or nothing.
-func smallFile(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > maxIgnoreFile {
-		return ""
-	}
-	text, _ := safefile.ReadFile(path)
-	return string(text)
 }
 
 func parseIgnore(text string) []rule {
@@ -130,30 +117,9 @@ func fromGit(pattern string) string {
 	return pattern
 }
 
-// follow resolves a path that a file in the folder from names.
-func follow(from, to string) string {
-	to = strings.TrimSpace(to)
-	if filepath.IsAbs(to) {
-		return to
-	}
-	return filepath.Join(from, to)
-}
-
-// GitFolders returns where git keeps the checkout at top. They differ for a
-// worktree, which has its own HEAD and index and shares the rest.
-func GitFolders(top string) (own, shared string) {
-	own = filepath.Join(top, ".git")
-	linked, ok := strings.CutPrefix(smallFile(own), "gitdir:")
-	if !ok {
-		return own, own
-	}
-	own = follow(top, linked)
-	return own, follow(own, smallFile(filepath.Join(own, "commondir")))
-}
-
 // repositoryIgnores returns the rules that hold throughout the checkout at top.
 func (t Sources) repositoryIgnores(top string, s scope) *Rules {
-	_, store := GitFolders(top)
+	_, store := gitdir.Folders(top)
 	return (*Rules)(nil).with(t.excludesFile(top, store), s).with(filepath.Join(store, "info", "exclude"), s)
 }
 
@@ -166,38 +132,11 @@ func (t Sources) excludesFile(top, store string) (path string) {
 		path, configs = filepath.Join(folder, "ignore"), append(configs, filepath.Join(t.Home, ".gitconfig"), filepath.Join(folder, "config"))
 	}
 	for _, config := range configs {
-		value := excludesSetting(smallFile(config))
-		if rest, ok := strings.CutPrefix(value, "~/"); ok {
-			return filepath.Join(t.Home, rest)
-		} else if value != "" {
-			return follow(top, value)
+		if values := gitdir.Settings(gitdir.Read(config), "core", "excludesFile"); len(values) > 0 {
+			return gitdir.Path(values[len(values)-1], top, t.Home)
 		}
 	}
 	return path
-}
-
-// excludesSetting returns the last value of core.excludesFile in a git-config(1) file.
-func excludesSetting(config string) (value string) {
-	inCore := false
-	for line := range strings.Lines(strings.TrimPrefix(config, "\uFEFF")) {
-		line = strings.TrimSpace(line)
-		if strings.HasPrefix(line, "[") {
-			var section string
-			section, line, _ = strings.Cut(line[1:], "]")
-			inCore = strings.EqualFold(section, "core")
-		}
-		name, text, _ := strings.Cut(line, "=")
-		if !inCore || !strings.EqualFold(strings.TrimSpace(name), "excludesfile") {
-			continue
-		}
-		if quoted, ok := strings.CutPrefix(strings.TrimSpace(text), `"`); ok {
-			text, _, _ = strings.Cut(quoted, `"`)
-		} else if comment := strings.IndexAny(text, "#;"); comment >= 0 {
-			text = text[:comment]
-		}
-		value = strings.ReplaceAll(strings.TrimSpace(text), `\\`, `\`)
-	}
-	return value
 }
 
 // top returns the folder whose rules come first, with those of its checkout.

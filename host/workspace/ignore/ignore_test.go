@@ -7,9 +7,6 @@ import "testing"
 func FuzzParseIgnore(f *testing.F) {
 	f.Add("# c\n!/a/**/b\\ \r\n[[:alpha:]]{x}/", "a/b")
 	f.Fuzz(func(t *testing.T, text, path string) {
-		if got := excludesSetting(text + "\n[core]\nexcludesfile = last"); got != "last" {
-			t.Errorf("the last setting gives %q", got)
-		}
 		always := &Rules{rules: parseIgnore(text + "\n*\n")}
 		(&Rules{rules: parseIgnore(text)}).Ignores(path, path, true)
 		if !always.Ignores(path, "name", false) {
