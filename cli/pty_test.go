@@ -31,10 +31,11 @@ const (
 // terminal is a command on a pseudo-terminal, and what a person would see of it.
 type terminal struct {
 	*rig.Process
-	t       *testing.T
+	t       testing.TB
 	pty     *os.File
 	initial *xterm.State
 	tty     *os.File
+	pause   time.Duration // between two looks at the screen
 
 	mu     sync.Mutex
 	screen vt10x.Terminal
@@ -42,20 +43,20 @@ type terminal struct {
 	shown  int
 }
 
-func onTerminal(t *testing.T, p *rig.Profile, args ...string) *terminal {
+func onTerminal(t testing.TB, p *rig.Profile, args ...string) *terminal {
 	t.Helper()
 	return startOnTerminal(t, p.Command(args...))
 }
 
 // startOnTerminal gives a command the terminal for each stream that it has none for.
-func startOnTerminal(t *testing.T, cmd *exec.Cmd) *terminal {
+func startOnTerminal(t testing.TB, cmd *exec.Cmd) *terminal {
 	t.Helper()
 	return startAtWidth(t, cmd, 80)
 }
 
 const rows = 60
 
-func startAtWidth(t *testing.T, cmd *exec.Cmd, columns int) *terminal {
+func startAtWidth(t testing.TB, cmd *exec.Cmd, columns int) *terminal {
 	t.Helper()
 	blocking, tty, err := pty.Open()
 	check(t, err)
@@ -65,7 +66,7 @@ func startAtWidth(t *testing.T, cmd *exec.Cmd, columns int) *terminal {
 	check(t, err)
 	check(t, blocking.Close())
 	check(t, unix.SetNonblock(fd, true))
-	term := &terminal{t: t, pty: os.NewFile(uintptr(fd), "pty"), tty: tty, screen: vt10x.New(vt10x.WithSize(columns, rows))}
+	term := &terminal{t: t, pty: os.NewFile(uintptr(fd), "pty"), tty: tty, pause: 5 * time.Millisecond, screen: vt10x.New(vt10x.WithSize(columns, rows))}
 	term.initial, err = xterm.GetState(int(tty.Fd()))
 	check(t, err)
 	if cmd.Stdin == nil {
@@ -87,7 +88,7 @@ func startAtWidth(t *testing.T, cmd *exec.Cmd, columns int) *terminal {
 	return term
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -149,7 +150,7 @@ func (term *terminal) paste(text string) { term.press("\x1b[200~" + text + "\x1b
 
 func (term *terminal) until(what string, holds func(screen string) bool) {
 	term.t.Helper()
-	for deadline := time.Now().Add(rig.Patience); !holds(term.text()); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(rig.Patience); !holds(term.text()); time.Sleep(term.pause) {
 		if time.Now().After(deadline) {
 			term.t.Fatalf("gave up waiting for %s; the screen:\n%s", what, term.text())
 		}
