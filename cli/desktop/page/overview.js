@@ -1,8 +1,8 @@
 // One screen for all the tasks that are at work or need a person.
 
-import { Feed } from "./api.js";
+import { Feed, sleep } from "./api.js";
 import { device } from "./device.js";
-import { button, fill, h, icon, Kept, sentence } from "./dom.js";
+import { button, fill, h, icon, Kept, newest, sentence } from "./dom.js";
 import { ago, dotted, duration, engineName } from "./format.js";
 import { onTasks, placeName, recentTasks } from "./home.js";
 import { discard, land } from "./land.js";
@@ -16,6 +16,12 @@ const headings = { waiting: "Waiting for you", running: "Running", landable: "Re
 
 /** How long a failure stays on the overview, and how many tasks it follows for their details. */
 const [failureShown, mostFollowed] = [24 * 3600 * 1000, 50];
+
+/** The least time between two drawings. Each costs a layout of every entry, and 100 tasks report hundreds of changes a second. */
+const pace = 50;
+
+/** How many feeds one drawing opens. Chromium delays new sockets by up to 5 s when 16 are still opening. */
+const openedAtOnce = 8;
 
 /** @param {Summary} task @returns {keyof typeof headings | undefined} */
 function sectionOf({ state, parent, worktree, work, outcome, updated }) {
@@ -45,23 +51,32 @@ export function overview(signal) {
       entry.close();
       entries.delete(task);
     }
-    let place = 0;
+    let [place, opened] = [0, 0];
     const filled = sections.map(({ name, label, el }) => {
       const members = tasks.filter((task) => sectionOf(task) === name).map((task) => {
-        const entry = entries.get(task.task) ?? new Entry(task.task, () => steadily(body, draw));
+        const entry = entries.get(task.task) ?? new Entry(task.task, drawSoon);
         entries.set(task.task, entry);
-        entry.draw(task, name !== "landable" && place++ < mostFollowed);
+        const wanted = name !== "landable" && place++ < mostFollowed;
+        if (!wanted) entry.close();
+        else if (!entry.following && opened++ < openedAtOnce) entry.follow();
+        entry.draw(task);
         return entry.el;
       });
       fill(el, h("h2", "line", label, h("span", "badge", String(members.length))), ...members);
       return members.length > 0 && el;
     });
     fill(body, ...filled, !tasks.length && nothing);
+    if (opened > openedAtOnce) drawSoon();
   }
+
+  const drawSoon = newest(async () => {
+    if (!signal.aborted) steadily(body, draw);
+    await sleep(pace);
+  });
 
   const timer = setInterval(() => entries.forEach((entry) => entry.tick()), 1000);
   signal.addEventListener("abort", () => (clearInterval(timer), entries.forEach((entry) => entry.close())));
-  onTasks(() => steadily(body, draw), signal);
+  onTasks(() => drawSoon(), signal);
   const start = h("a", { class: "button quiet", href: "#/new" }, icon("plus"), h("span", "label", "Start a task"));
   const el = h("div", "view", header(h("h1", "name", "Overview"), h("span", "spacer"), start), h("div", "overview", body));
   return { el, focus: () => start.focus() };
@@ -84,11 +99,9 @@ class Entry {
     this.#changed = changed;
   }
 
-  /** @param {Summary} summary @param {boolean} follow whether to fetch its questions, step and error */
-  draw(summary, follow) {
+  /** @param {Summary} summary */
+  draw(summary) {
     const { task, title, comparison, work, worktree, check, outcome } = summary;
-    if (follow) this.#follow();
-    else this.close();
     const { last, step } = this.#state ?? {};
     const section = sectionOf(summary);
     const about = dotted(placeName(summary), engineName(summary));
@@ -119,8 +132,12 @@ class Entry {
     this.#feed = this.#state = undefined;
   }
 
-  #follow() {
-    if (this.#feed) return;
+  get following() {
+    return Boolean(this.#feed);
+  }
+
+  /** Keeps the task's questions, step and error up to date. */
+  follow() {
     this.#feed = new AbortController();
     Feed.follow(() => `glance/${this.#task}`, (/** @type {TaskFrame} */ { state }) => {
       if (!state) return;

@@ -83,9 +83,11 @@ class Changes {
       header.append(this.#button("small quiet", () => this.#revertHunk(file, i + 1), "Revert hunk", `Revert hunk ${i + 1} of ${file.path}`));
     });
     const hasLines = file.added > 0 || (file.removed > 0 && !file.labels?.includes("deleted"));
-    return h("div", "reviewed", details, h("div", "line tools", h("label", "line", seen, "Seen"),
+    const el = h("div", "reviewed", details, h("div", "line tools", h("label", "line", seen, "Seen"),
       hasLines && canBlame(this.#task) && this.#button("small quiet", () => showBlame(this.#task, path), "Blame", `Blame ${file.path}`),
       !device.limited && this.#button("small quiet", () => this.#revert("Revert this file?", { paths: file.paths }), "Revert", `Revert ${file.path}`)));
+    el.style.setProperty("--lines", String(details.open ? lines.childElementCount : 0)); // for its height while it is out of sight
+    return el;
   }
 
   #paint() {
