@@ -116,14 +116,16 @@ func (r *Recorder) judge(name string, at int64) (suspect, allowed bool) {
 		case !c.open && !c.isLate():
 		case c.sandboxed:
 			suspect = true
-		case c.canBeAllowed && (hasWord(c.text, name) || name == ".git" && makesRepository().MatchString(c.text)):
+		case c.canBeAllowed && (hasWord(c.text, name) || slices.Contains(controlNames, name) && makesRepository().MatchString(c.text)):
 			allowed = true
 		}
 	}
 	return suspect, allowed
 }
 
-var makesRepository = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bgit\b.* (init|clone|worktree|submodule)\b`) })
+var makesRepository = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(git|hg|jj)\b.* (init|clone|worktree|submodule)\b`)
+})
 
 // runsOutside reports whether a call that is not marked as sandboxed runs outside the sandbox. The others are file tools and the like.
 func (r *Recorder) runsOutside(name string, byHost bool) bool {

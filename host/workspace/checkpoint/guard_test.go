@@ -43,14 +43,14 @@ func TestANewCommandFileOfASandboxedStepIsSetAside(t *testing.T) {
 	before := k.snapshot()
 	k.start()
 	k.sh("rm -rf gone/.git")
-	k.command("echo 1 > .envrc; mkdir -p .vscode a/b/c/.claude; mkfifo a/.envrc; git init -q gone; git init -q; mkdir t; git init -q t; rm -rf t; chmod 555 a/b/c", true)
-	k.holds(".envrc.blocked .envrc.blocked-2 .git.blocked .gitignore .vscode.blocked a/.envrc.blocked a/b/c/.claude.blocked gone/.git.blocked old/.git")
+	k.command("echo 1 > .envrc; mkdir -p .hg .vscode a/b/c/.claude; mkfifo a/.envrc; git init -q gone; git init -q; mkdir t; git init -q t; rm -rf t; chmod 555 a/b/c", true)
+	k.holds(".envrc.blocked .envrc.blocked-2 .git.blocked .gitignore .hg.blocked .vscode.blocked a/.envrc.blocked a/b/c/.claude.blocked gone/.git.blocked old/.git")
 	k.equal(k.sh("cat .envrc.blocked .envrc.blocked-2"), "mine\n1\n")
 	notices := eventsOf[*event.Notice](k)
-	if len(notices) != 6 || !notices[0].Warning || !strings.Contains(notices[0].Note, "renamed to .envrc.blocked-2") {
+	if len(notices) != 7 || !notices[0].Warning || !strings.Contains(notices[0].Note, "renamed to .envrc.blocked-2") {
 		t.Fatalf("the notices: %+v", notices)
 	}
-	k.command("mv .envrc.blocked-2 .envrc; rm -rf a/.envrc.blocked {.,gone}/.git.blocked", true)
+	k.command("mv .envrc.blocked-2 .envrc; rm -rf .hg.blocked a/.envrc.blocked {.,gone}/.git.blocked", true)
 	k.end()
 	k.shows("added .envrc.blocked-2")
 	k.revert(all)

@@ -125,8 +125,10 @@ func (s *scan) list(f *folder, found []sighting) {
 		return ok
 	}
 	f.rules = s.sources.Within(f.outer, f.prefix, has)
-	if !has(".git") && len(s.commandFiles) > 0 {
-		s.forgetCommandFile(f.prefix + ".git") // it has no entry, so the loop below would miss that it has gone
+	for _, name := range controlNames { // these have no entries, so the next loop would miss that one has gone
+		if !has(name) {
+			s.forgetCommandFile(f.prefix + name)
+		}
 	}
 	for name := range f.entries {
 		if !has(name) {
@@ -179,8 +181,8 @@ func (s *scan) visit(p place, seen sighting, touched bool) {
 	if files.IsCommandName(p.name) && s.guard(p, seen) {
 		seen = sighting{}
 	}
-	leftOut := slices.Contains(controlNames, p.name) || strings.HasPrefix(p.name, ".taskhost-") || strings.HasPrefix(p.name, ".git"+files.AsideSuffix)
-	if leftOut || s.visited[p] {
+	original, _, _ := strings.Cut(p.name, files.AsideSuffix)
+	if slices.Contains(controlNames, original) || strings.HasPrefix(p.name, ".taskhost-") || s.visited[p] {
 		return
 	}
 	old, now := p.folder.entries[p.name], seen.stat
@@ -282,11 +284,10 @@ func (s *scan) empty(e *entry, at int64) {
 	}
 	e.folder.gone = true
 	s.watcher.remove(e.folder)
-	s.forgetCommandFile(e.folder.prefix + ".git")
+	for _, name := range files.CommandNames {
+		s.forgetCommandFile(e.folder.prefix + name)
+	}
 	for name, inner := range e.folder.entries {
-		if files.IsCommandName(name) {
-			s.forgetCommandFile(e.folder.prefix + name)
-		}
 		s.empty(inner, at)
 		s.count--
 		s.add(&change{place: place{e.folder, name}, before: inner, at: at})

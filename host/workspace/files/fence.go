@@ -163,10 +163,10 @@ func foldCase(path string) string {
 	return strings.ToLower(path)
 }
 
-// CommandNames are the files and folders that git, shells, editors and agents
+// CommandNames are the files and folders that version control, shells, editors and agents
 // take commands or permissions from without being told to.
 var CommandNames = []string{
-	".git", ".gitconfig", ".githooks", ".husky", ".pre-commit-config.yaml", "lefthook.yml",
+	".git", ".gitconfig", ".githooks", ".husky", ".pre-commit-config.yaml", "lefthook.yml", ".hg", ".jj",
 	".envrc", ".profile", ".bashrc", ".bash_profile", ".zshrc", ".zshenv", ".zprofile", ".ssh",
 	".vscode", ".zed", ".idea", ".cursor", ".claude", ".codex", ".gemini", ".opencode", "opencode.json", ".mcp.json",
 }
