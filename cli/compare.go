@@ -241,5 +241,6 @@ func (a *app) keepLane(ctx context.Context, c *client.Client, req wire.LandReque
 	if err != nil {
 		return err
 	}
-	return a.reportRow(ctx, c, admitted, " The other lanes are discarded.", "land")
+	_, err = a.reportRow(ctx, c, admitted, " The other lanes are discarded.", "land")
+	return err
 }

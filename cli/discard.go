@@ -53,7 +53,8 @@ With no TASK it takes the one task in this folder that has a worktree.`,
 		if err != nil {
 			return err
 		}
-		return a.reportRow(ctx, c, admitted, "", "discard")
+		_, err = a.reportRow(ctx, c, admitted, "", "discard")
+		return err
 	})
 	return cmd
 }

@@ -130,12 +130,8 @@ func (a *app) land(ctx context.Context, view *follow.View, req wire.LandRequest)
 	if err != nil {
 		return err
 	}
-	row, err := rowAt(ctx, c, admitted)
-	if err != nil {
+	if landed, err := a.reportRow(ctx, c, admitted, "", "land"); landed || err != nil {
 		return err
-	}
-	if row != nil {
-		return a.reportFinished(admitted, row.Text, "land")
 	}
 	// What was admitted is the message that asks the agent to settle the conflicts.
 	if err := a.startRun(ctx, view, &sending{}, func(context.Context) (wire.Admission, error) { return admitted, nil }); err != nil {
@@ -193,41 +189,29 @@ func (a *app) showWork(ctx context.Context, c *client.Client, task event.ID, opt
 	return landing, nil
 }
 
-// rowAt returns the row that an admitted event added to the timeline, or nil if it added none.
-func rowAt(ctx context.Context, c *client.Client, admitted wire.Admission) (*projections.Row, error) {
-	page, err := client.Call(ctx, c, wire.GetRows, wire.RowsRequest{Task: admitted.Task, Before: admitted.Revision + 1, Limit: 1})
-	if err != nil || len(page.Rows) == 0 || page.Rows[0].ID != admitted.Revision {
-		return nil, err
-	}
-	return &page.Rows[0], nil
-}
-
-// reportFinished says what a command did. UndoneBy, if not empty, is the command whose --undo takes that back.
-func (a *app) reportFinished(admitted wire.Admission, text, undoneBy string) error {
-	a.notef("%s", term.Line(text))
-	if undoneBy != "" {
-		a.notef("To take that back: %s %s %s --undo", a.program(), undoneBy, term.ShortID(admitted.Task))
-	}
-	if a.json {
-		return a.printJSON(admitted)
-	}
-	return nil
-}
-
 // restore undoes a landing or a discard. It asks nothing, because it loses nothing.
 func (a *app) restore(ctx context.Context, c *client.Client, req wire.RestoreRequest) error {
 	admitted, err := client.Admit(ctx, c, wire.Restore, req)
 	if err != nil {
 		return err
 	}
-	return a.reportRow(ctx, c, admitted, "", "")
+	_, err = a.reportRow(ctx, c, admitted, "", "")
+	return err
 }
 
-// reportRow is [app.reportFinished] with the text of the row that was admitted, followed by the remark.
-func (a *app) reportRow(ctx context.Context, c *client.Client, admitted wire.Admission, remark, undoneBy string) error {
-	row, err := rowAt(ctx, c, admitted)
-	if row == nil {
-		return err
+// reportRow prints the row that an admitted event added to the timeline, followed by the remark, and reports
+// whether there was one. UndoneBy, if not empty, is the command whose --undo takes the event back.
+func (a *app) reportRow(ctx context.Context, c *client.Client, admitted wire.Admission, remark, undoneBy string) (found bool, err error) {
+	page, err := client.Call(ctx, c, wire.GetRows, wire.RowsRequest{Task: admitted.Task, Before: admitted.Revision + 1, Limit: 1})
+	if err != nil || len(page.Rows) == 0 || page.Rows[0].ID != admitted.Revision {
+		return false, err
 	}
-	return a.reportFinished(admitted, row.Text+remark, undoneBy)
+	a.notef("%s", term.Line(page.Rows[0].Text+remark))
+	if undoneBy != "" {
+		a.notef("To take that back: %s %s %s --undo", a.program(), undoneBy, term.ShortID(admitted.Task))
+	}
+	if a.json {
+		err = a.printJSON(admitted)
+	}
+	return true, err
 }

@@ -183,6 +183,28 @@ func followTask(ctx context.Context, c *client.Client, task event.ID, cursor str
 	return relayTask(ctx, c, request, t, send)
 }
 
+// glance is a transcript whose frames have no rows, for the overview. Streamed text causes no frame.
+type glance struct {
+	*transcript
+	sent progress
+	// far says that the task is on another machine, whose link must not make the whole page wait.
+	far bool
+}
+
+func (g *glance) frame(p progress) any {
+	p.Live = p.Live || g.far
+	clear(g.changed)
+	if !g.stale && p == g.sent {
+		return nil
+	}
+	g.sent = p
+	return g.flush(p)
+}
+
+func followGlance(ctx context.Context, c *client.Client, task event.ID, _ string, send sender) error {
+	return relayTask(ctx, c, wire.FollowRequest{Task: task}, &glance{transcript: newTranscript(projections.State{}), far: c.Machine() != ""}, send)
+}
+
 func olderRows(ctx context.Context, c *client.Client, request wire.RowsRequest) (taskFrame, error) {
 	page, err := client.Call(ctx, c, wire.GetRows, request)
 	t := newTranscript(projections.State{})

@@ -35,7 +35,7 @@ type mode interface {
 	occupied() bool
 
 	// prepare is called before each frame.
-	prepare(client.Link)
+	prepare()
 	// footer returns the bottom of the live region.
 	footer(client.Link) term.Frame
 	// complain reports a request that failed.
@@ -108,7 +108,7 @@ func (d *display) serve(signals context.Context) {
 		link, linkChanged := d.Client.Link()
 		var tick <-chan time.Time
 		if len(d.updates) == 0 && len(d.keyboard.Keys()) == 0 { // a burst is drawn once
-			d.mode.prepare(link)
+			d.mode.prepare()
 			d.draw(link)
 			if d.done() {
 				return
@@ -164,7 +164,7 @@ func (d *display) sayDetached() {
 
 // prepare asks the open questions, and takes the keyboard only while there is a
 // use for it. Another program in a pipeline may want it the rest of the time.
-func (d *display) prepare(client.Link) {
+func (d *display) prepare() {
 	d.ask(d.state.Questions())
 	d.listen()
 }

@@ -11,7 +11,7 @@ import (
 
 const menuRows = 8
 
-func (c *conversation) prepare(client.Link) {
+func (c *conversation) prepare() {
 	if c.picker == nil {
 		c.ask(c.state.Questions())
 	} else {

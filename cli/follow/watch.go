@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"taskhost/eventlog/event"
-	"taskhost/host/client"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -70,7 +69,7 @@ func (v *View) Answer(ctx context.Context, state projections.State, question eve
 func (o *oneQuestion) shows(event.ID) bool { return false }
 func (o *oneQuestion) farewell()           {}
 
-func (o *oneQuestion) prepare(client.Link) {
+func (o *oneQuestion) prepare() {
 	open := slices.DeleteFunc(o.state.Questions(), func(q projections.Question) bool { return q.ID != o.question })
 	o.leaving = o.leaving || len(open) == 0
 	o.ask(open)

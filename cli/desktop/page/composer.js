@@ -5,7 +5,7 @@ import { problem } from "./dialog.js";
 import { button, fill, h, icon, iconButton, Kept, reason } from "./dom.js";
 import { blank, DraftStore, inBox, isEmpty } from "./drafts.js";
 import { onLink, ready } from "./home.js";
-import { Suggestions } from "./suggest.js";
+import { isCommand, Suggestions } from "./suggest.js";
 
 /**
  * @typedef {object} Hooks
@@ -19,9 +19,6 @@ import { Suggestions } from "./suggest.js";
  * @property {string} [task]
  * @property {() => unknown} [stop]
  */
-
-/** Whether to show the draft as a command. This only affects the look: ParseTyped, in Go, decides what is sent. @param {string} text */
-const isCommand = (text) => /^!(?!\[)/.test(text);
 
 /** A send that takes longer than this is shown as on its way. */
 const slowSend = 400;

@@ -5,6 +5,9 @@ import { button, fill, h, newest } from "./dom.js";
 
 const most = 8;
 
+/** Whether to treat a draft as a command while it is typed. ParseTyped, in Go, decides what is sent. @param {string} text */
+export const isCommand = (text) => /^!(?!\[)/.test(text);
+
 /** @typedef {{task?: string, folder?: string, options?: Options}} Place */
 
 export class Suggestions {
@@ -49,4 +52,4 @@ export class Suggestions {
 }
 
 /** The /command or @file that a text ends in, or "". @param {string} text */
-const unfinishedWord = (text) => /^\/\S*$/.exec(text.slice(0, 200))?.[0] ?? (text.startsWith("!") ? "" : /(?<=^|\s)@\S*$/.exec(text.slice(-200))?.[0]) ?? "";
+const unfinishedWord = (text) => /^\/\S*$/.exec(text.slice(0, 200))?.[0] ?? (isCommand(text) ? "" : /(?<=^|\s)@\S*$/.exec(text.slice(-200))?.[0]) ?? "";
