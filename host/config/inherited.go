@@ -52,7 +52,7 @@ func (e Env) Umask() fs.FileMode {
 	return 0o022
 }
 
-// ample holds the limits that differ from one login to another. Above these values the difference is harmless.
+// ample holds the limits that differ from one login to another, each with a value that is enough for any command.
 var ample = map[string]uint64{"nofile": 4096, "nproc": 1024, "stack": 8 << 20, "core": 0}
 
 // Restrictions says what this process cannot give the children of the environment's client. See [Inherited.Shortfall].

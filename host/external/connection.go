@@ -1,7 +1,6 @@
 package external
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +35,6 @@ const (
 type connection struct {
 	target
 	link  *transport.Link
-	lines *lineReader
 	rpc   *rpc.Conn
 	trace *trace.Recorder
 	agent acpv1.InitializeResult
@@ -54,8 +52,7 @@ func (e *Engine) connect(ctx context.Context, caller config.Caller, t target, re
 	if err != nil {
 		return nil, wire.Errorf(wire.AgentFailed, "%s cannot start: %s", t.name, trace.Redact(secrets, err.Error()))
 	}
-	lines := &lineReader{in: bufio.NewReaderSize(&pacer{Reader: link, room: pipeSize()}, 64<<10)}
-	c := &connection{target: t, link: link, lines: lines, rpc: rpc.NewConn(lines, link), trace: recorder, ended: make(chan struct{})}
+	c := &connection{target: t, link: link, rpc: rpc.NewConn(&pacer{Reader: link, room: pipeSize()}, link), trace: recorder, ended: make(chan struct{})}
 	c.rpc.Tap, c.rpc.Junk = c.tap, c.junk
 	go func() {
 		defer close(c.ended)
@@ -90,13 +87,15 @@ func (c *connection) tap(outgoing bool, line []byte) {
 }
 
 // junk handles a line that is not a frame. One that is too long ends the connection, since it may be the answer that a turn waits for.
-func (c *connection) junk(line []byte, err error) {
+func (c *connection) junk(line []byte, err error) (frame []byte) {
 	if errors.Is(err, rpc.ErrTooLong) {
 		c.overlong.Store(true)
 		c.link.Close()
-		return
+		return nil
 	}
-	c.trace.Add(trace.Stdout, c.lines.recoverFrame(line, c.initialized))
+	stray, frame := recoverFrame(line, c.initialized)
+	c.trace.Add(trace.Stdout, stray)
+	return frame
 }
 
 func (c *connection) handle(r *rpc.Request) {

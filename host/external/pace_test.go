@@ -1,7 +1,6 @@
 package external
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"fmt"
@@ -82,7 +81,7 @@ func (c *counting) Emit(event.Data) error {
 func BenchmarkChunk(b *testing.B) {
 	task, c := new(counting), &connection{trace: new(trace.Recorder)}
 	c.session.Store(&session{connection: c, task: task, tools: tools.Open(task), ctx: context.Background()})
-	c.rpc = rpc.NewConn(&lineReader{in: bufio.NewReaderSize(bytes.NewReader(bytes.Repeat([]byte(chunkFrame), b.N)), 64<<10)}, io.Discard)
+	c.rpc = rpc.NewConn(bytes.NewReader(bytes.Repeat([]byte(chunkFrame), b.N)), io.Discard)
 	c.rpc.Tap = c.tap
 	b.ReportAllocs()
 	b.ResetTimer()

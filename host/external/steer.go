@@ -22,7 +22,7 @@ const steerGrace = time.Second
 type steering struct {
 	*session
 	request    acpv1.PromptRequest              // the latest steer
-	answered   <-chan answer[acpv1.SteerResult] // nil unless it is on its way
+	answered   <-chan answer[acpv1.SteerResult] // nil unless a steer waits for its answer
 	handedBack bool
 	told       event.ID // the queued steer that a notice has explained
 }
@@ -55,7 +55,7 @@ func (st *steering) offer() {
 	}
 }
 
-// takeAnswer handles the answer to a steer. Only a clear no lets it be sent as a prompt.
+// takeAnswer handles the answer to a steer. It may be sent again as a prompt only if the agent clearly refused it.
 func (st *steering) takeAnswer(a answer[acpv1.SteerResult]) {
 	_, refused := errors.AsType[*rpc.Error](a.err)
 	st.answered = nil
@@ -67,7 +67,7 @@ func (st *steering) takeAnswer(a answer[acpv1.SteerResult]) {
 	}
 }
 
-// end settles the steer that is on its way when the turn ends.
+// end waits a moment for the answer to a steer that was still open when the turn ended.
 func (st *steering) end() {
 	if st.answered == nil {
 		return

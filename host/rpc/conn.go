@@ -22,7 +22,8 @@ type Conn struct {
 	Tap func(outgoing bool, line []byte)
 	// Junk, if set before use, gets each line that is not JSON-RPC in place of
 	// the peer getting an error. A line that is too long comes cut, with [ErrTooLong].
-	Junk func(line []byte, err error)
+	// If it returns an end of the line, that is read as the next one.
+	Junk func(line []byte, err error) (rest []byte)
 	// Trusted, if set before use, lifts [MaxLine] from what is read. The host's
 	// answers need that: escaping can make a task's state six times as long as its text.
 	Trusted bool
@@ -101,9 +102,8 @@ func (c *Conn) readMessages(handle func(*Request)) error {
 			c.refuse(line, CodeInvalidRequest, err)
 			continue
 		}
-		line = bytes.TrimSpace(line)
-		if len(line) > 0 {
-			c.dispatch(line, handle)
+		for line = bytes.TrimSpace(line); len(line) > 0; {
+			line = c.dispatch(line, handle)
 		}
 		if err != nil {
 			return err
@@ -134,12 +134,13 @@ func (c *Conn) readLine() ([]byte, error) {
 	return pieces[0][:1<<10], ErrTooLong
 }
 
-func (c *Conn) dispatch(line []byte, handle func(*Request)) {
+// dispatch handles a line, and returns what [Conn.Junk] saved of it.
+func (c *Conn) dispatch(line []byte, handle func(*Request)) (rest []byte) {
 	line = bytes.TrimPrefix(line, []byte("\ufeff"))
 	// An answer goes straight to its caller, so that a long result is parsed only once.
 	// That skips the check for valid JSON, which a tap relies on.
 	if id := resultID(line); id != nil && c.Tap == nil && c.answered(id, line) {
-		return
+		return nil
 	}
 	var m message
 	if err := m.decode(line); err != nil {
@@ -147,15 +148,13 @@ func (c *Conn) dispatch(line []byte, handle func(*Request)) {
 		if json.Valid(line) {
 			code = CodeInvalidRequest
 		}
-		c.refuse(line, code, err)
-		return
+		return c.refuse(line, code, err)
 	}
 	if string(m.ID) == "null" {
 		m.ID = nil
 	}
 	if m.Method == "" && m.ID == nil && m.Error == nil {
-		c.refuse(line, CodeInvalidRequest, errors.New("message has neither a method nor an id"))
-		return
+		return c.refuse(line, CodeInvalidRequest, errors.New("message has neither a method nor an id"))
 	}
 	if c.Tap != nil {
 		c.Tap(false, line)
@@ -165,15 +164,16 @@ func (c *Conn) dispatch(line []byte, handle func(*Request)) {
 	} else {
 		c.answered(m.ID, line) // an answer that nobody waits for is dropped
 	}
+	return nil
 }
 
-func (c *Conn) refuse(line []byte, code int, err error) {
+func (c *Conn) refuse(line []byte, code int, err error) (rest []byte) {
 	if c.Junk != nil {
-		c.Junk(line, err)
-		return
+		return c.Junk(line, err)
 	}
 	// A failed write means that the stream has ended, which the next read reports.
 	_ = c.write(appendResponse(nil, []byte("null"), nil, Errorf(code, "%v", err)))
+	return nil
 }
 
 func (c *Conn) write(lines []byte) error {

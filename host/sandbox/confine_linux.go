@@ -62,9 +62,8 @@ func effectiveCapabilities() uint32 {
 	return sets[0].Effective
 }
 
-// dropCapabilities leaves root only its power over files, which mounts and
-// Landlock still bound, and anyone else nothing. No program can get more back,
-// because new privileges have been refused.
+// dropCapabilities takes away every capability, except that root keeps its power over files. Mounts and
+// Landlock still limit that. No program can get any back, because new privileges have been refused.
 func dropCapabilities() error {
 	var kept uint32
 	if os.Geteuid() == 0 {

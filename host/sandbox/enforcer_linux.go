@@ -32,7 +32,7 @@ func runHelper() {
 
 func enforcers() []*enforcer { return enforcersFor(landlockVersion()) }
 
-// enforcersFor returns the enforcers, best first, using no more of Landlock than one version has.
+// enforcersFor returns the enforcers, best first. They use only what that version of Landlock has.
 func enforcersFor(landlock int) []*enforcer {
 	return []*enforcer{
 		{name: "namespaces", level: Full, open: func(state string) (cell, error) { return openNamespaces(state, landlock) }},
@@ -47,8 +47,8 @@ func enforcersFor(landlock int) []*enforcer {
 }
 
 // supervisors keeps a supervisor for the latest layout. A supervisor confines
-// itself once, so a new layout needs a new one. A layout also changes when a
-// file in it is replaced, which is needed: Linux then drops the mount on that file.
+// itself once, so a new layout needs a new one. A layout also changes when a file
+// in it is replaced, because Linux then drops the mount on that file.
 type supervisors struct {
 	spawn func(channel *os.File) (proc.Supervisor, error)
 	setup confinement

@@ -47,8 +47,8 @@ type ruleset struct {
 // applyLandlock confines the calling thread. (Libraries confine every thread,
 // but the supervisor's others must stay free to end a tree.)
 //
-// Beside mounts, Landlock adds what a read-only mount lets through: connections
-// to Unix sockets and writes to named pipes. Alone, it enforces the whole layout.
+// With mounts, Landlock stops what a read-only mount lets through: connections to
+// Unix sockets and writes to named pipes. Without them, it enforces the whole layout.
 func applyLandlock(c confinement) error {
 	if c.Landlock < landlockRename {
 		return nil
@@ -97,7 +97,7 @@ func applyLandlock(c confinement) error {
 	return nil
 }
 
-// grantWhere grants rights on all at and below path whose access qualifies.
+// grantWhere grants rights on path and everything below it, wherever the access qualifies.
 // Landlock can only grant whole trees, so a folder that has an exception
 // somewhere below it is granted entry by entry.
 func (s *ruleset) grantWhere(rules layout, path string, rights uint64, qualifies func(access) bool) {

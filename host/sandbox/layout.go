@@ -18,7 +18,7 @@ type access int
 const (
 	readable access = iota
 	writable
-	protected // readable, and named so because it lies in something writable
+	protected // readable only, although it lies in something writable
 	hidden
 )
 
@@ -107,7 +107,7 @@ func followIfPresent(path string) string {
 	return files.RealPath(path)
 }
 
-// protect makes those of paths read-only that would be writable. Of a link, it protects both ends.
+// protect makes those of paths read-only that would be writable. If one is a link, it protects both the link and its target.
 func (l layout) protect(paths []string) layout {
 	var added layout
 	for _, path := range paths {
@@ -125,6 +125,7 @@ func (l layout) protect(paths []string) layout {
 	return append(l, added...).sorted()
 }
 
+// identify fills in which file is at each path.
 func (l layout) identify() layout {
 	for i := range l {
 		if info, err := os.Lstat(l[i].Path); err == nil {

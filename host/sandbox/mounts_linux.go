@@ -59,7 +59,7 @@ func arrangeMounts(rules layout) error {
 	return nil
 }
 
-// noCopy stands for the copy of a hidden folder, which gets an empty one in its place.
+// noCopy marks a hidden folder. It needs no copy, since an empty folder is mounted in its place.
 const noCopy = -1
 
 // openExact refuses a path with a link in it, since a running job could have put
@@ -123,8 +123,8 @@ func attach(tree int, path string) error {
 	return unix.MoveMount(tree, "", target, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
 }
 
-// mountEmpty hides a folder. Listing it fails, unless it is opened for something
-// inside: build tools list the folders above a project.
+// mountEmpty hides a folder behind an empty one that cannot be listed. If opened is set, something
+// visible will be mounted inside. Then it can be listed, because build tools list the folders above a project.
 func mountEmpty(folder string, opened bool) error {
 	mode := "mode=0111"
 	if opened {

@@ -142,7 +142,7 @@ func prove(e *enforcer) error {
 	return nil
 }
 
-// attempt is the probe itself. It returns each outcome that the policy does not allow for.
+// attempt is the probe itself. It describes each outcome that goes against the policy.
 func attempt(args []string) (wrong []string) {
 	top, mayWrite, address, namespace := args[0], args[1] == "true", args[2], args[4]
 	host, _ := strconv.Atoi(args[3])

@@ -81,7 +81,7 @@ func (p *proxy) serve(listener net.Listener) string {
 	return address.String()
 }
 
-// admit takes in what a policy says about the network.
+// admit applies a policy: it allows an agent's hosts, and forwards those of them that are on this machine's loopback.
 func (p *proxy) admit(policy *Policy, c cell) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -198,8 +198,8 @@ func Destination(u *url.URL) (host, address string, err error) {
 	return address, address, nil
 }
 
-// permit waits for the decision on a host. The question outlives a command
-// that gives up, so that its next attempt finds the answer.
+// permit waits for the decision on a host. If the command gives up, the question
+// stays open, so that the command's next attempt finds the answer.
 func (p *proxy) permit(ctx context.Context, host string) error {
 	p.mu.Lock()
 	own := slices.ContainsFunc(p.agent, func(pattern string) bool {
@@ -250,6 +250,3 @@ func (p *proxy) stopListening() {
 	}
 	clear(p.listeners)
 }
-
-// wait waits for the proxy's goroutines, once its life has ended and it has stopped listening.
-func (p *proxy) wait() { p.work.Wait() }

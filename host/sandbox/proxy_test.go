@@ -55,7 +55,7 @@ func exchange(t *testing.T, policy Policy, request string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer p.wait()
+	defer p.work.Wait()
 	defer p.stopListening()
 	defer end()
 	if _, password, found := strings.Cut(p.serve(listener), "taskhost:"); found {

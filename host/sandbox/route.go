@@ -47,8 +47,8 @@ func isLoopbackName(name string) bool {
 	return name == "localhost" || err == nil && ip.IsLoopback()
 }
 
-// dialer checks where a name leads at the moment of connecting. A person who
-// allows a name does not mean this machine's own services, or a cloud's metadata.
+// dialer checks where a name leads at the moment of connecting. A person who allows
+// a name does not mean to allow this machine's own services, or a cloud's metadata.
 func (r route) dialer() *net.Dialer {
 	dialer := &net.Dialer{Timeout: dialTimeout}
 	name, _, _ := net.SplitHostPort(r.address)

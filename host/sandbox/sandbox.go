@@ -25,7 +25,7 @@ type enforcer struct {
 	open func(state string) (cell, error)
 }
 
-// cell is an enforcer's hold on one task. Its methods are called one at a time,
+// cell is what an enforcer keeps for one task. Its methods are called one at a time,
 // except that what starter returns may be called at any time.
 type cell interface {
 	// starter returns the function that starts commands under a layout.
@@ -62,7 +62,7 @@ type Sandbox struct {
 	cell     cell
 	proxyURL string
 	stale    bool     // something outside may have changed what the fields below describe
-	planned  *Policy  // what caches and nested were made for
+	planned  *Policy  // the policy that caches and nested were worked out for
 	nested   []string // see findProtected
 	caches   cachePlan
 }
@@ -288,7 +288,7 @@ func (s *Sandbox) Close() {
 		s.closeCell()
 		_ = os.Remove(s.TempDir()) // only if it is empty
 	}
-	s.proxy.wait()
+	s.proxy.work.Wait()
 }
 
 func (s *Sandbox) closeCell() {

@@ -29,7 +29,7 @@ import (
 const (
 	// exitGrace is how long an agent has to leave by itself once its input closes.
 	exitGrace = 500 * time.Millisecond
-	// drainGrace ends the reading of output that a process outside the tree holds open.
+	// drainGrace is how long output is still read after the tree has gone. A process outside the tree may hold the pipe open.
 	drainGrace = 5 * time.Second
 	stderrTail = 4 << 10
 )

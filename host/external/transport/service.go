@@ -50,7 +50,7 @@ func receiveJSON(p Pipe, value any) error {
 	return json.Unmarshal(frame, value)
 }
 
-// relay never waits for the agent while it receives, or it would not notice that the bridge has gone.
+// relay passes frames both ways. Its loop that receives never waits for the agent, or it would not notice that the bridge has gone.
 func relay(bridge Pipe, link *Link) {
 	unread := make(chan []byte, maxUnread)
 	var relays sync.WaitGroup
