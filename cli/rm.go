@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"taskhost/cli/term"
 	"taskhost/host/client"
+	"taskhost/host/remote"
 	"taskhost/host/wire"
 	"taskhost/projections"
 )
@@ -116,6 +118,15 @@ func (a *app) remove(ctx context.Context, c *client.Client, tasks []projections.
 	}
 	for _, path := range left.Worktrees {
 		a.notef("The worktree %s was kept: it has unsaved work, or another task is in it.", term.Line(path))
+	}
+	if len(left.Removal) > 0 {
+		a.notef("When you no longer need that work, remove it with:")
+	}
+	for _, command := range left.Removal {
+		for i, word := range command {
+			command[i] = remote.Quote(term.Safe(word))
+		}
+		a.notef("  %s", strings.Join(command, " "))
 	}
 	if len(left.Kept) > 0 {
 		return fmt.Errorf("these tasks were used after they were listed, and were kept: %s", left.Kept)

@@ -8,6 +8,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/sandbox"
 	"taskhost/host/wire"
+	"taskhost/host/workspace/worktree"
 	"taskhost/projections"
 )
 
@@ -48,7 +49,10 @@ func (c Tasks) DeleteMany(ctx context.Context, r wire.DeleteRequest) (result wir
 			worktrees = append(worktrees, state.Worktree)
 		}
 	}
-	result.Worktrees = c.dropWorktrees(worktrees...)
+	for _, kept := range c.dropWorktrees(worktrees...) {
+		result.Worktrees = append(result.Worktrees, kept.Path)
+		result.Removal = append(result.Removal, worktree.RemovalCommands(kept)...)
+	}
 	h.checkpoints.DropIdle()
 	result.Backups, err = h.log.Backups()
 	if err != nil {

@@ -167,9 +167,9 @@ func (c *Client) measureInterrupted() {
 	}
 }
 
-// dropWorktrees removes the worktrees of tasks that are gone. It returns the
-// paths of those that it kept, because they hold unsaved work or another task.
-func (c *Client) dropWorktrees(all ...*event.Worktree) (kept []string) {
+// dropWorktrees removes the worktrees of tasks that are gone. It returns
+// those that it kept, because they hold unsaved work or another task.
+func (c *Client) dropWorktrees(all ...*event.Worktree) (kept []*event.Worktree) {
 	all = slices.DeleteFunc(all, func(w *event.Worktree) bool { return !c.host.ownsWorktree(w) })
 	if len(all) == 0 {
 		return nil
@@ -184,8 +184,8 @@ func (c *Client) dropWorktrees(all ...*event.Worktree) (kept []string) {
 		if err != nil {
 			c.host.logger.Warn("a worktree was not removed", "path", w.Path, "error", err)
 		}
-		if keep && !slices.Contains(kept, w.Path) {
-			kept = append(kept, w.Path)
+		if keep && !slices.ContainsFunc(kept, func(other *event.Worktree) bool { return other.Path == w.Path }) {
+			kept = append(kept, w)
 		}
 	}
 	return kept

@@ -210,6 +210,8 @@ type DeleteResult struct {
 	Backups []string   `json:"backups,omitempty"` // files
 	// Worktrees were kept, because they have unsaved work or another task is in them.
 	Worktrees []string `json:"worktrees,omitempty"`
+	// Removal holds the commands, each with its arguments, that would remove those worktrees all the same.
+	Removal [][]string `json:"removal,omitempty"`
 }
 
 // MCPServer says how to reach an MCP server: by Command or by URL.

@@ -940,6 +940,7 @@ declare namespace wire {
     tasks?: string[];
     backups?: string[];
     worktrees?: string[];
+    removal?: string[][];
   }
   interface Device {
     id: string;
