@@ -162,3 +162,18 @@ func FuzzAGapLiesBetweenThePointersAndTheCells(f *testing.F) {
 		}
 	})
 }
+
+func TestTheBlocksOfTheSearchIndexShareTheirPages(t *testing.T) {
+	f := newFixture(t)
+	var words strings.Builder
+	for i := range 40_000 {
+		fmt.Fprint(&words, "w", i, " ")
+	}
+	f.turn(words.String(), "ok")
+	ok(t, f.Tidy(t.Context()))
+	var blocks, pages int
+	must(f.db.one(`SELECT sum(ncell), count(*) FROM dbstat WHERE name = 'search_0_data' AND pagetype = 'leaf'`, nil, &blocks, &pages))
+	if blocks < 4*pages {
+		t.Errorf("%d blocks take %d b-tree pages", blocks, pages)
+	}
+}

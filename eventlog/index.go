@@ -17,6 +17,11 @@ func (s shard) table() string { return fmt.Sprint("search_", int64(s)) }
 // shard. Deleting a task rewrites its shard, and a search may read them all.
 const defaultShardSize = 4 << 20
 
+// shardLeafSize is the size of the blocks that FTS5 stores. With the log's pages of 2 KiB, all but about
+// 230 bytes of such a block fill two overflow pages, so many blocks share one b-tree page. With FTS5's
+// default, each block has a b-tree page of its own, and [Log.wipe] has five times as many pages to rewrite.
+const shardLeafSize = 4320
+
 // shardOf returns the shard that covers a task, if there is one yet.
 func (d *db) shardOf(task int64) (s shard, found bool, err error) {
 	found, err = d.one(`SELECT first FROM search_shards WHERE first <= ? ORDER BY first DESC LIMIT 1`, []any{task}, &s)
@@ -45,8 +50,8 @@ func (w *writer) createShard(s shard) error {
 	// FTS5's own merges would hold up a commit for tens of milliseconds. See [Log.mergeShard].
 	return w.script(fmt.Sprintf(`
 		CREATE VIRTUAL TABLE %[1]s USING fts5 (words, content = '', contentless_delete = 1, tokenize = 'ascii');
-		INSERT INTO %[1]s (%[1]s, rank) VALUES ('automerge', 0), ('deletemerge', 0);
-		INSERT INTO search_shards VALUES (%[2]d, %[2]d, 0)`, s.table(), s))
+		INSERT INTO %[1]s (%[1]s, rank) VALUES ('automerge', 0), ('deletemerge', 0), ('pgsz', %[3]d);
+		INSERT INTO search_shards VALUES (%[2]d, %[2]d, 0)`, s.table(), s, shardLeafSize))
 }
 
 // entry is a row's words in the index. One with no words is not in it.
