@@ -91,12 +91,12 @@ linters:
         eventlog:
           list-mode: lax
           files: ["**/eventlog/*.go", "!$test"]
-          allow: [taskhost/eventlog/, taskhost/migrations, taskhost/projections]
+          allow: [taskhost/eventlog/, taskhost/migrations, taskhost/projections, taskhost/host/wake]
           deny: *ours
         transport:
           list-mode: lax
           files: ["**/host/ipc/**", "**/host/rpc/*.go", "!$test"]
-          allow: [taskhost/eventlog/json, taskhost/host/fault]
+          allow: [taskhost/eventlog/json, taskhost/host/fault, taskhost/host/wake]
           deny: *ours
         contracts:
           list-mode: lax
@@ -106,7 +106,7 @@ linters:
         client:
           list-mode: lax
           files: ["**/host/client/**", "!$test"]
-          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/wire, taskhost/host/rpc, taskhost/host/ipc, taskhost/host/bundle, taskhost/host/config, taskhost/host/remote]
+          allow: [taskhost/eventlog/json, taskhost/eventlog/event, taskhost/projections, taskhost/host/wire, taskhost/host/rpc, taskhost/host/ipc, taskhost/host/bundle, taskhost/host/config, taskhost/host/remote, taskhost/host/wake]
           deny: *ours
         tools:
           list-mode: lax

@@ -91,7 +91,7 @@ func openTask(text string) (*eventlog.Reader, event.ID, error) {
 	if err != nil {
 		return nil, event.ID{}, err
 	}
-	active, err := account.Active(p.Data)
+	accounts, err := account.Load(p.Data)
 	if err != nil {
 		return nil, event.ID{}, err
 	}
@@ -101,7 +101,7 @@ func openTask(text string) (*eventlog.Reader, event.ID, error) {
 	} else if err != nil {
 		return nil, event.ID{}, err
 	}
-	task, err := log.Resolve(active, text)
+	task, err := log.Resolve(accounts.Active, text)
 	if err != nil {
 		return nil, event.ID{}, errors.Join(err, log.Close())
 	}
@@ -112,12 +112,7 @@ var errEnough = errors.New("read far enough")
 
 // each calls fn with every single event after a revision, until it returns [errEnough].
 func (r *replaying) each(ctx context.Context, after int64, fn func(event.Event) error) error {
-	err := r.log.Read(r.task, after, func(e event.Event) error {
-		if r.until != 0 && e.Revision > r.until {
-			return errEnough
-		}
-		return cmp.Or(ctx.Err(), fn(e))
-	})
+	err := r.log.Read(r.task, after, r.until, func(e event.Event) error { return cmp.Or(ctx.Err(), fn(e)) })
 	if errors.Is(err, errEnough) {
 		return nil
 	}

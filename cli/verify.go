@@ -66,7 +66,7 @@ It only reads, and works with or without a host. --rebuild needs a host.`,
 }
 
 func (a *app) rebuild(ctx context.Context, log *eventlog.Reader, progress *term.Progress) error {
-	tasks, err := log.Tasks("")
+	tasks, err := log.Tasks()
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 
 // Entry is an event before it has a revision.
 type Entry struct {
-	// Receipt is a client's, and is recorded for [Reader.Lookup]. If zero, the log mints one.
+	// Receipt is set if a client minted it, and [Reader.Lookup] then finds it. Otherwise the log mints one.
 	Receipt event.ID
 	Data    event.Data
 }
@@ -215,7 +215,7 @@ func (c *change) oneRow() bool {
 }
 
 // A task's state is stored again once the events since the last time weigh more
-// than it does. That spreads its cost over them, and loading folds only a short tail.
+// than the state does. So storing it costs little for each event, and loading a task folds few events.
 const (
 	rowWeight      = 128
 	minStateWeight = 64 << 10
@@ -258,10 +258,17 @@ func (c *change) storeHistory(w *writer) error {
 			return fmt.Errorf("payload: %w", err)
 		}
 	}
-	if err := w.putEvents(c.n, c.events); err != nil {
-		return err
+	for stretch := range stretches(c.events) {
+		if err := w.putStretch(c.n, stretch); err != nil {
+			return err
+		}
 	}
-	return w.putRows(c.n, c.rows)
+	for _, row := range c.rows {
+		if err := w.putRow(c.n, row); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *change) publish() {
@@ -276,7 +283,7 @@ func (c *change) publish() {
 	t.stored.unindexed += len(c.rows)
 	if state.Run == nil || !c.onlyDeltas && slices.ContainsFunc(c.events, endsRun) || t.stored.unindexed >= indexRows {
 		t.stored.unindexed = 0
-		signal(l.untidy)
+		l.untidy.Ring()
 	}
 }
 

@@ -27,7 +27,7 @@ func TestDamageStaysInItsTask(t *testing.T) {
 				t.Fatalf("opening gave %v", err)
 			}
 			seen := 0
-			if err := f.Read(bad, 0, func(event.Event) error { seen++; return nil }); seen < 2 || !errors.Is(err, ErrDamaged) {
+			if err := f.Read(bad, 0, 0, func(event.Event) error { seen++; return nil }); seen < 2 || !errors.Is(err, ErrDamaged) {
 				t.Errorf("read %d events, then %v", seen, err)
 			}
 			must(f.Task(good)).Release()

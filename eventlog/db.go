@@ -29,7 +29,7 @@ const (
 	pendingUpkeep   // only packing or indexing is behind
 )
 
-// A key holds a task's number above its revision.
+// A key has a task's number in its high bits, and a revision in its low ones.
 const (
 	revisionBits = 32
 	maxRevision  = 1<<revisionBits - 1
@@ -51,7 +51,7 @@ func openPool(path, mode string) (*sql.DB, error) {
 	return sql.Open("sqlite", uri.String())
 }
 
-// db runs statements, each prepared once. They take no context: all are short.
+// db runs statements, each prepared once. They take no context, because all of them are short.
 type db struct {
 	on interface {
 		PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
@@ -59,39 +59,28 @@ type db struct {
 	// onCorrupt, if set, is called when SQLite finds a damaged page.
 	onCorrupt func()
 
-	mu       sync.Mutex
-	prepared map[string]*sql.Stmt
+	prepared sync.Map // a *sql.Stmt for each query
 }
 
 func (d *db) prepare(query string) (*sql.Stmt, error) {
-	d.mu.Lock()
-	stmt := d.prepared[query]
-	d.mu.Unlock()
-	if stmt != nil {
-		return stmt, nil
+	if stmt, known := d.prepared.Load(query); known {
+		return stmt.(*sql.Stmt), nil
 	}
 	stmt, err := d.on.PrepareContext(context.Background(), query)
 	if err != nil {
 		return nil, err
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if first := d.prepared[query]; first != nil {
-		return first, stmt.Close()
+	if first, raced := d.prepared.LoadOrStore(query, stmt); raced {
+		return first.(*sql.Stmt), stmt.Close()
 	}
-	if d.prepared == nil {
-		d.prepared = map[string]*sql.Stmt{}
-	}
-	d.prepared[query] = stmt
 	return stmt, nil
 }
 
-func (d *db) close() error {
-	var errs []error
-	for _, stmt := range d.prepared {
-		errs = append(errs, stmt.Close())
+func (d *db) close() (err error) {
+	for _, stmt := range d.prepared.Range {
+		err = errors.Join(err, stmt.(*sql.Stmt).Close())
 	}
-	return errors.Join(errs...)
+	return err
 }
 
 // noteCorrupt passes on an error, with advice if it is about a damaged page.

@@ -44,7 +44,7 @@ func (l *Log) markDeleted(task ref) error {
 		t.stored.deleted = true
 		t.setGone()
 	}
-	signal(l.untidy)
+	l.untidy.Ring()
 	return nil
 }
 
@@ -62,7 +62,7 @@ func (l *Log) discard(n int64) {
 	if err != nil {
 		l.opts.Logger.Warn("a staged task stays until the next start", "error", err)
 	}
-	signal(l.untidy)
+	l.untidy.Ring()
 }
 
 // A scrub waits up to readersLimit for another program to stop reading, and tries again every readersRetry.

@@ -65,7 +65,7 @@ func TestRelativesAreFoundAcrossForksOfForks(t *testing.T) {
 	fork := func(from event.ID) event.ID {
 		stage := f.Stage(event.NewID(), "me")
 		defer stage.Close()
-		ok(t, errors.Join(f.Read(from, 0, stage.Add), stage.Append(event.ID{}, &event.TaskCopied{From: from})))
+		ok(t, errors.Join(f.Read(from, 0, 0, stage.Add), stage.Append(event.ID{}, &event.TaskCopied{From: from})))
 		return must(stage.Finish()).Task
 	}
 	delegate := func(parent event.ID) event.ID {

@@ -76,7 +76,7 @@ func (f *fixture) turn(prompt string, reply ...string) event.ID {
 }
 
 func (f *fixture) events(id event.ID, after int64) (events []event.Event, err error) {
-	err = f.Read(id, after, func(e event.Event) error {
+	err = f.Read(id, after, 0, func(e event.Event) error {
 		events = append(events, e)
 		return nil
 	})

@@ -13,6 +13,7 @@ import (
 	"modernc.org/sqlite"
 
 	"taskhost/eventlog/event"
+	"taskhost/host/wake"
 	"taskhost/projections"
 )
 
@@ -48,8 +49,8 @@ type Log struct {
 	loaded    map[event.ID]*Task
 
 	pace    *rate.Limiter // of the commits that nobody waits for
-	emitted chan struct{} // the queue has events that nobody waits for
-	untidy  chan struct{} // a task has gone idle
+	emitted wake.Bell     // the queue has events that nobody waits for
+	untidy  wake.Bell     // a task has gone idle
 }
 
 // Open opens or creates a log, migrating it if it is older than this build.
@@ -58,7 +59,7 @@ func Open(ctx context.Context, path string, opts Options) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, _ = sqlite.Fdatasync(true) // as durable and cheaper, where the system has it
+	_, _ = sqlite.Fdatasync(true) // Where the system has it, this is as durable as fsync and cheaper.
 	pool, err := openPool(path, "rw")
 	if err != nil {
 		return nil, errors.Join(err, files.main.Close())
@@ -71,7 +72,7 @@ func Open(ctx context.Context, path string, opts Options) (*Log, error) {
 	}
 	l := &Log{
 		opts: opts, pace: rate.NewLimiter(commitsPerSecond, commitBurst), pool: pool, loaded: map[event.ID]*Task{},
-		emitted: make(chan struct{}, 1), untidy: make(chan struct{}, 1),
+		emitted: wake.NewBell(), untidy: wake.NewBell(),
 	}
 	files.onLost = opts.OnLost
 	l.w.files, l.w.shardSize, l.w.onCorrupt = files, defaultShardSize, l.suspectDamage
@@ -80,7 +81,7 @@ func Open(ctx context.Context, path string, opts Options) (*Log, error) {
 	}
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	l.stop = stop
-	// The first read opens a connection. This one does so while the first client connects.
+	// The first read has to open a connection. This one does that while the first client is connecting.
 	l.goroutines.Go(func() { _, _, _ = l.find(event.ID{}) })
 	l.goroutines.Go(func() { l.commitEmitted(background) })
 	l.goroutines.Go(func() { l.keepTidy(background) })
@@ -184,15 +185,8 @@ func (l *Log) Pending() (tasks []event.ID, err error) {
 	return tasks, err
 }
 
-// pending lists, oldest first, the tasks whose summaries.pending is from 1 up to a value.
+// pending lists, oldest first, the tasks that need recovery. With [pendingUpkeep] it adds those that need only upkeep.
 func (d *db) pending(upTo int) ([]event.ID, error) {
 	return ids(d, `SELECT id FROM summaries INDEXED BY summaries_pending JOIN tasks ON n = task
 		WHERE pending AND pending <= ? AND status = 0 AND damage IS NULL ORDER BY task`, upTo)
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

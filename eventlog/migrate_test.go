@@ -66,7 +66,7 @@ func TestAReleasedDatabaseWithADamagedPageIsStillMigrated(t *testing.T) {
 			f := &fixture{must(Open(t.Context(), path, Options{})), t}
 			defer func() { ok(t, f.Close()) }()
 			failed := 0
-			tasks := must(f.Tasks(""))
+			tasks := must(f.Tasks())
 			for _, id := range tasks {
 				if _, err := f.events(id, 0); err != nil {
 					failed++

@@ -20,22 +20,14 @@ const (
 	pageBytes  = 256 << 10
 )
 
-// Read calls fn with each of a task's events after a revision, in bounded memory.
-func (r *Reader) Read(task event.ID, after int64, fn func(event.Event) error) error {
-	return r.scanTask(task, span{after, maxRevision, false}, fn)
+// Read calls fn with each of a task's events after one revision and up to another, in bounded memory.
+// If until is 0, it reads to the end.
+func (r *Reader) Read(task event.ID, after, until int64, fn func(event.Event) error) error {
+	return r.scanTask(task, span{after, until, false}, fn)
 }
 
-// ReadUntil is [Reader.Read] from the start, up to and including a revision.
-func (r *Reader) ReadUntil(task event.ID, until int64, fn func(event.Event) error) error {
-	return r.scanTask(task, span{0, until, false}, fn)
-}
-
-// ReadMerged is [Reader.Read] up to and including a revision, or to the end
-// if that is 0, with adjacent deltas merged.
+// ReadMerged is [Reader.Read] with adjacent deltas merged.
 func (r *Reader) ReadMerged(task event.ID, after, until int64, fn func(event.Event) error) error {
-	if until <= 0 {
-		until = maxRevision
-	}
 	return r.scanTask(task, span{after, until, true}, fn)
 }
 
@@ -43,6 +35,9 @@ func (r *Reader) scanTask(id event.ID, q span, fn func(event.Event) error) error
 	task, _, err := r.find(id)
 	if err != nil {
 		return err
+	}
+	if q.until <= 0 {
+		q.until = maxRevision
 	}
 	return r.scan(task, q, fn)
 }

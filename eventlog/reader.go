@@ -107,9 +107,9 @@ func (r *Reader) Resolve(account, text string) (event.ID, error) {
 	return event.ParseID(ids[0])
 }
 
-// Tasks lists an account's tasks, oldest first. If account is empty, it lists those of all accounts.
-func (r *Reader) Tasks(account string) ([]event.ID, error) {
-	return ids(&r.db, `SELECT id FROM tasks WHERE status = 0 AND ? IN ('', account) ORDER BY n`, account)
+// Tasks lists the tasks of all accounts, oldest first.
+func (r *Reader) Tasks() ([]event.ID, error) {
+	return ids(&r.db, `SELECT id FROM tasks WHERE status = 0 ORDER BY n`)
 }
 
 func ids(d *db, query string, args ...any) ([]event.ID, error) {

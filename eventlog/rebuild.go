@@ -155,7 +155,7 @@ func (r *refolding) finish() error {
 	t.stored = stored{}
 	t.forgetRecent()
 	t.state.Store(&r.state)
-	signal(l.untidy)
+	l.untidy.Ring()
 	return nil
 }
 

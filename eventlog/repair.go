@@ -36,7 +36,7 @@ type repairState struct {
 func (l *Log) suspectDamage() {
 	if !l.repair.elsewhere.Load() {
 		l.repair.suspect.Store(true)
-		signal(l.untidy)
+		l.untidy.Ring()
 	}
 }
 
@@ -80,7 +80,7 @@ func (l *Log) Repair(ctx context.Context) error {
 	}
 	l.repair.done.Add(1)
 	var failures []error
-	tasks, err := l.Tasks("")
+	tasks, err := l.Tasks()
 	for _, id := range tasks {
 		// This is not cancelled, because a task that is in memory would stay without its timeline.
 		if err := l.rebuild(id); !errors.Is(err, ErrDamaged) && !errors.Is(err, ErrDeleted) {

@@ -35,10 +35,7 @@ func (r *Reader) state(task ref) (*projections.State, error) {
 			state = new(projections.State)
 		}
 	}
-	err = r.scan(task, span{state.Cursor.Revision, maxRevision, true}, func(e event.Event) error {
-		state.Apply(e, nil)
-		return nil
-	})
+	err = r.advance(task, state, maxRevision)
 	if err == nil && state.Cursor.Revision == 0 {
 		err = damaged(task.id, 1, errors.New("it has no events"))
 	}
@@ -47,19 +44,23 @@ func (r *Reader) state(task ref) (*projections.State, error) {
 
 // SnapshotAt returns a task as it stood at a revision, with up to limit of its newest settled rows.
 func (r *Reader) SnapshotAt(id event.ID, revision int64, limit int) (projections.Snapshot, error) {
-	var s projections.Snapshot
+	state := new(projections.State)
 	task, _, err := r.find(id)
-	if err != nil {
-		return s, err
+	if err == nil {
+		err = r.advance(task, state, revision)
 	}
-	err = r.scan(task, span{0, revision, true}, func(e event.Event) error {
-		s.State.Apply(e, nil)
+	if err != nil {
+		return projections.Snapshot{}, err
+	}
+	return r.snapshot(task, state, limit)
+}
+
+// advance applies a task's events to its state, up to a revision.
+func (r *Reader) advance(task ref, state *projections.State, until int64) error {
+	return r.scan(task, span{state.Cursor.Revision, until, true}, func(e event.Event) error {
+		state.Apply(e, nil)
 		return nil
 	})
-	if err != nil {
-		return s, err
-	}
-	return r.snapshot(task, &s.State, limit)
 }
 
 // snapshot leaves out the rows that are open in state, even if they have settled since.

@@ -154,7 +154,7 @@ func (s *Stage) Finish() (*projections.State, error) {
 	if l.opts.OnSummary != nil {
 		l.opts.OnSummary(s.account, s.state.Summary())
 	}
-	signal(l.untidy)
+	l.untidy.Ring()
 	return &s.state, nil
 }
 

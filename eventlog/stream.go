@@ -11,7 +11,7 @@ import (
 // so do all that follow: the log never holds the later half of a reply without
 // the earlier. It is safe for concurrent use.
 //
-// An event belongs to the log once it is passed, and has its payloads' bytes taken out.
+// The caller must not change an event that it has passed. The log takes the bytes out of its payloads.
 type Stream struct {
 	task   *Task
 	failed func(error)
@@ -62,27 +62,36 @@ func (s *Stream) Emit(data event.Data) error {
 		// That takes 17% off a delta's latency; see docs/performance.md.
 		runtime.Gosched()
 	} else {
-		signal(l.emitted)
+		l.emitted.Ring()
 	}
 	return nil
 }
 
 // Append commits entries together, after everything queued before them.
 func (s *Stream) Append(entries ...Entry) ([]event.Event, error) {
-	events, requests := make([]event.Event, 0, len(entries)), make([]request, len(entries))
-	for i, entry := range entries {
-		payloads, err := prepare(entry.Data)
-		if err != nil {
-			return nil, err
-		}
-		requests[i] = request{entry, payloads, s, &events}
-	}
-	s.task.log.enqueue(requests...)
-	s.task.log.flush()
-	if err := s.Err(); err != nil {
+	events, err := s.task.log.AppendTogether([]*Stream{s}, [][]Entry{entries})
+	if err != nil {
 		return nil, err
 	}
-	return events, nil
+	return events[0], nil
+}
+
+// AppendTogether commits entries to several streams in one transaction, and returns each stream's events.
+func (l *Log) AppendTogether(streams []*Stream, entries [][]Entry) ([][]event.Event, error) {
+	events := make([][]event.Event, len(streams))
+	var requests []request
+	for i, stream := range streams {
+		for _, entry := range entries[i] {
+			payloads, err := prepare(entry.Data)
+			if err != nil {
+				return nil, err
+			}
+			requests = append(requests, request{entry, payloads, stream, &events[i]})
+		}
+	}
+	l.enqueue(requests...)
+	l.flush()
+	return events, streams[0].Err() // A failed commit fails every stream in it.
 }
 
 // Entries wraps events whose receipts the log is to mint.

@@ -9,6 +9,7 @@ import (
 
 	"taskhost/eventlog/event"
 	"taskhost/eventlog/json"
+	"taskhost/host/wake"
 	"taskhost/projections"
 )
 
@@ -29,19 +30,19 @@ type Task struct {
 	mu        sync.Mutex
 	ref       ref // n is 0 until the first commit, and is then fixed
 	recent    recent
-	committed chan struct{} // closed by the next commit; nil if nobody waits
+	committed wake.Signal
 	gone      bool
 }
 
 // stored is the writer's record of a task.
 type stored struct {
-	pending   bool     // as in the summaries table
+	pending   bool     // the summaries table marks it as needing recovery
 	deleted   bool     // no more events are accepted
 	lastDelta event.ID // the last event's receipt, if that is a delta minted by this process
 	unsaved   int      // the weight of the events since the stored state
 	stateSize int
 	unindexed int     // the rows settled since upkeep was last woken
-	change    *change // of the commit being put together
+	change    *change // what the commit that is being put together does to it
 }
 
 // Create returns a new task, which exists once its first events commit. Release it after use.
@@ -132,7 +133,7 @@ func (t *Task) Release() {
 	l := t.log
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	// The check and the release are one step. Otherwise two users that leave at once would each expect the other to flush.
+	// The check and the release are under one lock. Otherwise two users that leave at once would each expect the other to flush.
 	for t.users == 1 && t.emitted.Swap(false) {
 		l.mu.Unlock()
 		l.flush()
@@ -166,15 +167,7 @@ func (t *Task) publish(n int64, state *projections.State, events []event.Event) 
 	}
 	t.state.Store(state)
 	t.recent.add(events)
-	t.wake()
-}
-
-// wake is called with t.mu held.
-func (t *Task) wake() {
-	if t.committed != nil {
-		close(t.committed)
-		t.committed = nil
-	}
+	t.committed.Announce()
 }
 
 // Tail returns a page of the events after a revision, which must not be
@@ -188,10 +181,7 @@ func (t *Task) Tail(after int64, merge bool) ([]event.Event, <-chan struct{}, er
 		return nil, nil, deleted(task.id)
 	case after >= head:
 		defer t.mu.Unlock()
-		if t.committed == nil {
-			t.committed = make(chan struct{})
-		}
-		return nil, t.committed, nil
+		return nil, t.committed.Next(), nil
 	}
 	events := t.recent.after(after)
 	t.mu.Unlock()
@@ -216,7 +206,7 @@ func (t *Task) setGone() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.gone, t.recent = true, recent{}
-	t.wake()
+	t.committed.Announce()
 }
 
 func (t *Task) isGone() bool {

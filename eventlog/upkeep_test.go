@@ -183,7 +183,7 @@ func TestNothingIsAcknowledgedOnceTheFilesAreLost(t *testing.T) {
 			logs.Same(t, "calls of OnLost", told, 1)
 			task.Release()
 			f.reopen()
-			logs.Same(t, "tasks", len(must(f.Tasks(""))), c.tasks)
+			logs.Same(t, "tasks", len(must(f.Tasks())), c.tasks)
 			if c.tasks == 2 {
 				logs.Same(t, "the last acknowledged title", must(f.State(task.ID())).Title, "only in the WAL")
 			}

@@ -42,7 +42,7 @@ func (r *Reader) Verify(ctx context.Context, found func(Problem), progress func(
 	if err := r.verifyFile(ctx, found); err != nil {
 		return done, err
 	}
-	tasks, err := r.Tasks("")
+	tasks, err := r.Tasks()
 	if err != nil {
 		return done, err
 	}

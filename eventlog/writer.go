@@ -31,7 +31,7 @@ func (w *writer) script(statements string) error {
 	return w.noteCorrupt(err)
 }
 
-// setDurable chooses whether commits are synced, or only checkpoints. SQLite
+// setDurable chooses whether every commit is synced, or only each checkpoint. SQLite
 // refuses the change inside a transaction.
 func (w *writer) setDurable(durable bool) error {
 	if durable == w.durable {
@@ -95,16 +95,6 @@ func storageError(err error) error {
 // longOutput is the size from which a tool's output is stored as a payload.
 const longOutput = 4 << 10
 
-// putEvents stores events, a row for each stretch.
-func (w *writer) putEvents(task int64, events []event.Event) error {
-	for stretch := range stretches(events) {
-		if err := w.putStretch(task, stretch); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // putStretch stores a stretch of deltas, or any other single event, as one row.
 func (w *writer) putStretch(task int64, stretch []event.Event) error {
 	first, last := stretch[0], stretch[len(stretch)-1]
@@ -163,7 +153,8 @@ func fold(state *projections.State, events []event.Event) (rows []settledRow) {
 			if row.Open {
 				return
 			}
-			// Streamed text has the time of what ended it, unless that is a delta, whose time depends on merging.
+			// Streamed text has no time of its own, so it takes that of the event that ended it.
+			// A delta's time is not used, because it depends on how deltas were merged.
 			at := row.Time
 			if at.IsZero() && event.DeltaOf(e.Data) == nil {
 				at = e.Time
@@ -172,15 +163,6 @@ func fold(state *projections.State, events []event.Event) (rows []settledRow) {
 		})
 	}
 	return rows
-}
-
-func (w *writer) putRows(task int64, rows []settledRow) error {
-	for _, row := range rows {
-		if err := w.putRow(task, row); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (w *writer) putRow(task int64, row settledRow) error {

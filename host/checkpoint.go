@@ -22,7 +22,7 @@ func (l taskLog) State() *projections.State { return l.log.State() }
 func (l taskLog) Append(data ...event.Data) error {
 	_, err := l.log.Append(eventlog.Entries(data...)...)
 	if errors.Is(err, eventlog.ErrDeleted) {
-		return nil // it must not hold up the other tasks in its folder
+		return nil // A deleted task must not hold up the other tasks in its folder.
 	}
 	return err
 }
@@ -73,7 +73,7 @@ func (h *Host) recoverTasks(pending []event.ID) {
 				_, _ = stored.Append(eventlog.Entries(notice)...) // on a full disk, the file is safe all the same
 			}
 			if stored.State().HasWorktree() {
-				h.unmeasured.Store(id, true)
+				h.unmeasured.add(id)
 			}
 		}
 	}

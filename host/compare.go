@@ -57,7 +57,7 @@ const laneMessageRevision = 3
 func (c Messages) startLanes(receipt event.ID, n wire.NewTask, messages []*event.MessageAdmitted) (event.Event, error) {
 	started := &event.ComparisonStarted{Comparison: receipt}
 	var lanes []*task
-	var logs []*eventlog.Task
+	var streams []*eventlog.Stream
 	var entries [][]eventlog.Entry
 	for _, m := range messages {
 		t, created, err := c.newTask(n)
@@ -65,7 +65,7 @@ func (c Messages) startLanes(receipt event.ID, n wire.NewTask, messages []*event
 			return event.Event{}, err
 		}
 		defer t.release()
-		lanes, logs = append(lanes, t), append(logs, t.log)
+		lanes, streams = append(lanes, t), append(streams, t.log.Stream(nil))
 		started.Lanes = append(started.Lanes, t.log.ID())
 		entries = append(entries, []eventlog.Entry{{Data: created}, {Data: started}, {Receipt: event.NewID(), Data: m}})
 	}
@@ -79,7 +79,7 @@ func (c Messages) startLanes(receipt event.ID, n wire.NewTask, messages []*event
 		t.senders[entries[i][laneMessageRevision-1].Receipt] = c.sender
 		entries[i], runs[i] = t.withNextRun(entries[i])
 	}
-	events, err := c.host.log.AppendTogether(logs, entries)
+	events, err := c.host.log.AppendTogether(streams, entries)
 	if err != nil {
 		return event.Event{}, err
 	}

@@ -22,7 +22,7 @@ func (c Tasks) Fork(_ context.Context, r wire.ForkRequest) (wire.Admission, erro
 		if err := c.owns(r.Task); err != nil {
 			return event.Event{}, err
 		}
-		// The original is read and never opened, so the part of it before any damage can be forked.
+		// The original is only read and not opened. So a damaged task can be forked from before its damage.
 		var b projections.Boundary
 		err := c.host.log.ReadMerged(r.Task, 0, r.At, func(e event.Event) error {
 			b.Apply(e)
@@ -49,7 +49,7 @@ func (c Tasks) copyTask(copied *event.TaskCopied, receipt event.ID) (event.Event
 	log := c.host.log
 	stage := log.Stage(event.NewID(), c.epoch.account)
 	defer stage.Close()
-	if err := log.ReadUntil(copied.From, copied.Revision, stage.Add); err != nil {
+	if err := log.Read(copied.From, 0, copied.Revision, stage.Add); err != nil {
 		return event.Event{}, err
 	} else if stage.Revision() != copied.Revision {
 		return event.Event{}, wire.Errorf(wire.Deleted, "task %s was deleted while it was being forked", copied.From)

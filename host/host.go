@@ -83,7 +83,7 @@ type Host struct {
 	worktrees     worktree.Store
 	worktreeLocks keyedLocks[string] // by path; held while a worktree is made, landed or removed
 	finishing     sync.Mutex         // held while a landing changes a checkout
-	unmeasured    sync.Map           // the ids of tasks whose run a crash ended before their work was measured
+	unmeasured    set[event.ID]      // the tasks whose run a crash ended before their work was measured
 }
 
 // New opens a profile's log and ends the runs that its last host left open.

@@ -12,28 +12,20 @@ import (
 
 // keyedLocks has a lock for each key, such as a receipt.
 type keyedLocks[K comparable] struct {
-	mu   sync.Mutex
-	held map[K]chan struct{}
+	held sync.Map // for each key that is locked, a channel that is closed when it is unlocked
 }
 
 func (l *keyedLocks[K]) lock(key K) (unlock func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for l.held[key] != nil {
-		released := l.held[key]
-		l.mu.Unlock()
-		<-released
-		l.mu.Lock()
-	}
-	if l.held == nil {
-		l.held = map[K]chan struct{}{}
-	}
 	released := make(chan struct{})
-	l.held[key] = released
+	for {
+		other, taken := l.held.LoadOrStore(key, released)
+		if !taken {
+			break
+		}
+		<-other.(chan struct{})
+	}
 	return func() {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		delete(l.held, key)
+		l.held.Delete(key)
 		close(released)
 	}
 }

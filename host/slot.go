@@ -17,19 +17,20 @@ import (
 
 // workerSlot joins a worker to its task. It is the [engine.Task] that the worker is given.
 type workerSlot struct {
-	task      *task
-	epoch     *accountEpoch
-	engine    string
-	worker    engine.Worker
-	stream    atomic.Pointer[eventlog.Stream]
-	recorder  atomic.Pointer[checkpoint.Recorder] // of the latest run
-	abandoned atomic.Bool
-	closing   sync.Once
+	engine.Log // the task's
+	task       *task
+	epoch      *accountEpoch
+	engine     string
+	worker     engine.Worker
+	stream     atomic.Pointer[eventlog.Stream]
+	recorder   atomic.Pointer[checkpoint.Recorder] // of the latest run
+	abandoned  atomic.Bool
+	closing    sync.Once
 }
 
 // newWorkerSlot opens a worker, which retains its task until it is closed.
 func newWorkerSlot(t *task, epoch *accountEpoch, engine string) *workerSlot {
-	s := &workerSlot{task: t, epoch: epoch, engine: engine}
+	s := &workerSlot{Log: t, task: t, epoch: epoch, engine: engine}
 	s.stream.Store(t.log.Stream(nil))
 	s.worker = t.host.engine(engine).Open(s)
 	t.retain()
@@ -95,12 +96,6 @@ func (s *workerSlot) Commit(data ...event.Data) ([]event.Event, error) {
 	}
 	return s.stream.Load().Append(eventlog.Entries(data...)...)
 }
-
-func (s *workerSlot) Read(after int64, fn func(event.Event) error) error {
-	return s.task.Read(after, fn)
-}
-
-func (s *workerSlot) Payload(hash string) ([]byte, error) { return s.task.Payload(hash) }
 
 func (s *workerSlot) Hold() func() {
 	h := s.task.host

@@ -157,12 +157,11 @@ func (c *Client) remeasureWork(id event.ID, caller config.Caller) {
 // measureInterrupted measures the work of the account's tasks that a crash interrupted.
 // The host cannot do that when it starts, since git runs in a client's environment.
 func (c *Client) measureInterrupted() {
-	for key := range c.host.unmeasured.Range {
-		id, _ := key.(event.ID)
+	for _, id := range c.host.unmeasured.list() {
 		caller, err := c.sender.caller()
 		if err == nil && c.owns(id) == nil { // A broken config does not stop a list.
 			c.remeasureWork(id, caller)
-			c.host.unmeasured.Delete(id)
+			c.host.unmeasured.remove(id)
 		}
 	}
 }

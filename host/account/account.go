@@ -42,12 +42,6 @@ func Load(folder string) (Book, error) {
 	return b.With(Default, b.Accounts[Default]).With(b.Active, b.Accounts[b.Active]), nil
 }
 
-// Active returns the name of the active account in a profile's data folder.
-func Active(folder string) (string, error) {
-	b, err := Load(folder)
-	return b.Active, err
-}
-
 // Save replaces the file, whole or not at all.
 func (b Book) Save(folder string) error { return jsonfile.Save(filepath.Join(folder, fileName), b) }
 

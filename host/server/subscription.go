@@ -12,6 +12,7 @@ import (
 	"taskhost/host"
 	"taskhost/host/fault"
 	"taskhost/host/rpc"
+	"taskhost/host/wake"
 	"taskhost/host/wire"
 )
 
@@ -37,7 +38,7 @@ type subscription struct {
 	ready  func() // lets the request that started it be answered
 
 	unread       atomic.Int64 // bytes
-	acknowledged chan struct{}
+	acknowledged wake.Bell
 	batch        *rpc.Batch
 	buffer       json.Encoded[wire.Update]
 }
@@ -53,7 +54,7 @@ func (c *connection) subscribe(id int64, feed host.Feed) error {
 		ctx:          ctx,
 		cancel:       cancel,
 		ready:        sync.OnceFunc(func() { close(ready) }),
-		acknowledged: make(chan struct{}, 1),
+		acknowledged: wake.NewBell(),
 		batch:        c.rpc.Batch(),
 	}
 	err := c.subscriptions.add(s)
@@ -109,10 +110,7 @@ func (s *subscription) pump() error {
 
 func (s *subscription) acknowledge(bytes int64) {
 	s.unread.Add(-bytes)
-	select {
-	case s.acknowledged <- struct{}{}:
-	default:
-	}
+	s.acknowledged.Ring()
 }
 
 // awaitRoom waits until the client has room for another update.
