@@ -8,7 +8,7 @@ import (
 	"taskhost/projections"
 )
 
-// ByTask, followed by a task's id, is the client in an [event.Actor] when that task sends to its child.
+// ByTask goes before a task's id to name the client in an [event.Actor], when that task sends to its child.
 const ByTask = "task:"
 
 // Delegator is a [Task] that can hand work to child tasks. A child has its own
