@@ -17,6 +17,7 @@ import (
 	"taskhost/host/tools/search"
 	"taskhost/host/wire"
 	"taskhost/host/workspace/files"
+	"taskhost/host/workspace/ignore"
 	"taskhost/projections"
 )
 
@@ -50,10 +51,8 @@ func (c Files) FindFiles(ctx context.Context, r wire.FindFilesRequest) (wire.Fin
 		return result, err
 	}
 	root := files.RealPath(state.Folder)
-	entries, err := search.Files(ctx, search.Tree{
-		Root: root, Project: root, Skip: files.RealPaths(caller.DataDir, caller.ConfigDir),
-		Home: caller.Env.Home(), ConfigHome: caller.Env.Get("XDG_CONFIG_HOME"),
-	})
+	tree := search.Tree{Sources: ignore.Sources{Root: root, Env: caller.Env}, Skip: files.RealPaths(caller.DataDir, caller.ConfigDir)}
+	entries, err := search.Files(ctx, tree)
 	if err != nil {
 		return result, err
 	}

@@ -2,8 +2,8 @@
 //
 // A POSIX lock belongs to a process and a file, and closing any descriptor of
 // that file releases it. Another program would then believe that it has the
-// database to itself, and discard what the host commits afterwards. A path says
-// nothing here, because a hard link, a symlink and /proc/self/fd all lead to the
+// database to itself, and discard what the host commits afterwards. Comparing paths
+// is not enough, because a hard link, a symlink and /proc/self/fd all lead to the
 // same file. So files are compared by identity, twice:
 //
 //   - before opening, so that a database's file is normally not opened at all;

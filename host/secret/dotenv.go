@@ -70,7 +70,7 @@ func (d *Dotenvs) Search() {
 	}
 }
 
-// list starts watching the .env files in a folder, and returns the folders in it that are worth a look and its number of entries.
+// list starts watching the .env files in a folder. It returns the subfolders that are worth a look, and how many entries the folder has.
 func (d *Dotenvs) list(folder string) (folders []string, size int) {
 	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
@@ -102,7 +102,7 @@ func (d *Dotenvs) Watch(path string) {
 func (d *Dotenvs) AddTo(m Mask) Mask {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	// Listing a folder adds files, which a loop over the map may or may not reach.
+	// Listing a folder adds files to the map, and the same loop is not sure to reach them.
 	for again := true; again; {
 		again = false
 		for path, was := range d.watched {

@@ -111,8 +111,8 @@ func AddsLabel(before, after []byte) bool {
 // overlaps itself, such as a row of x's, can reach it.
 const maxHeldBack = 4 << 10
 
-// Settled returns how much of a stream's data can be masked without seeing what
-// follows. It stops short of anything that may be the start of a secret, and splits none.
+// Settled returns how much of a stream's data can be masked without seeing what follows.
+// That part never ends in the middle of a secret, or of something that may become one.
 func (m Mask) Settled(data []byte) int {
 	end := len(data)
 	for moved := true; moved && len(data)-end < maxHeldBack; {

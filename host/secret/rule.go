@@ -141,7 +141,8 @@ func isURL(value string) bool {
 	return found && !strings.ContainsAny(scheme, " \n\"")
 }
 
-// isPath tells a path from a base64 secret that starts with a slash by whether its top folder exists.
+// isPath reports whether a value is a path. A secret in base64 can start with a slash too,
+// so a random value counts as a path only if its top folder exists.
 func isPath(value string) bool {
 	if rest, rooted := strings.CutPrefix(value, "/"); rooted {
 		top, _, _ := strings.Cut(rest, "/")

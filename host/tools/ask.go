@@ -97,7 +97,7 @@ func (f field) property() (map[string]any, error) {
 	return property, nil
 }
 
-// mustJSON is for strings and containers of them, which always encode.
+// mustJSON encodes strings, or lists and maps of them, which cannot fail.
 func mustJSON(value any) string {
 	text, err := json.Marshal(value)
 	if err != nil {

@@ -37,7 +37,7 @@ type Box struct {
 	seen    map[string]string // the hash of each file as the engine last saw it, by path
 	sandbox *sandbox.Sandbox  // nil until it is first needed
 	hidden  []string          // see hiddenPaths; nil until the turn first needs them
-	hosts   map[string]error  // what a person said of each host, where nil is a yes
+	hosts   map[string]error  // a person's answer for each host; nil is a yes
 	jobs    map[int]*job
 	lastJob int
 }
@@ -71,7 +71,7 @@ func (b *Box) Close() {
 }
 
 // Mask returns the mask for the secrets that the task has met. Those of earlier
-// turns stay in it, because their jobs and files are still about.
+// turns stay in it, because a job or a file from then may still show them.
 func (b *Box) Mask() secret.Mask {
 	b.mu.Lock()
 	defer b.mu.Unlock()

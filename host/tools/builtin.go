@@ -22,21 +22,17 @@ var prompts embed.FS
 func (b *Box) Builtins() []*Tool {
 	const parallel, serial = true, false
 	return []*Tool{
-		builtin("bash", serial, b.bash),
-		builtin("job", serial, b.job),
-		builtin("read", parallel, b.read),
-		builtin("write", serial, b.write),
-		builtin("edit", serial, b.edit),
-		builtin("grep", parallel, b.grep),
-		builtin("glob", parallel, b.glob),
-		builtin("fetch", serial, b.fetch),
-		builtin("ask", serial, b.ask),
-		builtin("plan", serial, b.plan),
+		Define(prompts, "bash", serial, b.bash),
+		Define(prompts, "job", serial, b.job),
+		Define(prompts, "read", parallel, b.read),
+		Define(prompts, "write", serial, b.write),
+		Define(prompts, "edit", serial, b.edit),
+		Define(prompts, "grep", parallel, b.grep),
+		Define(prompts, "glob", parallel, b.glob),
+		Define(prompts, "fetch", serial, b.fetch),
+		Define(prompts, "ask", serial, b.ask),
+		Define(prompts, "plan", serial, b.plan),
 	}
-}
-
-func builtin[A any](name string, parallel bool, prepare func(A) (Action, error)) *Tool {
-	return Define(prompts, name, parallel, prepare)
 }
 
 // Define returns a tool whose arguments decode into an A. Its description and

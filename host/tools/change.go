@@ -39,7 +39,7 @@ func (b *Box) Read(f *files.File) (string, error) {
 	return b.Mask().Text(string(v.Data)), nil
 }
 
-// textVersion is a version of a file as the tools see it: UTF-16 is decoded.
+// textVersion is a version of a file as the tools see it, with UTF-16 decoded.
 type textVersion struct {
 	files.Version
 	stored files.Version // the bytes as they are

@@ -60,9 +60,9 @@ func (b *Box) edit(args editArgs) (Action, error) {
 	})
 }
 
-// substitute replaces from by to, and says in how many places. Unless they
-// spell out a carriage return, their newlines stand for either line ending.
-// No byte changes outside the part where the two differ.
+// substitute replaces from by to, and says in how many places. Their newlines match
+// either line ending, unless from has a carriage return and occurs exactly as it is.
+// Where from and to are the same, the text keeps its own bytes.
 func substitute(text, from, to string, all bool) (string, int, error) {
 	view := text
 	if !strings.Contains(from, "\r") || !strings.Contains(text, from) {
@@ -105,7 +105,7 @@ func toLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
 
 func lineAt(text string, offset int) int { return 1 + strings.Count(text[:offset], "\n") }
 
-// offsets maps rising positions in a text whose CRLFs were folded to LFs back to the text.
+// offsets maps positions in a view of a text, in which each CRLF is an LF, back to the text. The positions must not decrease.
 type offsets struct {
 	text      string
 	folded    bool
@@ -123,7 +123,7 @@ func (o *offsets) advance(view int) int {
 	return o.raw
 }
 
-// onCRLF reports whether the current line ends in CRLF, or the one before if this has no ending.
+// onCRLF reports whether the current line ends in CRLF. For a last line with no ending, it goes by the line before.
 func (o *offsets) onCRLF() bool {
 	if o.folded && o.raw >= o.lineEnd {
 		newline := o.raw + strings.IndexByte(o.text[o.raw:], '\n')
@@ -136,7 +136,7 @@ func (o *offsets) onCRLF() bool {
 	return o.crlf
 }
 
-// notFound names the usual cause when that is what went wrong.
+// notFound returns the error for old text that is not in a file. It names the cause if it can tell.
 func notFound(text, from string) error {
 	if strings.Contains(from, replacement) && !utf8.ValidString(text) {
 		return fmt.Errorf("old_text has %s, which stands for bytes that are not UTF-8; edit around them", replacement)

@@ -17,6 +17,7 @@ import (
 	"taskhost/host/permission"
 	"taskhost/host/tools/search"
 	"taskhost/host/workspace/files"
+	"taskhost/host/workspace/ignore"
 )
 
 const (
@@ -47,7 +48,7 @@ func (b *Box) glob(args globArgs) (Action, error) {
 	})
 }
 
-// listing is the files that a search covers. The model knows them by prefix and name.
+// listing is the files that a search covers. The model is shown each file's name after the prefix.
 type listing struct {
 	root, prefix string
 	files        []search.Entry
@@ -101,11 +102,7 @@ func (b *Box) list(ctx context.Context, f *files.File, glob string) (listing, er
 		folder, name := filepath.Split(f.Path)
 		return listing{folder, strings.TrimSuffix(f.Name, name), []search.Entry{{Name: name, Regular: info.Mode().IsRegular()}}}, nil
 	}
-	caller := b.currentCaller()
-	tree := search.Tree{
-		Root: f.Path, Project: f.Root, Glob: glob, Skip: b.hiddenPaths(),
-		Home: caller.Env.Home(), ConfigHome: caller.Env.Get("XDG_CONFIG_HOME"),
-	}
+	tree := search.Tree{Sources: ignore.Sources{Root: f.Path, Project: f.Root, Env: b.currentCaller().Env}, Glob: glob, Skip: b.hiddenPaths()}
 	in := listing{root: f.Path, prefix: strings.TrimPrefix(strings.TrimSuffix(f.Name, "/")+"/", "./")}
 	in.files, err = search.Files(ctx, tree)
 	for _, hidden := range tree.Skip {
@@ -116,7 +113,7 @@ func (b *Box) list(ctx context.Context, f *files.File, glob string) (listing, er
 	return in, err
 }
 
-// fit joins as many lines as a result has room for, and says how many.
+// fit joins as many lines as a result has room for, and says how many. With no lines, the text is none.
 func fit(lines []string, none string) (string, int) {
 	n := 0
 	for size := 0; n < len(lines) && size < pageBytes; n++ {

@@ -66,7 +66,7 @@ func (b *Box) grep(args grepArgs) (Action, error) {
 	})
 }
 
-// excerpt shows a line, or of a long one the part with its first match.
+// excerpt returns how to show a line. Of a long one, only the part around its first match is shown.
 func excerpt(mask secret.Mask, re *regexp.Regexp) func([]byte) string {
 	return func(line []byte) string {
 		line = mask.Bytes(line)

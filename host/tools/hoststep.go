@@ -40,15 +40,19 @@ func (s HostStep) Show(text string) {
 
 // End logs how the step came out, and returns err unless the log fails.
 func (s HostStep) End(ctx context.Context, err error) error {
-	ended := &event.ToolEnded{Call: s.call, Status: event.ToolCompleted}
-	switch {
-	case err != nil && ctx.Err() != nil:
-		ended.Status = event.ToolCancelled
-	case err != nil:
-		ended.Status = event.ToolFailed
-	}
-	_, logErr := s.task.Commit(ended)
+	_, logErr := s.task.Commit(&event.ToolEnded{Call: s.call, Status: statusOf(ctx, err)})
 	return cmp.Or(logErr, err)
+}
+
+// statusOf returns the status of a step that ran under ctx and ended with err.
+func statusOf(ctx context.Context, err error) event.ToolStatus {
+	switch {
+	case err == nil:
+		return event.ToolCompleted
+	case ctx.Err() != nil:
+		return event.ToolCancelled
+	}
+	return event.ToolFailed
 }
 
 // HostScript is a command that a person chose for the host to run, such as a task's check.
@@ -96,7 +100,7 @@ func RunHostScript(ctx context.Context, task engine.Task, caller config.Caller, 
 	return out.Text(), step.End(ctx, err)
 }
 
-// unattendedVerdict confines a person's own script as far as the mode calls for and this machine can.
+// unattendedVerdict returns the confinement that the mode calls for, or the nearest that this machine can enforce.
 func unattendedVerdict(mode event.Mode) permission.Verdict {
 	switch can := withSandbox(permission.Situation{}); {
 	case mode == event.ModeReadOnly && can.CanSandboxReadOnly:

@@ -12,6 +12,7 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/permission"
 	"taskhost/host/sandbox/proc"
+	"taskhost/host/wake"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 
 var errTooManyJobs = fmt.Errorf("the task already has %d background jobs; stop one first", maxJobs)
 
-// job is a command's tree that goes on after its call.
+// job is a command's processes that go on after its call has ended.
 type job struct {
 	id      int
 	title   string
@@ -50,14 +51,7 @@ func (b *Box) adopt(script string, verdict permission.Verdict, p *proc.Process, 
 	return j
 }
 
-func (j *job) ended() bool {
-	select {
-	case <-j.done:
-		return true
-	default:
-		return false
-	}
-}
+func (j *job) ended() bool { return wake.Closed(j.done) }
 
 func (j *job) status() string {
 	if j.ended() {
@@ -107,7 +101,7 @@ func (b *Box) job(args jobArgs) (Action, error) {
 		case <-ctx.Done():
 			return Result{}, ctx.Err()
 		}
-		status := j.status() // before the output, so that "ended" means that it is complete
+		status := j.status() // It is taken before the output, so that a job said to have ended has no more.
 		failed := !args.Stop && j.ended() && j.process.Exit().Err() != nil
 		text := b.reportSandbox(j.verdict, j.out.Drain(), failed, j.started)
 		return Result{Output: addLine(text, status)}, nil

@@ -29,7 +29,7 @@ type Output struct {
 	mask       secret.Mask
 	show       func(string)
 	pending    []byte // may be the start of a key or of a character
-	holding    bool   // all is pending until the command ends: see [Box.holdForDotenvs]
+	holding    bool   // everything waits in pending until the command ends: see [Box.holdForDotenvs]
 	head, tail []byte
 	total      int64
 	shown      int64
@@ -132,7 +132,7 @@ func (o *Output) take(data []byte) {
 	o.tail = append(o.tail, data...)
 }
 
-// keep writes data to the file. Until that is needed, the head and the tail hold everything.
+// keep writes data to the file of the whole output. That file is made only once the head and the tail cannot hold everything.
 func (o *Output) keep(data []byte) {
 	room := int64(o.bounds.Head + o.bounds.Tail)
 	if o.openWhole != nil && o.total <= room && o.total+int64(len(data)) > room {
@@ -157,7 +157,7 @@ func (o *Output) Close() {
 	o.Hide()
 }
 
-// Hide ends the live text with the tail of what was not shown. The Output goes on collecting.
+// Hide ends the live text, after showing the tail of whatever was past its limit. The Output goes on collecting.
 func (o *Output) Hide() {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -155,10 +155,10 @@ func (b *Box) grants() permission.Store { return permission.Store(b.currentCalle
 
 func (b *Box) askPerson(ctx context.Context, r Request, situation permission.Situation) (Ruling, error) {
 	mask := b.Mask()
-	// A grant is stored and listed as it is, so it must hold no secret.
 	if r.Agent == nil {
 		situation = withSandbox(situation)
 	}
+	// A grant is stored and listed as it is, so it must hold no secret.
 	offers := slices.DeleteFunc(situation.Offers(r.Needs...), func(o permission.Offer) bool {
 		return b.grants() == "" || mask.Text(o.Grant.Rule) != o.Grant.Rule
 	})

@@ -32,7 +32,7 @@ func (b *Box) Powers() Powers {
 	return p
 }
 
-// Offers reports whether a tool is worth offering to the model: it is not if every call would be refused.
+// Offers reports whether to offer a tool to the model. A tool is left out if every call of it would be refused.
 func (p Powers) Offers(tool *Tool) bool {
 	switch {
 	case tool.Name == "ask":

@@ -14,6 +14,7 @@ import (
 	"taskhost/host/permission"
 	"taskhost/host/sandbox"
 	"taskhost/host/sandbox/proc"
+	"taskhost/host/wake"
 	"taskhost/host/workspace/files"
 )
 
@@ -89,10 +90,8 @@ const warmUpDelay = 50 * time.Millisecond
 func (b *Box) WarmUp() (stop func()) {
 	turn, stop := context.WithCancel(b.life)
 	b.running.Go(fault.Contain(func() {
-		select {
-		case <-time.After(warmUpDelay):
+		if wake.Sleep(turn, warmUpDelay) == nil {
 			b.warmUp()
-		case <-turn.Done():
 		}
 	}, nil))
 	return stop
@@ -161,7 +160,7 @@ func (b *Box) permitHost(ctx context.Context, host string) error {
 	return err
 }
 
-// hiddenPaths returns the real paths that a sandboxed command cannot read, and so neither can a file tool by itself.
+// hiddenPaths returns the real paths that a sandboxed command cannot read. A file tool needs permission to read them.
 func (b *Box) hiddenPaths() []string {
 	b.mu.Lock()
 	hidden := b.hidden
@@ -177,19 +176,17 @@ func (b *Box) hiddenPaths() []string {
 	return hidden
 }
 
-// hides reports whether a file is in a hidden place. One that holds the file's own fence does not count.
+// hides reports whether a file is in a hidden place. A hidden place does not count if the task's own folder lies in it.
 func (b *Box) hides(f *files.File) bool {
 	return slices.ContainsFunc(b.hiddenPaths(), func(hidden string) bool {
-		_, holdsFile := files.Below(hidden, f.Path)
-		_, holdsFence := files.Below(hidden, f.Root)
-		return holdsFile && (f.Outside || !holdsFence)
+		return files.Holds(hidden, f.Path) && (f.Outside || !files.Holds(hidden, f.Root))
 	})
 }
 
 // admitTemporary brings a file inside the fence if it is in the sandbox's own temporary folder.
 func (b *Box) admitTemporary(f *files.File) {
 	temporary := b.Sandbox().TempDir()
-	if _, inside := files.Below(temporary, f.Path); inside {
+	if files.Holds(temporary, f.Path) {
 		f.Outside, f.Root = false, temporary
 	}
 }

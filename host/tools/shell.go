@@ -42,12 +42,9 @@ func (w shellWorker) Run(ctx context.Context, turn *engine.Turn) error {
 		_ = w.task.Emit(&event.TextDelta{Text: text}) // tool.ended fails too, and is checked
 	})
 	j, err := w.runScript(ctx, script, w.launcher(permission.Allow), out, false)
-	ended := &event.ToolEnded{Call: called.Call, Status: event.ToolCompleted}
-	switch {
-	case err != nil && ctx.Err() != nil:
-		ended.Status = event.ToolCancelled
-	case err != nil:
-		ended.Status, ended.Output = event.ToolFailed, err.Error()
+	ended := &event.ToolEnded{Call: called.Call, Status: statusOf(ctx, err)}
+	if ended.Status == event.ToolFailed {
+		ended.Output = err.Error()
 	}
 	err = cmp.Or(w.task.Emit(ended), err)
 	if j != nil {

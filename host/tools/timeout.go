@@ -7,13 +7,14 @@ import (
 	"time"
 
 	"taskhost/host/fault"
+	"taskhost/host/wake"
 )
 
 // waitClock adds up the time in which commands have waited for a person to allow a host.
 type waitClock struct {
 	mu      sync.Mutex
 	waiters int
-	since   time.Time // when waiters left zero
+	since   time.Time // when the first of the current waiters began
 	past    time.Duration
 }
 
@@ -50,10 +51,8 @@ func (c *waitClock) withTimeout(ctx context.Context, timeout time.Duration) (_ c
 	var watching sync.WaitGroup
 	watching.Go(fault.Contain(func() {
 		for left := timeout; left > 0; left = timeout - time.Since(started) + c.total() - waitedBefore {
-			select {
-			case <-ctx.Done():
+			if wake.Sleep(ctx, max(left, 100*time.Millisecond)) != nil {
 				return
-			case <-time.After(max(left, 100*time.Millisecond)):
 			}
 		}
 		cancel(fmt.Errorf("stopped at its timeout of %s; give a longer one, or run it in the background", timeout))

@@ -44,7 +44,7 @@ type Result struct {
 	Images []event.Block
 }
 
-// prepare takes nil for a tool that does not exist.
+// prepare returns the action of a call. The tool is nil if the model named one that does not exist.
 func (b *Box) prepare(tool *Tool, name, input string) (action Action, err error) {
 	b.RefreshSecrets()
 	if tool == nil {

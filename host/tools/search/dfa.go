@@ -10,7 +10,7 @@ import (
 // maxTransitions bounds an automaton's memory. Past it, it starts again from nothing.
 const maxTransitions = 8000
 
-// automaton says whether a line matches, at one table look-up a character.
+// automaton says whether a line matches, with one table look-up for each character.
 // The regexp package has no such mode and is tens of times slower on a tree.
 // States are built when first reached. It is for one goroutine.
 type automaton struct {
@@ -20,7 +20,7 @@ type automaton struct {
 	transitions int
 }
 
-// state is the set of instructions that are under way, after a kind of character.
+// state is the set of instructions that are under way, together with the kind of the last character.
 type state struct {
 	ascii   [utf8.RuneSelf]*state
 	others  map[rune]*state

@@ -57,7 +57,7 @@ type Found struct {
 
 // Grep searches files below root. Binary files are passed over.
 func Grep(ctx context.Context, root string, files []Entry, q Query) (Found, error) {
-	// Files are taken in order and each is finished, so those searched are always the first ones.
+	// Workers take the files in order and finish each one. So a search that stops at its limit has covered the first files.
 	var taken, total atomic.Int64
 	var workers sync.WaitGroup
 	var mu sync.Mutex

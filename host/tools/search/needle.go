@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 )
 
-// maxNeedles is where one pass for each costs more than the automaton's single pass.
+// maxNeedles bounds the needles of a pattern. Each takes a pass over the file, and with more the automaton alone is faster.
 const maxNeedles = 12
 
 // needle is text that a match must contain. Searching for it runs at the speed
@@ -101,7 +101,7 @@ func (n *needle) index(data []byte, from int) int {
 	return len(data)
 }
 
-// foldsToASCII reports whether data has one of the two other characters that fold to ASCII letters.
+// foldsToASCII reports whether data has a long s or a Kelvin sign. No other characters outside ASCII match its letters when case is ignored.
 func foldsToASCII(data []byte) bool {
 	return bytes.Contains(data, []byte("\u017f")) || bytes.Contains(data, []byte("\u212a"))
 }

@@ -15,6 +15,8 @@ import (
 
 	_ "taskhost/fixtures/seeded"
 	"taskhost/host/workspace/files"
+
+	"taskhost/host/workspace/ignore"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -129,13 +131,13 @@ func TestIgnoringAgreesWithGit(t *testing.T) {
 			put(t, root, name, rules[i])
 		}
 		want := strings.FieldsFunc(git("ls-files", "-z", "--others", "--exclude-standard"), func(r rune) bool { return r == 0 })
-		if got := names(t, Tree{Root: root}); !slices.Equal(slices.Sorted(slices.Values(got)), want) {
+		if got := names(t, Tree{Sources: ignore.Sources{Root: root}}); !slices.Equal(slices.Sorted(slices.Values(got)), want) {
 			t.Fatalf("with %q\n got %q\nwant %q", rules, got, want)
 		}
 		// A search of a folder that is not itself ignored obeys the rules above it.
 		want = slices.DeleteFunc(want, func(name string) bool { return !strings.HasPrefix(name, "a/b/") })
 		if len(want) > 0 {
-			if got := names(t, Tree{Root: filepath.Join(root, "a", "b")}); "a/b/"+strings.Join(got, " a/b/") != strings.Join(want, " ") {
+			if got := names(t, Tree{Sources: ignore.Sources{Root: filepath.Join(root, "a", "b")}}); "a/b/"+strings.Join(got, " a/b/") != strings.Join(want, " ") {
 				t.Fatalf("in a/b with %q\n got %q\nwant %q", rules, got, want)
 			}
 		}
@@ -148,7 +150,7 @@ func TestGrepStopsAtTheSamePlaceEveryTime(t *testing.T) {
 	for i := range 50 {
 		put(t, root, fmt.Sprintf("f%02d", i), "\uFEFFhit\n"+strings.Repeat("padding\n", 20000*(i%3))+"hit\n")
 	}
-	files, _ := Files(t.Context(), Tree{Root: root})
+	files, _ := Files(t.Context(), Tree{Sources: ignore.Sources{Root: root}})
 	pattern, _ := Compile("^hit$", false)
 	for limit, want := range map[int]string{5: "3 f02 [{1 hit true}] true", 100: "50 f49 [{1 hit true} {20002 hit true}] false"} {
 		found, err := Grep(t.Context(), root, files, Query{Pattern: pattern, Limit: limit, Show: func(line []byte) string { return string(line) }})

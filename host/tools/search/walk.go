@@ -4,6 +4,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
@@ -25,15 +26,11 @@ const MaxFiles = 2_000_000
 
 // Tree says where to look.
 type Tree struct {
-	Root string // an absolute folder, without links
+	ignore.Sources
 	// Glob, unless empty, keeps only the files that match. With no slash it matches a name at any depth.
 	Glob string
 	// Skip lists absolute folders to leave out.
 	Skip []string
-	// Project, if Root lies in it and in no checkout, is where ignore files start to count.
-	Project string
-	// Home and ConfigHome (XDG_CONFIG_HOME) lead to the person's git settings. Either may be empty.
-	Home, ConfigHome string
 }
 
 // Entry is a file or a link.
@@ -44,7 +41,6 @@ type Entry struct {
 
 type walker struct {
 	Tree
-	sources ignore.Sources
 	ctx     context.Context
 	stop    context.CancelCauseFunc
 	globs   []func(path, name string) bool // a file may match any
@@ -56,7 +52,6 @@ type walker struct {
 // Files lists the tree's files. Folders below the root that cannot be read are passed over.
 func Files(ctx context.Context, tree Tree) ([]Entry, error) {
 	w := &walker{Tree: tree, spare: make(chan struct{}, runtime.GOMAXPROCS(0))}
-	w.sources = ignore.Sources{Root: tree.Root, Project: tree.Project, Home: tree.Home, ConfigHome: tree.ConfigHome}
 	if err := w.compileGlob(); err != nil {
 		return nil, err
 	}
@@ -67,14 +62,14 @@ func Files(ctx context.Context, tree Tree) ([]Entry, error) {
 		return nil, err
 	}
 	var top folder
-	w.fill(&top, "", entries, w.sources.Above())
+	w.fill(&top, "", entries, w.Above())
 	return top.flatten(make([]Entry, 0, 64)), context.Cause(w.ctx)
 }
 
 const maxGlob = 1024
 
 func (w *walker) compileGlob() error {
-	pattern := w.Glob
+	pattern := cmp.Or(w.Glob, "*")
 	anywhere := !strings.Contains(pattern, "/")
 	pattern = strings.TrimPrefix(pattern, "./")
 	if name, ok := strings.CutPrefix(pattern, "**/"); ok && !strings.Contains(name, "/") {
@@ -87,13 +82,10 @@ func (w *walker) compileGlob() error {
 		return fmt.Errorf("%.80q is not a valid glob", w.Glob)
 	}
 	for _, reading := range readings {
-		switch {
-		case w.Glob == "":
-			w.globs = append(w.globs, func(string, string) bool { return true })
-		case anywhere:
+		if anywhere {
 			match := ignore.NameMatcher(reading)
 			w.globs = append(w.globs, func(_, name string) bool { return match(name) })
-		default:
+		} else {
 			w.globs = append(w.globs, func(path, _ string) bool { return doublestar.MatchUnvalidated(reading, path) })
 		}
 	}
@@ -111,7 +103,7 @@ func (w *walker) wants(path, name string) bool {
 	return slices.ContainsFunc(w.globs, func(glob func(path, name string) bool) bool { return glob(path, name) })
 }
 
-// folder holds what was found in one, in order. Subfolders are filled in concurrently.
+// folder holds what was found in a folder, in order. Subfolders are filled in concurrently.
 type folder []item
 
 type item struct {
@@ -139,7 +131,7 @@ func (w *walker) fill(into *folder, prefix string, entries []fs.DirEntry, ignore
 		_, found := slices.BinarySearchFunc(entries, name, func(e fs.DirEntry, name string) int { return strings.Compare(e.Name(), name) })
 		return found
 	}
-	ignores = w.sources.Within(ignores, prefix, has)
+	ignores = w.Within(ignores, prefix, has)
 	var others sync.WaitGroup
 	defer others.Wait()
 	for _, entry := range entries {

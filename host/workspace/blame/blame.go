@@ -36,7 +36,7 @@ type blamer struct {
 	env       config.Env // for git
 	worktrees string
 	tasks     map[event.ID]*taskHistory
-	// changes holds every change that may have written a line. An origin is a place in it, from 1.
+	// changes holds every change that may have written a line. An origin is an index into it, plus one.
 	changes []event.Event
 
 	cache  map[string][]byte // payloads by hash
@@ -89,7 +89,7 @@ func (b *blamer) follow(path string, text []byte, at time.Time, renames int) (*t
 // maxRenames is how many renames a file is followed back through.
 const maxRenames = 32
 
-// replay applies the changes to a path, up to but without the change stop if that is given.
+// replay applies the changes to a path. If stop is not nil, it ends just before that change.
 func (b *blamer) replay(path string, stop *event.Event, renames int) (*trackedFile, error) {
 	changes, err := b.log.Changes(path)
 	if err != nil {
@@ -239,15 +239,14 @@ func (b *blamer) offerOf(path, checkout string) (offer, error) {
 	if err != nil {
 		return offer{}, err
 	}
-	_, ours := files.Below(checkout, owner.repository)
-	if !ours || !changes[len(changes)-1].Time.After(owner.discarded) {
+	if !files.Holds(checkout, owner.repository) || !changes[len(changes)-1].Time.After(owner.discarded) {
 		return offer{}, nil
 	}
 	file, err := b.replay(path, nil, maxRenames)
 	return offer{file, changes[0].Time, owner.landed}, err
 }
 
-// describe looks up only the changes that still have a line.
+// describe returns the origin of each line. It reads only the tasks that wrote one of them.
 func (b *blamer) describe(origins []origin) (wire.BlameResult, error) {
 	result := wire.BlameResult{Lines: make([]int, len(origins)), Origins: []wire.Origin{}}
 	numbers := map[origin]int{nobody: 0}

@@ -86,7 +86,7 @@ func (f *trackedFile) reverted(text []byte) { f.restore(text, 0) }
 // editedOutside applies whatever someone else did to arrive at text.
 func (f *trackedFile) editedOutside(text []byte) { f.restore(text, distinctive) }
 
-// restore gives added lines their earlier origins, if they have at least a given length.
+// restore changes the content to text. An added line that the file had before gets its old origin back, unless it is shorter than shortest.
 func (f *trackedFile) restore(text []byte, shortest int) {
 	hash := event.Hash(text)
 	if hash == f.hash {

@@ -71,7 +71,7 @@ func (r *reader) restoreWorktree() {
 	r.finish = nil
 }
 
-// continueRevert makes one revert of a change's own and any that was cut short just before it, so that they are undone together.
+// continueRevert joins a revert that was cut short to the one that follows it, so that --undo takes back both.
 func (r *reader) continueRevert(c *event.FileChanged) {
 	if projections.IsOldRevert(c) || c.Revert == r.reverting {
 		return
@@ -83,7 +83,7 @@ func (r *reader) continueRevert(c *event.FileChanged) {
 }
 
 // dropUnmade forgets the changes that a revert logged but did not get to make.
-// What their paths held next shows which those are: a later change's start, or else the file itself.
+// It tells them by what the path held next, according to a later change or else to the file itself.
 func (t *Task) dropUnmade(h *history) {
 	unsure := func(c change) bool {
 		return !c.Revert.IsZero() && !h.finished[c.Revert] && !projections.IsOldRevert(c.FileChanged) && !c.imported && c.away == nil
@@ -106,7 +106,7 @@ func (t *Task) dropUnmade(h *history) {
 	h.changes = slices.DeleteFunc(h.changes, func(c change) bool { return unmade[c.FileChanged] })
 }
 
-// wasMade reports whether a path went on from a change's result, or at least not from its start.
+// wasMade reports whether a change happened. It did not if the path next held what the change was to replace.
 func (t *Task) wasMade(c, next *change, spot files.Spot) bool {
 	var then fingerprint
 	if next != nil {
@@ -122,8 +122,8 @@ func (t *Task) wasMade(c, next *change, spot files.Spot) bool {
 	return !then.sameContent(before.fingerprint) || then.sameContent(after.fingerprint) && then.sameMode(after.fingerprint)
 }
 
-// leaveAway takes the changes that left with a worktree out of some chosen
-// ones, and says so. If there is nothing else to show, a diff keeps those of the latest worktree.
+// leaveAway returns the chosen changes without those that left with a worktree, and adds a note about those.
+// If that would leave a diff with nothing to show, it keeps the changes of the latest worktree.
 func (s *selection) leaveAway(chosen []*change, forDiff bool) []*change {
 	isAway := func(c *change) bool { return c.away != nil }
 	if forDiff && len(chosen) > 0 && !slices.ContainsFunc(chosen, func(c *change) bool { return c.away == nil }) {
@@ -146,6 +146,5 @@ func (r *reader) inWorktree(path string) bool {
 	if r.realWorktree == "" {
 		r.realWorktree = files.RealPath(r.task.Worktree.Path)
 	}
-	_, inside := files.Below(r.realWorktree, path)
-	return inside
+	return files.Holds(r.realWorktree, path)
 }

@@ -30,8 +30,8 @@ type history struct {
 	since moment
 }
 
-// moment orders the events of several logs. It is the newest receipt that the
-// host has minted in a log so far, so one log keeps its order whatever the clock did.
+// moment orders the events of several logs. An event's moment is the newest receipt that the
+// host had minted in its log by then. So events of one log keep their order, even if the clock went back.
 type moment event.ID
 
 func (m moment) compare(other moment) int { return bytes.Compare(m[:], other[:]) }
@@ -114,7 +114,7 @@ func readFamily(log Log, since int64) (*history, error) {
 
 // adopt adds a delegate's history. What it did on an assignment belongs to the run that gave it.
 func (h *history) adopt(child *history, d handover) {
-	// take moves a circumstance into this history, and reports whether it belongs there.
+	// take restates a circumstance in terms of this history, and reports whether it belongs here.
 	take := func(c *circumstance) bool {
 		after, _ := slices.BinarySearchFunc(h.runs, c.delegated, func(r span, at moment) int { return r.at.compare(at) })
 		if after > 0 {

@@ -1,6 +1,7 @@
 package changes
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -81,7 +82,7 @@ func (p *planner) plan(s *selection) ([]*undo, error) {
 	return plan, nil
 }
 
-// predicate is a problem whose text follows a file's name to make a sentence.
+// predicate is an error whose text makes a sentence when it follows a file's name.
 type predicate string
 
 func (p predicate) Error() string { return string(p) }
@@ -158,7 +159,7 @@ func (u *undo) modeToKeep() event.FileMode {
 	return event.RegularFile | 0o644
 }
 
-// noteFolder remembers what keeps the paths below u from being looked at.
+// noteFolder remembers if the paths below u cannot be looked at yet.
 func (p *planner) noteFolder(u *undo) {
 	if u.target.is(event.Folder) && !u.now.is(event.Folder) {
 		p.replaced[u.path] = true
@@ -231,10 +232,18 @@ type held struct {
 	unreadable bool
 }
 
-// unkeptVersion returns what the log says of a file that could not be read.
-func (h held) unkeptVersion(mode event.FileMode) *event.FileVersion {
-	name := event.Payload{Hash: event.Hash([]byte(h.exact)), Size: h.info.Size()}
-	return &event.FileVersion{Payload: name, Mode: mode, Unkept: "it was too large, or could not be read"}
+// pack returns what a path holds as the log stores it. With hide, the log shows none of the content.
+func (t *Task) pack(h held, mode event.FileMode, hide bool) (*event.FileVersion, error) {
+	switch {
+	case mode == 0:
+		return nil, nil
+	case h.unreadable:
+		name := event.Payload{Hash: event.Hash([]byte(h.exact)), Size: h.info.Size()}
+		return &event.FileVersion{Payload: name, Mode: mode, Unkept: "it was too large, or could not be read"}, nil
+	case hide:
+		return t.vault.Hide(h.data, mode)
+	}
+	return t.vault.Pack(h.data, mode, t.mask())
 }
 
 func (t *Task) read(spot files.Spot) (held, error) {
@@ -253,13 +262,13 @@ func (t *Task) read(spot files.Spot) (held, error) {
 		h.exact = event.Hash(data)
 	}
 	h.mode, h.modeKnown, h.masked = event.FileModeOf(info.Mode()), true, h.exact
-	if masked := t.mask().Bytes(data); len(masked) != len(data) || string(masked) != string(data) {
+	if masked := t.mask().Bytes(data); !bytes.Equal(masked, data) {
 		h.masked = event.Hash(masked)
 	}
 	return h, nil
 }
 
-// keepOccupiedFolders takes out of a plan the folders that would go, but hold something that stays.
+// keepOccupiedFolders drops from a plan the removal of each folder that holds something that stays.
 func keepOccupiedFolders(plan []*undo, refuse func(*file, error)) []*undo {
 	going, staying := map[string]bool{}, map[*undo]bool{}
 	for _, u := range slices.Backward(plan) {

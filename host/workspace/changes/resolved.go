@@ -47,15 +47,10 @@ func (t *Task) DescribeLanding(oldCopies map[string]string) ([]event.Data, error
 // keep returns a file as the log holds it, or nil if there is no file.
 func (t *Task) keep(path string, private bool) (*event.FileVersion, error) {
 	h, err := t.read(files.SpotAt(path, t.roots(), t.caller.Env))
-	switch {
-	case err != nil || !h.exists() || h.is(event.Folder):
+	if err != nil || h.is(event.Folder) {
 		return nil, err
-	case h.unreadable:
-		return h.unkeptVersion(h.mode), nil
-	case private:
-		return t.vault.Hide(h.data, h.mode)
 	}
-	return t.vault.Pack(h.data, h.mode, t.mask())
+	return t.pack(h, h.mode, private)
 }
 
 // followResolvedLanding replaces the changes to each file that did not land just as they were logged.

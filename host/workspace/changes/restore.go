@@ -104,7 +104,7 @@ func (r *restorer) change(u *undo, from fingerprint, to version) error {
 	if len(u.stretches) > 0 && !u.first().start.change.Doubt.Likely() {
 		logged.Doubt = u.first().start.change.Doubt // the task's diff leaves both out, or neither
 	}
-	logged.Before, err = r.pack(u, from.mode, now)
+	logged.Before, err = r.packSide(u, from.mode, now)
 	if err == nil {
 		logged.After, err = r.packTarget(u, to, data)
 	}
@@ -145,37 +145,27 @@ func (r *restorer) readAgain(u *undo, want fingerprint) (held, error) {
 // packTarget refers to the payloads that the log has of a version, if they hold its exact content.
 func (r *restorer) packTarget(u *undo, to version, data []byte) (*event.FileVersion, error) {
 	if to.logged == nil || to.exact != to.logged.Hash || u.private || u.imported {
-		return r.pack(u, to.mode, held{data: data})
+		return r.packSide(u, to.mode, held{data: data})
 	}
 	again := *to.logged
 	again.Mode = to.mode
 	return &again, nil
 }
 
-func (r *restorer) pack(u *undo, mode event.FileMode, h held) (*event.FileVersion, error) {
-	switch {
-	case mode == 0:
-		return nil, nil
-	case h.unreadable:
-		return h.unkeptVersion(mode), nil
-	case u.private:
-		return r.vault.Hide(h.data, mode)
-	}
-	// The log may know of a secret in the file that the caller no longer does.
-	hadSecrets := false
+// packSide returns one side of a revert's change. The log may know of a secret in the file that the caller
+// no longer does. Then the content is masked as the log has it, or hidden if the log has no such version.
+func (r *restorer) packSide(u *undo, mode event.FileMode, h held) (*event.FileVersion, error) {
+	hide := u.private
 	for _, st := range u.stretches {
 		for _, v := range []version{st.start, st.previous, st.end} {
-			if v.logged == nil || len(v.logged.Sealed) == 0 {
+			if mode == 0 || h.unreadable || u.private || v.logged == nil || len(v.logged.Sealed) == 0 {
 				continue
 			}
-			hadSecrets = true
+			hide = true
 			if shown, err := content.Shown(v.change.log, v.logged); err == nil && v.exact == event.Hash(h.data) {
 				return r.vault.Repack(&event.FileVersion{Payload: event.Payload{Data: shown}, Mode: mode, Exact: h.data})
 			}
 		}
 	}
-	if hadSecrets {
-		return r.vault.Hide(h.data, mode)
-	}
-	return r.vault.Pack(h.data, mode, r.mask())
+	return r.pack(h, mode, hide)
 }

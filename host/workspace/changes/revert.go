@@ -111,7 +111,7 @@ func listPlan(plan []*undo) []wire.RevertedFile {
 	return list
 }
 
-// digest stands for all that a person who was shown the plan agreed to.
+// digest identifies a plan, so that a revert can check that it is the one that a person agreed to.
 func digest(plan []*undo) string {
 	sum := sha256.New()
 	for _, u := range plan {

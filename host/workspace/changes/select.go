@@ -185,8 +185,8 @@ func (s *selection) boundedGaps() wire.Gaps {
 }
 
 // placer returns a function that says where a changed file is now, and its name.
-// If the task was pointed elsewhere because its folder had gone, the files went with it.
-// A landing takes along the whole worktree, of which the task's folder may be only a part.
+// If the task's folder has gone and the task was pointed at another, its files are looked for there.
+// After a landing that holds for the whole worktree, even for files outside the task's own subfolder.
 func (h *history) placer() func(*change) (path, name string) {
 	folder := files.RealPath(h.task.Folder)
 	gone := map[string]string{} // the real path of each earlier folder, if it has gone

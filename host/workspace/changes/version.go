@@ -92,7 +92,7 @@ func (t *Task) shown(v version) ([]byte, error) {
 
 var errLostSecret = errors.New("it held a secret that is no longer set, and the log has no copy of that")
 
-// exact returns a version's own bytes. now is what the file holds, whose labels may stay.
+// exact returns a version's own bytes. now is what the file holds. A masked key's label may stay only if that has it too.
 func (t *Task) exact(v version, now []byte) ([]byte, error) {
 	if v.exact != "" {
 		return t.vault.Exact(v.change.log, v.logged)

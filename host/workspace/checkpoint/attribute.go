@@ -12,7 +12,7 @@ import (
 	"taskhost/host/workspace/files"
 )
 
-// lateness is how long before its announcement a hosted call may have acted.
+// lateness is how long a hosted agent may take to announce a call that it has begun.
 const lateness = time.Second
 
 // claim is a task's case for having made a change.
@@ -60,7 +60,7 @@ func (t *tree) attribute(c *change) []claim {
 	return slices.DeleteFunc(claims, func(c claim) bool { return c.elsewhere })
 }
 
-// claims lists those of the tree's own tasks, and then those of tasks in overlapping trees.
+// claims lists the claims of the tree's own tasks, and then those of tasks in overlapping trees.
 func (t *tree) claims(c *change) (claims []claim) {
 	t.store.mu.Lock()
 	defer t.store.mu.Unlock()
@@ -132,7 +132,7 @@ func (c claim) with(doubt event.Doubt) claim {
 	return c
 }
 
-// claimElsewhere makes the case of a recorder whose steps this tree is not compared at.
+// claimElsewhere makes the case of a recorder from an overlapping tree. This tree is not compared when that recorder's steps end.
 func (r *Recorder) claimElsewhere(c *change) (claim, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

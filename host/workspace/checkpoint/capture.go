@@ -12,8 +12,8 @@ import (
 	"taskhost/host/safefile"
 )
 
-// capture gives a source to each file that a scan found new or changed, copying
-// at most budget bytes. A file that turns out to be as it was becomes a silent change.
+// capture secures the content of each file that a scan found new or changed, copying at most
+// budget bytes. If a file's content turns out to be the same as before, its change becomes silent.
 func (s *scan) capture(budget int64) {
 	var wanted []*change
 	now := time.Now()
@@ -45,7 +45,7 @@ func (s *scan) capture(budget int64) {
 }
 
 // withinBudget returns the files to read, in their order. If not all fit, the largest are left
-// without a copy. A file that git tracks is not counted: it may well turn out to be git's.
+// without a copy. A file that git tracks is not counted, since git probably has its content.
 func (s *scan) withinBudget(wanted []*change, budget int64) []*change {
 	bySize := slices.SortedFunc(slices.Values(wanted), func(a, b *change) int { return cmp.Compare(a.after.size, b.after.size) })
 	for _, c := range bySize {

@@ -10,7 +10,7 @@ import (
 	"taskhost/host/workspace/ignore"
 )
 
-// stat is what the file system says of a path. Times are in nanoseconds, and zero if unknown.
+// stat is what the file system reports about a path. Times are in nanoseconds, and zero if unknown.
 type stat struct {
 	size, modified, changed int64
 	inode                   uint64
@@ -120,7 +120,7 @@ type change struct {
 	place
 	before, after *entry // nil where there was nothing
 	at            int64  // when it happened, as near as the file system says; zero if unknown
-	// silent marks what is no change to the folder: it has only come under cover, or has new times.
+	// silent marks a difference that is not logged: the file is only no longer ignored, or has only new times.
 	silent bool
 }
 

@@ -59,8 +59,8 @@ const (
 )
 
 // parseIndex returns the entries below prefix, of an index that was written at
-// a given time. It returns nil for an index that it cannot read, which only
-// means that files are copied. Most entries of a split index are elsewhere, to the same effect.
+// a given time. It returns nil for an index that it cannot read, and few entries
+// for a split index. The only cost of a missing entry is that its file is copied.
 func parseIndex(data []byte, hashSize int, prefix string, written int64) gitIndex {
 	if len(data) < 12 || string(data[:4]) != "DIRC" {
 		return nil
@@ -113,7 +113,8 @@ func readStagedFile(data []byte, hashSize int) stagedFile {
 	}
 }
 
-// readIndexName returns an entry's path, in the memory of the one before, and how many bytes it took. That is zero if it is malformed.
+// readIndexName returns an entry's path, reusing the memory of the previous one.
+// It also returns how many bytes it read, which is zero if the path is malformed.
 func readIndexName(data, previous []byte, version uint32) (name []byte, used int) {
 	name = previous[:0]
 	if version == 4 {

@@ -135,8 +135,8 @@ func (r *repository) versionsMoved(ctx context.Context, move *gitMove) (before, 
 	return before, after
 }
 
-// withoutMoved returns the changes that a move does not explain, and counts the others in it.
-// A file that had uncommitted work, before or after, is never explained.
+// withoutMoved returns the changes that a move does not explain, and counts the others in move.Files.
+// A move explains a change only if the file went from one commit's version to another's.
 func (t *tree) withoutMoved(changes []*change, move *gitMove) []*change {
 	before, after := t.repository.versionsMoved(t.store.life, move)
 	among := func(e *entry, objects []string) bool {

@@ -10,18 +10,19 @@ import (
 	"os"
 	"time"
 
+	"taskhost/eventlog/json"
 	"taskhost/host/safefile"
 	"taskhost/host/workspace/content"
 )
 
 // journal is a tree on disk: one file of frames that is only appended to. A frame
-// is a kind, a length and a sealed body, so a torn one is known by not opening.
+// is a kind, a length and a sealed body, so a torn frame shows itself by failing to decrypt.
 type journal struct {
 	file  *os.File
 	out   *bufio.Writer
 	vault *content.Vault
 	size  int64
-	// In a journal that is only read, what is written goes to memory. It follows the first onDisk bytes.
+	// A journal that is opened for recovery is not changed. New frames go to memory, as if they followed its onDisk bytes.
 	memory *bytes.Buffer
 	onDisk int64
 	stored map[[content.NonceSize]byte]piece
@@ -46,16 +47,23 @@ func newJournal(file *os.File, vault *content.Vault) *journal {
 	return &journal{file: file, out: bufio.NewWriterSize(file, 64<<10), vault: vault, stored: map[[content.NonceSize]byte]piece{}}
 }
 
-// openJournal opens a journal whose writer has gone.
-func openJournal(path string, vault *content.Vault) (*journal, error) {
+// openJournal opens a journal whose writer has gone, and reads its header.
+func openJournal(path string, vault *content.Vault) (j *journal, saved settings, err error) {
 	file, info, err := safefile.Open(path)
 	if err != nil {
-		return nil, err
+		return nil, saved, err
 	}
-	j := newJournal(file, vault)
+	j = newJournal(file, vault)
 	j.memory, j.onDisk, j.size = new(bytes.Buffer), info.Size(), info.Size()
 	j.out.Reset(j.memory)
-	return j, nil
+	var header []byte
+	if kind, at := j.frameAt(0); kind == frameHeader {
+		header, _ = j.body(at) // Without it, decoding fails.
+	}
+	if err := json.Unmarshal(header, &saved); err != nil {
+		return nil, saved, errors.Join(err, file.Close())
+	}
+	return j, saved, nil
 }
 
 // write seals a frame and appends it, unless it is a piece that is there already.
@@ -128,7 +136,7 @@ func (j *journal) record(changes []*change) error {
 	return cmp.Or(err, j.out.Flush())
 }
 
-// touch dates the journal.
+// touch sets the journal's time to now, which tells recovery when the host was last alive.
 func (j *journal) touch() {
 	now := time.Now()
 	_ = os.Chtimes(j.file.Name(), now, now) // without it, recovery only doubts more
@@ -148,16 +156,6 @@ func (j *journal) frameAt(offset int64) (kind byte, at piece) {
 		return 0, at
 	}
 	return head[0], at
-}
-
-// header returns the body of the first frame, or nil.
-func (j *journal) header() []byte {
-	kind, at := j.frameAt(0)
-	if kind != frameHeader {
-		return nil
-	}
-	body, _ := j.body(at)
-	return body
 }
 
 // replay reads an opened journal up to its first torn frame. It returns nil if the first look never finished.

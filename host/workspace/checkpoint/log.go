@@ -88,8 +88,6 @@ func (c claim) callID() string {
 	return c.call.id
 }
 
-func realFolder(task *projections.State) string { return files.RealPath(task.Folder) }
-
 // logError is a task's log refusing events, as it does on a full disk.
 type logError struct{ error }
 

@@ -13,6 +13,8 @@ import (
 	"taskhost/host/config"
 	"taskhost/host/fault"
 	"taskhost/host/secret"
+	"taskhost/host/wake"
+	"taskhost/host/workspace/files"
 	"taskhost/projections"
 )
 
@@ -65,7 +67,7 @@ type Recorder struct {
 	checking  bool      // the scan at the run's end is on
 	ended     bool
 	failure   error          // why its changes cannot be stored
-	told      map[*tree]bool // whose gaps have been logged
+	told      map[*tree]bool // false once a tree's uncopied files have been logged, and true once its problem has
 }
 
 // Start takes the first look at a run's folders in the background, as soon as
@@ -107,7 +109,7 @@ func (r *Recorder) want(look bool) {
 
 func (r *Recorder) enter() {
 	state := r.run.Task.State()
-	r.home = realFolder(state)
+	r.home = files.RealPath(state.Folder)
 	// The secrets are learnt before any step, which could delete the file that they are in.
 	var learning sync.WaitGroup
 	defer learning.Wait()
@@ -159,14 +161,7 @@ func (r *Recorder) fail(why error) {
 	}
 }
 
-func (r *Recorder) isReady() bool {
-	select {
-	case <-r.ready:
-		return true
-	default:
-		return false
-	}
-}
+func (r *Recorder) isReady() bool { return wake.Closed(r.ready) }
 
 // compare calls fn with each tree, locked, and then logs what is not covered there.
 func (r *Recorder) compare(fn func(*tree)) {

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"taskhost/eventlog/event"
-	"taskhost/eventlog/json"
 	"taskhost/host/fault"
+	"taskhost/host/workspace/files"
 	"taskhost/projections"
 )
 
@@ -22,7 +22,7 @@ type debt struct {
 	runs    []*Recorder
 }
 
-// crash is what is known of when a run that was cut off could have changed files.
+// crash is the span in which a run that was cut off could have changed files.
 type crash struct {
 	from, until time.Time
 }
@@ -71,13 +71,11 @@ func (s *Store) Recover(running []event.ID, open func(event.ID) Task) {
 
 // rootOf returns the folder of a journal, or "" if it cannot be read.
 func (s *Store) rootOf(path string) string {
-	j, err := openJournal(path, s.vault)
+	j, saved, err := openJournal(path, s.vault)
 	if err != nil {
 		return ""
 	}
-	defer j.file.Close()
-	var saved settings
-	_ = json.Unmarshal(j.header(), &saved)
+	_ = j.file.Close()
 	return saved.Root
 }
 
@@ -88,7 +86,7 @@ func (s *Store) standIn(task Task, jobsFrom, lastBeat time.Time) *Recorder {
 	run := cmp.Or(state.Run, &projections.Run{})
 	hosted := run.Profile != ""
 	r := s.newRecorder(s.life, Run{Task: task, Hosted: hosted, Confined: hosted && run.Options.IsUnattended() && run.Options.Mode == event.ModeEdit})
-	r.home = realFolder(state)
+	r.home = files.RealPath(state.Folder)
 	// A file system's clock lags a little behind ours, and a power cut can take the last few beats.
 	r.crash = &crash{from: cmp.Or(jobsFrom, run.Started).Add(-50 * time.Millisecond), until: lastBeat.Add(5 * heartbeat)}
 	for _, row := range state.Open {
@@ -150,22 +148,19 @@ func (s *Store) Settle(task event.ID) error {
 	return nil
 }
 
-// pay compares a debt's journal with its folder. It leaves the journal as it is, so a kill can only repeat it.
+// pay compares a debt's journal with its folder. It leaves the journal as it is, so if the host is killed, the next one does the same again.
 func (s *Store) pay(d *debt) error {
-	j, err := openJournal(d.journal, s.vault)
+	j, saved, err := openJournal(d.journal, s.vault)
 	if err != nil {
 		return err
 	}
 	defer j.file.Close()
-	var saved settings
-	commandFiles := map[string]bool{}
-	top := j.replay(commandFiles)
-	if top == nil || json.Unmarshal(j.header(), &saved) != nil {
+	t := newTree(s, saved)
+	t.top = j.replay(t.commandFiles)
+	if t.top == nil {
 		return nil // no step had started
 	}
-	t := newTree(s, saved)
-	t.members, t.top, t.journal, t.watcher = d.runs, top, j, newWatcher()
-	t.commandFiles = commandFiles
+	t.members, t.journal, t.watcher = d.runs, j, newWatcher()
 	t.watcher.close()
 	t.repository = findRepository(t.Root, t.Env)
 	if t.repository != nil {

@@ -37,7 +37,7 @@ type scan struct {
 
 // arrival says how a folder came to be in the tree.
 type arrival struct {
-	silent bool // what is found in it is no change: see [change]
+	silent bool // what is found in it is not logged: see [change]
 	// appeared is when it came to be where it is. A file that moved with it keeps its own times.
 	appeared int64
 }
@@ -176,7 +176,7 @@ func isAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// visit compares one name. A file that is known to have been touched is not trusted for having the same times.
+// visit compares one name. If the watcher says that a file was touched, it is read again even if its times are the same.
 func (s *scan) visit(p place, seen sighting, touched bool) {
 	if files.IsCommandName(p.name) && s.guard(p, seen) {
 		seen = sighting{}
@@ -205,7 +205,8 @@ func (s *scan) visit(p place, seen sighting, touched bool) {
 	}
 }
 
-// ignoresFile keeps a file that git tracks from becoming ignored, although the index is read only once.
+// ignoresFile reports whether a file counts as ignored. One that did not never does, because
+// git may track it, and the index is read only at the first look.
 func (s *scan) ignoresFile(p place, old *entry) bool {
 	if old != nil && !old.isFolder() && !old.ignored {
 		return false
@@ -295,7 +296,7 @@ func (s *scan) empty(e *entry, at int64) {
 }
 
 func (s *scan) add(c *change) {
-	// Of a folder that is left out, only the loss is worth a word.
+	// A folder that is left out is logged only when it has gone.
 	c.silent = s.silent || c.after.isLeftOut() && (c.before == nil || c.before.isLeftOut())
 	s.changes = append(s.changes, c)
 }

@@ -16,7 +16,7 @@ type call struct {
 	text string // its input and locations, in which a file's name can be looked for
 	// open says that it may be running now, and started that it has said so.
 	open, started bool
-	// announced is set on a hosted call until the folders have been compared for its start. It may have begun already.
+	// announced is when a hosted call was announced, which may be after it began. It is cleared once the folders have been compared for its start.
 	announced time.Time
 	// sandboxed says that it cannot change the protected names, and readOnly that it can change nothing.
 	sandboxed, readOnly bool
@@ -120,7 +120,7 @@ func (c *call) describe(d event.ToolDetail) {
 	c.hasDiffs = c.hasDiffs || len(d.Diffs) > 0
 }
 
-// withCall calls fn with r.mu held, and returns the call. Both are skipped for a call that is not followed.
+// withCall calls fn with a call while r.mu is held, and returns that call. For a call that is not followed it only returns nil.
 func (r *Recorder) withCall(id string, fn func(*call)) *call {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -85,21 +85,16 @@ func (s *Store) locked(fn func()) {
 	fn()
 }
 
-// rootsOf returns a task's folders without links, less those that lie in another of them.
+// rootsOf returns the real paths of a task's folders, except those that lie inside another of them.
 func rootsOf(task *projections.State) (roots []string) {
 	all := files.RealPaths(task.RecordedFolders()...)
 	slices.Sort(all)
 	for _, folder := range all {
-		if !slices.ContainsFunc(roots, func(root string) bool { return holds(root, folder) }) {
+		if !slices.ContainsFunc(roots, func(root string) bool { return files.Holds(root, folder) }) {
 			roots = append(roots, folder)
 		}
 	}
 	return roots
-}
-
-func holds(folder, path string) bool {
-	_, inside := files.Below(folder, path)
-	return inside
 }
 
 // acquire returns the tree of a folder, which the caller releases.

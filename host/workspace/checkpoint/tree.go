@@ -70,7 +70,7 @@ func newTree(store *Store, s settings) *tree {
 		settings: s,
 		store:    store,
 		base:     strings.TrimSuffix(s.Root, string(filepath.Separator)) + string(filepath.Separator),
-		sources:  ignore.Sources{Root: s.Root, Home: s.Env.Get("HOME"), ConfigHome: s.Env.Get("XDG_CONFIG_HOME")},
+		sources:  ignore.Sources{Root: s.Root, Env: s.Env},
 		expected: map[string]expectation{},
 
 		commandFiles: map[string]bool{},
@@ -79,8 +79,8 @@ func newTree(store *Store, s settings) *tree {
 
 var errTooManyFiles = fmt.Errorf("it holds over %d files that are not ignored", maxFiles)
 
-// checkIsDue reports whether to scan the tree as a check on the watcher, if at least
-// gap has passed since the last scan. In a large tree that takes at most about 1% of the time.
+// checkIsDue reports whether to scan the tree as a check on the watcher. That is so once gap has passed
+// since the last scan. A large tree waits longer, so that its checks take about 1% of the time at most.
 func (t *tree) checkIsDue(gap time.Duration) bool {
 	const cheapFiles, gapPerFile = 5000, 400 * time.Microsecond
 	if t.count > cheapFiles {
@@ -117,7 +117,7 @@ func (t *tree) prepare() {
 
 func (t *tree) firstLook() error {
 	for _, home := range files.RealPaths(t.Env.Get("HOME"), t.Env.Get("USERPROFILE")) {
-		if _, holdsHome := files.Below(t.Root, home); holdsHome {
+		if files.Holds(t.Root, home) {
 			return errors.New("it is or holds your home folder")
 		}
 	}
@@ -240,7 +240,7 @@ func (t *tree) compare(thorough bool) (scanned bool) {
 	return scanned
 }
 
-// makeSafe puts on disk whatever a step could destroy and only the journal holds.
+// makeSafe syncs the journal, if it has the only copy of something that a step could destroy.
 func (t *tree) makeSafe() {
 	if t.unsynced && t.problem == "" {
 		t.unsynced, t.behind = false, false

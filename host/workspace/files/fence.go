@@ -1,6 +1,6 @@
 // Package files places paths against a task's fence, and reads and replaces files there.
 //
-// The fence is the task's folders, less the profile. A path is judged after all
+// The fence is the task's folders, without the profile's. A path is judged after all
 // of its links are followed, and is then opened in a way that no later link can
 // redirect. A file is replaced atomically, and only once the change is in the log.
 package files
@@ -94,10 +94,9 @@ func Locate(task *projections.State, caller config.Caller, path string) (*File, 
 // belongsTo reports whether the file is part of one of the profile's folders.
 // A task's own worktree may lie in such a folder, and is not part of it.
 func (f *File) belongsTo(profile string) bool {
-	_, inProfile := Below(foldCase(profile), foldCase(f.Path))
 	rest, fenceInProfile := Below(profile, f.Root)
 	inWorktree := !f.Outside && fenceInProfile && rest != "."
-	return inProfile && !inWorktree
+	return Holds(foldCase(profile), foldCase(f.Path)) && !inWorktree
 }
 
 // RealPath follows every link in an absolute path, which need not exist. One
@@ -153,6 +152,12 @@ func Below(folder, path string) (string, bool) {
 		return "", false
 	}
 	return rest, true
+}
+
+// Holds reports whether path is folder or lies in it.
+func Holds(folder, path string) bool {
+	_, inside := Below(folder, path)
+	return inside
 }
 
 // foldCase is for checks that must hold on file systems that ignore case.

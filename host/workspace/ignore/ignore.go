@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"taskhost/host/config"
 	"taskhost/host/gitdir"
 )
 
@@ -17,8 +18,8 @@ type Sources struct {
 	Root string // the top of the tree: an absolute folder, without links
 	// Project, unless empty, is Root or a folder above it. Outside a checkout, ignore files count from there.
 	Project string
-	// Home and ConfigHome (XDG_CONFIG_HOME) lead to the person's git settings. Either may be empty.
-	Home, ConfigHome string
+	// Env leads to the person's git settings.
+	Env config.Env
 }
 
 // Within returns the rules that hold in a folder, given those that hold in its
@@ -127,13 +128,15 @@ func (t Sources) repositoryIgnores(top string, s scope) *Rules {
 // Asking git would also follow includes, but would start a process for each search.
 func (t Sources) excludesFile(top, store string) (path string) {
 	configs := []string{filepath.Join(store, "config")}
-	if t.Home != "" {
-		folder := filepath.Join(cmp.Or(t.ConfigHome, filepath.Join(t.Home, ".config")), "git")
-		path, configs = filepath.Join(folder, "ignore"), append(configs, filepath.Join(t.Home, ".gitconfig"), filepath.Join(folder, "config"))
+	home := t.Env.Home()
+	if home != "" {
+		folder := filepath.Join(cmp.Or(t.Env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git")
+		path = filepath.Join(folder, "ignore")
+		configs = append(configs, filepath.Join(home, ".gitconfig"), filepath.Join(folder, "config"))
 	}
-	for _, config := range configs {
-		if values := gitdir.Settings(gitdir.Read(config), "core", "excludesFile"); len(values) > 0 {
-			return gitdir.Path(values[len(values)-1], top, t.Home)
+	for _, file := range configs {
+		if values := gitdir.Settings(gitdir.Read(file), "core", "excludesFile"); len(values) > 0 {
+			return gitdir.Path(values[len(values)-1], top, home)
 		}
 	}
 	return path

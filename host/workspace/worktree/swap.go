@@ -105,7 +105,7 @@ func (t *Transaction) stage(m merged, source string) error {
 		swaps = append(swaps, s)
 	}
 	flush(staged...)
-	// From here on the stamps show any edit. This shows one that was made since the merge read the files.
+	// From here on the stamps show any edit. This check finds one that was made since the merge read the files.
 	checkUnchanged(g, m.before, changes)
 	if err := g.Err(); err != nil {
 		return err
