@@ -21,7 +21,7 @@ import (
 	"taskhost/projections"
 )
 
-// stateAt returns a place as a task's state, and the caller who works there.
+// stateAt returns the state of the task at a place, and the caller. For a mere folder, the state holds only that folder.
 func (c *Client) stateAt(place wire.Place) (*projections.State, config.Caller, error) {
 	caller, err := c.sender.callerNow()
 	if err != nil {
@@ -61,7 +61,8 @@ func (c Files) FindFiles(ctx context.Context, r wire.FindFilesRequest) (wire.Fin
 		paths[i] = entry.Name
 	}
 	matches := fuzzy.FindNoSort(r.Query, paths)
-	if r.Query == "" { // then the files at the top are the likeliest
+	if r.Query == "" {
+		// With nothing typed yet, the files at the top are the likeliest.
 		for _, path := range paths {
 			matches = append(matches, fuzzy.Match{Str: path, Score: -strings.Count(path, "/")})
 		}
@@ -141,7 +142,7 @@ func (c Messages) compose(ctx context.Context, r wire.SendRequest, m *event.Mess
 	if r.Task.IsZero() {
 		state.Folders = r.New.Folders
 	}
-	m.Blocks = unmentioned(m.Blocks) // a message that was taken back to be edited may still have them
+	m.Blocks = unmentioned(m.Blocks) // A message that was taken back to be edited may still have its old attachments.
 	mask := secret.Known(caller, state)
 	for _, path := range r.Mentions[:min(len(r.Mentions), wire.MaxBlocks)] {
 		block, found := mentioned(state, caller, path)

@@ -47,7 +47,8 @@ func ExportMarkdown(ctx context.Context, c *Client, task event.ID, w io.Writer) 
 		return err
 	}
 	doc, out := projections.NewMarkdown(&now.State), bufio.NewWriter(w)
-	out.WriteString(doc.Heading())
+	write := func(text string) { _, _ = out.WriteString(text) } // Flush reports a failure.
+	write(doc.Heading())
 	open := now.State.Open
 	for after, more := int64(0), true; more; {
 		page, err := Call(ctx, c, wire.GetRows, wire.RowsRequest{Task: task, After: after, Limit: 1000})
@@ -63,15 +64,15 @@ func ExportMarkdown(ctx context.Context, c *Client, task event.ID, w io.Writer) 
 			// The open rows go between the settled ones. One that has settled since is written only as it is now.
 			for ; len(open) > 0 && open[0].ID <= row.ID; open = open[1:] {
 				if open[0].ID < row.ID {
-					out.WriteString(doc.Row(open[0]))
+					write(doc.Row(open[0]))
 				}
 			}
-			out.WriteString(doc.Row(row))
+			write(doc.Row(row))
 			after = row.ID
 		}
 	}
 	for _, row := range open {
-		out.WriteString(doc.Row(row))
+		write(doc.Row(row))
 	}
 	return out.Flush()
 }
