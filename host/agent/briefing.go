@@ -95,11 +95,10 @@ func (r *run) readGuide() error {
 			return err
 		}
 	}
-	inputs := r.briefing.promptInputs
-	inputs.guide, inputs.date, inputs.folders = r.guide, time.Now().Format(time.DateOnly), strings.Join(state.Folders, ", ")
-	inputs.instructions = state.Options.Instructions
-	inputs.powers = r.box.Powers()
-	r.updatePrompt(inputs)
+	r.updatePrompt(promptInputs{
+		guide: r.guide, date: time.Now().Format(time.DateOnly), folders: strings.Join(state.Folders, ", "),
+		instructions: state.Options.Instructions, servers: r.briefing.promptInputs.servers, powers: r.box.Powers(),
+	})
 	return nil
 }
 

@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+
+	"taskhost/host/safefile"
 )
 
 // Watched is a config file that is read again whenever it has changed.
@@ -20,18 +22,11 @@ func (w *Watched) Current() (*Config, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	info, _ := os.Stat(w.Path) // Load reports any error that matters
-	if w.loaded != nil && sameVersion(info, w.from) {
+	if w.loaded != nil && safefile.Unchanged(w.from, info) {
 		return w.loaded, nil
 	}
 	var err error
 	w.from = info
 	w.loaded, err = Load(w.Path)
 	return w.loaded, err
-}
-
-func sameVersion(a, b fs.FileInfo) bool {
-	if a == nil || b == nil {
-		return a == nil && b == nil
-	}
-	return a.ModTime().Equal(b.ModTime()) && a.Size() == b.Size()
 }

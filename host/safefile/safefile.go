@@ -186,3 +186,11 @@ func isNullDevice(path string) bool {
 	target, err := filepath.EvalSymlinks(path)
 	return err == nil && target == os.DevNull
 }
+
+// Unchanged reports whether two looks at a path show the same size and time. Nil stands for no file.
+func Unchanged(was, now fs.FileInfo) bool {
+	if was == nil || now == nil {
+		return was == nil && now == nil
+	}
+	return was.Size() == now.Size() && was.ModTime().Equal(now.ModTime())
+}

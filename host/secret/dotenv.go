@@ -107,7 +107,7 @@ func (d *Dotenvs) AddTo(m Mask) Mask {
 		again = false
 		for path, was := range d.watched {
 			now, err := os.Stat(path)
-			if err != nil || was != nil && now.Size() == was.Size() && now.ModTime().Equal(was.ModTime()) {
+			if err != nil || safefile.Unchanged(was, now) {
 				continue
 			}
 			d.watched[path] = now

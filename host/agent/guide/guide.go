@@ -77,8 +77,9 @@ func Read(places Places) *Guide {
 	return g
 }
 
-// rootFor returns the folder that the files of one of the project's folders may not lead out of.
-// Some people keep their whole home in a repository, which must not open it to each folder that they download.
+// rootFor returns the folder that links and imports must stay inside, for the files in one of the project's folders.
+// That is the project, unless the project holds the home folder. Some people keep their whole home in a
+// repository, and a folder that they download must not be able to read all of it.
 func (g *Guide) rootFor(folder string) string {
 	if _, holdsHome := files.Below(g.project, g.Home); holdsHome {
 		return folder
@@ -89,20 +90,14 @@ func (g *Guide) rootFor(folder string) string {
 // Stale reports whether reading the guide again could give another result. It opens no file.
 func (g *Guide) Stale() bool {
 	return slices.ContainsFunc(g.seen, func(s stamp) bool {
-		now, err := os.Stat(s.path)
-		if err != nil || s.info == nil {
-			return (err != nil) != (s.info == nil)
-		}
-		return now.Size() != s.info.Size() || !now.ModTime().Equal(s.info.ModTime())
+		now, _ := os.Stat(s.path)
+		return !safefile.Unchanged(s.info, now)
 	})
 }
 
 // watch returns what is at path, or nil, and records it so that [Guide.Stale] notices a change.
 func (g *Guide) watch(path string) fs.FileInfo {
-	info, err := os.Stat(path)
-	if err != nil {
-		info = nil
-	}
+	info, _ := os.Stat(path) // what cannot be seen counts as absent
 	g.seen = append(g.seen, stamp{path, info})
 	return info
 }

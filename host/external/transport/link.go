@@ -23,6 +23,8 @@ import (
 	"taskhost/eventlog/event"
 	"taskhost/host/config"
 	"taskhost/host/sandbox/proc"
+	"taskhost/host/secret"
+	"taskhost/host/tools"
 	"taskhost/host/wire"
 )
 
@@ -51,7 +53,7 @@ type Link struct {
 	io.Writer
 
 	process *proc.Process
-	stderr  tail
+	stderr  *tools.Output
 	bridged bool
 	closed  chan struct{}
 	watched chan struct{}
@@ -74,12 +76,13 @@ func refusal(name string, cause error) error {
 }
 
 func start(launch Launch) (*Link, error) {
-	l := &Link{closed: make(chan struct{}), watched: make(chan struct{})}
+	stderr := tools.NewOutput(secret.Mask{}, tools.Bounds{Tail: stderrTail}, nil) // whoever shows it masks it
+	l := &Link{stderr: stderr, closed: make(chan struct{}), watched: make(chan struct{})}
 	if launch.Start == nil {
 		launch.Start = proc.Start
 	}
 	p, err := launch.Start(context.Background(), proc.Command{
-		Args: launch.Command, Dir: launch.Folder, Env: launch.Env, Task: launch.Task, Stderr: &l.stderr, Piped: true,
+		Args: launch.Command, Dir: launch.Folder, Env: launch.Env, Task: launch.Task, Stderr: stderr, Piped: true,
 	})
 	if err != nil {
 		return nil, err
@@ -121,7 +124,12 @@ func (l *Link) Close() {
 // Ending closes the link and says how the agent ended, with the end of its standard error.
 func (l *Link) Ending() string {
 	l.Close()
-	exit, said := l.process.Exit(), l.stderr.String()
+	l.stderr.Close()
+	said, cut := l.stderr.Tail()
+	if cut { // masking would not recognise half a secret, so the word that was cut goes
+		said = strings.TrimLeftFunc(said, func(r rune) bool { return !unicode.IsSpace(r) })
+	}
+	exit, said := l.process.Exit(), strings.TrimSpace(said)
 	switch {
 	case l.bridged && said != "":
 		return said // the service's own Ending, or the loss of the service
@@ -130,27 +138,4 @@ func (l *Link) Ending() string {
 	}
 	// The status comes last, to survive the cut that the bridge's own tail makes.
 	return strings.TrimSpace(said + "\n" + exit.Error())
-}
-
-// tail keeps the end of a stream. It is read only after the writer has finished.
-type tail struct {
-	text []byte
-	cut  bool
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.text = append(t.text, p...)
-	if over := len(t.text) - stderrTail; over > 0 {
-		t.text, t.cut = append(t.text[:0], t.text[over:]...), true
-	}
-	return len(p), nil
-}
-
-// String drops a first word that was cut, because masking would not recognise half a secret.
-func (t *tail) String() string {
-	text := string(t.text)
-	if t.cut {
-		text = strings.TrimLeftFunc(text, func(r rune) bool { return !unicode.IsSpace(r) })
-	}
-	return strings.TrimSpace(strings.ToValidUTF8(text, "\uFFFD"))
 }
