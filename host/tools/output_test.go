@@ -69,10 +69,11 @@ func TestASecretThatTeePrintsFirstIsMasked(t *testing.T) {
 	r := newRig(t, event.ModeAuto)
 	// This tee takes its time between printing and writing.
 	script := `tee() { read -r line; echo "$line"; sleep 0.1; echo "$line" >"$1"; }; mkdir -p a/b; echo DB_PASSWORD=hunter$((1111*1111)) | tee a/b/.env`
-	shown := r.must("bash", args{"command": script})
+	texts := []string{r.must("bash", args{"command": script})}
 	for _, delta := range logged[*event.ToolDelta](r) {
-		shown += delta.Text
+		texts = append(texts, delta.Text)
 	}
+	shown := strings.Join(texts, "")
 	if strings.Contains(shown, "hunter1234321") || strings.Count(shown, "DB_PASSWORD=[masked key") != 2 {
 		t.Errorf("the result and the deltas are %q", shown)
 	}

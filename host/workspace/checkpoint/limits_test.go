@@ -28,7 +28,7 @@ func TestAFolderWithTooManyFilesIsNotCovered(t *testing.T) {
 	k.revert(wire.Changes{Paths: []string{"2"}})
 	k.sh("test -e 2")
 
-	late := k.world.task()
+	late := k.task()
 	late.store.DropIdle()
 	late.turn("echo 3 > 1")
 	if diff := late.diff(all); len(diff.Files) != 0 || len(diff.Unrecorded) != 1 || len(diff.Notes) != 1 {

@@ -36,12 +36,12 @@ func FuzzOutput(f *testing.F) {
 		if !strings.HasSuffix(out, rest) || len(parseCounts(out)) != len(changes) {
 			t.Errorf("got %v and %q", changes, rest)
 		}
-		patches := ""
+		var patches strings.Builder
 		for _, c := range parsePatches(out, false) {
-			patches += c.Patch
+			patches.WriteString(c.Patch)
 		}
-		if !strings.Contains(rest+"\n", patches) {
-			t.Errorf("the patches %q are not in the output", patches)
+		if !strings.Contains(rest+"\n", patches.String()) {
+			t.Errorf("the patches %q are not in the output", patches.String())
 		}
 		_, conflicts := parseMerge(out)
 		for _, c := range conflicts {
