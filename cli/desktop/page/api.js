@@ -124,6 +124,9 @@ export class Feed {
   /** Whether the connection to the desktop is broken. */
   static isCut = () => ["cut", "lost"].includes(Feed.worst());
 
+  /** How many sockets are still being opened. */
+  static opening = () => Array.from(Feed.#all).filter((feed) => feed.#socket?.readyState === WebSocket.CONNECTING).length;
+
   static reopen() {
     for (const feed of Feed.#all) if (feed.#status === "lost") feed.#open();
   }

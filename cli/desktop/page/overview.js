@@ -20,7 +20,7 @@ const [failureShown, mostFollowed] = [24 * 3600 * 1000, 50];
 /** The least time between two drawings. Each costs a layout of every entry, and 100 tasks report hundreds of changes a second. */
 const pace = 50;
 
-/** How many feeds one drawing opens. Chromium delays new sockets by up to 5 s when 16 are still opening. */
+/** How many feeds may be opening at once. Chromium delays new sockets by up to 5 s when 16 are. */
 const openedAtOnce = 8;
 
 /** @param {Summary} task @returns {keyof typeof headings | undefined} */
@@ -51,14 +51,15 @@ export function overview(signal) {
       entry.close();
       entries.delete(task);
     }
-    let [place, opened] = [0, 0];
+    let place = 0;
     const filled = sections.map(({ name, label, el }) => {
       const members = tasks.filter((task) => sectionOf(task) === name).map((task) => {
         const entry = entries.get(task.task) ?? new Entry(task.task, drawSoon);
         entries.set(task.task, entry);
         const wanted = name !== "landable" && place++ < mostFollowed;
         if (!wanted) entry.close();
-        else if (!entry.following && opened++ < openedAtOnce) entry.follow();
+        else if (Feed.opening() < openedAtOnce) entry.follow();
+        else drawSoon();
         entry.draw(task);
         return entry.el;
       });
@@ -66,7 +67,6 @@ export function overview(signal) {
       return members.length > 0 && el;
     });
     fill(body, ...filled, !tasks.length && nothing);
-    if (opened > openedAtOnce) drawSoon();
   }
 
   const drawSoon = newest(async () => {
@@ -132,12 +132,9 @@ class Entry {
     this.#feed = this.#state = undefined;
   }
 
-  get following() {
-    return Boolean(this.#feed);
-  }
-
   /** Keeps the task's questions, step and error up to date. */
   follow() {
+    if (this.#feed) return;
     this.#feed = new AbortController();
     Feed.follow(() => `glance/${this.#task}`, (/** @type {TaskFrame} */ { state }) => {
       if (!state) return;
