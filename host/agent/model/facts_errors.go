@@ -54,7 +54,7 @@ var (
 )
 
 // overRateLimit is how OpenAI says, with the status 429, that one request is above the tokens
-// allowed in a minute. No wait makes it fit. Source: vanna-ai/vanna-flask issue 11.
+// allowed in a minute. No wait makes it fit. Source: github.com/vanna-ai/vanna-flask/issues/11.
 const overRateLimit = "request too large"
 
 // Remedy is a change of [Traits] that gets a refused request accepted.
@@ -72,7 +72,7 @@ type Remedy struct {
 
 // remedies are tried in order. They cover the models and servers that the facts do not.
 var remedies = []Remedy{
-	// Source: BerriAI/litellm pull request 34569.
+	// Source: github.com/BerriAI/litellm/issues/34569.
 	{phrases: []string{"/v1/responses"}, Apply: func(t *Traits) { t.PrefersResponses = true }},
 	{
 		phrases: []string{"function tools with reasoning_effort"},
@@ -82,7 +82,7 @@ var remedies = []Remedy{
 	// OpenAI's answer to max_tokens.
 	{phrases: []string{"max_completion_tokens"}, Apply: func(t *Traits) { t.CompletionTokens = true }},
 
-	// Sources: as for Mistral and DeepSeek in the facts, and charmbracelet/crush issue 279.
+	// Sources: as for Mistral and DeepSeek in the facts, and github.com/charmbracelet/crush/issues/279.
 	{phrases: []string{"after role 'tool'", "roles must alternate"}, Apply: func(t *Traits) { t.AlternateRoles = true }},
 	{phrases: []string{"with a length of 9"}, Apply: func(t *Traits) { t.ShortCallIDs = true }},
 	{phrases: []string{"must be passed back", "reasoning_content is missing"}, Apply: func(t *Traits) { t.EchoReasoning = true }},
@@ -106,7 +106,7 @@ var remedies = []Remedy{
 		Notice:  "This model does not take that reasoning level, so the level is left to the provider.",
 	},
 
-	// Sources: HKUDS/OpenHarness issue 225 (OpenRouter), 1jehuang/jcode issue 755 (DeepSeek), llama-server and vLLM.
+	// Sources: github.com/HKUDS/OpenHarness/issues/225 (OpenRouter), github.com/1jehuang/jcode/issues/755 (DeepSeek), llama-server and vLLM.
 	{
 		phrases: []string{"support image", "image input is not supported", "variant `image_url`", "not a multimodal"},
 		Apply:   func(t *Traits) { t.NoImages = true },

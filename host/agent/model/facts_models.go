@@ -93,7 +93,7 @@ var facts = []fact{
 	{names: "gpt-3* gpt-4* chatgpt-* *-chat-latest", traits: func(t *Traits) { t.NoReasoning = true }},
 	{names: "gpt-4o*", context: 128_000},
 	{names: "gpt-4.1*", context: 1_047_576},
-	// On Chat Completions the newer of these refuse tools unless reasoning is off. Source: BerriAI/litellm pull request 34569.
+	// On Chat Completions the newer of these refuse tools unless reasoning is off. Source: github.com/BerriAI/litellm/issues/34569.
 	{names: "gpt-[5-9]*", context: 272_000, traits: func(t *Traits) { t.PrefersResponses, t.CompletionTokens = true, true }},
 	// Source for the models before gpt-5.1: reasoning_effort in OpenAI's API reference.
 	{names: "gpt-5 gpt-5-* o[134] o[134]-* gpt-*-astra* gpt-*-cyber gpt-6.[12]-sol* gpt-oss*", traits: func(t *Traits) { t.Off = OffAsLow }},
@@ -109,10 +109,10 @@ var facts = []fact{
 	{names: "glm-5.[3-9]* minimax-m[3-9]* deepseek-v4* deepseek-flash*", context: 1_000_000},
 	{names: "minimax-m2*", context: 204_800},
 
-	// Sources: BerriAI/litellm pull request 28057, NousResearch/hermes-agent pull request 15228.
+	// Sources: github.com/BerriAI/litellm/issues/28057, github.com/NousResearch/hermes-agent/issues/15228.
 	{host: "api.deepseek.com", traits: func(t *Traits) { t.EchoReasoning, t.Off = true, OffAsThinking }},
 	// Mistral's API checks both, and so do its models' chat templates on other servers.
-	// Sources: avante-corp/avante.nvim pull request 2695, ml-explore/mlx-lm issue 1375.
+	// Sources: github.com/avante-corp/avante.nvim/pull/2695, github.com/ml-explore/mlx-lm/issues/1375.
 	{host: "api.mistral.ai", traits: mistral},
 	{names: "*mistral* *ministral* *magistral* *devstral* *codestral* *mixtral*", traits: mistral},
 }
