@@ -107,6 +107,7 @@ func (t *Task) dropUnmade(h *history) {
 }
 
 // wasMade reports whether a change happened. It did not if the path next held what the change was to replace.
+// A folder gets its permissions last, so its change may be half made. c is then corrected to what the folder had.
 func (t *Task) wasMade(c, next *change, spot files.Spot) bool {
 	var then fingerprint
 	if next != nil {
@@ -119,6 +120,13 @@ func (t *Task) wasMade(c, next *change, spot files.Spot) bool {
 		then = now.fingerprint
 	}
 	before, after := t.versionOf(c, c.Before), t.versionOf(c, c.After)
+	if after.is(event.Folder) && then.is(event.Folder) && !then.sameMode(before.fingerprint) {
+		logged, made := *c.FileChanged, *c.After
+		made.Mode = then.mode
+		logged.After = &made
+		c.FileChanged = &logged
+		return true
+	}
 	return !then.sameContent(before.fingerprint) || then.sameContent(after.fingerprint) && then.sameMode(after.fingerprint)
 }
 

@@ -171,18 +171,41 @@ func TestTheNextHostRemovesTheDraftThatAKilledRevertLeft(t *testing.T) {
 	}
 }
 
-// halting logs a revert's changes, and makes only the first.
+// halting logs a revert's changes, and makes only some of them.
 type halting struct {
 	*task
-	made int
+	changes int
 }
 
 func (h *halting) Expect(path string, mode event.FileMode, data []byte) {
-	if h.made == 1 {
+	if h.changes == 0 {
 		runtime.Goexit()
 	}
-	h.made++
+	h.changes--
 	h.task.Expect(path, mode, data)
+}
+
+// revertOnly starts a revert, which dies after making some changes.
+func (k *task) revertOnly(t *testing.T, changes int) {
+	var killed sync.WaitGroup
+	killed.Go(func() { _, _ = k.changes().Revert(t.Context(), wire.RevertRequest{}, &halting{k, changes}) })
+	killed.Wait()
+}
+
+func TestARevertThatWasCutShortAtAnyPointGivesFoldersTheirPermissions(t *testing.T) {
+	t.Parallel()
+	for _, script := range []string{"rm -r d z", "rm -r d z; touch d", "mv d moved; rm z", "chmod 555 d; rm z"} {
+		for changes := range 6 {
+			k := newWorld(t).task()
+			k.sh("mkdir -p d/e; chmod 750 d; touch d/e/a z")
+			start := k.snapshot()
+			k.turn(script)
+			k.revertOnly(t, changes)
+			k.revertOnly(t, changes/2)
+			k.revert(all)
+			k.equal(script+k.snapshot(), script+start)
+		}
+	}
 }
 
 func TestARevertThatWasCutShortShowsWhatIsLeftAndIsUndoneWithTheRest(t *testing.T) {
@@ -192,9 +215,7 @@ func TestARevertThatWasCutShortShowsWhatIsLeftAndIsUndoneWithTheRest(t *testing.
 	start := k.snapshot()
 	k.turn("for f in a b c; do echo 2 > $f; done")
 	changed := k.snapshot()
-	var killed sync.WaitGroup
-	killed.Go(func() { _, _ = k.changes().Revert(t.Context(), wire.RevertRequest{}, &halting{task: k}) })
-	killed.Wait()
+	k.revertOnly(t, 1)
 	k.equal(k.sh("cat a b c"), "1\n2\n2\n")
 
 	var left []string
