@@ -50,11 +50,25 @@ func (g Repo) Snapshot(untracked []string) (tree string) {
 	g, remove := g.withIndexCopy()
 	defer remove()
 	g.revealHiddenEdits()
-	g.Run("add", "--update")
+	g.addTracked()
 	if len(untracked) > 0 {
 		g.InputList(untracked).Run("update-index", "--add", "--remove", "--replace", "-z", "--stdin")
 	}
 	return g.Run("write-tree")
+}
+
+// addTracked stages the tracked files. Git gives up if one is removed while it works,
+// as by a person or another task's landing. The next try finds that file deleted.
+func (g Repo) addTracked() {
+	const tries = 5
+	var err error
+	for range tries {
+		_, err = g.Try("add", "--update")
+		if err == nil || !strings.Contains(err.Error(), "No such file or directory") {
+			break
+		}
+	}
+	g.Fail(err)
 }
 
 // revealHiddenEdits makes git look at the files that it was told to assume
