@@ -87,7 +87,9 @@ func TestWhatAJobCreatesAfterItsRunDoesNotWaitForAStep(t *testing.T) {
 	k.start()
 	defer k.sandboxedJob()()
 	k.end()
-	if _, watched := k.recorder.trees[0].watcher.take(); !watched {
+	tree, watched := k.recorder.trees[0], false
+	tree.locked(func() { _, watched = tree.watcher.take() })
+	if !watched {
 		t.Skip("this system has no watcher")
 	}
 	k.sh("mkdir -p a/b; touch a/b/.envrc")
