@@ -18,6 +18,7 @@ import (
 	"taskhost/host/external"
 	"taskhost/host/ipc"
 	"taskhost/host/logfile"
+	"taskhost/host/sandbox/proc"
 	"taskhost/host/server"
 	"taskhost/host/tools"
 )
@@ -62,6 +63,7 @@ func (a *app) serve(ctx context.Context, onDemand bool, listening func(ipc.Profi
 		return fmt.Errorf("%s: %w", p.Data, err)
 	}
 	defer owner.Release()
+	proc.Succeed(filepath.Join(p.Data, "commands.lock")) // Recovery must see all that a crashed host's commands did.
 	conf, err := config.Load(p.ConfigFile())
 	if err != nil {
 		conf = &config.Config{} // whoever needs the config is told; history stays readable

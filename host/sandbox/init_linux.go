@@ -36,7 +36,7 @@ const mergedName = "merged"
 type sandboxInit struct{ overlays []string }
 
 func runInit() {
-	host, err := proc.OpenChannel(proc.ChannelFD)
+	host, err := proc.OpenHost()
 	if err != nil {
 		syscall.Exit(1)
 	}

@@ -66,7 +66,7 @@ func HelperCommand(name string, channel *os.File) (*exec.Cmd, error) {
 	return &exec.Cmd{
 		Path: self, Args: []string{name}, Dir: "/",
 		Env:        []string{"GOMAXPROCS=1"}, // it does one thing at a time, and needs no more threads
-		ExtraFiles: []*os.File{channel}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		ExtraFiles: []*os.File{channel, lease.Load()}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}, err
 }
 

@@ -53,7 +53,7 @@ type request struct {
 // command. Commands inherit whatever it takes from that thread, and none runs if it fails.
 func Supervise(confine func(host *Channel) error) {
 	runtime.LockOSThread() // so that the confined thread is never the main one, which signals are checked against
-	host, err := OpenChannel(ChannelFD)
+	host, err := OpenHost()
 	if err != nil {
 		syscall.Exit(1)
 	}

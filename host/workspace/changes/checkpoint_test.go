@@ -59,6 +59,21 @@ func TestACommandThatACrashCutOffCanBeReverted(t *testing.T) {
 	s.holds("untracked", "only copy\n", "new", "")
 }
 
+func TestWhatACommandChangesAsItDiesWithTheHostCanBeReverted(t *testing.T) {
+	s := newScene(t)
+	s.Write("a", "one\n")
+	pid := filepath.Join(t.TempDir(), "pid")
+	const script = "!trap 'sleep 0.3; echo two > a; exit' TERM; trap '' PIPE; echo $$ > %q; echo $((6*7))ready; sleep 600 & wait"
+	run := s.Start("run", "--json", fmt.Sprintf(script, pid))
+	run.Stdout.Await("42ready")
+	s.KillHost()
+	run.Kill()
+	s.task = rig.Lines[struct{ Task string }](t, s.Must("ls", "--json"))[0].Task
+	s.Must("run", fmt.Sprintf("!if kill -0 $(cat %q); then echo it outlived the recovery; exit 1; fi", pid))
+	s.Must("revert", "--yes", s.task)
+	s.holds("a", "one\n")
+}
+
 func TestAJobsChangeIsRecorded(t *testing.T) {
 	s := newScene(t)
 	signal := filepath.Join(t.TempDir(), "go")
