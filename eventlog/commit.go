@@ -58,6 +58,7 @@ func (l *Log) commitEmitted(ctx context.Context) {
 	for {
 		select {
 		case <-l.emitted:
+		case <-l.overdue.C:
 		case <-ctx.Done():
 			return
 		}
@@ -91,6 +92,7 @@ func (l *Log) commitQueue() {
 	l.mu.Lock()
 	batch := l.queue
 	l.queue, l.queued = l.spare, 0
+	l.overdue.Stop()
 	l.mu.Unlock()
 	if len(batch) > 0 {
 		l.commit(batch)

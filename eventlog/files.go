@@ -30,6 +30,8 @@ type files struct {
 	checkpointed uint32 // the mark last seen in the file
 	latest       uint32 // the mark last committed, which may be only in the WAL
 
+	walSize int64 // as makeRoom left it
+
 	overwritten bool
 	err         error  // why the files are lost; it stays set
 	onLost      func() // may be nil

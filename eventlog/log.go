@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"time"
 
 	"golang.org/x/time/rate"
 	"modernc.org/sqlite"
@@ -49,6 +50,7 @@ type Log struct {
 	loaded    map[event.ID]*Task
 
 	pace    *rate.Limiter // of the commits that nobody waits for
+	overdue *time.Timer   // see [Stream.Queue]
 	emitted wake.Bell     // the queue has events that nobody waits for
 	untidy  wake.Bell     // a task has gone idle
 }
@@ -72,7 +74,7 @@ func Open(ctx context.Context, path string, opts Options) (*Log, error) {
 	}
 	l := &Log{
 		opts: opts, pace: rate.NewLimiter(commitsPerSecond, commitBurst), pool: pool, loaded: map[event.ID]*Task{},
-		emitted: wake.NewBell(), untidy: wake.NewBell(),
+		overdue: time.NewTimer(queueWait), emitted: wake.NewBell(), untidy: wake.NewBell(),
 	}
 	files.onLost = opts.OnLost
 	l.w.files, l.w.shardSize, l.w.onCorrupt = files, defaultShardSize, l.suspectDamage

@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"os"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -75,4 +76,42 @@ func TestManyStreamsShareTheirCommits(t *testing.T) {
 			t.Errorf("there were commits at %d times, and at most %d are allowed", len(commitTimes), most)
 		}
 	})
+}
+
+func TestQueuedEventsJoinTheNextCommitOrGoAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t)
+		task := must(f.Task(f.turn("go")))
+		defer task.Release()
+		stream, before := task.Stream(nil), task.State().Cursor.Revision
+		expect := func(want int64, when string) {
+			synctest.Wait()
+			if got := task.State().Cursor.Revision - before; got != want {
+				t.Errorf("%d events are committed %s, want %d", got, when, want)
+			}
+		}
+		time.Sleep(queueWait)
+		synctest.Wait()
+		ok(t, stream.Queue(&event.Notice{Text: "a"}, &event.Notice{Text: "b"}))
+		expect(0, "at first")
+		must(stream.Append(Entries(&event.Notice{Text: "c"})...))
+		expect(3, "after an append")
+		ok(t, stream.Queue(&event.Notice{Text: "d"}))
+		ok(t, stream.Emit(&event.TextDelta{Text: "e"}))
+		time.Sleep(queueWait)
+		expect(5, "after the wait")
+	})
+}
+
+func TestMostSyncedCommitsDoNotGrowTheWAL(t *testing.T) {
+	f := newFixture(t)
+	const turns = 20
+	sizes := map[int64]bool{}
+	for range turns {
+		f.turn("go")
+		sizes[must(os.Stat(f.w.files.path+"-wal")).Size()] = true
+	}
+	if len(sizes) > turns/2 {
+		t.Errorf("the WAL had %d sizes in %d turns", len(sizes), turns)
+	}
 }

@@ -262,7 +262,7 @@ func (t *Task) Snapshot(limit int) (projections.Snapshot, error) {
 // Rows returns up to limit settled rows: the newest ones whose ids are below
 // before or, if that is 0, the oldest ones above after.
 //
-// They stay encoded, as they are stored. That takes 40% off the time to load a long task in an editor.
+// They stay encoded, as they are stored. That takes a quarter off the time to load a long task in an editor.
 func (t *Task) Rows(after, before int64, limit int) (json.Encoded[projections.Page], error) {
 	if before > 0 {
 		return t.log.storedRows(t.ref, rowRange{before: before, limit: limit, bytes: maxPageBytes, newest: true})

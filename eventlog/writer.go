@@ -73,6 +73,9 @@ func (w *writer) begin(durable bool) error {
 	if err := w.exec(`BEGIN IMMEDIATE`); err != nil {
 		return err
 	}
+	if durable {
+		w.files.makeRoom()
+	}
 	return w.files.renewMark(w)
 }
 

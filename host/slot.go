@@ -76,25 +76,37 @@ func (s *workerSlot) State() *projections.State { return s.task.state() }
 func (s *workerSlot) Mode() event.Mode { return s.task.mode() }
 
 func (s *workerSlot) Emit(data event.Data) error {
-	if s.abandoned.Load() {
-		return errAbandoned
-	}
-	if err := s.observe(data); err != nil {
+	if err := s.screen(data); err != nil {
 		return err
 	}
 	return s.stream.Load().Emit(data)
 }
 
+func (s *workerSlot) Queue(data ...event.Data) error {
+	if err := s.screen(data...); err != nil {
+		return err
+	}
+	return s.stream.Load().Queue(data...)
+}
+
 func (s *workerSlot) Commit(data ...event.Data) ([]event.Event, error) {
+	if err := s.screen(data...); err != nil {
+		return nil, err
+	}
+	return s.stream.Load().Append(eventlog.Entries(data...)...)
+}
+
+// screen shows events to the checkpoints, and refuses those of an abandoned worker.
+func (s *workerSlot) screen(data ...event.Data) error {
 	if s.abandoned.Load() {
-		return nil, errAbandoned
+		return errAbandoned
 	}
 	for _, d := range data {
 		if err := s.observe(d); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return s.stream.Load().Append(eventlog.Entries(data...)...)
+	return nil
 }
 
 func (s *workerSlot) Hold() func() {

@@ -29,6 +29,7 @@ func (t *bareTask) State() *projections.State       { return t.log.State() }
 func (t *bareTask) Mode() event.Mode                { return event.ModeAuto }
 func (t *bareTask) PermissionChanges() *wake.Signal { return new(wake.Signal) }
 func (t *bareTask) Emit(data event.Data) error      { return t.stream.Emit(data) }
+func (t *bareTask) Queue(data ...event.Data) error  { return t.stream.Queue(data...) }
 func (t *bareTask) Commit(data ...event.Data) ([]event.Event, error) {
 	return t.stream.Append(eventlog.Entries(data...)...)
 }

@@ -105,8 +105,7 @@ func (r *run) reply(ctx context.Context) ([]*event.ToolCalled, error) {
 	r.noticeFullWindow(reply)
 	closing = append(closing, r.ended(reply), r.measure(reply.Usage, size))
 	if len(calls) > 0 {
-		_, err := r.task.Commit(closing...)
-		return calls, err
+		return calls, r.task.Queue(closing...) // The first call's start commits them.
 	}
 	for _, data := range closing {
 		if err := r.task.Emit(data); err != nil {

@@ -105,6 +105,8 @@ type Task interface {
 	// the log is behind. Events keep their order, and the caller must not change one
 	// afterwards. After a failed commit, Emit and Commit fail until the next run.
 	Emit(data event.Data) error
+	// Queue is Emit for events that belong together, when a Commit follows at once. They join that commit.
+	Queue(data ...event.Data) error
 	// Commit appends events together and waits for them and all emitted before,
 	// with an fsync if a kind is durable. With no data it only waits.
 	Commit(data ...event.Data) ([]event.Event, error)

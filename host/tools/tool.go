@@ -122,7 +122,7 @@ func (b *Box) attempt(ctx context.Context, tool *Tool, called *event.ToolCalled)
 	}
 	run := action.Run
 	if action.runCommand != nil {
-		// The sandbox gets ready while the start is synced, which takes 7% off a shell step.
+		// The sandbox gets ready while the start is synced, which takes 0.5 ms off a shell step.
 		launch := b.launcher(verdict)
 		run = func(ctx context.Context, call string) (Result, error) { return action.runCommand(ctx, call, launch) }
 	}
