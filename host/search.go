@@ -33,7 +33,7 @@ func (c Reader) Search(ctx context.Context, r wire.SearchRequest) (wire.SearchRe
 	for _, m := range matches {
 		result.Hits = append(result.Hits, wire.Hit{
 			Task: m.Task.Task, Title: m.Task.Title, State: m.Task.State, Project: m.Task.Project,
-			Revision: m.Row.ID, Type: m.Row.Type, Time: m.Time, Snippet: query.Snippet(m.Row.Searchable()),
+			Revision: m.Row.ID, Type: m.Row.Type, Time: m.Time, Snippet: query.Snippet(m.Row.Quotable()),
 		})
 	}
 	result.More = more

@@ -49,7 +49,7 @@ func FuzzNoOrderOfEventsBreaksAFold(f *testing.F) {
 		document := projections.NewMarkdown(&timeline.State)
 		for i, row := range timeline.Rows {
 			document.Row(row)
-			row.Searchable()
+			row.Quotable()
 			if i > 0 && row.ID <= timeline.Rows[i-1].ID {
 				t.Errorf("row %d follows row %d", row.ID, timeline.Rows[i-1].ID)
 			}

@@ -33,6 +33,17 @@ func (r Row) Searchable() string {
 	}
 }
 
+// Quotable returns the text that a search quotes from a row. It leaves out
+// a command's title, which only repeats the first line of the input.
+func (r Row) Quotable() string {
+	text := r.Searchable()
+	title, rest, _ := strings.Cut(text, "\n")
+	if r.Tool != nil && strings.HasPrefix(rest, strings.TrimSuffix(title, " …")+"\n") {
+		return rest
+	}
+	return text
+}
+
 // word is a unit of search: a folded run of letters and digits, or one
 // character of a script that is written without spaces.
 type word struct {

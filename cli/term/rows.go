@@ -120,7 +120,8 @@ func duration(d time.Duration) string {
 
 func toolTitle(t *projections.Tool) string {
 	step := t.Step()
-	if step.Command && !strings.HasPrefix(step.Title, "$") {
+	// A step of the host's says what it is before its command, as in "Check: make test".
+	if step.Command && !t.ByHost && !strings.HasPrefix(step.Title, "$") {
 		return "$ " + step.Title
 	}
 	return step.Title
