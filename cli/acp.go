@@ -45,7 +45,7 @@ detaches. The flags apply to the tasks that it creates.`,
 				a.notef("taskhost acp waits for an editor's JSON-RPC. To talk to a task yourself, use `taskhost run`.")
 			}
 			// The adapter is a relay, so a second thread would only be woken to be handed the work.
-			// One thread saves 9% to 12% of the CPU time of paced streams; see docs/performance.md.
+			// One thread saves about 5% of the CPU time of paced streams; see docs/performance.md.
 			// The change stops the world, so it waits until start-up is over.
 			defer time.AfterFunc(100*time.Millisecond, func() { runtime.GOMAXPROCS(1) }).Stop()
 			in, restoreIn := acp.Pollable(a.stdin)

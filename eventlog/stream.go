@@ -60,7 +60,7 @@ func (s *Stream) Emit(data event.Data) error {
 	committed := event.DeltaOf(data) != nil && l.pace.Allow() && l.tryFlush()
 	if committed {
 		// The readers that the commit woke run before the producer's next read.
-		// That takes 17% off a delta's latency; see docs/performance.md.
+		// That takes about 5% off a delta's latency; see docs/performance.md.
 		runtime.Gosched()
 	} else {
 		l.emitted.Ring()

@@ -13,7 +13,7 @@ import (
 // thread, and a function that closes that and leaves f as it was. Any other
 // file, which a shell may share, is returned as it is.
 //
-// It saves 9% to 11% of the CPU time of paced streams; see docs/performance.md.
+// It saves about 4% of the CPU time of paced streams; see docs/performance.md.
 func Pollable(f *os.File) (_ *os.File, restore func()) {
 	info, err := f.Stat()
 	if err != nil || info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) == 0 {

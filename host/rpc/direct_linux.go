@@ -15,9 +15,8 @@ import (
 // pipe or socket. One goroutine at a time may read, and one write.
 //
 // An ordinary system call wakes the runtime's monitor thread in case the call
-// blocks. These cannot, and in a process that is idle between deltas the
-// monitor is a large part of the cost. This saves 6% to 8% of the CPU time of
-// paced streams; see docs/performance.md.
+// blocks. These cannot block, so the monitor sleeps on between deltas. That
+// saves about 3% of the CPU time of paced streams; see docs/performance.md.
 func Direct(stream io.ReadWriter) io.ReadWriter {
 	conn, ok := stream.(syscall.Conn)
 	if !ok {
