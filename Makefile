@@ -92,7 +92,8 @@ torture:
 	PATH="$$PATH:/usr/sbin:/sbin" go test -count 1 -timeout 0 -v -run '$(RUN)' ./fixtures/torture \
 		-seed $(SEED) -kills $(KILLS) -cuts $(CUTS) -fills $(FILLS) -soak $(SOAK) -orphans 5s -mutants
 
-# Runs every fuzz test in turn.
+# Runs every fuzz test in turn. Go 1.26 sometimes ends a good run with "context deadline exceeded" and
+# no failing input (go.dev/issue/75804); a count such as FUZZTIME=100000x avoids that.
 FUZZTIME ?= 20s
 fuzz:
 	set -e; for package in $$(go list ./...); do \
